@@ -1,0 +1,1 @@
+"""From a context to a checked answer: the query and chat engines."""

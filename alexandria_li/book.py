@@ -1,0 +1,67 @@
+"""What a reader makes of a file: clean text, and the marks in it that say how it is organised.
+
+Every offset is a character index into `Book.text`. Readers only report marks; `parsers` decides
+which of them are chapters.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Matter = Literal["front", "body", "notes", "back"]
+PageLabel = int | str  # Print editions also number pages "xiv".
+
+UNKNOWN_AUTHOR = "Unknown"
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Heading(NamedTuple):
+    """A table-of-contents entry or a heading in the text. Depth 1 is the outermost."""
+
+    offset: int
+    title: str
+    depth: int
+
+
+class PageStart(NamedTuple):
+    offset: int
+    label: PageLabel
+
+
+class MatterSpan(NamedTuple):
+    start: int
+    end: int
+    matter: Matter
+
+
+@dataclass
+class Layout:
+    """The evidence of structure that a file gives. Each list is in reading order."""
+
+    toc: list[Heading] = field(default_factory=list)
+    toc_method: str = "epub_ncx"
+    headings: list[Heading] = field(default_factory=list)
+    headings_method: str = "html_headers"
+    calibre_breaks: list[int] = field(default_factory=list)
+    pages: list[PageStart] = field(default_factory=list)
+    matter: list[MatterSpan] = field(default_factory=list)
+    blocks: list[Span] = field(default_factory=list)  # Code, tables and procedures: best kept whole.
+    markdown: bool = False  # Sections then follow the runbook rules.
+
+
+@dataclass
+class Book:
+    """A file's text, with a blank line between paragraphs and its headings left in place."""
+
+    title: str
+    text: str
+    author: str = UNKNOWN_AUTHOR
+    language: str = "en"  # ISO 639-1, without a region.
+    layout: Layout = field(default_factory=Layout)
+    tags: list[str] = field(default_factory=list)
+    severity: str | None = None
+    service_owner: str | None = None
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,170 @@
+"""One call to any LlamaIndex LLM, which ends in a whole reply or in an `LLMError` with a remedy."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse
+from tenacity import AsyncRetrying, RetryCallState, Retrying, stop_after_attempt
+
+from alexandria_li.errors import LLMError
+
+MAX_ATTEMPTS = 3
+_FIRST_WAIT_SECONDS = 0.5
+_MAX_WAIT_SECONDS = 30.0
+_REMEDIES = {
+    400: "Check the model's name, and that ALEXANDRIA_LLM_CONTEXT_WINDOW is not above its real window.",
+    401: "Check OPENROUTER_API_KEY, or ALEXANDRIA_LLM_API_KEY for another server.",
+    402: "Add credit to the account, or choose a cheaper model with ALEXANDRIA_LLM_MODEL.",
+    403: "The provider refused this request. Reword it, or choose another model with ALEXANDRIA_LLM_MODEL.",
+    404: "Check ALEXANDRIA_LLM_MODEL and ALEXANDRIA_LLM_BASE_URL.",
+    429: "Wait a little, then ask again.",
+}
+_DEFAULT_REMEDY = "Ask again, or choose another model with ALEXANDRIA_LLM_MODEL."
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    finish_reason: str | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = None  # Dollars, where the server reports it.
+
+    @property
+    def hit_length_limit(self) -> bool:
+        return self.finish_reason == "length"
+
+
+def complete(llm: LLM, messages: Sequence[ChatMessage]) -> Reply:
+    def call() -> Reply:
+        with _explained(llm):
+            return _whole_reply(llm.chat(messages))
+
+    return Retrying(**_retry_policy(llm))(call)
+
+
+async def acomplete(llm: LLM, messages: Sequence[ChatMessage]) -> Reply:
+    async def call() -> Reply:
+        with _explained(llm):
+            return _whole_reply(await llm.achat(messages))
+
+    return await AsyncRetrying(**_retry_policy(llm))(call)
+
+
+def stream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> Iterator[str]:
+    """Yield the reply's pieces while gathering them in `reply`."""
+    for attempt in Retrying(**_retry_policy(llm, reply)):
+        with attempt, _explained(llm):
+            must_finish = False
+            for chunk in llm.stream_chat(messages):
+                must_finish |= _absorb(reply, chunk, chunk.delta)
+                if chunk.delta:
+                    yield chunk.delta
+            _check(reply, must_finish)
+
+
+async def astream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> AsyncIterator[str]:
+    async for attempt in AsyncRetrying(**_retry_policy(llm, reply)):
+        with attempt, _explained(llm):
+            must_finish = False
+            async for chunk in await llm.astream_chat(messages):
+                must_finish |= _absorb(reply, chunk, chunk.delta)
+                if chunk.delta:
+                    yield chunk.delta
+            _check(reply, must_finish)
+
+
+def _whole_reply(response: ChatResponse) -> Reply:
+    reply = Reply()
+    _absorb(reply, response, response.message.content)
+    _check(reply, must_finish=False)
+    return reply
+
+
+def _absorb(reply: Reply, response: ChatResponse, text: str | None) -> bool:
+    """Add a response to `reply`, and say whether it is in OpenAI's form, which promises a finish reason."""
+    reply.text += text or ""
+    if usage := getattr(response.raw, "usage", None):
+        reply.prompt_tokens = getattr(usage, "prompt_tokens", 0) or 0
+        reply.completion_tokens = getattr(usage, "completion_tokens", 0) or 0
+        reply.cost = getattr(usage, "cost", None)
+    choices = getattr(response.raw, "choices", None)
+    if choices:
+        reply.finish_reason = choices[0].finish_reason or reply.finish_reason
+    return choices is not None
+
+
+def _check(reply: Reply, must_finish: bool) -> None:
+    if reply.finish_reason == "content_filter":
+        raise LLMError(f"The provider's content filter stopped the reply. {_REMEDIES[403]}")
+    if reply.finish_reason == "error" or (must_finish and reply.finish_reason is None):
+        raise LLMError(f"The model's reply broke off before its end. {_DEFAULT_REMEDY}", retryable=True)
+    if not reply.text.strip() and reply.hit_length_limit:
+        raise LLMError("The model used all its tokens before it replied. Raise ALEXANDRIA_LLM_MAX_TOKENS.")
+    if not reply.text.strip():
+        raise LLMError(f"The model's reply was empty. {_DEFAULT_REMEDY}", retryable=True)
+
+
+def _retry_policy(llm: LLM, shown: Reply | None = None) -> dict[str, Any]:
+    def should_retry(state: RetryCallState) -> bool:
+        error = state.outcome.exception() if state.outcome else None
+        if not isinstance(error, LLMError) or (shown and shown.text):
+            return False  # Text that the reader has seen cannot be taken back.
+        return error.retryable and (error.retry_after or 0) <= _MAX_WAIT_SECONDS
+
+    def wait(state: RetryCallState) -> float:
+        asked: float | None = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
+        return _FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1) if asked is None else asked
+
+    retries_by_itself = bool(getattr(llm, "max_retries", 0))
+    attempts = 1 if retries_by_itself else MAX_ATTEMPTS
+    return {"retry": should_retry, "wait": wait, "stop": stop_after_attempt(attempts), "reraise": True}
+
+
+@contextmanager
+def _explained(llm: LLM) -> Iterator[None]:
+    try:
+        yield
+    except LLMError:
+        raise
+    except Exception as error:
+        # The cause is dropped because some servers repeat the key in their message.
+        raise _explain(error, llm) from None
+
+
+def _explain(error: Exception, llm: LLM) -> LLMError:
+    import openai
+
+    if isinstance(error, openai.APITimeoutError):
+        return LLMError("The model did not reply in time. Ask again, or raise ALEXANDRIA_LLM_TIMEOUT.")
+    if isinstance(error, openai.APIConnectionError):
+        url = error.request.url
+        return LLMError(
+            f"The model's server at {url.netloc.decode()} cannot be reached. "
+            "Check your connection and ALEXANDRIA_LLM_BASE_URL.",
+            retryable=True,
+        )
+    body = getattr(error, "body", None)
+    details = body if isinstance(body, dict) else {}
+    message = " ".join(str(details.get("message") or error or type(error).__name__).split())
+    if len(key := str(getattr(llm, "api_key", None) or "")) > len("none"):
+        message = message.replace(key, "[key]")
+    message = message[:300].rstrip(".")
+    status = getattr(error, "status_code", None) or details.get("code")
+    if not isinstance(status, int):
+        return LLMError(f"The model failed: {message}. {_DEFAULT_REMEDY}")
+    retry_after = _retry_after(error)
+    return LLMError(
+        f"The model failed with status {status}: {message}. {_REMEDIES.get(status, _DEFAULT_REMEDY)}",
+        retryable=status in (408, 429) or status >= 500 or (status == 402 and retry_after is not None),
+        retry_after=retry_after,
+    )
+
+
+def _retry_after(error: Exception) -> float | None:
+    try:
+        return max(0.0, float(error.response.headers["retry-after"]))  # type: ignore[attr-defined]
+    except (AttributeError, KeyError, ValueError):
+        return None

@@ -1,0 +1,80 @@
+"""Choosing an embedder by name, and learning how much text any embedder can read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
+from alexandria_li.errors import ModelError
+from alexandria_li.models.onnx import OnnxEmbedding
+from alexandria_li.models.tokens import count_tokens
+from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
+
+_SPECIAL_TOKENS = 2
+_UNKNOWN_WINDOW = 220  # In cl100k tokens: safe for the 256 word pieces of the smallest common encoders.
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much an embedder reads, and the measure that it goes by."""
+
+    size: int
+    measure: Callable[[Sequence[str]], list[int]]
+
+
+def load_embedder(name: str = DEFAULT_EMBEDDING_MODEL) -> BaseEmbedding:
+    """The default model and folders of ONNX weights run on ONNX Runtime, other models on PyTorch."""
+    folder = Path(name).expanduser()
+    if model_key(name) == model_key(DEFAULT_EMBEDDING_MODEL) and not folder.is_dir():
+        return OnnxEmbedding()
+    if folder.is_dir() and any(folder.rglob("*.onnx")) and not (folder / "modules.json").exists():
+        return OnnxEmbedding(model_name=str(folder))
+    return _load_huggingface(name)
+
+
+def model_key(name: str) -> str:
+    """What a library records: the same for one model under any owner, folder or runtime."""
+    return Path(name).name.lower()
+
+
+def window_of(embedder: BaseEmbedding) -> Window:
+    if isinstance(embedder, OnnxEmbedding):
+        return Window(embedder.max_length - _SPECIAL_TOKENS, embedder.count_pieces)
+    model = getattr(embedder, "_model", None)  # Where HuggingFaceEmbedding keeps its SentenceTransformer.
+    if model is None or not hasattr(model, "max_seq_length"):
+        return Window(_UNKNOWN_WINDOW, lambda texts: [count_tokens(text) for text in texts])
+
+    def measure(texts: Sequence[str]) -> list[int]:
+        encoded = model.tokenizer(list(texts), add_special_tokens=False, truncation=False, verbose=False)
+        return [len(ids) for ids in encoded["input_ids"]]
+
+    instruction = measure([getattr(embedder, "text_instruction", None) or ""])[0]
+    return Window(model.max_seq_length - _SPECIAL_TOKENS - instruction, measure)
+
+
+def _load_huggingface(name: str) -> BaseEmbedding:
+    try:
+        from llama_index.embeddings.huggingface import HuggingFaceEmbedding
+    except ImportError as error:
+        raise ModelError(
+            f"The embedding model {name!r} needs PyTorch. Install the extra: pip install '.[huggingface]'"
+        ) from error
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # E5 models are trained with these prefixes, and LlamaIndex adds them for BGE models only.
+    is_e5 = "e5" in model_key(name).split("-")
+    try:
+        embedder: BaseEmbedding = HuggingFaceEmbedding(
+            model_name=name,
+            cache_folder=HF_HUB_CACHE,
+            embed_batch_size=64,
+            query_instruction="query: " if is_e5 else None,
+            text_instruction="passage: " if is_e5 else None,
+        )
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"The embedding model {name!r} could not be loaded. "
+            "Check its name and your connection to huggingface.co, or give a folder that holds it."
+        ) from error
+    return embedder

@@ -1,0 +1,121 @@
+"""A sentence-transformers encoder on ONNX Runtime: the default embedder, with no PyTorch."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from llama_index.core.base.embeddings.base import BaseEmbedding
+from llama_index.core.callbacks import CallbackManager
+from numpy.typing import NDArray
+from pydantic import Field
+from tokenizers import Tokenizer
+
+from alexandria_li.errors import ModelError
+from alexandria_li.models.hub import model_file
+from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
+
+_DEFAULT_REPOSITORY = f"Xenova/{DEFAULT_EMBEDDING_MODEL}"
+_WEIGHTS = {
+    "int8": ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx"),
+    "float32": ("onnx/model.onnx", "model.onnx"),
+}
+
+
+class OnnxEmbedding(BaseEmbedding):
+    """Mean-pooled, normalised embeddings. The model is loaded on first use and shared by the process."""
+
+    model_name: str = Field(default=DEFAULT_EMBEDDING_MODEL, description="A hub name or a folder.")
+    max_length: int = Field(default=256, gt=2, description="Word pieces read, special tokens included.")
+    precision: Literal["int8", "float32"] = "int8"
+    threads: int | None = Field(default=None, gt=0, description="By default, one for each core.")
+    embed_batch_size: int = Field(default=512, gt=0)
+    callback_manager: CallbackManager = Field(default_factory=lambda: CallbackManager([]), exclude=True)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "OnnxEmbedding"
+
+    def count_pieces(self, texts: Sequence[str]) -> list[int]:
+        """The length of each text by the model's own tokenizer, without special tokens."""
+        encodings = _tokenizer(self._repository).encode_batch_fast(list(texts), add_special_tokens=False)
+        return [len(encoding) for encoding in encodings]
+
+    def token_vectors(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
+        """For each text, one vector for each of its word pieces."""
+        session = _session(self._repository, self.precision)
+        inputs = {each.name for each in session.get_inputs()}
+        encodings = _tokenizer(self._repository, self.max_length).encode_batch_fast(list(texts))
+
+        def encode(piece_ids: list[int]) -> NDArray[np.float32]:
+            ids = np.array([piece_ids], dtype=np.int64)
+            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+            return np.asarray(session.run(None, {name: feed[name] for name in inputs})[0][0])
+
+        # One text to a call and one call to a core: nothing is spent on padding, and int8 scales,
+        # which are chosen per call, cannot make a vector depend on the other texts in its batch.
+        if len(encodings) == 1:
+            return [encode(encodings[0].ids)]
+        with ThreadPoolExecutor(self.threads or usable_cores()) as pool:
+            return list(pool.map(encode, [encoding.ids for encoding in encodings]))
+
+    @property
+    def _repository(self) -> str:
+        is_default = self.model_name.removeprefix("sentence-transformers/") == DEFAULT_EMBEDDING_MODEL
+        return _DEFAULT_REPOSITORY if is_default else self.model_name
+
+    def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
+        means = [vectors.mean(axis=0) for vectors in self.token_vectors(texts)]
+        return [(mean / np.linalg.norm(mean)).tolist() for mean in means]
+
+    def _get_text_embedding(self, text: str) -> list[float]:
+        return self._get_text_embeddings([text])[0]
+
+    def _get_query_embedding(self, query: str) -> list[float]:
+        return self._get_text_embedding(query)
+
+    async def _aget_text_embeddings(self, texts: list[str]) -> list[list[float]]:
+        return await asyncio.to_thread(self._get_text_embeddings, texts)
+
+    async def _aget_query_embedding(self, query: str) -> list[float]:
+        return await asyncio.to_thread(self._get_query_embedding, query)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _tokenizer(repository: str, max_length: int | None = None) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(_first_file(repository, ("tokenizer.json",))))
+    # The published file pads and truncates to 128, which is half of what the model reads.
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    if max_length:
+        tokenizer.enable_truncation(max_length)
+    return tokenizer
+
+
+@cache
+def _session(repository: str, precision: str) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    weights = _first_file(repository, _WEIGHTS[precision])
+    return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+
+
+def _first_file(repository: str, names: Sequence[str]) -> Path:
+    for name in names:
+        if path := model_file(repository, name):
+            return path
+    raise ModelError(
+        f"The model {repository!r} has no {names[-1]}. "
+        "Install the `huggingface` extra to run models that have no ONNX export."
+    )

@@ -1,0 +1,1 @@
+"""Work on a whole library: ingest, health, metrics, migration and export."""

@@ -1,0 +1,29 @@
+"""Files in, `Book`s out. One module for each format; none imports LlamaIndex."""
+
+from importlib import import_module
+from pathlib import Path
+
+from alexandria_li.book import Book
+from alexandria_li.errors import ReadError
+
+# Each of these modules has `read(path) -> Book`, and is imported when first needed.
+_READER_MODULES = {
+    ".md": "markdown",
+    ".markdown": "markdown",
+}
+SUPPORTED_SUFFIXES = frozenset(_READER_MODULES)
+
+
+def read_book(path: str | Path) -> Book:
+    """Read one file, or raise a `ReadError` that gives the cause and the remedy."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise ReadError(path, "there is no such file. Check the path.")
+    module = _READER_MODULES.get(path.suffix.lower())
+    if module is None:
+        kinds = ", ".join(sorted(SUPPORTED_SUFFIXES))
+        raise ReadError(path, f"this kind of file is not supported. Convert it to one of: {kinds}.")
+    book: Book = import_module(f"{__name__}.{module}").read(path)
+    if not book.text.strip():
+        raise ReadError(path, "it holds no text. Check that this is the right file.")
+    return book

@@ -1,0 +1,1 @@
+"""From a question to a context: search, scoring, reranking, expansion and budget."""
