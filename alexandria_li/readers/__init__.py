@@ -8,8 +8,13 @@ from alexandria_li.errors import ReadError
 
 # Each of these modules has `read(path) -> Book`, and is imported when first needed.
 _READER_MODULES = {
-    ".md": "markdown",
-    ".markdown": "markdown",
+    **dict.fromkeys((".epub", ".kepub"), "epub"),
+    **dict.fromkeys((".azw3", ".mobi", ".azw"), "kindle"),
+    **dict.fromkeys((".docx", ".odt", ".rtf", ".pptx"), "office"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    ".pdf": "pdf",
+    ".txt": "text",
 }
 SUPPORTED_SUFFIXES = frozenset(_READER_MODULES)
 
