@@ -1,0 +1,1 @@
+"""Hierarchical retrieval for a personal library, as LlamaIndex components."""
