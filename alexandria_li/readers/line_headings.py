@@ -1,0 +1,124 @@
+"""Headings in text that has no markup: "CHAPTER IV", "第四回", an underlined line, a line in capitals."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from alexandria_li.book import Heading
+from alexandria_li.readers.labels import label_of, role_of
+
+_LONGEST_LINE = 160
+_LONGEST_NAME = 80
+_LIST_GAP = 200  # Headings closer than this, in characters, have no chapter between them.
+
+_PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
+_RULE = re.compile(r"([=~-])\1{2,}")
+_SENTENCE_END = re.compile(r"[.,;:!?。，；！？][\"'”’»«」)]*$|[\"”»«」]$")
+_NOT_LETTERS = re.compile(r"[\W_]+")
+
+
+class _Paragraph(NamedTuple):
+    start: int
+    end: int
+    lines: list[str]
+    blank_lines_before: int
+
+
+def line_headings(text: str, start: int = 0, end: int | None = None) -> list[Heading]:
+    """The headings between two offsets. Only underlining gives depth: numbering is ranked later."""
+    paragraphs = list(_paragraphs(text, start, len(text) if end is None else end))
+    usual_gap = sorted(each.blank_lines_before for each in paragraphs)[len(paragraphs) // 2 :][:1]
+    rules: list[str] = []
+    headings: list[Heading] = []
+    name_start = None
+    for index, paragraph in enumerate(paragraphs):
+        lines = paragraph.lines
+        if paragraph.start == name_start or len(lines[0]) > _LONGEST_LINE:
+            continue
+        if len(lines) > 1 and (rule := _RULE.fullmatch(lines[1])) and _underlines(lines[1], lines[0]):
+            rules += [] if rule[1] in rules else [rule[1]]
+            headings.append(Heading(paragraph.start, lines[0], rules.index(rule[1]) + 1))
+        elif title := _title(paragraph, is_set_off=[paragraph.blank_lines_before] > usual_gap):
+            following = paragraphs[index + 1 : index + 3]
+            if len(lines) == 1 and _lacks_name(title) and len(following) == 2 and _is_name(following[0]):
+                title, name_start = f"{title} {following[0].lines[0]}", following[0].start
+            headings.append(Heading(paragraph.start, " ".join(title.split()), 1))
+    return _without_contents(headings)
+
+
+def _paragraphs(text: str, start: int, end: int) -> Iterator[_Paragraph]:
+    previous_end = None
+    for found in _PARAGRAPH.finditer(text, start, end):
+        gap = 9 if previous_end is None else text.count("\n", previous_end, found.start()) - 1
+        yield _Paragraph(*found.span(), [line.strip() for line in found[0].split("\n", 4)], gap)
+        previous_end = found.end()
+
+
+def _underlines(rule: str, line: str) -> bool:
+    return abs(len(rule) - len(line)) <= max(3, len(line) // 2) and any(each.isalpha() for each in line)
+
+
+def _title(paragraph: _Paragraph, is_set_off: bool) -> str | None:
+    first, *rest = paragraph.lines
+    label = label_of(first)
+    if role_of(first):
+        return first if not rest or first.isupper() or role_of(first) == "contents" else None
+    if label is None:
+        is_alone = is_set_off and not rest and len(first) <= _LONGEST_NAME
+        return first if is_alone and first.isupper() and first[0].isalpha() and first[-1] != "," else None
+    if any((other := label_of(line)) and other.kind == label.kind for line in rest):
+        return None  # A list.
+    if label.kind in ("number", "decimal"):
+        is_title = len(label.name) <= _LONGEST_NAME and not _SENTENCE_END.search(label.name)
+        return first if not rest and (is_title or label.name.isupper()) else None
+    if len(label.name) > _LONGEST_NAME and _SENTENCE_END.search(label.name) and not label.name.isupper():
+        return None
+    is_one_title = len(rest) <= 2 and all(len(line) <= _LONGEST_NAME for line in rest)
+    is_continued = is_one_title and not (rest and _SENTENCE_END.search(rest[-1]) and not rest[-1].isupper())
+    return " ".join(paragraph.lines) if is_continued else first
+
+
+def _lacks_name(title: str) -> bool:
+    label = label_of(title)
+    return label is not None and label.kind != "number" and not label.name
+
+
+def _is_name(paragraph: _Paragraph) -> bool:
+    line = paragraph.lines[0]
+    if len(paragraph.lines) > 1 or len(line) > _LONGEST_NAME or label_of(line) or not line[0].isalpha():
+        return False
+    return line.isupper() or not _SENTENCE_END.search(line)
+
+
+def _without_contents(headings: list[Heading]) -> list[Heading]:
+    """Drop a contents list: a run of headings with no text between them, most of which come again."""
+    last_seen = {_key(heading.title): heading.offset for heading in headings}
+    gaps = [b.offset - a.offset - len(a.title) for a, b in zip(headings, headings[1:], strict=False)]
+    listed: set[int] = set()
+    for is_close, group in groupby(range(len(gaps)), key=lambda index: gaps[index] < _LIST_GAP):
+        run = list(group)
+        if is_close and len(run) >= 3:
+            run.append(run[-1] + 1)
+            listed.update(_listed(run, headings, last_seen))
+    return [heading for index, heading in enumerate(headings) if index not in listed]
+
+
+def _listed(run: list[int], headings: list[Heading], last_seen: dict[str, int]) -> list[int]:
+    """The run may end with the book's first real headings, which repeat the list's first entries."""
+    keys = [_key(headings[index].title) for index in run]
+    repeated = [index for index, key in zip(run, keys, strict=True) if last_seen[key] > headings[index].offset]
+    kinds = [label.kind for index in run if (label := label_of(headings[index].title))]
+    is_stack = len(kinds) == len(set(kinds)) > 0  # BOOK ONE, PART I, CHAPTER I
+    if is_stack or 2 * len(repeated) < len(run):
+        return []
+    first = next((at for at, key in enumerate(keys) if run[at] in repeated), 0)
+    again = [at for at in range(max(len(run) - 3, first + 1), len(run)) if keys[at] in keys[first : first + 3]]
+    return run[first : again[0] if again else len(run)]
+
+
+def _key(title: str) -> str:
+    """A contents list often shortens a title, or adds a page number."""
+    label = label_of(title)
+    stem = title[: len(title) - len(label.name)] if label else title
+    return _NOT_LETTERS.sub("", stem).casefold().removeprefix("the")
