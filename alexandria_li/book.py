@@ -46,6 +46,7 @@ class Layout:
     headings: list[Heading] = field(default_factory=list)
     headings_method: str = "html_headers"
     calibre_breaks: list[int] = field(default_factory=list)
+    file_starts: list[int] = field(default_factory=list)  # Of the files in an EPUB.
     pages: list[PageStart] = field(default_factory=list)
     matter: list[MatterSpan] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)  # Code, tables and procedures: best kept whole.

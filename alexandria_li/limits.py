@@ -5,5 +5,5 @@ MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 2048 * MEGABYTE  # Scans and picture books are large, but are never loaded whole.
 MAX_TEXT_BYTES = 128 * MEGABYTE  # A text file, or an archive's pages unpacked. War and Peace takes 4 MB.
 MAX_ARCHIVE_ENTRIES = 100_000
-MAX_NESTING = 200  # Of elements in a page, and so of levels in a table of contents.
+MAX_NESTING = 1000  # Of elements in a page. Old pages that never close a tag reach a few hundred.
 MAX_QUESTION_CHARACTERS = 10_000

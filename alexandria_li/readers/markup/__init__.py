@@ -1,0 +1,1 @@
+"""HTML to text with its marks, for the EPUB and HTML readers."""

@@ -1,0 +1,236 @@
+"""A walk over pages that writes their text, and sets footnotes aside."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import ExitStack
+from urllib.parse import unquote
+
+from lxml import etree
+
+from alexandria_li.book import Heading, Matter, MatterSpan, PageStart, Span
+from alexandria_li.readers.labels import role_of
+from alexandria_li.readers.markup.flow import LINE, PARAGRAPH, SPACE, Flow
+from alexandria_li.readers.markup.parsing import Element, local_name, text_of
+from alexandria_li.readers.markup.semantics import (
+    HEADING_DEPTHS,
+    Purpose,
+    is_calibre_mark,
+    is_simple_row,
+    note_link,
+    page_label,
+    purpose_of,
+    starts_with_marker,
+)
+
+Target = tuple[str, str]  # A file, and an id in it or "" for its start.
+
+_UNREAD = frozenset(
+    "title script style template rt rp rtc annotation annotation-xml case desc metadata defs"
+    " audio video iframe select textarea button".split()
+)
+_BLOCKS = frozenset(
+    "address article aside blockquote body caption center details div dl dt fieldset figcaption figure footer form"
+    " header hgroup hr main nav ol p pagebreak pre section summary table td th tr ul h1 h2 h3 h4 h5 h6".split()
+)
+_LINES = frozenset({"li", "dd", "text"})
+_RAISED = str.maketrans("0123456789+-−=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ")
+_LONGEST_HEADING = 300
+_LONGEST_PAGE_NUMBER = 20
+_NOTE_GROUP_DEPTH = 7
+
+
+def resolve(base: str, href: str) -> Target:
+    """What a link in the file `base` points at."""
+    name, _, fragment = href.strip().partition("#")
+    name = posixpath.join(posixpath.dirname(base), unquote(name).replace("\\", "/")) if name else base
+    return posixpath.normpath(name).lstrip("/"), unquote(fragment)
+
+
+class Renderer:
+    """Writes pages into `body`. A note that interrupts the prose goes to `notes` instead."""
+
+    def __init__(self) -> None:
+        self.body, self.notes = Flow(), Flow()
+        self.pictures = 0
+        self._flow = self.body
+        self._file = ""
+        self._note_targets: set[Target] = set()
+        self._on_exit = ExitStack()
+        self._heading_start: int | None = None
+        self._under_notes_heading: int | None = None  # That heading's depth.
+        self._in_notes = self._in_pre = self._in_simple_row = False
+
+    def add_page(self, root: Element, file: str = "") -> None:
+        self._file, self._under_notes_heading = file, None
+        self.body.end_line(PARAGRAPH)
+        self.body.anchors[file, ""] = self.body.length
+        exits: list[ExitStack] = []
+        walk = etree.iterwalk(root, events=("start", "end"))  # Not recursion: pages can nest deeply.
+        for event, element in walk:
+            if event == "start":
+                self._on_exit = ExitStack()
+                exits.append(self._on_exit)
+                if self._enter(element, local_name(element.tag)):
+                    self._write(element.text)
+                else:
+                    walk.skip_subtree()
+            else:
+                exits.pop().close()
+                self._write(element.tail)
+
+    def _write(self, text: str | None) -> None:
+        if text:
+            (self._flow.write_verbatim if self._in_pre else self._flow.write)(text)
+
+    def _later(self, action: Callable[[], object]) -> None:
+        self._on_exit.callback(action)
+
+    def _set_within(self, name: str, value: object) -> None:
+        self._on_exit.callback(setattr, self, name, getattr(self, name))
+        setattr(self, name, value)
+
+    def _enter(self, element: Element, tag: str) -> bool:
+        """Note what starts here, and say whether its content is still to be written."""
+        if tag in _UNREAD:
+            return False
+        purpose = purpose_of(element) if element.attrib else None
+        is_block = tag in _BLOCKS or tag in _LINES
+        if self._is_stray_note(element, purpose, is_block):
+            self._set_note_aside()
+        if element.attrib:
+            self._mark(element)
+        if purpose is Purpose.PAGE_NUMBER and self._page_number(element):
+            return False
+        if is_block:
+            self._block(element, tag, purpose)
+            return not (purpose is Purpose.APPARATUS and element.get("hidden") is not None)
+        return self._inline(element, tag, purpose)
+
+    def _mark(self, element: Element) -> None:
+        offset = self._flow.length if self._heading_start is None else self._heading_start
+        for name in filter(None, (element.get("id"), element.get("name"), element.get("xml:id"))):
+            self._flow.anchors.setdefault((self._file, name), offset)
+        if is_calibre_mark(element):
+            is_after = "page-break-after" in element.get("style", "")
+            self._later(lambda: self.body.breaks.append(self.body.length if is_after else offset))
+
+    def _page_number(self, element: Element) -> bool:
+        text = text_of(element)
+        label = page_label(element.get("title") or element.get("aria-label") or text or element.get("id", ""))
+        if label is not None:
+            offset = self._flow.length if self._heading_start is None else self._heading_start
+            self._flow.pages.append(PageStart(offset, label))
+        if len(text) > _LONGEST_PAGE_NUMBER or (text and page_label(text) is None):
+            return False
+        for inner in element.iterdescendants():
+            self._mark(inner)
+        return True
+
+    def _is_stray_note(self, element: Element, purpose: Purpose | None, is_block: bool) -> bool:
+        if self._in_notes or self._under_notes_heading or self._heading_start is not None:
+            return False
+        if purpose is Purpose.NOTE:
+            return is_block or (element.tag == "span" and " " in text_of(element))
+        if not self._note_targets or element.tag not in ("p", "li", "aside"):
+            return False
+        ids = [each.get("id") or each.get("name") for each in (element, *element.xpath("(.//*)[position()<3]"))]
+        is_target = any((self._file, each) in self._note_targets for each in ids if each)
+        return is_target and (element.tag == "aside" or starts_with_marker(element))
+
+    def _set_note_aside(self) -> None:
+        """The note keeps the heading and the page of the place that it came from."""
+        body, notes = self.body, self.notes
+        if body.headings and not (notes.headings and notes.headings[-1].title == body.headings[-1].title):
+            notes.headings.append(Heading(notes.length, body.headings[-1].title, _NOTE_GROUP_DEPTH))
+        if body.pages:
+            notes.pages.append(PageStart(notes.length, body.pages[-1].label))
+        notes.end_line(PARAGRAPH)
+        self._set_within("_flow", notes)
+        self._set_within("_in_notes", True)
+        self._set_within("_in_simple_row", False)
+
+    def _block(self, element: Element, tag: str, purpose: Purpose | None) -> None:
+        flow, start = self._flow, self._flow.length
+        if self._in_simple_row and tag in ("td", "th") and not flow.starts_line:
+            flow.join_with(" | ")
+        if tag == "tr":
+            self._row(element)
+        elif tag == "td" and purpose is Purpose.SPEAKER:
+            self._later(lambda: flow.length > start and flow.join_with(": "))
+        else:
+            gap = self._gap_around(element, tag)
+            flow.separate(gap)
+            self._later(lambda: flow.separate(gap))
+        if tag in ("pre", "table") and not element.xpath("(.//tr)[position()<4]/td[@*='z3998:persona']"):
+            self._later(lambda: flow.blocks.append(Span(start, flow.length)))
+        if tag == "pre":
+            self._set_within("_in_pre", True)
+        if (tag in HEADING_DEPTHS or tag == "hgroup") and self._heading_start is None and flow is self.body:
+            self._heading(element, tag)
+        if purpose is Purpose.NOTES:
+            self._set_within("_in_notes", True)
+        if purpose in (Purpose.APPARATUS, Purpose.NOTES) or tag == "nav":
+            matter: Matter = "notes" if purpose is Purpose.NOTES else "front"
+            self._later(lambda: flow.matter.append(MatterSpan(start, flow.length, matter)))
+
+    def _gap_around(self, element: Element, tag: str) -> str:
+        if self._in_simple_row:
+            return SPACE
+        parent = element.getparent()
+        is_verse_line = tag in ("div", "p") and parent is not None and purpose_of(parent) is Purpose.STANZA
+        return LINE if tag in _LINES or is_verse_line else PARAGRAPH
+
+    def _row(self, row: Element) -> None:
+        flow = self._flow
+        is_speech = len(row) > 0 and purpose_of(row[0]) is Purpose.SPEAKER
+        is_simple = not is_speech and is_simple_row(row)
+        self._set_within("_in_simple_row", is_simple)
+        flow.separate(LINE if is_simple else PARAGRAPH)
+        self._later(lambda: flow.end_line(LINE if is_simple else PARAGRAPH))
+
+    def _heading(self, element: Element, tag: str) -> None:
+        body, start, first_piece = self.body, self.body.length, len(self.body.pieces)
+        depth = min((HEADING_DEPTHS[each.tag] for each in element.iter(*HEADING_DEPTHS)), default=None)
+        depth = HEADING_DEPTHS.get(tag, depth)
+        if depth is None:
+            return
+
+        def record() -> None:
+            lines = "".join(body.pieces[first_piece:]).strip().split(PARAGRAPH)[:2]
+            title = " ".join((" " if lines[0].endswith((".", ":")) else ": ").join(lines).split())
+            title = title or " ".join(" ".join(element.xpath("@title | .//img/@alt")).split())
+            if 0 < len(title) <= _LONGEST_HEADING:
+                body.headings.append(Heading(start, title, depth))
+                if depth <= (self._under_notes_heading or depth):
+                    self._under_notes_heading = depth if role_of(title) == "notes" else None
+
+        self._later(record)
+        self._set_within("_heading_start", start)
+
+    def _inline(self, element: Element, tag: str, purpose: Purpose | None) -> bool:
+        flow = self._flow
+        if (tag in ("a", "sup") or purpose is Purpose.NOTE_MARKER) and not flow.starts_line:
+            href = note_link(element, purpose if purpose is Purpose.NOTE_MARKER else None, flow.follows_word)
+            if href is not None:
+                self._note_targets.add(resolve(self._file, href))
+                return False
+        replacement = self._replacement(element, tag, purpose)
+        if replacement is not None:
+            flow.write(replacement)
+        elif tag == "br":
+            flow.separate(SPACE) if self._in_simple_row else flow.break_line()
+        return replacement is None
+
+    def _replacement(self, element: Element, tag: str, purpose: Purpose | None) -> str | None:
+        """Text that stands for the element better than its own."""
+        if tag in ("img", "image"):
+            self.pictures += 1
+            alt: str = element.get("alt", "")
+            return alt if len(alt) == 1 and alt.isupper() else None  # An ornate initial is part of a word.
+        if tag == "math":
+            return element.get("alttext") or None
+        if tag == "sup" and all(ord(each) in _RAISED for each in text_of(element)):
+            return "".join(element.itertext()).translate(_RAISED)  # Or 10² would read as 102.
+        if purpose is Purpose.LINE_NUMBER and (number := text_of(element)):
+            return f" [{number}] "
+        return "" if purpose is Purpose.BACKLINK and not any(map(str.isalnum, text_of(element))) else None

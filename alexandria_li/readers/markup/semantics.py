@@ -1,0 +1,103 @@
+"""What an element is for, as EPUB types, ARIA roles and the customary class names tell it."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from alexandria_li.book import PageLabel
+from alexandria_li.readers.markup.parsing import Element, local_name, text_of
+
+
+class Purpose(Enum):
+    APPARATUS = auto()  # Title pages, contents, licences and the like.
+    NOTES = auto()
+    NOTE = auto()
+    NOTE_MARKER = auto()
+    BACKLINK = auto()
+    PAGE_NUMBER = auto()
+    LINE_NUMBER = auto()
+    SPEAKER = auto()
+    STANZA = auto()
+
+
+_TYPES = {
+    Purpose.APPARATUS: "cover titlepage halftitlepage imprint colophon copyright-page toc loi lot landmarks"
+    " page-list pagelist index seriespage other-credits",
+    Purpose.NOTES: "endnotes footnotes rearnotes",
+    Purpose.NOTE: "footnote endnote rearnote note annotation",
+    Purpose.NOTE_MARKER: "noteref annoref",
+    Purpose.BACKLINK: "backlink referrer",
+    Purpose.PAGE_NUMBER: "pagebreak",
+    Purpose.SPEAKER: "z3998:persona",
+}
+_CLASSES = {
+    Purpose.APPARATUS: "pg-boilerplate",
+    Purpose.NOTES: "footnotes endnotes",
+    Purpose.NOTE: "footnote endnote fnote",
+    Purpose.NOTE_MARKER: "noteref fnanchor footnote-ref footnote-reference footnoteref sdfootnoteanc",
+    Purpose.BACKLINK: "footnote-back footnote-backref",
+    Purpose.PAGE_NUMBER: "pagenum pageno x-ebookmaker-pageno",
+    Purpose.LINE_NUMBER: "linenum lnum",
+    Purpose.STANZA: "stanza linegroup lg",
+}
+_BY_TYPE = {name: purpose for purpose, names in _TYPES.items() for name in names.split()}
+_BY_CLASS = {name: purpose for purpose, names in _CLASSES.items() for name in names.split()}
+
+HEADING_DEPTHS = {f"h{depth}": depth for depth in range(1, 7)}
+
+_MARKER = re.compile(r"[\[(〔（]?(?:\d{1,4}[a-z]?|[a-zA-Z]|[ivx]{1,5}|[*†‡§¶①-⑳]{1,3}|[注註]\d*)[\])〕）]?")
+_PAGE_LABEL = re.compile(r"\d{1,5}|(?<![a-z])[ivxlc]{1,8}\b", re.IGNORECASE)
+_CALIBRE_MARK = re.compile(r"calibre_(?:pb|toc)_|mbp_?pagebreak|page-break-(?:before|after): *always")
+_LONGEST_MARKER = 12
+
+
+def purpose_of(element: Element) -> Purpose | None:
+    return _purpose(element.get("epub:type"), element.get("role"), element.get("class"))
+
+
+@lru_cache(maxsize=1024)
+def _purpose(types: str | None, roles: str | None, classes: str | None) -> Purpose | None:
+    found = [_BY_TYPE.get(name) for name in (types or "").split()]
+    found += [_BY_TYPE.get(role[4:]) for role in (roles or "").split() if role.startswith("doc-")]
+    found += [_BY_CLASS.get(name) for name in (classes or "").lower().split()]
+    return next(filter(None, found), None)
+
+
+def note_link(element: Element, purpose: Purpose | None, follows_word: bool) -> str | None:
+    """Where a note marker leads, or None if the element is no marker. An exponent has no link."""
+    links = [element] if element.tag == "a" else element.findall(".//a[@href]")
+    href: str = links[0].get("href", "") if links else ""
+    if purpose is None and ("#" not in href or "://" in href):
+        return None
+    text = text_of(element)
+    if purpose is Purpose.NOTE_MARKER:
+        is_word = len(text) > _LONGEST_MARKER or (text.isalpha() and not _MARKER.fullmatch(text))
+        return None if is_word else href
+    is_raised = element.tag == "sup" or element.find("sup") is not None
+    is_set_off = is_raised or not text.isalnum() or (follows_word and text.isdigit())
+    return href if is_set_off and _MARKER.fullmatch(text) else None
+
+
+def starts_with_marker(element: Element) -> bool:
+    return _MARKER.fullmatch(text_of(element).partition(" ")[0].rstrip(".:")) is not None
+
+
+def page_label(text: str) -> PageLabel | None:
+    """12 for "[Pg 12]", and "xiv" for "Page xiv"."""
+    found = _PAGE_LABEL.search(text)
+    return None if found is None else int(found[0]) if found[0].isdigit() else found[0]
+
+
+def is_calibre_mark(element: Element) -> bool:
+    return any(_CALIBRE_MARK.search(value) for value in element.values())
+
+
+def is_simple_row(row: Element) -> bool:
+    """Whether a table row fits on a line. Tables that only lay out a page hold whole paragraphs."""
+    for cell in row:
+        tags = [local_name(each.tag) for each in cell.iterdescendants()]
+        if any(tag in HEADING_DEPTHS or tag in ("table", "pre") for tag in tags):
+            return False
+        if sum(tag in ("p", "div", "br", "li") for tag in tags) > 2:
+            return False
+    return True
