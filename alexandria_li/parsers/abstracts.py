@@ -2,37 +2,70 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from math import log1p
+from collections.abc import Collection, Sequence
+from itertools import chain
+from math import log
 
+from alexandria_li.book import Span
 from alexandria_li.models.tokens import count_tokens, first_tokens
+from alexandria_li.parsers.spans import breakage
+from alexandria_li.readers.markdown_syntax import plain_text
 
 ABSTRACT_TOKENS = (100, 200)
 
-_TERM = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{5,}")  # In most languages, short words carry little.
+_ENOUGH_TOKENS = 130
+_TERM = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{6,}")  # In most languages, short words carry little.
+_ENOUGH_PROSE = 700  # Characters. With less, an abstract must draw on code, tables and steps too.
+_HEADING = re.compile(r"\s*(?:#+ .*|.+\n[-=]{2,}\s*$)")
+_LINE_MARKUP = re.compile(r"^[ \t]*(?:(?:#+|[-*+>]|[!?]{3}\+? \w+) |[-=_*|: ]+$|```.*|~~~.*)", re.MULTILINE)
 
 
-def extract_abstract(sentences: Sequence[str]) -> str:
-    """The opening sentence, then those that add most of the section's recurring words."""
+def extract_abstract(sentences: Sequence[str], leads: Collection[int] = (0,)) -> str:
+    """The sentences at `leads`, then those that hold most of the section's recurring words."""
     low, high = ABSTRACT_TOKENS
-    terms = [set(_TERM.findall(sentence.lower())) for sentence in sentences]
-    recurrence = Counter(term for each in terms for term in each)
-
-    def worth(index: int) -> float:
-        return sum(log1p(recurrence[term] - 1) for term in terms[index]) / (len(sentences[index]) + 80)
-
-    ranked = sorted(range(len(sentences)), key=lambda index: (index > 0, -worth(index)))
-    chosen: dict[int, str] = {}
+    chosen: dict[str, int] = {}
     size = 0
-    for index in ranked:
+    for index in chain(leads, _by_worth(sentences)):
         sentence = " ".join(sentences[index].split())
-        cost = count_tokens(sentence) + 1
-        if size + cost <= high and sentence not in chosen.values():
-            chosen[index] = sentence
+        if not sentence or sentence in chosen:
+            continue
+        if size + (cost := count_tokens(f" {sentence}")) < high - 2:  # The first may count more unspaced.
+            chosen[sentence] = index
             size += cost
-        if size >= (low + high) // 2:
+        if size >= _ENOUGH_TOKENS and index not in leads:
             break
-    abstract = " ".join(chosen[index] for index in sorted(chosen))
-    if size < low + len(chosen):  # Too little fitted, or the section itself is short.
-        return first_tokens(" ".join("".join(sentences).split()), high - 1)
-    return abstract
+    if size < low + 2:  # Too little fitted, or the section itself is short.
+        return first_tokens(" ".join(" ".join(sentences).split()), high - 2)
+    return " ".join(sorted(chosen, key=chosen.__getitem__))
+
+
+def runbook_abstract(text: str, sentences: Sequence[Span], blocks: Sequence[Span]) -> str:
+    """Each heading with the sentence under it comes first. Markup is left out, and code if possible."""
+    broken = breakage(blocks)
+    prose = [span for span in sentences if not (broken(span.start + 1) or broken(span.start))]
+    pool = prose if sum(end - start for start, end in prose) >= _ENOUGH_PROSE else sentences
+    lines, titles = [], []
+    for start, end in pool:
+        if heading := _HEADING.match(text, start, end):  # Its first sentence may follow without a gap.
+            title, rest = heading[0], text[heading.end() : end]
+            titles.append(len(lines))
+            lines += filter(None, [f"{_plain(title).rstrip(':')}:".lstrip(":"), _plain(rest)])
+        elif line := _plain(text[start:end]):
+            lines.append(line)
+    leads = [index for index in (*titles, 0, *(title + 1 for title in titles)) if index < len(lines)]
+    return extract_abstract(lines or [text[start:end] for start, end in sentences], leads)
+
+
+def _plain(markdown: str) -> str:
+    return plain_text(_LINE_MARKUP.sub("", markdown))
+
+
+def _by_worth(sentences: Sequence[str]) -> list[int]:
+    terms = [set(_TERM.findall(sentence.lower())) for sentence in sentences]
+    weights = {term: log(count) for term, count in Counter(chain.from_iterable(terms)).items() if count > 1}
+    # The constant keeps fragments from winning on density alone.
+    worth = [
+        sum(map(weights.__getitem__, sorted(own & weights.keys()))) / (len(sentence) + 80)
+        for sentence, own in zip(sentences, terms, strict=True)
+    ]
+    return sorted(range(len(sentences)), key=worth.__getitem__, reverse=True)

@@ -1,7 +1,6 @@
 """The NodeParsers that turn Documents into trees."""
 
 import asyncio
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.node_parser import NodeParser
 from llama_index.core.schema import BaseNode, Document
+from llama_index.core.utils import get_tqdm_iterable
 from pydantic import Field, SerializeAsAny
 
 from alexandria_li.book import Book
@@ -20,12 +20,14 @@ from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.nodes import DEFAULT_DOMAIN, Level, Payload, stable_id, to_node
 from alexandria_li.parsers.chapters import Chapter, detect_chapters
 from alexandria_li.parsers.merging import merge_small_chapters
-from alexandria_li.parsers.payloads import chapter_payload, tree_payloads
+from alexandria_li.parsers.payloads import TREE_FIELDS, chapter_payload, tree_payloads
 from alexandria_li.parsers.tree import cut_chapter
-from alexandria_li.readers.documents import LAYOUT_KEY, to_book
+from alexandria_li.readers.documents import LAYOUT_KEY, text_digest, to_book
 from alexandria_li.settings import ChapterStrategy, PassageSplitter
 
 logger = logging.getLogger(__name__)
+
+_NOT_INHERITED = TREE_FIELDS | {LAYOUT_KEY}
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,16 @@ class ChapterNodeParser(NodeParser):
         common = _common_fields(document, book, _revision(document.node_id, book.text, chapters))
         return [chapter_payload(book, chapters, index, common) for index in range(len(chapters))]
 
-    def _parse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> list[BaseNode]:
-        return [to_node(payload) for document in nodes for payload in self._payloads(document)]
+    def _parse_nodes(
+        self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any
+    ) -> list[BaseNode]:
+        documents = get_tqdm_iterable(nodes, show_progress, "Parsing books")
+        return [_document_node(payload) for document in documents for payload in self._payloads(document)]
 
     async def _aparse_nodes(
         self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any
     ) -> list[BaseNode]:
-        return await asyncio.to_thread(self._parse_nodes, nodes)
+        return await asyncio.to_thread(self._parse_nodes, nodes, show_progress)
 
     def _postprocess_parsed_nodes(
         self, nodes: list[BaseNode], parent_doc_map: dict[str, Document]
@@ -105,12 +110,16 @@ class HierarchyNodeParser(ChapterNodeParser):
         cohesion = self._cohesion if self.splitter == "semantic" else None
         trees = [cut_chapter(book, chapter, window, cohesion) for chapter in chapters]
         cuts = [([passage.end for passage in tree.passages], tree.sections) for tree in trees]
-        common = _common_fields(document, book, _revision(document.node_id, book.text, chapters, cuts, self.flat))
+        common = _common_fields(
+            document, book, _revision(document.node_id, book.text, chapters, cuts, self.flat)
+        )
 
         section_starts = {
-            tree.chapter.start + tree.passages[section[0]].start for tree in trees for section in tree.sections
+            tree.chapter.start + tree.passages[section[0]].start
+            for tree in trees
+            for section in tree.sections
         }
-        heading_starts = {place.offset for chapter in chapters for place in chapter.places}
+        heading_starts = {tree.chapter.start + place.offset for tree in trees for place in tree.places}
         return ParsedBook(
             common=common,
             payloads=list(tree_payloads(book, trees, common, flat=self.flat)),
@@ -125,18 +134,26 @@ class HierarchyNodeParser(ChapterNodeParser):
         return [each for each in self.parse_book(document).payloads if each["chunk_level"] != Level.ABSTRACT]
 
     def _cohesion(self, sentences: Sequence[str]) -> list[float]:
-        vectors = np.array(self.embed_model.get_text_embedding_batch(list(sentences)))
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors = np.array(self.embed_model.get_text_embedding_batch(list(sentences)), np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
         return [0.0, *np.clip((vectors[:-1] * vectors[1:]).sum(axis=1), 0, 1).tolist()]
+
+
+def _document_node(payload: Payload) -> BaseNode:
+    """A payload's offsets count from its chapter, but LlamaIndex expects a node's to slice its Document."""
+    node = to_node(payload)
+    node.start_char_idx = start = payload["chapter_start"] + payload.get("start", 0)
+    node.end_char_idx = start + len(payload["text"])
+    return node
 
 
 def _revision(book_id: str, text: str, *cuts: object) -> str:
     """Names this text with these cuts. Equal revisions have equal nodes under equal ids."""
-    return stable_id(book_id, hashlib.sha256(repr((text, cuts)).encode()).hexdigest())
+    return stable_id(book_id, text_digest(text), text_digest(repr(cuts)))
 
 
 def _common_fields(document: BaseNode, book: Book, revision: str) -> Payload:
-    given = {key: value for key, value in document.metadata.items() if key != LAYOUT_KEY}
+    given = {key: value for key, value in document.metadata.items() if key not in _NOT_INHERITED}
     domain = given.get("domain") or DEFAULT_DOMAIN
     source, calibre_id = given.pop("source", None) or given.get("file_path"), given.pop("calibre_id", None)
     return {

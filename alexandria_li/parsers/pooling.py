@@ -36,9 +36,9 @@ def embed_tree(payloads: Sequence[Payload], embed_model: BaseEmbedding) -> dict[
     """Encode the leaves. A section or chapter gets the mean of its passages, which covers all its text."""
     members: dict[str, list[str]] = defaultdict(list)
     for payload in payloads:
-        if payload.get("chunk_level") == Level.PASSAGE and "parent_id" in payload:
-            members[payload["parent_id"]].append(payload["id"])
-            members[payload["section_id"]].append(payload["id"])
+        if payload.get("chunk_level") == Level.PASSAGE:
+            for owner in filter(None, (payload.get("parent_id"), payload.get("section_id"))):
+                members[owner].append(payload["id"])
 
     leaves = [payload for payload in payloads if payload["id"] not in members]
     vectors: dict[str, NDArray[np.float32]] = {}

@@ -1,35 +1,71 @@
 """Sentence boundaries."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 import sentencex
 
 from alexandria_li.book import Span
 
-_PARAGRAPH_GAP = re.compile(r"\n[^\S\n]*\n\s*")
-_SPACE = re.compile(r"\s*")
+LIST_MARKER = r"[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t]"
+
+# A sentence always ends at a blank line, and before a list item, a table row or a Markdown heading.
+_HARD_BREAK = re.compile(rf"\n(?:[^\S\n]*\n\s*|(?={LIST_MARKER}|[ \t]*\||#+ ))")
+_NUMBER_ALONE = re.compile(r"[\s#>§]*(?:\d+[a-z]?|[IVXLC]+)[.)]\s*")
+_OPENING_MARK = re.compile(r"""[“„«「『]|(?<!\S)["‘'(]""")
+_LONG_SENTENCE = 400  # Characters.
+_LONGEST_INPUT = 5000  # The segmenter slows down more than linearly on endless paragraphs.
 
 
 def split_sentences(text: str, language: str = "en") -> list[Span]:
     """Spans that tile `text`. White space stays with the sentence before it."""
-    starts = set()
-    for start, end in pairwise([0, *(gap.end() for gap in _PARAGRAPH_GAP.finditer(text)), len(text)]):
-        starts.add(start)
-        found = sentencex.get_sentence_boundaries(language, text[start:end])
-        starts.update(start + sentence["start_index"] for sentence in found)
-    inner = sorted({skip_space(text, start) for start in starts} - {skip_space(text, 0), len(text)})
-    return [Span(*bounds) for bounds in pairwise([0, *inner, len(text)])] if text else []
+    starts = []
+    for start, end in pairwise([0, *(gap.end() for gap in _HARD_BREAK.finditer(text)), len(text)]):
+        paragraph = text[start:end]
+        if not paragraph.strip():
+            continue
+        starts.append(skip_space(text, start))
+        for offset in _inner_starts(paragraph, language):
+            sentence = skip_space(text, start + offset)
+            if starts[-1] < sentence < end and not _NUMBER_ALONE.fullmatch(text, starts[-1], sentence):
+                starts.append(sentence)
+    inner = sorted(set(starts))[1:]
+    return list(map(Span, [0, *inner], [*inner, len(text)])) if text else []
 
 
 def skip_space(text: str, offset: int) -> int:
     """The next offset that holds no white space, or the start of its line if that line is indented."""
-    end = _SPACE.match(text, offset).end()  # type: ignore[union-attr]
-    if end == len(text):
+    end = offset
+    while end < len(text) and text[end].isspace():
+        end += 1
+    if end == len(text) or not text[end - 1].isspace():
         return end
-    line_start = text.rfind("\n", max(offset - 1, 0), end) + 1
-    return line_start or end
+    indent_start = text.rfind("\n", max(offset - 1, 0), end) + 1
+    return indent_start or end
 
 
 def starts_paragraph(text: str, offset: int) -> bool:
     return text[max(0, offset - 16) : offset].replace(" ", "").replace("\r", "").endswith("\n\n")
+
+
+def _inner_starts(paragraph: str, language: str) -> Iterator[int]:
+    for start, end in pairwise([*_segment(paragraph, language), len(paragraph)]):
+        yield start
+        if end - start > _LONG_SENTENCE:
+            # The segmenter never cuts inside quotation marks, though a speech may run for pages.
+            speech = paragraph[start:end]
+            for offset in _segment(_OPENING_MARK.sub(" ", speech), language)[1:]:
+                yield start + offset - bool(_OPENING_MARK.match(speech, offset - 1))
+
+
+def _segment(text: str, language: str) -> list[int]:
+    starts = [0]
+    position = 0
+    while True:
+        stretch = text[position : position + _LONGEST_INPUT]
+        found = sentencex.get_sentence_boundaries(language, stretch)
+        starts += [position + sentence["start_index"] for sentence in found[1:]]
+        if position + len(stretch) == len(text):
+            return starts
+        position = max(starts[-1], position + _LONGEST_INPUT // 2)

@@ -8,14 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import langcodes
-
 from alexandria_li.errors import ReadError
+from alexandria_li.readers.language import language_code
 
 DATABASE = "metadata.db"
 BUSY_SECONDS = 3.0
@@ -88,7 +86,7 @@ def calibre_books(
                 uuid=uuid or "",
                 title=title,
                 authors=own_authors,
-                language=next(filter(None, map(_two_letters, values("languages", book_id))), None),
+                language=next(filter(None, map(language_code, values("languages", book_id))), None),
                 series=series,
                 series_index=series_index if series else None,
                 tags=own_tags,
@@ -101,13 +99,6 @@ def calibre_books(
 
 def _folded(names: Iterable[str]) -> set[str]:
     return {unicodedata.normalize("NFKC", name).casefold().strip() for name in names}
-
-
-@cache
-def _two_letters(code: str) -> str | None:
-    """Calibre keeps ISO 639-3 codes, some of which have no shorter form."""
-    language = langcodes.Language.get(code).language if langcodes.tag_is_valid(code) else None
-    return language if language and len(language) == 2 else None
 
 
 def _find_files(root: Path, folder: str, formats: Sequence[Sequence[str]]) -> tuple[list[Path], str | None]:

@@ -1,8 +1,9 @@
 """`BookReader`, and the passage of a `Book` into a LlamaIndex `Document` and back."""
 
-import json
+import hashlib
+import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from llama_index.core.readers.base import BaseReader
@@ -12,10 +13,15 @@ from pydantic import TypeAdapter
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Layout
 from alexandria_li.nodes import DEFAULT_DOMAIN, stable_id
 from alexandria_li.readers import read_book
+from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.markdown import markdown_layout
+from alexandria_li.readers.text import text_layout
 
-LAYOUT_KEY = "layout"
-_layouts = TypeAdapter(Layout)
+LAYOUT_KEY = "alexandria_layout"
+
+_stored_layouts = TypeAdapter(tuple[str, Layout])  # With the digest of the text that it describes.
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_HASH_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 
 
 class BookReader(BaseReader):
@@ -42,7 +48,7 @@ def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
         "domain": DEFAULT_DOMAIN,
         **{key: value for key, value in optional.items() if value},
         **metadata,
-        LAYOUT_KEY: _layouts.dump_json(book.layout).decode(),
+        LAYOUT_KEY: _stored_layouts.dump_json((text_digest(book.text), book.layout)).decode(),
     }
     return Document(
         id_=book_id,
@@ -54,19 +60,33 @@ def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
 
 
 def to_book(document: BaseNode) -> Book:
-    """The book in a Document, ours or any other reader's."""
-    text, metadata = document.get_content(), document.metadata
-    stored = metadata.get(LAYOUT_KEY)
-    file_title = Path(str(metadata.get("file_name") or "Untitled")).stem
+    """The book in a Document, ours or any other reader's. Offsets in it are offsets in the Document."""
+    metadata = document.metadata
+    text = _LONE_SURROGATE.sub("\ufffd", document.get_content())  # No tokenizer or store accepts one.
+    file = PurePath(str(metadata.get("file_name") or metadata.get("file_path") or "Untitled"))
+    layout = _stored_layout(document) or _guess_layout(text, file.suffix.lower())
+    language = str(metadata.get("language") or "") or None
     return Book(
-        title=str(metadata.get("book_title") or metadata.get("title") or file_title),
+        title=str(metadata.get("book_title") or metadata.get("title") or file.stem),
         text=text,
         author=str(metadata.get("author") or UNKNOWN_AUTHOR),
-        language=str(metadata.get("language") or "en"),
-        layout=_layouts.validate_python(json.loads(stored)) if stored else _guess_layout(text),
+        language=language if language and LAYOUT_KEY in metadata else guess_language(text, language),
+        layout=layout,
     )
 
 
-def _guess_layout(text: str) -> Layout:
-    layout = markdown_layout(text)
-    return layout if layout.headings else Layout()
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def _stored_layout(document: BaseNode) -> Layout | None:
+    """The reader's layout, unless some transformation has changed the text since."""
+    if LAYOUT_KEY not in document.metadata:
+        return None
+    digest, layout = _stored_layouts.validate_json(document.metadata[LAYOUT_KEY])
+    return layout if digest == text_digest(document.get_content()) else None
+
+
+def _guess_layout(text: str, suffix: str) -> Layout:
+    is_markdown = suffix in (".md", ".markdown", ".mdx") or (suffix != ".txt" and _HASH_HEADING.search(text))
+    return markdown_layout(text) if is_markdown else text_layout(text)

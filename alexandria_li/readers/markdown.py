@@ -1,32 +1,114 @@
 """Markdown, kept as written so that commands and tables can be quoted exactly."""
 
-from itertools import accumulate
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
-from alexandria_li.book import Book, Heading, Layout, Span
+from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, Span
+from alexandria_li.errors import ReadError
+from alexandria_li.readers.encoding import decode, read_bytes
+from alexandria_li.readers.front_matter import parse_front_matter
+from alexandria_li.readers.language import guess_language
+from alexandria_li.readers.markdown_syntax import parse_blocks, plain_text
 
-_BLOCKS = frozenset({"fence", "code_block", "table_open", "ordered_list_open"})
+_BLOCKS = frozenset({"fence", "code_block", "table_open", "ordered_list_open", "verbatim"})
+_LINE_END = re.compile(r"\r\n?|\n")
+_FOLDER_PAGES = frozenset({"index", "_index", "readme"})
+_FIRST_OF_A_SERIES = re.compile(r"(?:\w+ )?(?:0?1|I|[Oo]ne)(?:[.:)]\s|$)")  # "Chapter 1", "1. Symptoms".
+_LONGEST_TITLE = 300  # Characters. A whole paragraph above a line of dashes is no heading.
 
 
 def read(path: Path) -> Book:
-    text = path.read_text(encoding="utf-8-sig")
-    layout = markdown_layout(text)
-    title = next((heading.title for heading in layout.headings if heading.depth == 1), path.stem)
-    return Book(title=title, text=text, layout=layout)
+    source = decode(read_bytes(path), path)
+    header = parse_front_matter(source)
+    text = source if header.is_broken else source[header.end :].lstrip("\n")
+    if header.end and not text.strip():
+        raise ReadError(path, "it holds front matter but no text. Leave it out, or add its text.")
+    # What follows a header may look like one, but is text.
+    layout = _layout(text, header.end if header.is_broken else 0)
+    tags = [tag.strip() for each in header.values("tags", "keywords") for tag in each.split(",")]
+    warning = "Its front matter is not valid YAML or TOML, so it was kept as text. Check quotes and indents."
+    return Book(
+        title=header.value("title") or _own_title(layout.headings) or _title_from_path(path),
+        text=text,
+        author=" & ".join(header.values("author", "authors")) or UNKNOWN_AUTHOR,
+        language=guess_language(_prose(text, layout.blocks), header.value("language", "lang")),
+        layout=layout,
+        tags=list(dict.fromkeys(filter(None, tags))),
+        severity=header.value("severity"),
+        service_owner=header.value("serviceowner", "owner"),
+        warnings=[warning] if header.is_broken else [],
+    )
 
 
 def markdown_layout(text: str) -> Layout:
-    line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    """The headings and blocks of Markdown that may still have its front matter."""
+    return _layout(text, parse_front_matter(text).end)
+
+
+def _layout(text: str, origin: int) -> Layout:
+    page = text[origin:]
+    line_starts = [origin, *(origin + end.end() for end in _LINE_END.finditer(page)), len(text)]
+    tokens = parse_blocks(page + "\n")
+
+    def span(token: Token) -> Span:
+        first, last = token.map or (0, 0)
+        return Span(line_starts[first], line_starts[last])
+
     layout = Layout(headings_method="markdown_headers", markdown=True)
-    tokens = MarkdownIt("commonmark").enable("table").parse(text)
-    for index, token in enumerate(tokens):
-        if token.map is None:
-            continue
-        start, end = (min(line_starts[line], len(text)) for line in token.map)
-        if token.type == "heading_open" and token.level == 0:
-            layout.headings.append(Heading(start, tokens[index + 1].content, int(token.tag[1])))
-        elif token.type in _BLOCKS:
-            layout.blocks.append(Span(start, end))
+    for token, markup in _headings(tokens):
+        if 0 < len(title := plain_text(markup)) <= _LONGEST_TITLE:
+            layout.headings.append(Heading(span(token).start, title, int(token.tag[1])))
+    blocks = {span(token) for token in tokens if token.type in _BLOCKS}
+    blocks |= {Span(span(first).start, span(last).end) for first, last in _interrupted_procedures(tokens)}
+    layout.blocks = sorted(blocks)
     return layout
+
+
+def _headings(tokens: Sequence[Token]) -> Iterator[tuple[Token, str]]:
+    """The page's own headings: not those inside a quotation, a list or an admonition."""
+    for index, token in enumerate(tokens):
+        if token.level == 0 and token.type == "heading_open":
+            yield token, tokens[index + 1].content
+        elif token.level == 0 and token.type == "html_heading":
+            yield token, token.content
+
+
+def _interrupted_procedures(tokens: Sequence[Token]) -> Iterator[tuple[Token, Token]]:
+    """The first and last of numbered lists that count on, with unindented commands or notes between them."""
+    runs: list[list[Token]] = []
+    next_number = None
+    for token in tokens:
+        if token.level == 0 and token.type in ("heading_open", "html_heading"):
+            next_number = None
+        elif token.level == 0 and token.type == "ordered_list_open":
+            if int(token.attrs.get("start", 1)) != next_number:
+                runs.append([])
+            runs[-1].append(token)
+        elif token.level == 1 and token.type == "list_item_open" and token.info:
+            next_number = int(token.info) + 1
+    return ((run[0], run[-1]) for run in runs if len(run) > 1)
+
+
+def _own_title(headings: Sequence[Heading]) -> str | None:
+    opens_with_title = headings and headings[0].depth == 1 and not _FIRST_OF_A_SERIES.match(headings[0].title)
+    return headings[0].title if opens_with_title else None
+
+
+def _title_from_path(path: Path) -> str:
+    is_folder_page = path.stem.partition(".")[0].lower() in _FOLDER_PAGES
+    name = (path.resolve().parent.name if is_folder_page else "") or path.stem
+    is_slug = name.islower() and " " not in name
+    return (re.sub(r"[_-]+", " ", name).strip().capitalize() if is_slug else "") or name
+
+
+def _prose(text: str, blocks: Sequence[Span]) -> str:
+    """The text without its blocks: commands look English, or like no language, whatever the page is in."""
+    parts, position = [], 0
+    for start, end in blocks:
+        parts.append(text[position:start])
+        position = max(position, end)
+    prose = "".join(parts) + text[position:]
+    return prose if len(prose) > len(text) / 5 else text

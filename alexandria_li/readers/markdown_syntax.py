@@ -1,0 +1,77 @@
+"""Markdown as runbooks are written: CommonMark with tables, MkDocs admonitions, Hugo shortcodes and HTML."""
+
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+from mdit_py_plugins.admon import admon_plugin
+
+_LONGEST_ELEMENT = 50_000  # Characters. Bounds the search for a closing tag that never comes.
+_ENCLOSURES = (
+    # The token's type, what opens it at the start of a line, and what closes it.
+    ("html_heading", re.compile(r"<(h[1-6])\b[^<>]*>", re.IGNORECASE), r"</{}\s*>"),
+    ("verbatim", re.compile(r"<(pre|table|ol|script|style)\b", re.IGNORECASE), r"</{}\s*>"),
+    ("verbatim", re.compile(r"\{\{[<%]\s*(highlight|code|mermaid)\b"), r"\{{\{{[<%]\s*/\s*{}"),
+    ("verbatim", re.compile(r"\{%\s*(highlight)\b"), r"\{{%\s*end{}"),
+    ("comment", re.compile(r"<!--()"), r"-->"),
+)
+_TEMPLATE_MARKUP = re.compile(r"\{\{[<%][^{}]*[>%]\}\}|\{:? ?[#.][\w-][^{}]*\}\s*$")
+# Markdown would take <namespace> for a tag too, but in a runbook it is a placeholder.
+_HTML_TAG = re.compile(
+    r"</|<!--|<\w+\s.*=|<(?:a|b|br|center|code|details|div|em|font|h\d|i|kbd|li|mark|ol|p|s|small|span|strong"
+    r"|sub|summary|sup|table|tbody|td|th|thead|tr|tt|u|ul)\s*/?>",
+    re.IGNORECASE | re.DOTALL,
+)
+_MARKUP = re.compile(r"[\\`*_~\[<&{]")
+
+
+def parse_blocks(text: str) -> list[Token]:
+    """Block tokens, whose inline content is left as written."""
+    return _parser(inline=False).parse(text)
+
+
+def plain_text(markup: str) -> str:
+    """The words that a reader sees in a line of Markdown."""
+    if _MARKUP.search(markup):
+        # With no spaces left in it, `[text]({{< ref "page" >}})` is a link again.
+        [line] = _parser(inline=True).parseInline(_TEMPLATE_MARKUP.sub("", markup))
+        markup = "".join(map(_visible, line.children or ()))
+    return " ".join(markup.split())
+
+
+def _visible(token: Token) -> str:
+    if token.type in ("softbreak", "hardbreak") or token.content.lower().startswith("<br"):
+        return " "
+    is_hidden = token.type == "image" or (token.type == "html_inline" and _HTML_TAG.match(token.content))
+    return "" if is_hidden else token.content
+
+
+@cache
+def _parser(*, inline: bool) -> MarkdownIt:
+    parser = (
+        MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).use(admon_plugin)
+    )
+    # CommonMark ends HTML at a blank line, and so misses a heading or a fence right under <summary>.
+    parser.disable(["html_block"] if inline else ["html_block", "inline"])
+    parser.block.ruler.before("heading", "enclosure", _enclosure, {"alt": ["paragraph", "blockquote"]})
+    return parser
+
+
+def _enclosure(state: StateBlock, first_line: int, line_limit: int, silent: bool) -> bool:
+    """A block rule for elements whose lines are not Markdown, whatever they start with."""
+    start = state.bMarks[first_line] + state.tShift[first_line]
+    if state.is_code_block(first_line):
+        return False
+    for kind, opener, closer in _ENCLOSURES:
+        if not (opening := opener.match(state.src, start)):
+            continue
+        stop = min(start + _LONGEST_ELEMENT, state.eMarks[line_limit - 1])
+        closing = re.compile(closer.format(opening[1]), re.IGNORECASE).search(state.src, opening.end(), stop)
+        if closing and not silent:
+            state.line = first_line + state.src.count("\n", start, closing.end()) + 1
+            token = state.push(kind, opening[1].lower(), 0)
+            token.map, token.content = [first_line, state.line], state.src[opening.end() : closing.start()]
+        return closing is not None
+    return False
