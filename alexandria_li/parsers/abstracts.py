@@ -14,7 +14,8 @@ from alexandria_li.readers.markdown_syntax import plain_text
 ABSTRACT_TOKENS = (100, 200)
 
 _ENOUGH_TOKENS = 130
-_TERM = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d_]{6,}")  # In most languages, short words carry little.
+_LONG_WORD = re.compile(r"\w{6,}")  # In most languages, short words carry little.
+_CHARACTER_PAIR = re.compile(r"[\u3040-\u9fff]{2}")  # Chinese and Japanese do not space their words.
 _ENOUGH_PROSE = 700  # Characters. With less, an abstract must draw on code, tables and steps too.
 _HEADING = re.compile(r"\s*(?:#+ .*|.+\n[-=]{2,}\s*$)")
 _LINE_MARKUP = re.compile(r"^[ \t]*(?:(?:#+|[-*+>]|[!?]{3}\+? \w+) |[-=_*|: ]+$|```.*|~~~.*)", re.MULTILINE)
@@ -22,6 +23,8 @@ _LINE_MARKUP = re.compile(r"^[ \t]*(?:(?:#+|[-*+>]|[!?]{3}\+? \w+) |[-=_*|: ]+$|
 
 def extract_abstract(sentences: Sequence[str], leads: Collection[int] = (0,)) -> str:
     """The sentences at `leads`, then those that hold most of the section's recurring words."""
+    if not sentences:
+        return ""
     low, high = ABSTRACT_TOKENS
     chosen: dict[str, int] = {}
     size = 0
@@ -61,8 +64,9 @@ def _plain(markdown: str) -> str:
 
 
 def _by_worth(sentences: Sequence[str]) -> list[int]:
-    terms = [set(_TERM.findall(sentence.lower())) for sentence in sentences]
-    weights = {term: log(count) for term, count in Counter(chain.from_iterable(terms)).items() if count > 1}
+    term = _CHARACTER_PAIR if len(_CHARACTER_PAIR.findall(sentences[len(sentences) // 2])) > 1 else _LONG_WORD
+    terms = [set(term.findall(sentence.lower())) for sentence in sentences]
+    weights = {each: log(count) for each, count in Counter(chain.from_iterable(terms)).items() if count > 1}
     # The constant keeps fragments from winning on density alone.
     worth = [
         sum(map(weights.__getitem__, sorted(own & weights.keys()))) / (len(sentence) + 80)

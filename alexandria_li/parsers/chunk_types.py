@@ -86,7 +86,7 @@ def _kind_of_prose(text: str) -> str:
         return "mixed"
 
     def share(kind: frozenset[bytes]) -> float:
-        return sum(words.get(word, 0) for word in kind) / total
+        return sum(map(words.__getitem__, kind.intersection(words))) / total
 
     tells_a_story = share(_PAST) + share(_PEOPLE) / 4 > share(_PRESENT) + share(_REASONING) / 3
     tones = _TONES if tells_a_story else _TONES[1:2]  # An essay on fear is not interior, nor a manual action.

@@ -22,6 +22,7 @@ from alexandria_li.parsers.chapters import Chapter, detect_chapters
 from alexandria_li.parsers.merging import merge_small_chapters
 from alexandria_li.parsers.payloads import TREE_FIELDS, chapter_payload, tree_payloads
 from alexandria_li.parsers.tree import cut_chapter
+from alexandria_li.parsers.word_sizes import with_word_memory
 from alexandria_li.readers.documents import LAYOUT_KEY, text_digest, to_book
 from alexandria_li.settings import ChapterStrategy, PassageSplitter
 
@@ -106,7 +107,7 @@ class HierarchyNodeParser(ChapterNodeParser):
     def parse_book(self, document: BaseNode) -> ParsedBook:
         book = to_book(document)
         method, chapters, merged_chapters = self._chapters(book)
-        window = window_of(self.embed_model)
+        window = with_word_memory(window_of(self.embed_model))
         cohesion = self._cohesion if self.splitter == "semantic" else None
         trees = [cut_chapter(book, chapter, window, cohesion) for chapter in chapters]
         cuts = [([passage.end for passage in tree.passages], tree.sections) for tree in trees]

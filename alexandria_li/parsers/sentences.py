@@ -26,7 +26,7 @@ def split_sentences(text: str, language: str = "en") -> list[Span]:
         if not paragraph.strip():
             continue
         starts.append(skip_space(text, start))
-        for offset in _inner_starts(paragraph, language):
+        for offset in filter(None, _inner_starts(paragraph, language)):
             sentence = skip_space(text, start + offset)
             if starts[-1] < sentence < end and not _NUMBER_ALONE.fullmatch(text, starts[-1], sentence):
                 starts.append(sentence)
@@ -39,7 +39,7 @@ def skip_space(text: str, offset: int) -> int:
     end = offset
     while end < len(text) and text[end].isspace():
         end += 1
-    if end == len(text) or not text[end - 1].isspace():
+    if end in (0, len(text)) or not text[end - 1].isspace():
         return end
     indent_start = text.rfind("\n", max(offset - 1, 0), end) + 1
     return indent_start or end

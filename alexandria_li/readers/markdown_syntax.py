@@ -24,6 +24,7 @@ _HTML_TAG = re.compile(
     r"|sub|summary|sup|table|tbody|td|th|thead|tr|tt|u|ul)\s*/?>",
     re.IGNORECASE | re.DOTALL,
 )
+_REFERENCE = re.compile(r"(?<![\w`])(\[[^\[\]]+\])\[[^\[\]]*\]")  # Its target is defined elsewhere.
 _MARKUP = re.compile(r"[\\`*_~\[<&{]")
 
 
@@ -35,8 +36,9 @@ def parse_blocks(text: str) -> list[Token]:
 def plain_text(markup: str) -> str:
     """The words that a reader sees in a line of Markdown."""
     if _MARKUP.search(markup):
-        # With no spaces left in it, `[text]({{< ref "page" >}})` is a link again.
-        [line] = _parser(inline=True).parseInline(_TEMPLATE_MARKUP.sub("", markup))
+        # Both `[text]({{< ref "page" >}})` and `[text][label]` become the plain link `[text]()`.
+        markup = _REFERENCE.sub(r"\1()", _TEMPLATE_MARKUP.sub("", markup))
+        [line] = _parser(inline=True).parseInline(markup)
         markup = "".join(map(_visible, line.children or ()))
     return " ".join(markup.split())
 
