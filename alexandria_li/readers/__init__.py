@@ -5,6 +5,8 @@ from pathlib import Path
 
 from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
+from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
+from alexandria_li.readers.signatures import check_signature
 
 # Each of these modules has `read(path) -> Book`, and is imported when first needed.
 _READER_MODULES = {
@@ -22,13 +24,30 @@ SUPPORTED_SUFFIXES = frozenset(_READER_MODULES)
 def read_book(path: str | Path) -> Book:
     """Read one file, or raise a `ReadError` that gives the cause and the remedy."""
     path = Path(path).expanduser()
+    try:
+        book = _read(path)
+    except OSError as error:
+        cause = error.strerror or error
+        raise ReadError(path, f"it cannot be read ({cause}). Check its permissions and its disk.") from error
+    if not book.text.strip():
+        raise ReadError(path, "it holds no text. Check that this is the right file.")
+    return book
+
+
+def _read(path: Path) -> Book:
+    if path.is_dir():
+        raise ReadError(path, "it is a folder. Name a file in it.")
     if not path.is_file():
         raise ReadError(path, "there is no such file. Check the path.")
     module = _READER_MODULES.get(path.suffix.lower())
     if module is None:
         kinds = ", ".join(sorted(SUPPORTED_SUFFIXES))
         raise ReadError(path, f"this kind of file is not supported. Convert it to one of: {kinds}.")
+    size = path.stat().st_size
+    if size == 0:
+        raise ReadError(path, "it is empty, so it holds no text. Get a new copy.")
+    if size > MAX_FILE_BYTES:
+        raise ReadError(path, f"it is over the limit of {MAX_FILE_BYTES // MEGABYTE:,} MB. Split it up.")
+    check_signature(path)
     book: Book = import_module(f"{__name__}.{module}").read(path)
-    if not book.text.strip():
-        raise ReadError(path, "it holds no text. Check that this is the right file.")
     return book

@@ -16,7 +16,7 @@ _BYTE_ORDER_MARKS = {  # UTF-32 comes first: its little-endian mark starts with 
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Files that declare one of these are, as browsers know, often written in its larger relative.
+# Files that seem or claim to be in one of these are often in its larger relative.
 _SUPERSETS = {
     "iso8859-1": "cp1252",
     "iso8859-9": "cp1254",
@@ -99,10 +99,10 @@ def _as_declared(data: bytes, declared: str | None) -> str | None:
 def _as_detected(data: bytes) -> str | None:
     # Only the lines with accents tell encodings apart, and the first may come late in a long file.
     sample = b"\n".join(run[0] for run in _NON_ASCII_RUN.finditer(data))
-    guess = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, prefer_superset=True)
+    guess = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, compat_names=False)
     if guess["encoding"] is None:
         return None
-    detected, western = _strictly(data, guess["encoding"]), _strictly(data, "cp1252")
+    detected, western = _as_declared(data, guess["encoding"]), _strictly(data, "cp1252")
     if western and (detected is None or guess["confidence"] < _SURE) and _looks_western(western):
         return western
     return detected

@@ -8,7 +8,9 @@ _HEADER_END = re.compile(
     r"^\W{0,9}\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*{3}.*\s*|^\*END\*? ?THE SMALL PRINT.*\s*",
     re.MULTILINE | re.IGNORECASE,
 )
-_CREDIT = re.compile(r"(?:Produced|(?:This )?E-?(?:text|book) (?:was )?(?:prepared|produced)) by.*(?:\n.+){0,5}\s*")
+_CREDIT = re.compile(
+    r"(?:Produced|(?:This )?E-?(?:text|book) (?:was )?(?:prepared|produced)) by.*(?:\n.+){0,5}\s*"
+)
 _LICENCE_START = re.compile(
     r"\n[ \t]{0,40}(?:[*\\]{3,6} ?)?End of (?:th(?:e|is) )?Project Gutenberg", re.IGNORECASE
 )

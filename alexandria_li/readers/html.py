@@ -18,7 +18,7 @@ def read(path: Path) -> Book:
     renderer.add_page(root)
     text, layout, _ = assemble(renderer)
     fields = gutenberg_fields(text)
-    first_h1 = next((heading.title for heading in layout.headings if heading.depth == 1), None)
+    first_h1 = next((heading.title for heading in renderer.body.headings if heading.depth == 1), None)
     title = _meta(root, "title") or text_of(root.find("head/title")) or first_h1
     return Book(
         title=fields.get("Title") or title or path.stem,

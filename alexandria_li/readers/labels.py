@@ -2,9 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "number", "decimal"]
+Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "decimal", "roman", "number"]
 Role = Literal["contents", "apparatus", "notes", "prose"]
 
 
@@ -35,7 +35,9 @@ _CJK_WORDS: dict[Kind, str] = {
     "scene": "场場",
     "section": "节節절",
 }
-_FIRST = r"0*1|1st|1er|i|one|first|un|premi(?:er|ère)|erste[rs]?|eins|uno|prim(?:er|eir)?[oa]|prv[aio]|перв\w+"
+_FIRST = (
+    r"0*1|1st|1er|i|one|first|un|premi(?:er|ère)|erste[rs]?|eins|uno|prim(?:er|eir)?[oa]|prv[aio]|перв\w+"
+)
 _SPELLED = (
     "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
     "|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieth)|hundred"
@@ -45,6 +47,7 @@ _SPELLED = (
     "|uno|dos|tres|(?:prim(?:er|eir)?|segund|second|tercei?r|terz|[cq]uart|quint|se[xs]t|s[eé][pt]?tim)[oa]"
     "|(?:o[ct]tav|noven|non|d[eé]cim)[oa]|(?:prv|drug|treć|četvrt|pet|šest|sedm|osm|devet|deset)[aeio]"
     r"|(?:перв|втор|трет|четв[её]рт|пят|шест|седьм|восьм|девят|десят|\w+дцат)(?:ая|ья|ое|ье|ый|ой|ий)"
+    r"|ראשון|שני|שלישי|רביעי|חמישי|שישי|שביעי|שמיני|תשיעי|עשירי"
     r"|ال(?:أول|ثاني|ثالث|رابع|خامس|سادس|سابع|ثامن|تاسع|عاشر)|[א-ת]{1,2}['׳]?"
 )
 _ROMAN = "(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
@@ -64,7 +67,8 @@ _FORMS = [
         rf"(?P<volume>[卷巻])之?{_CJK_NUMBER}(?:{_PUNCTUATION}|\s+)",
         rf"(?P<decimal>\d{{1,2}}(?:\.\d{{1,2}})*)\.(?P<number>\d{{1,2}})(?!\.?\d){_BEFORE_NAME}",
         rf"(?P<number>\d{{1,3}}[a-z]?)(?!\.\d){_BEFORE_NAME}",
-        rf"(?P<number>{_ROMAN}|[一二三四五六七八九十]{{1,3}}){_PUNCTUATION}",
+        rf"(?P<roman>(?P<number>{_ROMAN}))(?!-\w){_PUNCTUATION}",
+        rf"(?P<number>[一二三四五六七八九十]{{1,3}}){_PUNCTUATION}",
     )
 ]
 
@@ -80,14 +84,15 @@ _TITLES: dict[Role, str] = {
     r"|(?:list|table) of (?:figures|tables|plates|maps)|about the (?:authors?|publisher|type|translator)"
     r"|(?:also|other books|other titles|books) by .*|(?:advance )?praise for .*|acknowledge?ments?"
     r"|(?:original )?transcriber['’]?s? notes?(?: .*)?|newsletter|advertisements?"
+    "|(?:select(?:ed)? )?bibliography|references|works cited|(?:front|back) ?matter|.{0,20}boilerplate|pg licen[cs]e"
     "|titel(?:seite|blatt)|impressum|widmung|(?:sach|personen)register|anmerkungen zur transkription"
     "|couverture|page de titre|dédicace|remerciements|cubierta|portada|créditos|dedicatoria|agradecimientos"
-    "|licencia|copertina|frontespizio|naslovnica|impresum|indeks|обложка|封面|表紙|扉|奥付|版[权權][页頁信息]*|索引",
-    "notes": "(?:end|foot)[ -]?notes?|notes|notes (?:to|on) (?:chapter|part|book|the text).*|anmerkungen"
+    "|זכויות יוצרים|licencia|copertina|frontespizio|naslovnica|impresum|indeks|обложка|封面|表紙|扉|奥付|版[权權][页頁信息]*|索引",
+    "notes": "(?:end|foot)[ -]?notes?|notes|notes (?:to|on) (?:chapter|part|book) .*|anmerkungen"
     "|fu(?:ß|ss)noten|notas|bilješke|przypisy|примечания|[注註][释釋]|脚注",
     "prose": r"(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
     r"(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
-    r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: \w{1,4}(?:\s?[.:—–-].*)?)?|glossary|bibliography|references"
+    r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: \w{1,4}(?:\s?[.:—–-].*)?)?|glossary"
     "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue|prefacio|prólogo"
     "|introducción|epílogo|prefazione|introduzione|predgovor|uvod|pogovor|zaključak|предисловие|введение"
     "|пролог|эпилог|послесловие|序[言章]?|前言|楔子|[后後][记記]|尾[声聲]|あとがき|まえがき",
@@ -103,9 +108,9 @@ def label_of(title: str) -> Label | None:
     for form in _FORMS:
         if found := form.match(title):
             groups = found.groupdict()
-            kind: Kind = next((kind for kind in _WORDS if groups.get(kind)), "number")
+            kind: Kind = next((kind for kind in get_args(Kind) if groups.get(kind)), "number")
             is_first = re.fullmatch(f"{_FIRST}|一", found["number"], re.IGNORECASE) is not None
-            return Label("decimal" if "decimal" in groups else kind, is_first, title[found.end() :])
+            return Label(kind, is_first, title[found.end() :])
     return None
 
 

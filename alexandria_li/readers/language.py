@@ -9,8 +9,11 @@ _DEFAULT = "en"
 _SAMPLE_CHARACTERS = 600
 _SAMPLES = 9
 _ENOUGH_LETTERS = 100
+_ENOUGH_PLAIN_LETTERS = 1500  # Without accents, less may be English jargon.
 
-_ENGLISH_WORD = re.compile(r"\b(?:the|and|that|with|this|which|from|you|when|should|have|not)\b", re.IGNORECASE)
+_ENGLISH_WORD = re.compile(
+    r"\b(?:the|and|that|with|this|which|from|you|when|should|have|not|are|can|it)\b", re.IGNORECASE
+)
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -40,6 +43,8 @@ def _detect(text: str) -> str | None:
     if 3 * len(foreign) < 2 * len(samples) or len("".join(foreign).encode()) < _ENOUGH_LETTERS:
         return None
     words = " ".join(_WORD.findall(" ".join(foreign)))
+    if words.isascii() and len(words) < _ENOUGH_PLAIN_LETTERS:
+        return None
     return language_code(chardet.detect(words.encode())["language"])
 
 

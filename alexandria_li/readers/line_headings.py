@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from alexandria_li.book import Heading
@@ -12,6 +12,7 @@ _LONGEST_LINE = 160
 _LONGEST_NAME = 80
 _LIST_GAP = 200  # Headings closer than this, in characters, have no chapter between them.
 
+_NUMERALS = ("roman", "number", "decimal")
 _PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
 _RULE = re.compile(r"([=~-])\1{2,}")
 _SENTENCE_END = re.compile(r"[.,;:!?。，；！？][\"'”’»«」)]*$|[\"”»«」]$")
@@ -44,7 +45,7 @@ def line_headings(text: str, start: int = 0, end: int | None = None) -> list[Hea
             if len(lines) == 1 and _lacks_name(title) and len(following) == 2 and _is_name(following[0]):
                 title, name_start = f"{title} {following[0].lines[0]}", following[0].start
             headings.append(Heading(paragraph.start, " ".join(title.split()), 1))
-    return _without_contents(headings)
+    return _with_subheadings_lowered(_without_false_numerals(text, _without_contents(headings)))
 
 
 def _paragraphs(text: str, start: int, end: int) -> Iterator[_Paragraph]:
@@ -63,38 +64,73 @@ def _title(paragraph: _Paragraph, is_set_off: bool) -> str | None:
     first, *rest = paragraph.lines
     label = label_of(first)
     if role_of(first):
-        return first if not rest or first.isupper() or role_of(first) == "contents" else None
+        is_over_prose = rest and first.isupper() and len(rest[0]) > _LONGEST_NAME
+        return first if not rest or is_over_prose or role_of(first) == "contents" else None
     if label is None:
         is_alone = is_set_off and not rest and len(first) <= _LONGEST_NAME
         return first if is_alone and first.isupper() and first[0].isalpha() and first[-1] != "," else None
     if any((other := label_of(line)) and other.kind == label.kind for line in rest):
         return None  # A list.
-    if label.kind in ("number", "decimal"):
+    if label.kind in _NUMERALS:
         is_title = len(label.name) <= _LONGEST_NAME and not _SENTENCE_END.search(label.name)
         return first if not rest and (is_title or label.name.isupper()) else None
     if len(label.name) > _LONGEST_NAME and _SENTENCE_END.search(label.name) and not label.name.isupper():
         return None
     is_one_title = len(rest) <= 2 and all(len(line) <= _LONGEST_NAME for line in rest)
-    is_continued = is_one_title and not (rest and _SENTENCE_END.search(rest[-1]) and not rest[-1].isupper())
-    return " ".join(paragraph.lines) if is_continued else first
+    return " ".join(paragraph.lines) if is_one_title and (not rest or _reads_as_name(rest[-1])) else first
 
 
 def _lacks_name(title: str) -> bool:
     label = label_of(title)
-    return label is not None and label.kind != "number" and not label.name
+    return label is not None and label.kind not in _NUMERALS and not label.name
 
 
 def _is_name(paragraph: _Paragraph) -> bool:
     line = paragraph.lines[0]
     if len(paragraph.lines) > 1 or len(line) > _LONGEST_NAME or label_of(line) or not line[0].isalpha():
         return False
-    return line.isupper() or not _SENTENCE_END.search(line)
+    return _reads_as_name(line)
+
+
+def _reads_as_name(line: str) -> bool:
+    words = [word for word in line.split() if len(word) > 3]
+    return (
+        not _SENTENCE_END.search(line)
+        or (len(words) > 1 and all(word[0].isupper() for word in words))
+        or line.isupper()
+    )
+
+
+def _without_false_numerals(text: str, headings: list[Heading]) -> list[Heading]:
+    """Numerals that follow each other at once are a list, and those that break sentences page numbers."""
+    numerals = [each for each in headings if (label := label_of(each.title)) and label.kind == "number"]
+    listed = {
+        each for a, b in pairwise(numerals) if b.offset - a.offset < len(a.title) + 8 for each in (a, b)
+    }
+    bare = [each for each in numerals if each.title.isdigit()]
+    breaking = sum(text[max(each.offset - 8, 0) : each.offset].rstrip()[-1:].islower() for each in bare)
+    pages = set(bare) if 3 * breaking > len(bare) > 3 else set()
+    return [each for each in headings if each not in listed and each not in pages]
+
+
+def _with_subheadings_lowered(headings: list[Heading]) -> list[Heading]:
+    """Between numbered chapters, a line in capitals heads a letter or a song, not a chapter."""
+    chapters = [
+        each.offset for each in headings if (label := label_of(each.title)) and label.kind == "chapter"
+    ]
+    lowered = []
+    for heading, following in zip_longest(headings, headings[1:]):
+        is_between = len(chapters) > 1 and chapters[0] < heading.offset < chapters[-1]
+        is_part = following is not None and following.offset - heading.offset < _LIST_GAP
+        is_inner = is_between and not (is_part or label_of(heading.title) or role_of(heading.title))
+        lowered.append(heading._replace(depth=heading.depth + is_inner))
+    return lowered
 
 
 def _without_contents(headings: list[Heading]) -> list[Heading]:
     """Drop a contents list: a run of headings with no text between them, most of which come again."""
     last_seen = {_key(heading.title): heading.offset for heading in headings}
-    gaps = [b.offset - a.offset - len(a.title) for a, b in zip(headings, headings[1:], strict=False)]
+    gaps = [b.offset - a.offset - len(a.title) for a, b in pairwise(headings)]
     listed: set[int] = set()
     for is_close, group in groupby(range(len(gaps)), key=lambda index: gaps[index] < _LIST_GAP):
         run = list(group)
@@ -107,13 +143,17 @@ def _without_contents(headings: list[Heading]) -> list[Heading]:
 def _listed(run: list[int], headings: list[Heading], last_seen: dict[str, int]) -> list[int]:
     """The run may end with the book's first real headings, which repeat the list's first entries."""
     keys = [_key(headings[index].title) for index in run]
-    repeated = [index for index, key in zip(run, keys, strict=True) if last_seen[key] > headings[index].offset]
+    repeated = [
+        index for index, key in zip(run, keys, strict=True) if last_seen[key] > headings[index].offset
+    ]
     kinds = [label.kind for index in run if (label := label_of(headings[index].title))]
     is_stack = len(kinds) == len(set(kinds)) > 0  # BOOK ONE, PART I, CHAPTER I
     if is_stack or 2 * len(repeated) < len(run):
         return []
     first = next((at for at, key in enumerate(keys) if run[at] in repeated), 0)
-    again = [at for at in range(max(len(run) - 3, first + 1), len(run)) if keys[at] in keys[first : first + 3]]
+    again = [
+        at for at in range(max(len(run) - 3, first + 1), len(run)) if keys[at] in keys[first : first + 3]
+    ]
     return run[first : again[0] if again else len(run)]
 
 

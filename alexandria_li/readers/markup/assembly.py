@@ -19,29 +19,51 @@ class Assembled(NamedTuple):
 
 
 def assemble(renderer: Renderer, apparatus: Iterable[Span] = ()) -> Assembled:
-    """The body, then the notes that were set aside. `apparatus` adds front and back matter of the body."""
+    """The body, with the notes that were set aside before its back matter. `apparatus` adds to that matter."""
     body, notes = renderer.body, renderer.notes
     body_text = "".join(body.pieces)
-    text = PARAGRAPH.join(filter(None, (body_text, "".join(notes.pieces))))
-    notes_start = len(text) - notes.length
 
-    def at(offset: int) -> int:
+    def at_word(text: str, offset: int) -> int:
         gap = _GAP.match(text, offset)
         return gap.end() if gap and offset else offset
 
-    layout = Layout(calibre_breaks=sorted({at(offset) for offset in body.breaks}))
-    for flow, origin in ((body, 0), (notes, notes_start)):
-        layout.headings += [Heading(at(origin + each.offset), *each[1:]) for each in flow.headings]
-        layout.pages += [PageStart(at(origin + each.offset), each.label) for each in flow.pages]
-        layout.blocks += [Span(at(origin + start), origin + end) for start, end in flow.blocks if start < end]
-    layout.blocks = _outermost(layout.blocks)
-    layout.pages = tidy_pages(layout.pages)
-
     marked = [*body.matter, *gutenberg_matter(body_text), *(MatterSpan(*span, "front") for span in apparatus)]
-    layout.matter = _disjoint([MatterSpan(at(start), at(end), kind) for start, end, kind in marked], body.length)
-    if notes.length:
-        layout.matter.append(MatterSpan(notes_start, len(text), "notes"))
-    return Assembled(text, layout, {target: at(offset) for target, offset in body.anchors.items()})
+    marked = [
+        MatterSpan(at_word(body_text, start), at_word(body_text, end), kind) for start, end, kind in marked
+    ]
+    matter = _disjoint(marked, body.length)
+    cut = body.length
+    for span in reversed(matter):
+        cut = span.start if span.matter == "back" and span.end == cut else cut
+
+    inserted = "".join(notes.pieces)
+    lead = PARAGRAPH if inserted and 0 < cut == body.length else ""
+    inserted = lead + inserted + (PARAGRAPH if inserted and cut < body.length else "")
+    text = body_text[:cut] + inserted + body_text[cut:]
+
+    def in_body(offset: int) -> int:
+        offset = at_word(body_text, offset)
+        return offset + len(inserted) * (offset >= cut)
+
+    def in_notes(offset: int) -> int:
+        return at_word(text, cut + len(lead) + offset)
+
+    layout = Layout(calibre_breaks=sorted({in_body(offset) for offset in body.breaks}))
+    for flow, at in ((body, in_body), (notes, in_notes)):
+        layout.headings += [each._replace(offset=at(each.offset)) for each in flow.headings]
+        layout.pages += [each._replace(offset=at(each.offset)) for each in flow.pages]
+        layout.blocks += [Span(at(start), at(end - 1) + 1) for start, end in flow.blocks if start < end]
+    if inserted:
+        layout.headings.insert(len(body.headings), Heading(cut + len(lead), "Notes", 1))
+    layout.headings.sort(key=lambda heading: heading.offset)
+    layout.blocks, layout.pages = _outermost(layout.blocks), tidy_pages(layout.pages)
+    for start, end, kind in matter:
+        layout.matter.append(
+            MatterSpan(in_body(start), end + (len(inserted) if end > cut else len(lead) * (end == cut)), kind)
+        )
+    if inserted:
+        layout.matter = sorted([*layout.matter, MatterSpan(cut + len(lead), cut + len(inserted), "notes")])
+    return Assembled(text, layout, {target: in_body(offset) for target, offset in body.anchors.items()})
 
 
 def tidy_pages(pages: Iterable[PageStart]) -> list[PageStart]:

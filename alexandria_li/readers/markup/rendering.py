@@ -25,12 +25,69 @@ from alexandria_li.readers.markup.semantics import (
 Target = tuple[str, str]  # A file, and an id in it or "" for its start.
 
 _UNREAD = frozenset(
-    "title script style template rt rp rtc annotation annotation-xml case desc metadata defs"
-    " audio video iframe select textarea button".split()
+    [
+        "title",
+        "script",
+        "style",
+        "template",
+        "rt",
+        "rp",
+        "rtc",
+        "annotation",
+        "annotation-xml",
+        "case",
+        "desc",
+        "metadata",
+        "defs",
+        "audio",
+        "video",
+        "iframe",
+        "select",
+        "textarea",
+        "button",
+    ]
 )
 _BLOCKS = frozenset(
-    "address article aside blockquote body caption center details div dl dt fieldset figcaption figure footer form"
-    " header hgroup hr main nav ol p pagebreak pre section summary table td th tr ul h1 h2 h3 h4 h5 h6".split()
+    [
+        "address",
+        "article",
+        "aside",
+        "blockquote",
+        "body",
+        "caption",
+        "center",
+        "details",
+        "div",
+        "dl",
+        "dt",
+        "fieldset",
+        "figcaption",
+        "figure",
+        "footer",
+        "form",
+        "header",
+        "hgroup",
+        "hr",
+        "main",
+        "nav",
+        "ol",
+        "p",
+        "pagebreak",
+        "pre",
+        "section",
+        "summary",
+        "table",
+        "td",
+        "th",
+        "tr",
+        "ul",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+        "h5",
+        "h6",
+    ]
 )
 _LINES = frozenset({"li", "dd", "text"})
 _RAISED = str.maketrans("0123456789+-−=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ")
@@ -133,7 +190,9 @@ class Renderer:
             return is_block or (element.tag == "span" and " " in text_of(element))
         if not self._note_targets or element.tag not in ("p", "li", "aside"):
             return False
-        ids = [each.get("id") or each.get("name") for each in (element, *element.xpath("(.//*)[position()<3]"))]
+        ids = [
+            each.get("id") or each.get("name") for each in (element, *element.xpath("(.//*)[position()<3]"))
+        ]
         is_target = any((self._file, each) in self._note_targets for each in ids if each)
         return is_target and (element.tag == "aside" or starts_with_marker(element))
 

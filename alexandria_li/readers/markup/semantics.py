@@ -24,7 +24,7 @@ _TYPES = {
     Purpose.APPARATUS: "cover titlepage halftitlepage imprint colophon copyright-page toc loi lot landmarks"
     " page-list pagelist index seriespage other-credits",
     Purpose.NOTES: "endnotes footnotes rearnotes",
-    Purpose.NOTE: "footnote endnote rearnote note annotation",
+    Purpose.NOTE: "footnote endnote rearnote annotation",
     Purpose.NOTE_MARKER: "noteref annoref",
     Purpose.BACKLINK: "backlink referrer",
     Purpose.PAGE_NUMBER: "pagebreak",

@@ -1,0 +1,191 @@
+"""Headings as a tree, with the levels that a flat list only implies (BOOK ONE, CHAPTER I, CHAPTER II)."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from alexandria_li.book import Book, Heading
+from alexandria_li.parsers.chapters.measures import body_size, is_only, letters
+from alexandria_li.readers.labels import Kind, Label, Role, label_of, role_of
+
+NUMERALS: tuple[Kind, ...] = ("roman", "number")
+DIVISIONS: tuple[Kind, ...] = ("volume", "part", "book")
+
+_WORDED = (*DIVISIONS, "act", "chapter")
+_MAX_DEPTH = 12
+_BARE = 40  # Tokens: a heading with a subtitle or a date, and no text of its own.
+# Kinds of one tier nest in the order in which they appear: some books have parts, and some parts books.
+_TIERS: dict[Kind, float] = {
+    "volume": 0,
+    "part": 1,
+    "book": 1,
+    "act": 2,
+    "chapter": 3,
+    "section": 3,
+    "scene": 4,
+    "roman": 5,
+    "number": 5,
+    "decimal": 6,
+}
+
+
+@dataclass(eq=False)
+class Node:
+    offset: int
+    title: str
+    own_size: int  # Up to the next heading of any level.
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def label(self) -> Label | None:
+        return label_of(self.title)
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.label.kind if self.label else None
+
+    @property
+    def role(self) -> Role | None:
+        return role_of(self.title)
+
+    @property
+    def size(self) -> int:
+        return self.own_size + sum(child.size for child in self.children)
+
+    def descendants(self) -> Iterator["Node"]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
+
+
+class _Open(NamedTuple):
+    """A heading that later ones may still fall under."""
+
+    node: Node
+    series: object  # Equal for headings that are numbered alike.
+    tier: float
+
+
+def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
+    inside = sorted(
+        (each for each in headings if 0 <= each.offset < len(book.text)), key=lambda each: each.offset
+    )
+    marks = inside if book.layout.markdown else _with_names_joined(book.text, inside)
+    root = Node(0, "", 0)
+    trail = [(-1, root)]
+    for mark, end in zip(marks, [*(each.offset for each in marks[1:]), len(book.text)], strict=False):
+        while len(trail) > 1 and (trail[-1][0] >= mark.depth or len(trail) > _MAX_DEPTH):
+            trail.pop()
+        node = Node(mark.offset, mark.title, body_size(book, mark.offset, end))
+        trail[-1][1].children.append(node)
+        trail.append((mark.depth, node))
+    if not book.layout.markdown:
+        for parent in [root, *root.descendants()]:
+            parent.children = _under_part_names(book, _nested_by_label(parent.children))
+    return root.children
+
+
+def _with_names_joined(text: str, headings: list[Heading]) -> list[Heading]:
+    """A chapter's number and the name right after it are one heading, though the markup has two."""
+    joined: list[Heading] = []
+    for heading in headings:
+        last = joined[-1] if joined else None
+        label = label_of(last.title) if last else None
+        if (
+            last
+            and label
+            and label.kind in ("chapter", *NUMERALS)
+            and not label.name
+            and heading.depth <= last.depth
+            and not label_of(heading.title)
+            and letters(text[last.offset : min(heading.offset, last.offset + 200)]) == letters(last.title)
+        ):
+            joined[-1] = Heading(last.offset, f"{last.title.rstrip('.:')}: {heading.title}", heading.depth)
+        else:
+            joined.append(heading)
+    return joined
+
+
+def _nested_by_label(siblings: list[Node]) -> list[Node]:
+    restarts = Counter(node.kind for node in siblings if node.label and node.label.is_first)
+    last_worded = max((node.offset for node in siblings if node.kind in _WORDED), default=None)
+    top: list[Node] = []
+    trail: list[_Open] = []
+    for node, (distance, coming) in zip(siblings, _next_labels(siblings), strict=True):
+        opened = None
+        is_bare = node.size <= _BARE and not node.children and node.role not in ("contents", "apparatus")
+        if node.label:
+            trail, opened = (
+                _above(trail, node.label),
+                _Open(node, _series(node.label), _TIERS[node.label.kind]),
+            )
+        elif (
+            is_bare and coming and coming.is_first and distance == 1 and (trail or restarts[coming.kind] > 1)
+        ):
+            trail = _above(trail, coming)
+            if not trail:
+                opened = _Open(node, None, _TIERS[coming.kind] - 0.5)
+            elif trail[-1].node.size > _BARE:  # FIRST EPILOGUE, before a new CHAPTER I, succeeds BOOK TEN.
+                opened = trail.pop()._replace(node=node)
+        elif trail and _awaits_chapters(trail[-1].node) and not (node.role and trail[-1].node.children):
+            pass
+        elif node.role and last_worded is not None and node.offset > last_worded:
+            trail, opened = [], _Open(node, None, _TIERS["scene"])  # An appendix has numerals of its own.
+        elif coming:
+            trail = _above(trail, coming)
+        else:
+            trail = [] if node.role else [each for each in trail if _awaits_chapters(each.node)]
+        (trail[-1].node.children if trail else top).append(node)
+        trail = [*trail, opened] if opened else trail
+    return top
+
+
+def _next_labels(siblings: list[Node]) -> list[tuple[int, Label | None]]:
+    """For each heading, the next label after it and how many headings away that is."""
+    found: list[tuple[int, Label | None]] = [(0, None)]
+    for node in siblings[:0:-1]:
+        found.append((1, node.label) if node.label else (found[-1][0] + 1, found[-1][1]))
+    return found[::-1][: len(siblings)]
+
+
+def _awaits_chapters(node: Node) -> bool:
+    """A part with no text of its own holds the headings after it, numbered or not."""
+    return node.kind in DIVISIONS and node.own_size <= 4 * _BARE
+
+
+def _series(label: Label) -> object:
+    """Numerals with and without a name can be two levels: "I. A Scandal", then "I." and "II." inside it."""
+    return (label.kind, bool(label.name)) if label.kind in NUMERALS else label.kind
+
+
+def _above(trail: list[_Open], label: Label) -> list[_Open]:
+    """The open headings that a heading with this label falls under."""
+    series, tier = _series(label), _TIERS[label.kind]
+    peers = [index for index, each in enumerate(trail) if each.series == series]
+    if not peers and label.kind in NUMERALS and not label.is_first:
+        peers = [index for index, each in enumerate(trail) if each.node.kind == label.kind]
+    return trail[: peers[-1]] if peers else [each for each in trail if each.tier <= tier]
+
+
+def _under_part_names(book: Book, siblings: list[Node]) -> list[Node]:
+    """Titles with no text, each before several full chapters, name parts: "The Old Testament"."""
+    if len(siblings) < 6 or median(node.size for node in siblings) < 10 * _BARE:
+        return siblings
+    parts = {
+        node
+        for node, following in pairwise(siblings)
+        if not (node.label or node.role or node.children or letters(node.title) == letters(book.title))
+        and node.size > 1
+        and is_only(node.title, book.text, node.offset, following.offset)
+        and following.size > 10 * _BARE
+    }
+    if len(parts) < 2 or 3 * len(parts) > len(siblings):
+        return siblings
+    top: list[Node] = []
+    for node in siblings:
+        is_member = top and top[-1] in parts and node not in parts and not node.role
+        (top[-1].children if is_member else top).append(node)
+    return top

@@ -1,0 +1,185 @@
+"""Front matter, back matter and notes. In doubt text is body, since the rest is not searched."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+from statistics import median
+
+from alexandria_li.book import Book, Matter, MatterSpan
+from alexandria_li.parsers.chapters.levels import Draft
+from alexandria_li.parsers.chapters.measures import body_size, is_only, letters, prose_length, prose_lines
+from alexandria_li.parsers.chapters.outline import Chapter, Place, plain_chapter
+from alexandria_li.readers.labels import label_of, role_of
+
+_TITLES: dict[Matter, str] = {"front": "Front matter", "back": "Back matter", "notes": "Notes"}
+_IMPRINT = re.compile(r"©|\bISBN\b|\ball rights reserved\b|\bcreative commons\b", re.IGNORECASE)
+_MAY_BE_PROSE = re.compile(
+    r"licen|index|indeks|register|acknowledg|gutenberg|bibliog|references|cited", re.IGNORECASE
+)
+
+# In characters.
+_ASIDE = 2000  # Marked matter shorter than this does not cut a chapter in two.
+_TOO_MUCH_PROSE = 3000  # For a title page, dedication or contents list.
+_SOME_PROSE = 600
+# In tokens.
+_OPENING = 150  # A part's title and motto.
+_TITLE_PAGE = 400
+_LONG_BOOK = 20_000
+
+
+def settle_matter(book: Book, drafts: list[Draft]) -> list[Chapter]:
+    drafts = _with_marked_matter(book, drafts)
+    if not book.layout.markdown:
+        drafts = _with_title_pages(book, list(_with_matter_by_title(book, drafts)))
+    return _without_bare_headings(book, drafts)
+
+
+def _with_marked_matter(book: Book, drafts: list[Draft]) -> list[Draft]:
+    """Each span that the reader marked becomes a chapter, and the chapters around it give way."""
+    spans = [span for span in _tidy(book) if not any(_is_aside(book, span, draft) for draft in drafts)]
+    result: list[Draft] = []
+    position = 0
+    for span in [*spans, MatterSpan(len(book.text), len(book.text), "back")]:
+        for chapter, is_opening in _overlapping(drafts, position, span.start):
+            start, end = max(chapter.start, position), min(chapter.end, span.start)
+            if start > chapter.start and _is_front(chapter.start, spans):  # The title was that of the matter.
+                result.append(Draft(plain_chapter(book.title, start, end), is_opening=True))
+            elif start > chapter.start:
+                result.append(Draft(chapter.cut(start, end), is_opening=True))
+            else:
+                places = tuple(place for place in chapter.places if place.offset < end)
+                result.append(Draft(replace(chapter, end=end, places=places), is_opening))
+        if span.start < span.end:
+            result.append(Draft(_marked_chapter(span, drafts)))
+        position = span.end
+    return result
+
+
+def _tidy(book: Book) -> list[MatterSpan]:
+    """Spans that are inside the text and apart, with notes that touch made one."""
+    spans: list[MatterSpan] = []
+    for start, end, matter in sorted(book.layout.matter):
+        start, end = max(start, spans[-1].end if spans else 0), min(end, len(book.text))
+        if spans and matter == spans[-1].matter == "notes" and start == spans[-1].end <= end:
+            start = spans.pop().start
+        if start < end and matter != "body":
+            spans.append(MatterSpan(start, end, matter))
+    return spans
+
+
+def _overlapping(drafts: list[Draft], start: int, end: int) -> list[Draft]:
+    return [draft for draft in drafts if max(draft.chapter.start, start) < min(draft.chapter.end, end)]
+
+
+def _is_front(offset: int, spans: list[MatterSpan]) -> bool:
+    return any(start <= offset < end for start, end, matter in spans if matter == "front")
+
+
+def _is_aside(book: Book, span: MatterSpan, draft: Draft) -> bool:
+    chapter = draft.chapter
+    is_inside = chapter.start < span.start and span.end < chapter.end and span.end - span.start < _ASIDE
+    return is_inside and not draft.is_opening and body_size(book, span.end, chapter.end) > _OPENING
+
+
+def _marked_chapter(span: MatterSpan, drafts: list[Draft]) -> Chapter:
+    overlapping = _overlapping(drafts, span.start, span.end)
+    inside = [
+        place
+        for draft in overlapping
+        for place in draft.chapter.places
+        if span.start <= place.offset < span.end
+    ]
+    is_titled = (
+        inside and not (overlapping[0].is_opening and span.start == 0) and inside[0].offset < span.start + 200
+    )
+    places = inside if is_titled else [Place(span.start, (_TITLES[span.matter],))]
+    first = Place(span.start, places[0].breadcrumbs)
+    return Chapter(first.breadcrumbs[-1], span.start, span.end, (first, *places[1:]), span.matter)
+
+
+def _with_matter_by_title(book: Book, drafts: list[Draft]) -> Iterator[Draft]:
+    roles = [role_of(chapter.title) if chapter.matter == "body" else "apparatus" for chapter, _ in drafts]
+    sizes = [
+        each.end - each.start if role in (None, "prose") else 0
+        for (each, _), role in zip(drafts, roles, strict=True)
+    ]
+    total = sum(sizes)
+    for draft, role, before in zip(drafts, roles, accumulate(sizes), strict=True):
+        chapter = draft.chapter
+        is_at_edge = 5 * min(before, total - before) <= total  # In mid-book, "Index" is a chapter on indexes.
+        if chapter.matter != "body" or role in (None, "prose") or (role == "apparatus" and not is_at_edge):
+            yield draft
+        elif role == "notes":
+            yield Draft(replace(chapter, matter="notes")) if total else draft
+        else:
+            yield from _apparatus(book, replace(chapter, matter="back" if 2 * before > total else "front"))
+
+
+def _apparatus(book: Book, chapter: Chapter) -> Iterator[Draft]:
+    """Text that has no heading of its own may follow a contents list or a dedication."""
+    lines = list(prose_lines(book.text, chapter.start, chapter.end))
+    length, limit = sum(end - start for start, end in lines), _TOO_MUCH_PROSE
+    if _MAY_BE_PROSE.search(chapter.title):
+        limit = len(book.text) // 2
+    if length <= min(limit, len(book.text) // 2):
+        yield Draft(chapter)
+        return
+    start = next((start for start, end in lines if end - start > _SOME_PROSE // 3), lines[0].start)
+    if role_of(chapter.title) != "contents" or start == chapter.start:
+        yield Draft(replace(chapter, matter="body"))
+    else:
+        yield Draft(chapter.cut(chapter.start, start))
+        yield Draft(plain_chapter(book.title, start, chapter.end), is_opening=True)
+
+
+def _with_title_pages(book: Book, drafts: list[Draft]) -> list[Draft]:
+    """The scraps before a book begins are front matter, whatever their headings say."""
+    sizes = {draft: body_size(book, draft.chapter.start, draft.chapter.end) for draft in drafts}
+    body = [draft for draft in drafts if draft.chapter.matter == "body"]
+    usual = median([sizes[draft] for draft in body if sizes[draft] > _OPENING] or [0])
+    contents = next((each.start for each, _ in drafts if role_of(each.title) == "contents"), 0)
+    is_long = sum(sizes.values()) > _LONG_BOOK
+    scraps = set()
+    for draft in body[:-1]:
+        chapter, size = draft.chapter, sizes[draft]
+        label, is_named_as_book = label_of(chapter.title), letters(chapter.title) == letters(book.title)
+        prose = prose_length(book.text, chapter.start, chapter.end)
+        has_prose = prose > min(_SOME_PROSE, (chapter.end - chapter.start) // 2)
+        if (label and label.kind != "volume") or size > (_TITLE_PAGE if has_prose else 4 * _TITLE_PAGE):
+            break
+        if role_of(chapter.title) or (
+            draft.is_opening and not is_named_as_book and len(scraps) == 0 < chapter.start
+        ):
+            continue
+        is_imprint = _IMPRINT.search(book.text, chapter.start, chapter.end) and 4 * size < usual
+        is_slight = not has_prose and ((is_named_as_book and usual > 0) or 4 * size < usual)
+        if is_imprint or is_slight or (is_long and chapter.end <= contents):
+            scraps.add(draft)
+    return [Draft(replace(draft.chapter, matter="front")) if draft in scraps else draft for draft in drafts]
+
+
+def _without_bare_headings(book: Book, drafts: list[Draft]) -> list[Chapter]:
+    """A heading with no text, or a part's short opening, goes with the chapter that follows."""
+    chapters: list[Chapter] = []
+    for chapter, is_opening in reversed(drafts):
+        is_short = (
+            is_opening
+            and not book.layout.markdown
+            and body_size(book, chapter.start, chapter.end) <= _OPENING
+        )
+        is_bare = chapter.matter == "body" and (
+            is_short or is_only(chapter.title, book.text, chapter.start, chapter.end)
+        )
+        following = chapters[-1] if chapters else None
+        if (
+            following
+            and is_bare
+            and (following.matter == "body" or not prose_length(book.text, chapter.start, chapter.end))
+        ):
+            chapters[-1] = following.after(chapter)
+        elif following and chapter.matter == following.matter == "front" and not role_of(following.title):
+            chapters[-1] = chapter.before(following)
+        else:
+            chapters.append(chapter)
+    return chapters[::-1]
