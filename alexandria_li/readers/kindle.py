@@ -1,0 +1,74 @@
+"""MOBI and AZW3: Calibre converts them to EPUB, in a temporary folder."""
+
+import os
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from alexandria_li.book import Book
+from alexandria_li.errors import ReadError
+from alexandria_li.readers import epub
+from alexandria_li.readers.heartbeat import beat
+
+CONVERSION_SECONDS = 600
+_BEAT_SECONDS = 1
+_OPTIONS = (
+    "--no-default-epub-cover",
+    "--disable-font-rescaling",
+    "--flow-size=0",  # Splitting long files is slow, and fails on one long paragraph.
+)
+
+
+def read(path: Path) -> Book:
+    program = shutil.which("ebook-convert")
+    if program is None:
+        raise ReadError(
+            path, "Kindle files need Calibre's ebook-convert on PATH. Install Calibre, or convert it to EPUB."
+        )
+    with TemporaryDirectory(prefix="alexandria-") as folder:
+        converted = Path(folder, "book.epub")
+        _convert(program, path, converted)
+        try:
+            return epub.read(converted)
+        except ReadError as error:
+            raise ReadError(path, error.reason) from error
+
+
+def _convert(program: str, path: Path, converted: Path) -> None:
+    command = [
+        program,
+        str(path.absolute()),
+        str(converted),
+        *_OPTIONS,
+    ]  # No absolute path looks like an option.
+    environment = {**os.environ, "CALIBRE_TEMP_DIR": str(converted.parent)}
+    log = converted.with_suffix(".log")
+    deadline = time.monotonic() + CONVERSION_SECONDS
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
+        ) as process,
+    ):
+        try:
+            while process.poll() is None:
+                if time.monotonic() > deadline:
+                    reason = (
+                        f"Calibre did not convert it in {CONVERSION_SECONDS} s. Convert it to EPUB yourself."
+                    )
+                    raise ReadError(path, reason)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_BEAT_SECONDS)
+                beat()
+        finally:
+            process.kill()
+    if process.returncode == 0 and converted.exists():
+        return
+    if b"DRMError" in log.read_bytes():
+        raise ReadError(path, "it is locked by DRM. Get a copy without DRM.")
+    raise ReadError(
+        path, "Calibre cannot convert it: it is damaged, or not a MOBI or AZW3 file. Get a new copy."
+    )

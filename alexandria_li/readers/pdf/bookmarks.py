@@ -1,0 +1,117 @@
+"""A PDF's bookmarks, placed at the headings that they point to."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from alexandria_li.book import Heading
+from alexandria_li.readers.pdf.headings import is_label
+from alexandria_li.readers.pdf.page import Paragraph
+from alexandria_li.readers.pdf.spelling import plain_characters
+
+# Scanners and merging tools leave a bookmark for each page or file.
+_MECHANICAL = re.compile(
+    r"(?:page|p\.?|seite|scan|img|image)[ _-]*\d+|.*\.(?:tiff?|jpe?g|png|djvu)|0\d+", re.IGNORECASE
+)
+_TOP_ARGUMENT = {
+    raw.PDFDEST_VIEW_XYZ: 1,
+    raw.PDFDEST_VIEW_FITH: 0,
+    raw.PDFDEST_VIEW_FITBH: 0,
+    raw.PDFDEST_VIEW_FITR: 3,
+}
+_NUMBER_ROOM = 16  # Characters by which a printed heading and its bookmark may differ: "Chapter 12".
+
+
+class Bookmark(NamedTuple):
+    title: str
+    depth: int
+    page: int
+    y: float
+
+
+def read_bookmarks(document: pdfium.PdfDocument) -> list[Bookmark]:
+    bookmarks = list(_bookmarks(document))
+    named = [bookmark for bookmark in bookmarks if not _MECHANICAL.fullmatch(bookmark.title)]
+    return named if len(named) > len(bookmarks) / 2 else []
+
+
+def place_bookmarks(bookmarks: list[Bookmark], paragraphs: list[Paragraph]) -> list[Heading]:
+    pages = [paragraph.page for paragraph in paragraphs]
+    headings = []
+    for bookmark in bookmarks:
+        first, end = bisect_left(pages, bookmark.page), bisect_left(pages, bookmark.page + 1)
+        below = [
+            index for index in range(first, end) if paragraphs[index].lines[0].baseline >= bookmark.y - 2
+        ]
+        wanted = _folded(bookmark.title)
+        matches = (index for index in (*below, *range(first, end)) if _is_heading(paragraphs[index], wanted))
+        index, title = next(matches, None), bookmark.title
+        if index is None:
+            index = below[0] if below else end
+        else:
+            printed = paragraphs[index].one_line
+            if _folded(printed) == wanted and _lost_accents(title, printed):
+                title = printed
+            if index > first and is_label(paragraphs[index - 1].text):
+                index -= 1
+        if index < len(paragraphs):
+            headings.append(Heading(paragraphs[index].offset, title, bookmark.depth))
+    return sorted(headings, key=lambda heading: heading.offset)
+
+
+def _bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
+    waiting: list[
+        tuple[str, int]
+    ] = []  # A part with no destination of its own starts with its first chapter.
+    for entry in document.get_toc():
+        waiting = [(title, depth) for title, depth in waiting if depth <= entry.level]
+        try:
+            title = plain_characters(" ".join(entry.get_title().split()))
+        except UnicodeDecodeError:
+            continue
+        if title:
+            waiting.append((title, entry.level + 1))
+        destination = entry.get_dest()
+        index = destination.get_index() if destination else None
+        if index is not None and index < len(document):
+            y = _height_on_page(document, index, destination)
+            yield from (Bookmark(title, depth, index + 1, y) for title, depth in waiting)
+            waiting = []
+
+
+def _height_on_page(document: pdfium.PdfDocument, index: int, destination: pdfium.PdfDest) -> float:
+    mode, arguments = destination.get_view()
+    position = _TOP_ARGUMENT.get(mode, len(arguments))
+    if position >= len(arguments) or not arguments[position]:
+        return 0
+    try:
+        with closing(document[index]) as page:
+            return float(page.get_bbox()[3] - arguments[position])
+    except pdfium.PdfiumError:
+        return 0
+
+
+def _is_heading(paragraph: Paragraph, wanted: str) -> bool:
+    for text in (paragraph.text[:400], paragraph.lines[0].text):
+        shorter, longer = sorted((_folded(text), wanted), key=len)
+        close = len(shorter) > 3 and len(longer) - len(shorter) <= _NUMBER_ROOM
+        if shorter and (shorter == longer or (close and longer.endswith(shorter))):
+            return True
+    return False
+
+
+def _lost_accents(title: str, printed: str) -> bool:
+    """TeX drops from bookmarks the accents that it prints."""
+    return sum(c.isalpha() and not c.isascii() for c in title) < sum(
+        c.isalpha() and not c.isascii() for c in printed
+    )
+
+
+def _folded(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))

@@ -1,0 +1,146 @@
+"""A page's characters as PDFium reports them, with detached accents put back on their letters."""
+
+import ctypes
+import math
+import re
+import sys
+import unicodedata
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from alexandria_li.readers.pdf.page import Style
+
+_ACCENTS = dict(
+    zip(
+        "`´ˆ˜¯˘˙¨˚˝ˇ¸˛",
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
+        strict=True,
+    )
+)
+_ACCENT_REACH = 150  # An accent over a capital can come out at the far end of its line.
+_WIDEST_STROKE = 10
+_DOTLESS = {"ı": "i", "ȷ": "j"}
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|cmbx|cmb\d|sfbx|ssbx", re.IGNORECASE)
+_MONOSPACED = re.compile(r"courier|mono(?!type)|monl|consol|menlo|typewriter|cmtt|sftt", re.IGNORECASE)
+_FORCE_BOLD = 1 << 18
+
+
+class Box(NamedTuple):
+    """In PDF space, where y runs up."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+class Font(NamedTuple):
+    style: Style
+    monospaced: bool
+    degrees: float  # The direction of writing, anticlockwise.
+
+
+class Glyphs:
+    """`characters[i]` is glyph i, or "" once it has been removed. Geometry is fetched only when asked for."""
+
+    def __init__(self, page: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> None:
+        self._page = text_page.raw
+        self.characters = [self._character(index) for index in range(text_page.count_chars())]
+        if "ˇ" in self.characters:
+            self._attach_strokes(page)
+        self._attach_accents()
+        self._close_false_breaks()
+
+    def box(self, index: int) -> Box:
+        rect = raw.FS_RECTF()
+        raw.FPDFText_GetLooseCharBox(self._page, index, rect)
+        return Box(rect.left, rect.bottom, rect.right, rect.top)
+
+    def origin(self, index: int) -> tuple[float, float]:
+        x, y = ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetCharOrigin(self._page, index, x, y)
+        return x.value, y.value
+
+    def font(self, index: int) -> Font:
+        matrix = raw.FS_MATRIX()
+        raw.FPDFText_GetMatrix(self._page, index, matrix)
+        size = abs(raw.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.c, matrix.d)
+        family, flags = self._font_info(index)
+        # The name says more than the weight, which PDFium guesses from the stem width.
+        bold = bool(_BOLD.search(family) or flags & _FORCE_BOLD)
+        degrees = math.degrees(math.atan2(matrix.b, matrix.a))
+        return Font(Style(round(size * 2, 0) / 2, bold), bool(_MONOSPACED.search(family)), degrees)
+
+    def invisible(self, index: int) -> bool:
+        """True of the text that OCR software lays over a scan."""
+        mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._page, index))
+        return bool(mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+
+    def _character(self, index: int) -> str:
+        code = raw.FPDFText_GetUnicode(self._page, index)
+        if code == ord("0") and "CMSY" in self._font_info(index)[0]:
+            return "′"  # TeX's symbol font has no zero, and keeps the prime in its place.
+        if code > 32:
+            return chr(code) if code <= sys.maxunicode else "\ufffd"
+        if code in (10, 13) and raw.FPDFText_IsGenerated(self._page, index):
+            return "\n"
+        if code == 2 and raw.FPDFText_IsHyphen(self._page, index):
+            return "-\n"
+        return " " if code == 9 else chr(code)
+
+    def _font_info(self, index: int) -> tuple[str, int]:
+        name, flags = ctypes.create_string_buffer(256), ctypes.c_int()
+        raw.FPDFText_GetFontInfo(self._page, index, name, len(name), flags)
+        return name.value.decode("latin-1"), flags.value
+
+    def _attach_strokes(self, page: pdfium.PdfPage) -> None:
+        """A font that needs a loose caron for ž has no đ either, so TeX rules a bar through a d."""
+        for shape in page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1):
+            bar = Box(*shape.get_bounds())
+            if bar.top - bar.bottom < bar.right - bar.left < _WIDEST_STROKE:
+                x, y = (bar.left + bar.right) / 2, (bar.bottom + bar.top) / 2
+                index = raw.FPDFText_GetCharIndexAtPos(self._page, x, y, 0, 0)
+                if index >= 0:
+                    self.characters[index] = self.characters[index].replace("d", "đ").replace("D", "Đ")
+
+    def _attach_accents(self) -> None:
+        """TeX prints ž as ˇ and z. Only an accent that stands over a letter moves: a `backtick` stays."""
+        for index, character in enumerate(self.characters):
+            if character not in _ACCENTS or (letter := self._letter_under(index)) is None:
+                continue
+            base = self.characters[letter]
+            self.characters[letter] = unicodedata.normalize(
+                "NFC", _DOTLESS.get(base, base) + _ACCENTS[character]
+            )
+            self.characters[index] = ""
+
+    def _letter_under(self, index: int) -> int | None:
+        accent = self.box(index)
+        middle, height = (accent.left + accent.right) / 2, accent.top - accent.bottom
+        for distance in range(1, _ACCENT_REACH):
+            for other in (index + distance, index - distance):
+                character = self.characters[other] if 0 <= other < len(self.characters) else ""
+                if character.isalpha() and character not in _ACCENTS:
+                    box = self.box(other)
+                    if box.left < middle < box.right and abs(box.bottom - accent.bottom) < 0.6 * height:
+                        return other
+        return None
+
+    def _close_false_breaks(self) -> None:
+        """PDFium starts a new line or word after a raised glyph, even where the next one touches it."""
+        before = None
+        for index, character in enumerate(self.characters):
+            if not character.strip():
+                continue
+            between = [] if before is None else self.characters[before + 1 : index]
+            if before is not None and ("\n" in between or "" in between):
+                one, other = self.box(before), self.box(index)
+                height = other.top - other.bottom
+                if (
+                    abs(other.left - one.right) < 0.12 * height
+                    and abs(other.bottom - one.bottom) < 0.7 * height
+                ):
+                    self.characters[before + 1 : index] = [""] * len(between)
+            before = index

@@ -1,0 +1,181 @@
+"""Headings, from type size, weight and numbering."""
+
+import re
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from alexandria_li.book import Heading, MatterSpan
+from alexandria_li.readers.labels import label_of, role_of
+from alexandria_li.readers.line_headings import line_headings
+from alexandria_li.readers.pdf.page import Paragraph, Style, commonest_style
+
+_NUMBERING = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.? (?=\W*[^\W\d])")
+_CAPTION = re.compile(
+    r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE
+)
+_APPENDIX = re.compile(r"(?i:appendix|annex) [A-Z\d]\b(?!\.\d)")
+_LARGER = 1.12
+_MAX_LENGTH = 160
+_MAX_DEPTH = 6
+_TITLE_PAGES = 3
+
+
+class _Candidate(NamedTuple):
+    index: int
+    title: str
+    style: Style
+    levels: int  # In its number: 2 for "3.1", 0 if it has none.
+
+
+def is_label(text: str) -> bool:
+    """A line such as "Chapter 4" or "IV", which a title may follow."""
+    label = label_of(text)
+    return label is not None and not label.name
+
+
+def headings_by_wording(text: str, recognised: bool, matter: list[MatterSpan]) -> list[Heading]:
+    """For scans and typescripts, where type says nothing. A stray "1" or "I" from OCR is not a heading."""
+
+    def is_numbered(title: str) -> bool:
+        label = label_of(title)
+        if label is None or label.kind not in ("number", "decimal"):
+            return label is not None
+        return not recognised and label.name[:1].isupper()
+
+    found = [each for each in line_headings(text) if not _is_inside(each.offset, matter)]
+    if sum(is_numbered(each.title) for each in found) < 2:
+        return []
+    return [each for each in found if is_numbered(each.title) or role_of(each.title)]
+
+
+def headings_by_type(paragraphs: list[Paragraph], contents: list[MatterSpan]) -> list[Heading]:
+    """Give it typeset paragraphs only: the sizes that OCR reports would invent headings."""
+    body = commonest_style(line for paragraph in paragraphs for line in paragraph.lines)
+    listed = [_is_inside(each.offset, contents) for each in paragraphs]
+    first_prose = next(
+        (each.page for each in paragraphs if _is_prose(each, body) and each.text.endswith(".")), 1
+    )
+    candidates = [  # Those before the first page of prose are on the title page.
+        each
+        for each in _candidates(paragraphs, body, listed)
+        if paragraphs[each.index].page >= min(first_prose, _TITLE_PAGES + 1) or label_of(each.title)
+    ]
+    candidates = _in_recurring_styles(candidates, paragraphs, body)
+    ranks = _ranks(candidates)
+    depths = {rank: depth for depth, rank in enumerate(sorted(set(ranks), reverse=True), 1)}
+    return [
+        Heading(paragraphs[candidate.index].offset, candidate.title, min(depths[rank], _MAX_DEPTH))
+        for candidate, rank in zip(candidates, ranks, strict=True)
+    ]
+
+
+def _is_inside(offset: int, spans: list[MatterSpan]) -> bool:
+    return any(span.start < offset < span.end for span in spans)
+
+
+def _candidates(paragraphs: list[Paragraph], body: Style, listed: list[bool]) -> list[_Candidate]:
+    found: list[_Candidate] = []
+    taken = -1
+    for index, paragraph in enumerate(paragraphs):
+        if (
+            index == taken
+            or listed[index]
+            or not _stands_out(paragraph, body)
+            or not _reads_as_title(paragraph)
+        ):
+            continue
+        title, style = paragraph.one_line, paragraph.style
+        following = paragraphs[index + 1 : index + 2]
+        if is_label(title) and following and _names_label(following[0], paragraph, body):
+            title = f"{title}{'' if title[-1] in '.:' or title.isdigit() else '.'} {following[0].one_line}"
+            style, taken = max(style, following[0].style), index + 1
+        if style.size >= _LARGER * body.size:  # Size alone ranks these: an italic word changes the font.
+            style = style._replace(bold=True)
+        number = _NUMBERING.match(title)
+        if is_label(title) or re.search(r"[^\W\d_]{2}", title):
+            found.append(_Candidate(index, title, style, number[1].count(".") + 1 if number else 0))
+    return found
+
+
+def _is_prose(paragraph: Paragraph, body: Style) -> bool:
+    return len(paragraph.text) > 60 and not _stands_out(paragraph, body)
+
+
+def _stands_out(paragraph: Paragraph, body: Style) -> bool:
+    style = paragraph.style
+    return style.size >= _LARGER * body.size or (
+        style.bold and not body.bold and style.size >= 0.9 * body.size
+    )
+
+
+def _reads_as_title(paragraph: Paragraph) -> bool:
+    text = paragraph.text
+    return (
+        len(text) <= _MAX_LENGTH
+        and len(paragraph.lines) <= 4
+        and not (text.endswith((",", ";")) or text.startswith("•") or _CAPTION.match(text))
+    )
+
+
+def _names_label(paragraph: Paragraph, label: Paragraph, body: Style) -> bool:
+    return (
+        paragraph.page == label.page
+        and _reads_as_title(paragraph)
+        and (_stands_out(paragraph, body) or paragraph.text[:12].isupper())
+        and not (is_label(paragraph.text) or _NUMBERING.match(paragraph.text))
+    )
+
+
+def _in_recurring_styles(
+    candidates: list[_Candidate], paragraphs: list[Paragraph], body: Style
+) -> list[_Candidate]:
+    """A heading's style recurs, and prose follows it. Title pages and the labels in figures fail this."""
+
+    def leads_prose(candidate: _Candidate) -> bool:
+        following = paragraphs[candidate.index + 1 : candidate.index + 5]
+        return any(_is_prose(each, body) for each in following)
+
+    by_style: defaultdict[Style, list[bool]] = defaultdict(list)
+    for candidate in candidates:
+        by_style[candidate.style].append(leads_prose(candidate))
+    styles = {style for style, led in by_style.items() if sum(led) >= max(2, len(led) / 2)}
+    return [
+        each
+        for each in candidates
+        if each.style in styles
+        and (
+            each.style.size > body.size
+            or each.levels > 1
+            or (_is_bold_heading(each, body) and leads_prose(each))
+        )
+    ]
+
+
+def _is_bold_heading(candidate: _Candidate, body: Style) -> bool:
+    """At the size of the text, bold is also used for emphasis and in tables."""
+    return candidate.style.size == body.size and not candidate.title.endswith((".", ":"))
+
+
+def _ranks(candidates: list[_Candidate]) -> list[tuple[int, Style]]:
+    """Higher is further out. Numbering decides where there is any, and type ranks the rest around it."""
+    uses = Counter((each.levels, each.style) for each in candidates if each.levels)
+    style_of: dict[
+        int, Style
+    ] = {}  # Each level of numbering belongs to the most prominent style that has it.
+    for (levels, style), count in sorted(uses.items()):
+        if count > 1:
+            style_of[levels] = style
+
+    def rank(candidate: _Candidate) -> tuple[int, Style]:
+        if style_of.get(candidate.levels) == candidate.style:
+            return -2 * candidate.levels, candidate.style
+        if (
+            1 in style_of
+            and not candidate.levels
+            and (candidate.style == style_of[1] or _APPENDIX.match(candidate.title))
+        ):  # A preface or an appendix, beside "1 Introduction".
+            return -2, style_of[1]
+        above = [levels for levels, style in style_of.items() if style >= candidate.style]
+        return -2 * max(above, default=0) - 1, candidate.style
+
+    return [rank(candidate) for candidate in candidates]

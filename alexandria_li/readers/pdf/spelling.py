@@ -1,0 +1,66 @@
+"""Undoing what typesetting did to words: ligatures, symbol-font bullets and line-end hyphens."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Where TeX's two font encodings keep their ligatures; they come through when a font has no character map.
+_TEX_LIGATURES = dict(
+    zip("\x0b\x0c\x0d\x0e\x0f\x1b\x1c\x1d\x1e\x1f", ("ff", "fi", "fl", "ffi", "ffl") * 2, strict=True)
+)
+_TEX_LIGATURE = re.compile(r"[\x0b-\x0f\x1b-\x1f](?=[a-z]{2})|(?<=[A-Za-z][a-z])[\x0b-\x0f\x1b-\x1f]")
+_PRESENTATION_FORMS = re.compile(r"[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]+")
+_SYMBOL_BULLET = re.compile(r"^[\ue000-\uf8ff\x7f](?= |$)")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\ufeff\u200b]|\xad(?!$)")
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_HYPHENATED_PAIR = re.compile(r"\b(?=(\w+-\w+))")
+_BROKEN = re.compile(r"(\w+)[-‐\xad]$")
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_AFTER_SUSPENDED_HYPHEN = frozenset({"and", "or", "und", "oder", "ili", "och", "og"})
+
+
+def plain_characters(text: str) -> str:
+    text = _TEX_LIGATURE.sub(lambda match: _TEX_LIGATURES[match[0]], text)
+    text = _PRESENTATION_FORMS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    text = _UNPRINTABLE.sub("", _SYMBOL_BULLET.sub("•", text))
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def ends_in_broken_word(text: str) -> bool:
+    return bool(_BROKEN.search(text[-40:]))
+
+
+class Vocabulary:
+    """The words that a document prints whole. They say which line-end hyphens are the typesetter's."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._words: set[str] = set()
+        after_break = False
+        for line in lines:
+            words, broken = _WORD.findall(line.lower()), ends_in_broken_word(line)
+            self._words.update(words[after_break : len(words) - broken])
+            self._words.update(_HYPHENATED_PAIR.findall(line.lower()))  # "state-of" in "state-of-the-art".
+            after_break = broken
+
+    def ending(self, line: str, following: str) -> str:
+        """`line` as it should stand when `following` is appended to it."""
+        broken, rest = _BROKEN.search(line), re.match(r"[^\W_]+", following)
+        if broken is None or rest is None:
+            unspaced = _UNSPACED.match(line[-1]) or _UNSPACED.match(following) or re.search(r"\S[—–/]$", line)
+            return line.rstrip("\xad") + ("" if unspaced else " ")
+        head, tail = broken[1], rest[0]
+        if line.endswith("\xad") or self._is_one_word(head, tail):
+            return line[:-1]
+        return (
+            f"{line} " if tail in _AFTER_SUSPENDED_HYPHEN and not following.startswith(f"{tail}-") else line
+        )
+
+    def _is_one_word(self, head: str, tail: str) -> bool:
+        first, second = head.lower(), tail.lower()
+        if f"{first}-{second}" in self._words or not (head + tail).isalpha():
+            return False
+        if first + second in self._words:
+            return True
+        if head[-1].isupper() != tail[0].isupper() or tail in _AFTER_SUSPENDED_HYPHEN:
+            return False
+        return not all(len(half) > 3 and half in self._words for half in (first, second))
