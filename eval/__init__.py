@@ -1,0 +1,1 @@
+"""Measurements of Alexandria: retrieval quality, speed and memory."""
