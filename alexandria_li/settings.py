@@ -64,6 +64,10 @@ class AlexandriaSettings(BaseSettings):
         except ValidationError as error:
             raise explain_invalid(error, capitals=True) from None
 
+    @property
+    def has_llm(self) -> bool:
+        return bool(self.openrouter_api_key or self.alexandria_llm_api_key or self.alexandria_llm_base_url)
+
 
 def explain_invalid(error: ValidationError, *, capitals: bool = False) -> UsageError:
     """Turn pydantic's report into one line that names the first bad value."""

@@ -18,6 +18,7 @@ from alexandria_li.settings import AlexandriaSettings
 OPENROUTER_URL = "https://openrouter.ai/api/v1"
 DEFAULT_LLM_MODEL = "google/gemini-3.1-flash-lite"
 
+_DEFAULT_TEMPERATURE = 0.3
 _ASSUMED_WINDOW = {"openrouter": 32_768, "other": 4096}  # When a server does not say; Ollama's default.
 _HOSTS_FOR_OPENROUTER_KEY = ("openrouter.ai", "localhost", "127.0.0.1", "::1")
 
@@ -56,7 +57,7 @@ class GuardedOpenRouter(OpenRouter):
 
 
 def load_llm(
-    settings: AlexandriaSettings | None = None, *, model: str | None = None, temperature: float = 0.3
+    settings: AlexandriaSettings | None = None, *, model: str | None = None, temperature: float | None = None
 ) -> LLM | None:
     """The language model that the settings describe, or None if they describe none."""
     settings = settings or AlexandriaSettings()
@@ -81,7 +82,7 @@ def load_llm(
         model=model or DEFAULT_LLM_MODEL,
         api_base=url,
         api_key=key,
-        temperature=temperature,
+        temperature=_DEFAULT_TEMPERATURE if temperature is None else temperature,
         max_tokens=settings.alexandria_llm_max_tokens,
         context_window=window or _ASSUMED_WINDOW["openrouter" if is_openrouter else "other"],
         window_is_known=window is not None,
@@ -141,5 +142,7 @@ def _fetch_model_cards(url: str, key: str) -> tuple[ModelCard, ...]:
 def _read_card(entry: dict[str, Any]) -> ModelCard:
     llama_cpp, prices = entry.get("meta") or {}, entry.get("pricing") or {}
     window = entry.get("context_length") or entry.get("max_model_len") or llama_cpp.get("n_ctx")
-    prompt, completion = (float(prices[side]) if side in prices else None for side in ("prompt", "completion"))
+    prompt, completion = (
+        float(prices[side]) if side in prices else None for side in ("prompt", "completion")
+    )
     return ModelCard(entry["id"], window, prompt, completion)

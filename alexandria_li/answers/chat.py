@@ -1,0 +1,105 @@
+"""`AlexandriaChatEngine`: the query engine with a memory."""
+
+from collections.abc import AsyncGenerator, Generator, Sequence
+
+from llama_index.core.chat_engine.types import AgentChatResponse, BaseChatEngine, StreamingAgentChatResponse
+from llama_index.core.llms import ChatMessage, ChatResponse, MessageRole
+from llama_index.core.tools import ToolOutput
+
+from alexandria_li.answers.engine import AlexandriaQueryEngine, Draft
+from alexandria_li.answers.result import RAGResult
+
+History = list[ChatMessage] | None
+
+
+class AlexandriaChatEngine(BaseChatEngine):
+    """A follow-up is searched together with the questions that it leans on, so a turn is still one call.
+
+    `last_result` is the `RAGResult` of the latest turn.
+    """
+
+    def __init__(self, query_engine: AlexandriaQueryEngine, chat_history: Sequence[ChatMessage] = ()) -> None:
+        self._engine = query_engine
+        self._history = list(chat_history)
+        self.last_result: RAGResult | None = None
+
+    @property
+    def chat_history(self) -> list[ChatMessage]:
+        return list(self._history)
+
+    def reset(self) -> None:
+        self._history, self.last_result = [], None
+
+    def chat(self, message: str, chat_history: History = None) -> AgentChatResponse:
+        draft = self._engine.draft(message, self._adopt(chat_history))
+        return self._respond(message, self._engine.answer(draft))
+
+    async def achat(self, message: str, chat_history: History = None) -> AgentChatResponse:
+        draft = await self._engine.adraft(message, self._adopt(chat_history))
+        return self._respond(message, await self._engine.aanswer(draft))
+
+    def stream_chat(self, message: str, chat_history: History = None) -> StreamingAgentChatResponse:
+        draft = self._engine.draft(message, self._adopt(chat_history))
+        self.last_result = draft.result
+
+        def pieces() -> Generator[ChatResponse, None, None]:
+            text = ""
+            for piece in self._engine.stream_text(draft):
+                yield _so_far(text := text + piece, piece)
+            self._remember(message, draft)
+
+        return StreamingAgentChatResponse(
+            chat_stream=pieces(),
+            sources=_sources(draft),
+            source_nodes=draft.nodes,
+            is_writing_to_memory=False,
+        )
+
+    async def astream_chat(self, message: str, chat_history: History = None) -> StreamingAgentChatResponse:
+        draft = await self._engine.adraft(message, self._adopt(chat_history))
+        self.last_result = draft.result
+
+        async def pieces() -> AsyncGenerator[ChatResponse, None]:
+            text = ""
+            async for piece in self._engine.astream_text(draft):
+                yield _so_far(text := text + piece, piece)
+            self._remember(message, draft)
+
+        return StreamingAgentChatResponse(
+            achat_stream=pieces(),
+            sources=_sources(draft),
+            source_nodes=draft.nodes,
+            is_writing_to_memory=False,
+        )
+
+    def _adopt(self, chat_history: History) -> list[ChatMessage]:
+        if chat_history is not None:
+            self._history = list(chat_history)
+        return self.chat_history
+
+    def _respond(self, message: str, draft: Draft) -> AgentChatResponse:
+        self._remember(message, draft)
+        return AgentChatResponse(draft.text, _sources(draft), draft.nodes, metadata={"result": draft.result})
+
+    def _remember(self, message: str, draft: Draft) -> None:
+        self.last_result = draft.result
+        self._history += [
+            ChatMessage(role=MessageRole.USER, content=message),
+            ChatMessage(role=MessageRole.ASSISTANT, content=draft.text),
+        ]
+
+
+def _so_far(text: str, piece: str) -> ChatResponse:
+    return ChatResponse(message=ChatMessage(role=MessageRole.ASSISTANT, content=text), delta=piece)
+
+
+def _sources(draft: Draft) -> list[ToolOutput]:
+    result = draft.result
+    return [
+        ToolOutput(
+            tool_name="alexandria",
+            content=result.context,
+            raw_input={"query": result.query},
+            raw_output=result,
+        )
+    ]

@@ -1,0 +1,216 @@
+"""`Library`: opens a store and composes the LlamaIndex components around it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from llama_index.core.base.embeddings.base import BaseEmbedding
+from llama_index.core.llms import LLM, ChatMessage
+
+from alexandria_li.answers.chat import AlexandriaChatEngine
+from alexandria_li.answers.engine import AlexandriaQueryEngine
+from alexandria_li.answers.result import RAGResult
+from alexandria_li.errors import UnknownBookError
+from alexandria_li.models.embedders import load_embedder
+from alexandria_li.nodes import Payload
+from alexandria_li.operations.health import check_health
+from alexandria_li.operations.ingest.builders import LocalBuilder
+from alexandria_li.operations.ingest.planning import Policy, recipe_of
+from alexandria_li.operations.ingest.report import IngestReport, OnProgress
+from alexandria_li.operations.ingest.run import Ingest
+from alexandria_li.operations.ingest.sources import CalibreSelection, survey
+from alexandria_li.operations.removal import remove
+from alexandria_li.parsers.node_parsers import HierarchyNodeParser
+from alexandria_li.retrieval.retriever import HierarchicalRetriever
+from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
+from alexandria_li.stores import manifest
+from alexandria_li.stores.header import check_model, read_header
+from alexandria_li.stores.names import find_book
+from alexandria_li.stores.opening import as_library_store, open_store
+from alexandria_li.stores.texts import list_chapters, with_full_text
+
+Paths = str | Path | Iterable[str | Path]
+
+
+class Library:
+    """A collection of books. Threads may share one, and processes may open the same one."""
+
+    def __init__(
+        self,
+        vector_store: Any,
+        *,
+        embed_model: BaseEmbedding | None = None,
+        llm: LLM | None = None,
+        settings: AlexandriaSettings | None = None,
+    ) -> None:
+        self.store = as_library_store(vector_store)
+        self.settings = settings or AlexandriaSettings()
+        self._given_embed_model, self._given_llm = embed_model, llm
+
+    @classmethod
+    def open(
+        cls,
+        location: str | Path | None = None,
+        collection: str = DEFAULT_COLLECTION,
+        *,
+        embed_model: BaseEmbedding | None = None,
+        llm: LLM | None = None,
+        settings: AlexandriaSettings | None = None,
+    ) -> Self:
+        """`location` is a folder or a Qdrant URL, by default the configured one. The first ingest creates it."""
+        settings = settings or AlexandriaSettings()
+        store = open_store(location or settings.alexandria_library, collection, settings)
+        return cls(store, embed_model=embed_model, llm=llm, settings=settings)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Library({self.location!r})"
+
+    @property
+    def location(self) -> str:
+        return self.store.location
+
+    @property
+    def exists(self) -> bool:
+        return self.store.dimension is not None
+
+    @cached_property
+    def embed_model(self) -> BaseEmbedding:
+        if self._given_embed_model is not None:
+            return self._given_embed_model
+        name = self.settings.parent_embedding_model
+        check_model(self.store, read_header(self.store), name)  # Before a download that would be in vain.
+        return load_embedder(name)
+
+    @cached_property
+    def llm(self) -> LLM | None:
+        """The model that was given, else the one that the settings describe, else None."""
+        return self._given_llm or self.load_llm()
+
+    def load_llm(self, model: str | None = None, temperature: float | None = None) -> LLM | None:
+        """Another model, or another temperature, on the configured server."""
+        if not self.settings.has_llm:
+            return None
+        from alexandria_li.models.llm import load_llm  # The client is slow to import.
+
+        return load_llm(self.settings, model=model, temperature=temperature)
+
+    # Adding and removing books
+
+    def ingest(
+        self,
+        paths: Paths,
+        *,
+        domain: str | None = None,
+        tag_domains: Mapping[str, str] | None = None,
+        tags: Sequence[str] = (),
+        authors: Sequence[str] = (),
+        calibre_ids: Sequence[int] = (),
+        prune: bool = False,
+        force: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> IngestReport:
+        """Add or update the books in these files, folders and Calibre libraries.
+
+        `tags`, `authors` and `calibre_ids` select Calibre books, and `tag_domains` gives those with a tag
+        its domain. `prune` removes books that have gone from these folders. `force` rebuilds unchanged ones.
+        """
+        selection = CalibreSelection(_listed(tags), _listed(authors), _listed(calibre_ids))
+        found = survey(_listed(paths), selection)
+        parser = self.as_node_parser()
+        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force)
+        builder = LocalBuilder(parser, self.settings)
+        return Ingest(self.store, builder, policy, self.embed_model.model_name, on_progress).run(
+            found, prune=prune
+        )
+
+    def remove(self, book: str) -> Payload:
+        """Remove the book with this id or whole title, and return its manifest entry."""
+        return remove(self.store, book)
+
+    # Asking
+
+    def search(self, question: str, **options: Any) -> RAGResult:
+        """The best context for the question. docs/python.md lists the options."""
+        needs_llm = any(options.get(stage) for stage in ("multi_query", "hyde", "enable_reranking"))
+        llm = options.pop("llm", None) or (self.llm if needs_llm else None)
+        return AlexandriaQueryEngine(
+            self.store, self.embed_model, llm, settings=self.settings, **options
+        ).search(question)
+
+    def ask(self, question: str, *, history: Sequence[ChatMessage] = (), **options: Any) -> RAGResult:
+        """`search`, and an answer if there is a language model."""
+        return self.as_query_engine(**options).ask(question, history)
+
+    async def aask(self, question: str, *, history: Sequence[ChatMessage] = (), **options: Any) -> RAGResult:
+        return await self.as_query_engine(**options).aask(question, history)
+
+    # Looking inside
+
+    def books(self) -> list[Payload]:
+        """The manifest entries, by title."""
+        return sorted(
+            manifest.entries(self.store), key=lambda entry: (entry["book_title"].casefold(), entry["book_id"])
+        )
+
+    def book(self, book: str) -> Payload:
+        """The manifest entry of the one book with this id, this title or these words in its title."""
+        return find_book(self.store, book)
+
+    def chapters(self, book: str) -> list[Payload]:
+        """A stored book's chapters in reading order, without their text."""
+        return list_chapters(self.store, self.book(book)["book_id"])
+
+    def node(self, node_id: str) -> Payload:
+        """The payload of any node. A chapter or a section comes with its `full_text`."""
+        found = list(self.store.payloads([node_id]).values())
+        if not found:
+            raise UnknownBookError(
+                f"The library has no node {node_id!r}. Its book may have changed: search again."
+            )
+        return with_full_text(self.store, found)[0]
+
+    def values(self, field: str) -> list[str]:
+        """The values that a filter can take: of `book_title`, `author`, `domain`, `language` or `tags`."""
+        return sorted(self.store.distinct(field), key=str.casefold)
+
+    def health(self) -> dict[str, Any]:
+        return check_health(self.store)
+
+    # As LlamaIndex components
+
+    def as_node_parser(self) -> HierarchyNodeParser:
+        return HierarchyNodeParser(
+            embed_model=self.embed_model,
+            strategy=self.settings.chapter_detection_strategy,
+            fallback_tokens=self.settings.chapter_fallback_token_count,
+            min_chapter_tokens=self.settings.chapter_min_size_tokens,
+            all_matter=self.settings.alexandria_index_all_matter,
+            splitter=self.settings.alexandria_passage_splitter,
+            flat=not self.settings.hierarchy_enabled,
+        )
+
+    def as_retriever(self, **options: Any) -> HierarchicalRetriever:
+        return HierarchicalRetriever(self.store, self.embed_model, **options)
+
+    def as_query_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaQueryEngine:
+        return AlexandriaQueryEngine(
+            self.store, self.embed_model, llm or self.llm, settings=self.settings, **options
+        )
+
+    def as_chat_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaChatEngine:
+        return AlexandriaChatEngine(self.as_query_engine(llm, **options))
+
+
+def _listed(given: Any) -> list[Any]:
+    """One value is taken for a list of one, and not for a list of its letters."""
+    return [given] if isinstance(given, str | Path | int) else list(given)

@@ -1,0 +1,41 @@
+"""What an ingest has done, and how far it has got."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from alexandria_li.nodes import Payload
+
+
+@dataclass
+class IngestReport:
+    """Books are given by their manifest entries, each with the `path` that was read."""
+
+    added: list[Payload] = field(default_factory=list)
+    updated: list[Payload] = field(default_factory=list)
+    unchanged: list[Payload] = field(default_factory=list)
+    failed: list[dict[str, str]] = field(default_factory=list)  # Each has a `path` and a `reason`.
+    removed: list[Payload] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        counts = (
+            f"{len(getattr(self, name))} {name}" for name in ("added", "updated", "unchanged", "failed")
+        )
+        return f"IngestReport({', '.join(counts)})"
+
+
+@dataclass(frozen=True)
+class IngestProgress:
+    report: IngestReport  # So far.
+    path: str
+    files_done: int
+    files_total: int
+    work_done: float  # Estimated from the files' sizes and kinds, in no particular unit.
+    work_total: float
+
+
+OnProgress = Callable[[IngestProgress], None]

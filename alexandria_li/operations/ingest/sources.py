@@ -1,0 +1,150 @@
+"""Finding the books that some paths name: files, folders and Calibre libraries."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from alexandria_li.book import UNKNOWN_AUTHOR
+from alexandria_li.errors import ReadError, UsageError
+from alexandria_li.nodes import Payload
+from alexandria_li.readers import SUPPORTED_SUFFIXES
+from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
+
+# A folder's other files are passed over in silence. These are books, so their refusal is reported.
+_UNSUPPORTED_BOOKS = frozenset(
+    {".azw4", ".cbr", ".cbz", ".chm", ".djvu", ".doc", ".fb2", ".kfx", ".lit", ".ppt"}
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One book to read. A Calibre book may have several files, best first, and brings its own metadata."""
+
+    files: tuple[Path, ...]
+    metadata: Payload = field(default_factory=dict)
+    calibre_uuid: str | None = None
+
+    @property
+    def name(self) -> str:
+        return path_text(self.files[0])
+
+    def signature(self) -> str:
+        """Changes whenever a file may have, and spares reading 9,000 files to learn that none has."""
+        stats = [(path_text(file), file.stat()) for file in self.files]
+        facts = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class CalibreSelection:
+    tags: Sequence[str] = ()
+    authors: Sequence[str] = ()
+    ids: Sequence[int] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.tags or self.authors or self.ids)
+
+
+@dataclass
+class Survey:
+    sources: list[Source] = field(default_factory=list)
+    problems: list[ReadError] = field(default_factory=list)
+    folders: list[Path] = field(default_factory=list)  # Those named, and so open to pruning.
+    calibre_uuids: dict[Path, set[str]] = field(default_factory=dict)  # All books, selected or not.
+
+
+def survey(paths: Iterable[str | Path], selection: CalibreSelection) -> Survey:
+    found = Survey()
+    for given in paths:
+        if not str(given).strip():
+            raise UsageError("A path is empty. Name a file, a folder or a Calibre library.")
+        path = Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111 (pathlib raises on "~name")
+        before = len(found.sources) + len(found.problems)
+        if path.name == DATABASE and os.path.isfile(path):  # noqa: PTH113
+            path = path.parent
+        if os.path.isdir(path):  # noqa: PTH112 (pathlib raises where it may not look)
+            found.folders.append(path)
+            _walk(path, found, selection, set())
+        else:
+            # A link is read by the name that it was given, unless only its target's name tells its kind.
+            found.sources.append(Source((path if path.suffix else Path(given).absolute(),)))
+        if len(found.sources) + len(found.problems) == before:
+            wanted = (
+                "no book matches the selection. Check it"
+                if selection
+                else "it holds no books. Check the path"
+            )
+            found.problems.append(
+                ReadError(path, f"{wanted}. docs/formats.md lists the kinds that are read.")
+            )
+    if selection and not found.calibre_uuids and not found.problems:
+        raise UsageError(
+            "Selecting by tag, author or id needs a Calibre library: a folder with a metadata.db."
+        )
+    found.sources = list({source.calibre_uuid or source.name: source for source in found.sources}.values())
+    return found
+
+
+def path_text(path: str | Path) -> str:
+    """A path as text that can be stored, even if its name is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Path]) -> None:
+    if folder.resolve() in seen:  # A link has led back here.
+        return
+    seen.add(folder.resolve())
+    try:
+        if is_calibre_library(folder):
+            found.sources += _calibre_sources(folder, found, selection)
+            return
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+    except ReadError as error:
+        found.problems.append(error)
+        return
+    except OSError as error:
+        found.problems.append(
+            ReadError(folder, f"it cannot be listed ({error.strerror}). Check its permissions.")
+        )
+        return
+    for entry in entries:
+        with suppress(OSError):
+            if entry.is_dir():
+                _walk(entry, found, selection, seen)
+                continue
+        if entry.suffix.lower() in SUPPORTED_SUFFIXES | _UNSUPPORTED_BOOKS:
+            found.sources.append(Source((entry,)))
+
+
+def _calibre_sources(folder: Path, found: Survey, selection: CalibreSelection) -> Iterator[Source]:
+    books = calibre_books(folder)
+    found.calibre_uuids[folder] = {book.uuid for book in books}
+    if selection:
+        books = calibre_books(folder, tags=selection.tags, authors=selection.authors, ids=selection.ids)
+    for book in books:
+        if book.files:
+            yield Source(tuple(book.files), _calibre_metadata(book), book.uuid)
+        else:
+            found.problems.append(
+                ReadError(f"{folder} (book {book.calibre_id}, {book.title})", book.problem or "")
+            )
+
+
+def _calibre_metadata(book: CalibreBook) -> Payload:
+    authors = " & ".join(name for name in book.authors if name != UNKNOWN_AUTHOR)
+    known = {"book_title": book.title, "author": authors, "language": book.language}
+    return {
+        **{key: value for key, value in known.items() if value},  # Otherwise the file's own word stands.
+        "series": book.series,
+        "series_index": book.series_index if book.series else None,
+        "tags": book.tags,
+        "calibre_id": book.calibre_id,
+    }

@@ -1,0 +1,82 @@
+"""Putting a built book in the store, and changing a stored book's metadata without embedding it again."""
+
+from alexandria_li import metrics
+from alexandria_li.book import UNKNOWN_AUTHOR
+from alexandria_li.nodes import Payload
+from alexandria_li.operations.ingest.building import BuiltBook
+from alexandria_li.operations.ingest.planning import Plan
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, equals, is_empty, one_of
+from alexandria_li.stores.header import prepare
+from alexandria_li.stores.keywords import analyser_name
+from alexandria_li.stores.names import words
+from alexandria_li.stores.points import keyword_vectors
+from alexandria_li.stores.texts import with_full_text
+
+_NESTED = ("source", "domain", "calibre_id")  # A node has these under `metadata`.
+_ONLY_NESTED = ("source", "calibre_id")
+
+
+def store_book(store: PointStore, built: BuiltBook, model: str, replaces: Filter | None = None) -> Payload:
+    """Commit the book in place of its older version and of the legacy chunks that `replaces` matches."""
+    dense = built.points[0].dense
+    assert dense is not None
+    with store.writing():
+        prepare(store, len(dense), model, [built.entry["language"]])
+        manifest.commit_book(store, built.entry, built.points, replaces)
+        entry = manifest.entry_of(store, built.entry["book_id"]) or built.entry
+    metrics.PARENTS_CREATED.inc(entry["parent_count"])
+    metrics.CHILDREN_CREATED.inc(entry["child_count"])
+    metrics.DETECTION_METHODS.labels(entry["detection_method"]).inc()
+    return entry
+
+
+def legacy_version(store: PointStore, entry: Payload) -> Filter | None:
+    """The legacy chunks of this book: those with its title, unless they name a different author."""
+    titled = all_of(LEGACY, equals("book_title", entry["book_title"]), is_empty("doc_id"))
+    authors = {point.payload.get("author") for point in store.scroll(titled, ["author"])}
+    same = [author for author in authors if _may_be_same(author or UNKNOWN_AUTHOR, entry["author"])]
+    return (
+        all_of(titled, any_of(one_of("author", [each or "" for each in same]), is_empty("author")))
+        if same
+        else None
+    )
+
+
+def edit_book(store: PointStore, plan: Plan) -> tuple[Payload, bool]:
+    """Bring a stored book's metadata up to date. Returns its entry, and whether more than its place changed."""
+    assert plan.stored is not None
+    changes = {key: value for key, value in plan.metadata.items() if plan.stored.get(key) != value}
+    entry = plan.stored | plan.metadata | plan.provenance
+    if entry == plan.stored:
+        return entry, False
+    nodes, nested = manifest.nodes_of(plan.book_id), {key: entry.get(key) for key in _NESTED}
+    with store.writing():
+        if analyser_name(entry["language"]) != analyser_name(plan.stored["language"]):
+            _index_again(store, nodes, entry["language"])
+        if on_top := {key: value for key, value in changes.items() if key not in _ONLY_NESTED}:
+            store.set_payload(nodes, on_top)
+        if changes.keys() & _NESTED:
+            store.set_payload(nodes, nested, under="metadata")
+        # The entry goes last, so that after a crash the edit is still seen to be due.
+        updated = manifest.update_entry(store, plan.book_id, changes | plan.provenance | {"metadata": nested})
+    return updated or entry, bool(changes.keys() - {"source"})
+
+
+def _index_again(store: PointStore, nodes: Filter, language: str) -> None:
+    prepare(store, store.dimension or 0, None, [language])
+    points = list(store.scroll(nodes, vectors=True))
+    for point, whole in zip(points, with_full_text(store, [point.payload for point in points]), strict=True):
+        point.sparse = keyword_vectors(
+            {**whole, "text": whole.get("full_text", whole["text"]), "language": language}
+        )
+    store.upsert(points)
+
+
+def _may_be_same(first: str, second: str) -> bool:
+    """Whether one name's words, initials aside, are all in the other: "Mill, J. S." is John Stuart Mill."""
+    one, other = (
+        {word for word in words(name) if len(word) > 1 or not word.isascii()} for name in (first, second)
+    )
+    return UNKNOWN_AUTHOR in (first, second) or one <= other or other <= one

@@ -1,0 +1,1 @@
+"""Summaries over a book's sections, and retrieval across their levels."""

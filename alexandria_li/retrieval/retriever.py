@@ -1,0 +1,142 @@
+"""`HierarchicalRetriever`: passages, ranked by meaning and by keywords at every level of the tree."""
+
+import asyncio
+from collections import defaultdict
+from itertools import takewhile
+from typing import Any
+
+from llama_index.core.base.base_retriever import BaseRetriever
+from llama_index.core.base.embeddings.base import BaseEmbedding
+from llama_index.core.callbacks import CallbackManager
+from llama_index.core.schema import NodeWithScore, QueryBundle
+from llama_index.core.vector_stores import MetadataFilters
+from llama_index.core.vector_stores.types import BasePydanticVectorStore
+
+from alexandria_li import metrics
+from alexandria_li.models.onnx import OnnxEmbedding
+from alexandria_li.nodes import Level, Payload, to_node
+from alexandria_li.notices import warn
+from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions, check_question
+from alexandria_li.retrieval.candidates import Candidates, chapter_key, gather
+from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.scope import scope_filter
+from alexandria_li.stores import manifest
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
+from alexandria_li.stores.header import check_model, read_header
+from alexandria_li.stores.keywords import document_vector, query_terms, query_vector
+from alexandria_li.stores.metadata_filters import translate
+from alexandria_li.stores.opening import as_library_store
+from alexandria_li.stores.points import DenseVector, Search
+
+DEFAULT_MATCHES = 20
+NO_KEYWORDS = (
+    "This collection has no keyword fields, so it is searched by meaning alone. "
+    "Export it and import it into a new collection to add them."
+)
+_PASSAGES_FOR_CONFIDENCE = 5
+
+
+class HierarchicalRetriever(BaseRetriever):
+    """Finds passages and legacy chunks that score `threshold` or more, 20 at most unless `limit` is set.
+
+    `scope` takes the filters `book`, `author`, `domain`, `language`, `tag`, `severity` and `service_owner`.
+    """
+
+    def __init__(
+        self,
+        vector_store: BasePydanticVectorStore,
+        embed_model: BaseEmbedding | None = None,
+        *,
+        limit: int | None = None,
+        similarity_top_k: int | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+        keyword_search: bool = True,
+        filters: MetadataFilters | None = None,
+        callback_manager: CallbackManager | None = None,
+        **scope: Any,
+    ) -> None:
+        super().__init__(callback_manager=callback_manager or CallbackManager([]))
+        self.store = as_library_store(vector_store)
+        self.embed_model = embed_model or OnnxEmbedding()
+        limit = similarity_top_k if limit is None else limit
+        self._options = SearchOptions(
+            limit=limit, threshold=threshold, keyword_search=keyword_search, **scope
+        )
+        self._limit = self._options.limit or DEFAULT_MATCHES
+        self._filter = translate(filters)
+
+    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        question = check_question(query_bundle.query_str)
+        if self.store.dimension is None:
+            return []
+        header = read_header(self.store)
+        check_model(self.store, header, self.embed_model.model_name)
+        vector = query_bundle.embedding or self.embed_model.get_agg_embedding_from_queries(
+            query_bundle.custom_embedding_strs or [question]
+        )
+        check_model(self.store, header, None, len(vector))
+
+        with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
+            where = all_of(
+                scope_filter(self.store, self._options), self._filter, manifest.visible(self.store)
+            )
+            if self._options.keyword_search:
+                terms = query_terms(question, header.get("analysers", ()))
+                matches = self._by_vote(vector, terms, where) + self._by_cosine(vector, all_of(where, LEGACY))
+            else:
+                matches = self._by_cosine(vector, all_of(where, any_of(at_level(Level.PASSAGE), LEGACY)))
+        matches.sort(key=lambda match: -match["score"])
+        return [NodeWithScore(node=to_node(match), score=match["score"]) for match in matches[: self._limit]]
+
+    async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        return await asyncio.to_thread(self._retrieve, query_bundle)
+
+    def _by_cosine(self, vector: DenseVector, where: Filter) -> list[Payload]:
+        (hits,) = self.store.search([Search(vector, where, self._limit, fields=None)])
+        return [
+            {**hit.payload, "id": hit.id, "score": min(hit.score, 1.0), "similarity": min(hit.score, 1.0)}
+            for hit in hits
+            if hit.score >= self._options.threshold and hit.payload.get("text")
+        ]
+
+    def _by_vote(self, vector: DenseVector, terms: list[frozenset[int]], where: Filter) -> list[Payload]:
+        if not self.store.has_keywords:
+            warn(NO_KEYWORDS)
+        found = gather(
+            self.store, vector, query_vector(terms if self.store.has_keywords else []), where, self._limit
+        )
+        standings, cosines = found.standings(), found.levels[Level.PASSAGE].cosines
+        passages = list(
+            self.store.payloads(list(standings)[: max(self._limit, _PASSAGES_FOR_CONFIDENCE)]).values()
+        )
+        sureness = confidence(
+            max(cosines.values(), default=0.0),
+            terms,
+            (_terms_in(passage) for passage in passages[:_PASSAGES_FOR_CONFIDENCE]),
+        )
+        in_chapter = _standings_by_chapter(found, standings)
+        matches = (
+            {
+                **passage,
+                "score": relevance(standings[passage["id"]], sureness),
+                "similarity": cosines.get(passage["id"], 0.0),
+                "chapter_votes": in_chapter[chapter_key(passage)],
+            }
+            for passage in passages
+        )
+        return list(takewhile(lambda match: match["score"] >= self._options.threshold, matches))
+
+
+def _terms_in(passage: Payload) -> set[int]:
+    text = "\n".join([passage.get("book_title") or "", *passage.get("breadcrumbs", ()), passage["text"]])
+    return set(document_vector(text, Level.PASSAGE, passage.get("language")).indices)
+
+
+def _standings_by_chapter(
+    found: Candidates, standings: dict[str, float]
+) -> dict[str, list[tuple[int, float]]]:
+    """A match carries the votes of its whole chapter, by which `ContextExpander` chooses its context."""
+    chapters = defaultdict(list)
+    for node, address in found.addresses.items():
+        chapters[address.chapter].append((address.sequence, round(standings[node], 4)))
+    return chapters

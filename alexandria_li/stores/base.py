@@ -1,0 +1,90 @@
+"""The few operations that Alexandria needs of Qdrant, wherever Qdrant runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from alexandria_li.nodes import Payload
+from alexandria_li.stores.filters import Filter
+from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
+
+
+class PointStore(ABC):
+    """Reading a store that does not exist yet finds nothing, and creates nothing."""
+
+    @property
+    @abstractmethod
+    def location(self) -> str:
+        """Where the collection is, for messages."""
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int | None:
+        """The size of its dense vectors, or None if it does not exist yet."""
+
+    @property
+    def has_keywords(self) -> bool:
+        """False for a collection, made by another program, that lacks the sparse fields."""
+        return True
+
+    @abstractmethod
+    def create(self, dimension: int) -> None:
+        """Make the collection ready for writing. It may exist already."""
+
+    @abstractmethod
+    def upsert(self, points: Sequence[Point]) -> None: ...
+
+    @abstractmethod
+    def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
+        """Set these keys and keep the others, at the top of each payload or `under` one of its keys."""
+
+    @abstractmethod
+    def delete_points(self, where: Filter) -> None: ...
+
+    @abstractmethod
+    def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
+        """The points that exist, in the order asked for."""
+
+    @abstractmethod
+    def scroll(
+        self, where: Filter | None, fields: Fields = None, *, vectors: bool = False, page_size: int = 512
+    ) -> Iterator[Point]:
+        """Every point that matches, by id, fetched a page at a time."""
+
+    @abstractmethod
+    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        """The best hits of each search, best first, in one round trip."""
+
+    @abstractmethod
+    def count(self, where: Filter | None = None) -> int: ...
+
+    @abstractmethod
+    def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
+        """The values of a keyword field, and how many points have each."""
+
+    def session(self) -> AbstractContextManager[object]:
+        """Reads inside it see one state of the library, as far as the store can promise that."""
+        return nullcontext()
+
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[object]:
+        """Keeps other writers out while one book is changed. It can be nested."""
+
+    @abstractmethod
+    def flush(self) -> None:
+        """Return once everything written so far would survive a power cut."""
+
+    @abstractmethod
+    def optimize(self) -> None:
+        """Do any index upkeep that is due."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def first(self, where: Filter | None, fields: Fields = None) -> Point | None:
+        return next(self.scroll(where, fields, page_size=1), None)
+
+    def payloads(self, ids: Sequence[str], fields: Fields = None) -> dict[str, Payload]:
+        """Payloads by id. Each has its `id`, which a legacy chunk does not store."""
+        found = self.retrieve([each for each in ids if is_point_id(each)], fields)
+        return {point.id: {**point.payload, "id": point.id} for point in found}

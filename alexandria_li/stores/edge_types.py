@@ -1,0 +1,70 @@
+"""Our filters, points and searches in the types of Qdrant Edge, and back."""
+
+from typing import Any
+
+import qdrant_edge as edge
+
+from alexandria_li.stores.filters import Filter
+from alexandria_li.stores.keywords import SparseVector
+from alexandria_li.stores.points import DENSE, DenseVector, Fields, Point, Search
+
+_MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
+
+
+def point_id(text: str) -> int | str:
+    return int(text) if text.isdigit() else text
+
+
+def to_filter(where: Filter | None) -> edge.Filter | None:
+    if where is None:
+        return None
+    condition = _condition(where)
+    return condition if isinstance(condition, edge.Filter) else edge.Filter(must=[condition])
+
+
+def to_selector(fields: Fields) -> bool | list[str]:
+    return True if fields is None else list(fields) or False
+
+
+def to_request(search: Search) -> edge.QueryRequest:
+    return edge.QueryRequest(
+        limit=search.limit,
+        query=edge.Query.Nearest(_vector(search.vector), using=search.using),
+        filter=to_filter(search.where),
+        with_payload=to_selector(search.fields),
+    )
+
+
+def to_edge_point(point: Point) -> edge.Point:
+    vectors = {name: _vector(vector) for name, vector in point.sparse.items()}
+    if point.dense is not None:
+        vectors[DENSE] = _vector(point.dense)
+    return edge.Point(point_id(point.id), vectors, point.payload)
+
+
+def from_record(record: edge.Record) -> Point:
+    stored: Any = record.vector
+    vectors = dict(stored) if isinstance(stored, dict) else {DENSE: stored}
+    dense = vectors.pop(DENSE, None)
+    sparse = {name: SparseVector(each.indices, each.values) for name, each in vectors.items()}
+    return Point(str(record.id), record.payload or {}, dense, sparse)
+
+
+def _vector(vector: DenseVector | SparseVector) -> Any:
+    if isinstance(vector, SparseVector):
+        return edge.SparseVector(vector.indices, vector.values)
+    return vector.tolist() if hasattr(vector, "tolist") else list(vector)
+
+
+def _condition(where: Filter) -> Any:
+    if "match" in where:
+        ((kind, value),) = where["match"].items()
+        return edge.FieldCondition(where["key"], match=_MATCHES[kind](value))
+    if "range" in where:
+        return edge.FieldCondition(where["key"], range=edge.RangeFloat(**where["range"]))
+    if "is_empty" in where:
+        return edge.IsEmptyCondition(where["is_empty"]["key"])
+    if "has_id" in where:
+        return edge.HasIdCondition({point_id(each) for each in where["has_id"]})
+    clauses: dict[str, Any] = {name: [_condition(each) for each in parts] for name, parts in where.items()}
+    return edge.Filter(**clauses)

@@ -1,0 +1,96 @@
+"""A collection's folder on disk: a stamp that says what wrote it, the shard, and lock files."""
+
+import atexit
+import json
+import shutil
+import threading
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import qdrant_edge as edge
+from filelock import FileLock
+
+from alexandria_li.errors import StoreError
+from alexandria_li.stores.header import FORMAT_VERSION, check_format
+from alexandria_li.stores.keywords import KEYWORD_FIELDS
+from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.stores.turns import TurnTaker
+
+_ENGINE = "qdrant-edge-py"
+
+
+class CollectionFolder:
+    """One for each folder in a process, because the engine refuses to open a shard twice."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.turns = TurnTaker(path, self._load, lambda shard: shard.close())
+        self.write_lock = FileLock(path / "write.lock")
+        self._stamp_path, self._shard_path = path / "alexandria.json", path / "shard"
+
+    def exists(self) -> bool:
+        return self._shard_path.is_dir()
+
+    def stamp(self) -> dict[str, Any]:
+        try:
+            stamp: dict[str, Any] = json.loads(self._stamp_path.read_text(encoding="utf-8"))
+            check_format(int(stamp["format"]), str(self.path))
+            written_by = stamp["engine_version"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise StoreError(
+                f"{self._stamp_path} is missing or damaged. Restore it from a backup, or use another library."
+            ) from error
+        if written_by != version(_ENGINE):
+            raise StoreError(
+                f"{self.path} was written by {_ENGINE} {written_by}, and {version(_ENGINE)} is installed. "
+                "Run `alexandria export` with the first and `alexandria import` with the second."
+            )
+        return stamp
+
+    def create(self, dimension: int) -> None:
+        """The shard is built aside and renamed, so that a crash leaves all of it or none."""
+        draft = self.path / "shard.new"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        shard = edge.EdgeShard.create(str(draft), _config(dimension))
+        try:
+            kinds = edge.PayloadSchemaType
+            indexes = dict.fromkeys(KEYWORD_INDEXES, kinds.Keyword) | dict.fromkeys(
+                INTEGER_INDEXES, kinds.Integer
+            )
+            for key, kind in indexes.items():
+                shard.update(edge.UpdateOperation.create_field_index(key, kind))
+        finally:
+            shard.close()
+        stamp = {"format": FORMAT_VERSION, "engine_version": version(_ENGINE), "dimension": dimension}
+        self._stamp_path.write_text(json.dumps(stamp, indent=2), encoding="utf-8")
+        draft.rename(self._shard_path)
+
+    def _load(self) -> edge.EdgeShard:
+        self.stamp()
+        return edge.EdgeShard.load(str(self._shard_path))
+
+
+def _config(dimension: int) -> edge.EdgeConfig:
+    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
+    return edge.EdgeConfig(
+        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine),
+        sparse_vectors=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
+    )
+
+
+_folders: WeakValueDictionary[Path, CollectionFolder] = WeakValueDictionary()
+_folders_lock = threading.Lock()
+
+
+def shared_folder(path: Path) -> CollectionFolder:
+    with _folders_lock:
+        return _folders.get(path) or _folders.setdefault(path, CollectionFolder(path))
+
+
+@atexit.register
+def _close_all() -> None:
+    for folder in list(_folders.values()):
+        folder.turns.release()

@@ -1,0 +1,159 @@
+"""LlamaIndex's vector store interface, for any store that has the basic operations."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores import MetadataFilters, VectorStoreQuery, VectorStoreQueryResult
+from llama_index.core.vector_stores.types import BasePydanticVectorStore, VectorStoreQueryMode
+from llama_index.core.vector_stores.utils import metadata_dict_to_node, node_to_metadata_dict
+
+from alexandria_li.errors import UsageError
+from alexandria_li.nodes import Level, Payload, stable_id, to_node, to_payload
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, has_id, none_of, one_of
+from alexandria_li.stores.header import check_model, prepare, read_header
+from alexandria_li.stores.keywords import KEYWORD_FIELDS, query_terms, query_vector
+from alexandria_li.stores.metadata_filters import mentions, translate
+from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
+from alexandria_li.stores.texts import with_full_text
+
+_NODES = none_of(at_level(Level.LIBRARY, Level.BOOK))
+_LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
+_DENSE_WEIGHTS = {
+    VectorStoreQueryMode.DEFAULT: 1.0,
+    VectorStoreQueryMode.HYBRID: 0.5,
+    VectorStoreQueryMode.SPARSE: 0.0,
+    VectorStoreQueryMode.TEXT_SEARCH: 0.0,
+}
+
+
+class LibraryStore(BasePydanticVectorStore, PointStore):
+    """Takes our trees and any other nodes. `query` finds passages unless a filter names a `chunk_level`."""
+
+    stores_text: bool = True
+
+    def add(self, nodes: Sequence[BaseNode], **_: Any) -> list[str]:
+        points = [_to_point(node) for node in nodes]
+        dimensions = {len(point.dense) for point in points if point.dense is not None}
+        if len(dimensions) > 1 or (points and not dimensions and self.dimension is None):
+            raise UsageError("The nodes need embeddings of one size. Add HierarchyEmbedder to the pipeline.")
+        if points:
+            dimension = dimensions.pop() if dimensions else self.dimension or 0
+            with self.writing():
+                prepare(self, dimension, None, {point.payload.get("language") for point in points})
+                self.upsert(points)
+                self.flush()
+        return [node.node_id for node in nodes]
+
+    def query(self, query: VectorStoreQuery, **_: Any) -> VectorStoreQueryResult:
+        if query.mode not in _DENSE_WEIGHTS:
+            raise UsageError(
+                f"The query mode {query.mode.value!r} is not supported. Use default, sparse or hybrid."
+            )
+        is_weighted = query.mode == VectorStoreQueryMode.HYBRID and query.alpha is not None
+        dense_weight = query.alpha or 0.0 if is_weighted else _DENSE_WEIGHTS[query.mode]
+        with self.session():
+            header = read_header(self)
+            check_model(self, header, None, len(query.query_embedding or ()))
+            where = all_of(
+                self._selection(query.node_ids, query.filters),
+                None if query.node_ids or mentions(query.filters, "chunk_level") else _LEAVES,
+                _of_documents(query.doc_ids) if query.doc_ids else None,
+            )
+            weighted: list[tuple[float, Search]] = []
+            if dense_weight > 0 and query.query_embedding:
+                weighted.append((dense_weight, Search(query.query_embedding, where, query.similarity_top_k)))
+            if dense_weight < 1 and query.query_str and self.has_keywords:
+                keywords = query_vector(query_terms(query.query_str, header.get("analysers", ())))
+                limit = query.sparse_top_k or query.similarity_top_k
+                weighted.append(
+                    (1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE]))
+                )
+            found = self.search([search for _, search in weighted])
+            scores = _fuse(
+                [weight for weight, _ in weighted], found, query.hybrid_top_k or query.similarity_top_k
+            )
+            payloads = list(self.payloads(list(scores)).values())
+            nodes = self._to_nodes(payloads)
+        return VectorStoreQueryResult(
+            nodes, [scores[payload["id"]] for payload in payloads], [node.node_id for node in nodes]
+        )
+
+    def get_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
+    ) -> list[BaseNode]:
+        if node_ids == []:
+            return []
+        with self.session():
+            found = self.scroll(self._selection(node_ids, filters))
+            payloads = [{**point.payload, "id": point.id} for point in found]
+            order = {_point_id(each): rank for rank, each in enumerate(node_ids or ())}
+            return self._to_nodes(sorted(payloads, key=lambda payload: order.get(payload["id"], 0)))
+
+    def delete(self, ref_doc_id: str, **_: Any) -> None:
+        with self.writing():
+            if manifest.entry_of(self, ref_doc_id):
+                manifest.remove_book(self, ref_doc_id)
+            self.delete_points(_of_documents([ref_doc_id]))
+
+    def delete_nodes(
+        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **_: Any
+    ) -> None:
+        """With nothing named, nothing is deleted. `clear` empties the collection."""
+        if node_ids or (node_ids is None and translate(filters)):
+            with self.writing():
+                self.delete_points(self._selection(node_ids, filters))
+
+    def clear(self) -> None:
+        with self.writing():
+            self.delete_points(all_of())
+
+    async def aquery(self, query: VectorStoreQuery, **_: Any) -> VectorStoreQueryResult:
+        return await asyncio.to_thread(self.query, query)
+
+    async def async_add(self, nodes: Sequence[BaseNode], **_: Any) -> list[str]:
+        return await asyncio.to_thread(self.add, nodes)
+
+    def _selection(self, node_ids: list[str] | None, filters: MetadataFilters | None) -> Filter:
+        # A stock retriever sends an empty list of ids to mean no restriction.
+        ids = has_id(map(_point_id, node_ids)) if node_ids else None
+        return all_of(_NODES, ids, translate(filters), manifest.visible(self))
+
+    def _to_nodes(self, payloads: Sequence[Payload]) -> list[BaseNode]:
+        return [
+            metadata_dict_to_node(payload, payload["text"])
+            if "_node_content" in payload and "revision" not in payload
+            else to_node(payload)
+            for payload in with_full_text(self, payloads)
+        ]
+
+
+def _to_point(node: BaseNode) -> Point:
+    if "revision" in node.metadata and node.metadata.get("id") == node.node_id:
+        return to_point(to_payload(node), node.embedding)
+    # Another parser's node. If it was cut from one of ours, what it inherited does not describe it.
+    stored = node_to_metadata_dict(node, remove_text=True)
+    own = {key: value for key, value in stored.items() if key not in ("chunk_level", "parent_id", "revision")}
+    return to_point({**own, "id": _point_id(node.node_id), "text": node.get_content()}, node.embedding)
+
+
+def _point_id(node_id: str) -> str:
+    """Qdrant takes only UUIDs and whole numbers, and LlamaIndex allows any text."""
+    return node_id.lower() if is_point_id(node_id) else stable_id("node", node_id)
+
+
+def _of_documents(ids: list[str]) -> Filter:
+    return any_of(one_of("book_id", ids), one_of("doc_id", ids))
+
+
+def _fuse(weights: Sequence[float], found: Sequence[Sequence[Hit]], limit: int) -> dict[str, float]:
+    """One list keeps its own scores. Two are each scaled to their best, then added by weight."""
+    scores: Counter[str] = Counter()
+    for weight, hits in zip(weights, found, strict=True):
+        scale = weight / (abs(hits[0].score) or 1) if len(found) > 1 and hits else 1
+        scores.update({hit.id: scale * hit.score for hit in hits})
+    return dict(scores.most_common(limit))

@@ -1,0 +1,26 @@
+"""The `alexandria` command. Commands import the library when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+from alexandria_apps.cli import ask, books, health, ingest, outline
+from alexandria_apps.cli.common import guarded
+
+app = typer.Typer(
+    help="Ask why and how questions of your books, and get answers with citations that you can check.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (ingest.ingest, ask.ask, outline.outline, books.books, books.remove, health.health):
+    app.command()(guarded(command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # A terminal that lacks a letter must not end the run.
+    app(prog_name="alexandria")

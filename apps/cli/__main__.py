@@ -1,0 +1,3 @@
+from alexandria_apps.cli import main
+
+main()

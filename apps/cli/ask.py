@@ -1,0 +1,125 @@
+"""`alexandria ask`."""
+
+from typing import Annotated
+
+import typer
+from alexandria_apps.cli.answer_view import print_checks, print_sources
+from alexandria_apps.cli.common import (
+    FAILED,
+    AsJson,
+    Collection,
+    Location,
+    open_library,
+    out,
+    plain,
+    print_error,
+    print_json,
+    print_warning,
+)
+
+import alexandria_li
+
+Filter = list[str] | None
+
+_HOW_TO_GET_ANSWERS = (
+    "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
+)
+
+
+def ask(
+    question: Annotated[str, typer.Argument(metavar="QUESTION")],
+    mode: Annotated[
+        str | None, typer.Option(help="precise, contextual (the default) or comprehensive.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, help="The context's token budget. Default: 12000.")
+    ] = None,
+    book: Annotated[Filter, typer.Option(help="Only this book: its title, words from it, or its id.")] = None,
+    author: Annotated[Filter, typer.Option(help="Only books by this author.")] = None,
+    domain: Annotated[Filter, typer.Option(help="Only books in this domain.")] = None,
+    language: Annotated[Filter, typer.Option(help="Only books in this language, such as en or hr.")] = None,
+    tag: Annotated[Filter, typer.Option(help="Only books with this tag.")] = None,
+    severity: Annotated[Filter, typer.Option(help="Only runbooks of this severity.")] = None,
+    service_owner: Annotated[Filter, typer.Option(help="Only runbooks with this owner.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="At most this many matches.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="The least relevance. Default: 0.5.")
+    ] = None,
+    sibling_window: Annotated[
+        int | None, typer.Option(min=0, help="Passages either side, if comprehensive.")
+    ] = None,
+    keywords: Annotated[bool, typer.Option(help="Search by keywords as well as by meaning.")] = True,
+    summaries: Annotated[bool, typer.Option(help="Use summaries for broad questions.")] = True,
+    multi_query: Annotated[
+        bool, typer.Option("--multi-query", help="Also search the LLM's rewordings.")
+    ] = False,
+    hyde: Annotated[bool, typer.Option("--hyde", help="Also search answers that the LLM imagines.")] = False,
+    late_interaction: Annotated[
+        bool, typer.Option("--late-interaction", help="Rerank by token vectors.")
+    ] = False,
+    cross_encoder: Annotated[
+        bool, typer.Option("--cross-encoder", help="Rerank with a cross-encoder.")
+    ] = False,
+    rerank: Annotated[bool, typer.Option("--rerank", help="Rerank with the LLM.")] = False,
+    rerank_model: Annotated[str | None, typer.Option(help="The LLM for --rerank.")] = None,
+    model: Annotated[str | None, typer.Option(help="The LLM. Default: ALEXANDRIA_LLM_MODEL.")] = None,
+    temperature: Annotated[float | None, typer.Option(min=0, max=2, help="Default: 0.3.")] = None,
+    answer: Annotated[bool, typer.Option(help="Have the LLM, if there is one, write an answer.")] = True,
+    full: Annotated[bool, typer.Option("--full", help="Print every source in full.")] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="List matches whose section is not whole.")] = False,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Find the passages that bear on a question, and answer it if an LLM is set up."""
+    if not question.strip():
+        raise alexandria_li.UsageError(
+            'The question is empty. Try: alexandria ask "Why did the harbour silt up?"'
+        )
+    with open_library(library, collection) as opened:
+        engine = opened.as_query_engine(
+            opened.load_llm(model, temperature),
+            context_mode=mode,
+            max_context_tokens=max_tokens,
+            book=book,
+            author=author,
+            domain=domain,
+            language=language,
+            tag=tag,
+            severity=severity,
+            service_owner=service_owner,
+            limit=limit,
+            threshold=threshold,
+            sibling_window=sibling_window,
+            keyword_search=keywords,
+            summaries=summaries,
+            multi_query=multi_query,
+            hyde=hyde,
+            late_interaction=late_interaction,
+            cross_encoder=cross_encoder,
+            enable_reranking=rerank,
+            rerank_model=rerank_model,
+        )
+        if not answer:
+            result = engine.search(question)
+        elif as_json:
+            result = engine.ask(question)
+        else:
+            draft = engine.draft(question)
+            result = draft.result
+            for piece in engine.stream(draft):
+                out.print(plain(piece), end="", soft_wrap=True)
+            out.print("\n" if draft.messages else "", end="\n" if draft.messages else "")
+
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_checks(result)
+        print_sources(result, full=full, audit=audit)
+        if result.results and engine.llm is None and answer:
+            out.print(_HOW_TO_GET_ANSWERS, style="dim")
+    for warning in result.warnings:
+        print_warning(warning)
+    if result.error:
+        print_error(result.error)
+        raise typer.Exit(FAILED)

@@ -1,0 +1,120 @@
+"""What all commands share: their options, their output, and how they fail."""
+
+import functools
+import inspect
+import json
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+import alexandria_li
+
+if TYPE_CHECKING:
+    from alexandria_li import Library
+
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+Location = Annotated[
+    str | None,
+    typer.Option(
+        "--library", metavar="DIR_OR_URL", help="A folder or a Qdrant URL. Default: ALEXANDRIA_LIBRARY."
+    ),
+]
+Collection = Annotated[str, typer.Option("--collection", help="The collection in that library.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+_Debug = Annotated[bool, typer.Option("--debug", help="Show tracebacks and detailed logs.")]
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(value: object, style: str = "") -> Text:
+    """Text from a book, a file name or a model, which must not act as markup or as terminal codes."""
+    return Text(_CONTROL_CHARACTERS.sub("", str(value)), style)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_json(value: object) -> None:
+    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+    print(json.dumps(value, indent=2, ensure_ascii=not is_utf8, default=str))
+
+
+def print_warning(message: str) -> None:
+    err.print(Text("Warning: ", "yellow") + plain(message), soft_wrap=True)
+
+
+def print_error(message: object) -> None:
+    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(str(message).splitlines()))), soft_wrap=True)
+
+
+def open_library(location: str | None, collection: str, *, must_exist: bool = True) -> "Library":
+    library = alexandria_li.Library.open(location, collection)
+    if must_exist and not library.exists:
+        raise alexandria_li.AlexandriaError(
+            f"There is no library at {library.location} yet. "
+            "Add books with `alexandria ingest PATH`, or name another with --library."
+        )
+    return library
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--debug`, logs on standard error, and one line in place of a traceback."""
+
+    @functools.wraps(command)
+    def run(*, debug: bool = False, **arguments: Any) -> None:
+        _set_up_logs(debug)
+        try:
+            command(**arguments)
+        except (typer.Exit, typer.Abort, typer.BadParameter):
+            raise
+        except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            err.print("Stopped. What was finished is kept, and the same command resumes.")
+            raise typer.Exit(INTERRUPTED) from None
+        except Exception as error:
+            if debug:
+                raise
+            is_expected = isinstance(error, alexandria_li.AlexandriaError)
+            print_error(
+                error if is_expected else f"{type(error).__name__}: {error}. Add --debug for the details."
+            )
+            raise typer.Exit(WRONG_USAGE if isinstance(error, alexandria_li.UsageError) else FAILED) from None
+
+    signature = inspect.signature(command)
+    debug_option = inspect.Parameter(
+        "debug", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Debug
+    )
+    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), debug_option])  # type: ignore[attr-defined]
+    run.__annotations__ = {**command.__annotations__, "debug": _Debug}
+    return run
+
+
+class _LogLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            print_warning(record.getMessage())
+        else:
+            err.print(plain(record.getMessage(), "dim"), soft_wrap=True)
+
+
+def _set_up_logs(debug: bool) -> None:
+    logger = logging.getLogger("alexandria_li")
+    logger.handlers, logger.propagate = [_LogLines()], False
+    logger.setLevel(logging.DEBUG if debug else logging.INFO)
+    # The hub logs each of its retries, and our own error says all that a user needs.
+    logging.getLogger("huggingface_hub").disabled = not debug
+    os.environ.setdefault("HF_HUB_VERBOSITY", "debug" if debug else "error")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
