@@ -13,6 +13,7 @@ CHUNK_TYPES = ("narration", "dialogue", "exposition", "description", "action", "
 _MOSTLY_SPEECH = 0.5
 _MUCH_SPEECH = 0.3
 _LONGEST_TURN = 1500  # Characters. A longer speech is a tale or a lecture, and is judged by its words.
+_TAG_LENGTH = 15  # "Said the Hatter" belongs to the exchange too.
 _FEWEST_TURNS = 3
 _FEWEST_WORDS = 25
 
@@ -30,12 +31,10 @@ _QUOTATIONS = {
         " '": r"'(?<!\w')\w[^']*(?:'(?=\w)[^']*)*'",
     }.items()
 }
-_ENDS_LIKE_SPEECH = frozenset(".,!?…—-;:。！？，")  # Titles and terms are quoted too.
-_SPEAKER = re.compile(r"((?:[A-ZÀ-Ž][\w’'-]*\.? ?){1,3})(?:[:.]\s|\n|$)")
-_DASH = ("—", "―", "–", "--")
-_SPEECH_TAG = re.compile(
-    r"\b(?:I|he|she) (?:said|replied|asked|answered)\b|\b(?:said|replied) (?:I|he|she)\b"
-)
+_LONGEST_TERM = 60  # Characters. Titles and terms are quoted too, but do not end as speech does.
+_END_OF_SPEECH = re.compile(r"[.,!?…—;:。！？，-]|」")
+_SPEAKER = re.compile(r"(?!(?:Mrs?|Ms|Dr|St|M)\.)((?:[A-ZÀ-Þ][\w’'-]* ?){1,3})(?:[:.](?:\s|$)|\n|$)")
+_SPEECH_TAG = re.compile(r", (?:(?:I|s?he) (?:said|replied|asked|answered)|said (?:I|s?he))[.,;:]")
 _LETTERS_ONLY = bytes(byte if chr(byte) in string.ascii_letters else 32 for byte in range(256)).lower()
 
 
@@ -100,38 +99,43 @@ def _spoken_share(text: str) -> float:
     """How much of the text is an exchange of turns, by whichever convention it uses most."""
     paragraphs = text.split("\n\n")
     conventions = [_quoted(text, pattern) for mark, pattern in _QUOTATIONS.items() if mark in text]
-    conventions += [_scripted(paragraphs), [len(each) for each in paragraphs if each.startswith(_DASH)]]
-    if not any(conventions) and len(_SPEECH_TAG.findall(text)) >= _FEWEST_TURNS:  # Speech without marks.
-        is_exchange = 4 * sum(len(each) < 120 for each in paragraphs) > len(paragraphs) > 2 * _FEWEST_TURNS
-        conventions.append(list(map(len, paragraphs)) if is_exchange and text.count("?") > 1 else [])
-    spoken = (
-        sum(turn for turn in turns if turn <= _LONGEST_TURN)
-        for turns in conventions
-        if len(turns) >= _FEWEST_TURNS
+    conventions += [_scripted(paragraphs), _dashed(text.split("\n"))]
+    exchanges = [turns for turns in conventions if len(turns) >= _FEWEST_TURNS] or [_unmarked(paragraphs)]
+    return max(sum(turn for turn in turns if turn <= _LONGEST_TURN) for turns in exchanges) / max(
+        len(text), 1
     )
-    return max(spoken, default=0) / max(len(text), 1)
+
+
+# Each of these gives the lengths of the turns of speech that it finds.
 
 
 def _quoted(text: str, pattern: re.Pattern[str]) -> list[int]:
-    return [
-        len(each)
-        for each in pattern.findall(text)
-        if each[:-1].rstrip()[-1] in _ENDS_LIKE_SPEECH or len(each) > 60
-    ]
+    quotations = pattern.findall(text)
+    spoken = (each for each in quotations if len(each) > _LONGEST_TERM or _END_OF_SPEECH.search(each[-3:]))
+    return [len(each) + min(len(each) // 2, _TAG_LENGTH) for each in spoken]
+
+
+def _dashed(lines: list[str]) -> list[int]:
+    turns = [line for line in lines if line.startswith(("—", "―", "–", "-"))]
+    is_lively = sum("?" in turn or "!" in turn for turn in turns) > 1  # A list has dashes too.
+    return list(map(len, turns)) if is_lively else []
 
 
 def _scripted(paragraphs: list[str]) -> list[int]:
-    """The turns of a play or an interview, where the same few names open the paragraphs."""
-    labels = [_SPEAKER.match(paragraph) for paragraph in paragraphs]
-    speakers = Counter(
-        label[1] for label in labels if label and label[1] not in ("Mr", "Mrs", "Dr", "St", "M")
-    )
-    recurring = [count for count in speakers.values() if count > 1]
-    if len(recurring) < 2 or 4 * speakers.total() < len(paragraphs):
+    """A play or an interview, where the same few names open the paragraphs."""
+    names = [label[1] if (label := _SPEAKER.match(paragraph)) else None for paragraph in paragraphs]
+    recurring = [count for count in Counter(filter(None, names)).values() if count > 1]
+    if len(recurring) < 2 or sum(recurring) < min(2 * _FEWEST_TURNS, len(paragraphs) / 2):
         return []
     turns = [0]
-    for paragraph, label in zip(paragraphs, labels, strict=True):
-        if label:
+    for paragraph, name in zip(paragraphs, names, strict=True):
+        if name:
             turns.append(0)
         turns[-1] += len(paragraph)
     return turns
+
+
+def _unmarked(paragraphs: list[str]) -> list[int]:
+    """Speech that only its tags give away: Certainly, he replied."""
+    tagged = sum(bool(_SPEECH_TAG.search(paragraph[:100])) for paragraph in paragraphs)
+    return list(map(len, paragraphs)) if tagged >= _FEWEST_TURNS else []

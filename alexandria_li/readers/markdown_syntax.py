@@ -53,7 +53,9 @@ def _visible(token: Token) -> str:
 @cache
 def _parser(*, inline: bool) -> MarkdownIt:
     parser = (
-        MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).use(admon_plugin)
+        MarkdownIt("commonmark", {"maxNesting": 10 if inline else 100})
+        .enable(["table", "strikethrough"])
+        .use(admon_plugin)
     )
     # CommonMark ends HTML at a blank line, and so misses a heading or a fence right under <summary>.
     parser.disable(["html_block"] if inline else ["html_block", "inline"])
