@@ -22,7 +22,7 @@ def sample_dataset(workspace: Path) -> Dataset:
 
 
 def own_dataset(path: Path, library: str) -> Dataset:
-    """A user's questions over their own library. Its files are filled in once the library is open."""
+    """A user's questions over their own library."""
     questions = read_questions(path)
     answerable = tuple(question for question in questions if OFF_TOPIC not in question.kinds)
     if not answerable:

@@ -1,8 +1,7 @@
 """Running the peers over a data set, and remembering what they scored."""
 
 import json
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -27,35 +26,23 @@ def searchable_text(path: Path) -> str:
 
 
 class PeerRunner:
-    """Chunks and embeds the files only if some result is missing from the cache."""
+    """Chunks and embeds the texts only if some result is missing from the cache."""
 
-    def __init__(self, files: Sequence[Path], embedder: BaseEmbedding, cache: Cache) -> None:
-        self._files, self._embedder, self._cache = files, embedder, cache
-        self._corpora: dict[Path | None, Corpus] = {}
-
-    @cached_property
-    def texts(self) -> dict[Path, str]:
-        return {path: searchable_text(path) for path in self._files}
+    def __init__(self, texts: Mapping[Path, str], embedder: BaseEmbedding, cache: Cache) -> None:
+        self._cache = cache
+        # A question is put to one file or, under the key None, to all of them.
+        self._corpora: dict[Path | None, Corpus] = {None: Corpus(texts.values(), embedder)}
+        self._fingerprints: dict[Path | None, str] = {}
+        for path, text in texts.items():
+            self._corpora[path] = Corpus([text], embedder)
+            self._fingerprints[path] = digest(VERSION, embedder.model_name, text)
+        self._fingerprints[None] = digest(*self._fingerprints.values())
 
     def run(self, peer: str, question: Question, budget: int) -> Outcome:
         key = digest(self._fingerprints[question.document], peer, budget, question.text, question.evidence)
         if stored := self._cache.get(key):
             return Outcome(*json.loads(stored))
-        context = fill(PEERS[peer](self._corpus(question.document), question.text, budget), budget)
+        context = fill(PEERS[peer](self._corpora[question.document], question.text, budget), budget)
         outcome = Outcome(evidence_recall(question.evidence, context), count_tokens(context))
         self._cache.update({key: json.dumps([outcome.recall, outcome.tokens]).encode()})
         return outcome
-
-    @cached_property
-    def _fingerprints(self) -> dict[Path | None, str]:
-        model = self._embedder.model_name
-        each: dict[Path | None, str] = {
-            path: digest(VERSION, model, text) for path, text in self.texts.items()
-        }
-        return each | {None: digest(*each.values())}
-
-    def _corpus(self, document: Path | None) -> Corpus:
-        if document not in self._corpora:
-            texts = [self.texts[document]] if document else self.texts.values()
-            self._corpora[document] = Corpus(texts, self._embedder)
-        return self._corpora[document]

@@ -17,8 +17,10 @@ from eval.harness.questions import Question
 from eval.harness.run_peers import PeerRunner
 
 RUNBOOKS = sorted((Path(__file__).parents[2] / "examples/runbooks").glob("*.md"))
+TEXTS = {path: path.read_text(encoding="utf-8") for path in RUNBOOKS}
 QUESTION = Question(
-    "Why fail over a slow primary database to a standby?", ("the standby has the same hardware and a cold cache",)
+    "Why fail over a slow primary database to a standby?",
+    ("the standby has the same hardware and a cold cache",),
 )
 
 
@@ -30,7 +32,7 @@ def embedder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def runner(embedder):
-    return PeerRunner(RUNBOOKS, embedder, embedder.cache)
+    return PeerRunner(TEXTS, embedder, embedder.cache)
 
 
 @pytest.mark.parametrize("peer", PEERS)
@@ -50,29 +52,24 @@ def test_a_question_about_one_document_sees_no_other(runner):
     assert runner.run("bm25-256", elsewhere, 9000).recall == 0
 
 
-def test_the_default_peer_ranks_as_a_stock_index_does(runner, embedder):
-    documents = [Document(text=text) for text in runner.texts.values()]
+def test_the_default_peer_ranks_as_a_stock_index_does(embedder):
+    documents = [Document(text=text) for text in TEXTS.values()]
     index = VectorStoreIndex.from_documents(
         documents, embed_model=embedder, transformations=[SentenceSplitter()]
     )
     stock = index.as_retriever(similarity_top_k=4).retrieve(QUESTION.text)
-    ours = PEERS["llamaindex-default"](Corpus(runner.texts.values(), embedder), QUESTION.text, 0)
+    ours = PEERS["llamaindex-default"](Corpus(TEXTS.values(), embedder), QUESTION.text, 0)
     assert [chunk.text for chunk in islice(ours, 4)] == [found.text for found in stock]
 
 
-def test_results_are_cached_until_the_text_changes(tmp_path, embedder, monkeypatch):
-    path = tmp_path / "note.txt"
-    path.write_text("Wait: the standby has the same hardware and a cold cache.")
+def test_results_are_cached_until_the_text_changes(embedder, monkeypatch):
+    def recall(text):
+        return PeerRunner({Path("note"): text}, embedder, embedder.cache).run("bm25-256", QUESTION, 99).recall
 
-    def recall():
-        return PeerRunner([path], embedder, embedder.cache).run("bm25-256", QUESTION, 100).recall
-
-    assert recall() == 1
-    with monkeypatch.context() as patch:
-        patch.delitem(PEERS, "bm25-256")
-        assert recall() == 1
-    path.write_text("The standby is faster.")
-    assert recall() == 0
+    assert recall(QUESTION.evidence[0]) == 1
+    assert recall("The standby is faster.") == 0
+    monkeypatch.delitem(PEERS, "bm25-256")
+    assert recall(QUESTION.evidence[0]) == 1
 
 
 def test_cached_vectors_are_the_embedders_own(embedder):
