@@ -10,6 +10,7 @@ from .functions import fetch_parent_chunks as fetch_parent_chunks
 from .functions import fetch_sibling_chunks as fetch_sibling_chunks
 from .functions import health_check_hierarchical as health_check_hierarchical
 from .functions import perform_rag_query as perform_rag_query
+from .functions import retrieve_context as retrieve_context
 from .library import Library as Library
 from .metrics import METRICS_REGISTRY as METRICS_REGISTRY
 from .models.onnx import OnnxEmbedding as OnnxEmbedding

@@ -113,6 +113,18 @@ def health_check_hierarchical(
     return Library(_store(client, collection_name)).health()
 
 
+def retrieve_context(
+    node_id: str,
+    query: str,
+    token_budget: int = 2000,
+    collection_name: str = DEFAULT_COLLECTION,
+    client: Any = None,
+) -> list[Payload]:
+    """Summaries and text from all levels under a book or summary id, in reading order."""
+    library = client if isinstance(client, Library) else Library(_store(client, collection_name))
+    return library.retrieve_context(node_id, query, token_budget)
+
+
 def _store(client: Any, collection: str) -> PointStore:
     if client is None:
         settings = AlexandriaSettings()

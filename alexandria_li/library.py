@@ -10,6 +10,7 @@ from llama_index.core.llms import LLM, ChatMessage
 
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
+from alexandria_li.answers.quotes import find_quote
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.errors import UnknownBookError
 from alexandria_li.models.embedders import load_embedder
@@ -21,7 +22,11 @@ from alexandria_li.operations.ingest.report import IngestReport, OnProgress
 from alexandria_li.operations.ingest.run import Ingest
 from alexandria_li.operations.ingest.sources import CalibreSelection, survey
 from alexandria_li.operations.removal import remove
+from alexandria_li.operations.transfer import export_library, import_library
+from alexandria_li.options import Scope
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
+from alexandria_li.pyramid.browsing import retrieve_context, summaries_of
+from alexandria_li.pyramid.building import SummaryReport, summarize
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores import manifest
@@ -137,6 +142,20 @@ class Library:
         """Remove the book with this id or whole title, and return its manifest entry."""
         return remove(self.store, book)
 
+    def summarize(
+        self, book: str, *, llm: LLM | None = None, extractive: bool = False, **options: Any
+    ) -> SummaryReport:
+        """Build the book's pyramid: written by the language model if there is one, and otherwise extracted."""
+        writer = None if extractive else llm or self.llm
+        return summarize(self.store, self.book(book), self.embed_model, writer, **options)
+
+    def export_to(self, file: str | Path, **options: Any) -> dict[str, Any]:
+        """Write every point, with its vectors, to one engine-neutral file."""
+        return export_library(self.store, Path(file).expanduser(), **options)
+
+    def import_from(self, file: str | Path, **options: Any) -> dict[str, Any]:
+        return import_library(self.store, Path(file).expanduser(), **options)
+
     # Asking
 
     def search(self, question: str, **options: Any) -> RAGResult:
@@ -154,6 +173,14 @@ class Library:
     async def aask(self, question: str, *, history: Sequence[ChatMessage] = (), **options: Any) -> RAGResult:
         return await self.as_query_engine(**options).aask(question, history)
 
+    def quote(self, text: str, *, limit: int = 20, **scope: Any) -> list[Payload]:
+        """The places where these exact words occur, each with its citation."""
+        return find_quote(self.store, text, Scope(**scope), limit)
+
+    def retrieve_context(self, node_id: str, query: str, token_budget: int = 2000) -> list[Payload]:
+        """Summaries and text from all levels under a book or a summary, in reading order."""
+        return retrieve_context(self.store, self.embed_model, node_id, query, token_budget)
+
     # Looking inside
 
     def books(self) -> list[Payload]:
@@ -169,6 +196,10 @@ class Library:
     def chapters(self, book: str) -> list[Payload]:
         """A stored book's chapters in reading order, without their text."""
         return list_chapters(self.store, self.book(book)["book_id"])
+
+    def summaries(self, book: str) -> list[Payload]:
+        """The book's pyramid, if it has one: the apex, then each lower level in reading order."""
+        return summaries_of(self.store, self.book(book)["book_id"])
 
     def node(self, node_id: str) -> Payload:
         """The payload of any node. A chapter or a section comes with its `full_text`."""

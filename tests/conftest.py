@@ -1,15 +1,39 @@
 """Fixtures that every test may use."""
 
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.mock_llm import MockLLM
+
 settings.register_profile(
-    "quick", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=HealthCheck
+    "quick",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=HealthCheck,
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings(tmp_path_factory):
+    """Keep the developer's keys, `.env` file and library out of every test."""
+    from alexandria_li import AlexandriaSettings
+
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [*AlexandriaSettings.model_fields, "alexandria_embedding_model", "openai_api_key"]:
+            patch.delenv(name.upper(), raising=False)
+        patch.setitem(AlexandriaSettings.model_config, "env_file", None)
+        patch.setenv("ALEXANDRIA_LIBRARY", str(home / "library"))
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +42,45 @@ def corpus():
     if not os.environ.get("ALEXANDRIA_CORPUS"):
         pytest.skip("ALEXANDRIA_CORPUS is not set")
     return Path(os.environ["ALEXANDRIA_CORPUS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    from tests.cached_embedding import CachedEmbedding
+
+    folder = Path(__file__).parent.parent / "build"
+    folder.mkdir(exist_ok=True)
+    return CachedEmbedding(database=str(folder / f"test-vectors-{version('onnxruntime')}.sqlite"))
+
+
+@pytest.fixture(scope="session")
+def sample_files(tmp_path_factory):
+    """The folder of the sample library's files: one EPUB and three runbooks."""
+    from examples.build_sample import build_sample_library
+
+    return build_sample_library(tmp_path_factory.mktemp("sample"))
+
+
+@pytest.fixture(scope="session")
+def sample_library(tmp_path_factory, sample_files, embedder):
+    """The sample library, ingested. It is shared, so tests only read it."""
+    from alexandria_li import Library
+
+    with Library.open(tmp_path_factory.mktemp("sample-library"), embed_model=embedder) as library:
+        assert not library.ingest(sample_files).failed
+        yield library
+
+
+@pytest.fixture
+def empty_library(tmp_path, embedder):
+    from alexandria_li import Library
+
+    with Library.open(tmp_path / "library", embed_model=embedder) as library:
+        yield library
+
+
+@pytest.fixture
+def llm_server():
+    server = MockLLM()
+    yield server
+    server.close()

@@ -3,7 +3,19 @@
 import sys
 
 import typer
-from alexandria_apps.cli import ask, books, health, ingest, outline
+from alexandria_apps.cli import (
+    ask,
+    books,
+    health,
+    ingest,
+    mcp,
+    migrate,
+    outline,
+    quote,
+    serve,
+    summarize,
+    transfer,
+)
 from alexandria_apps.cli.common import guarded
 
 app = typer.Typer(
@@ -15,8 +27,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (ingest.ingest, ask.ask, outline.outline, books.books, books.remove, health.health):
-    app.command()(guarded(command))
+for command in (
+    *(ingest.ingest, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
+    *(outline.outline, books.books, books.remove, health.health),
+    *(migrate.migrate, transfer.export, transfer.import_),
+):
+    app.command(command.__name__.rstrip("_"))(guarded(command))
 
 
 def main() -> None:

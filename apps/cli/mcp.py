@@ -1,0 +1,5 @@
+"""`alexandria mcp`."""
+
+
+def mcp() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`alexandria migrate`."""
+
+
+def migrate() -> None:
+    raise NotImplementedError

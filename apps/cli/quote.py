@@ -1,0 +1,5 @@
+"""`alexandria quote`."""
+
+
+def quote() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`alexandria serve`."""
+
+
+def serve() -> None:
+    raise NotImplementedError

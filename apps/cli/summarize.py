@@ -1,0 +1,5 @@
+"""`alexandria summarize`."""
+
+
+def summarize() -> None:
+    raise NotImplementedError

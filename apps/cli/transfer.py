@@ -1,0 +1,9 @@
+"""`alexandria export` and `alexandria import`."""
+
+
+def export() -> None:
+    raise NotImplementedError
+
+
+def import_() -> None:
+    raise NotImplementedError

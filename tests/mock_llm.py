@@ -1,0 +1,125 @@
+"""A scripted server on loopback that speaks OpenRouter's protocol, for failures and for paid calls."""
+
+import json
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+MODEL = "mock/model"
+
+
+@dataclass
+class Scripted:
+    """One response. `error` goes in the body, or after the text of a stream, under this `status`."""
+
+    text: str | None = ""
+    finish_reason: str | None = "stop"
+    status: int = 200
+    error: dict | None = None
+    headers: dict = field(default_factory=dict)
+    seconds_per_word: float = 0
+
+
+class MockLLM:
+    """Replies with the items of `script`, then with `reply(prompt)`. `requests` has each request's body."""
+
+    def __init__(self):
+        self.script = deque()
+        self.reply = lambda prompt: "Because of the silt [1]."
+        self.requests = []
+        self.context_length = 32_000
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.mock = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    @property
+    def environment(self):
+        return {"ALEXANDRIA_LLM_BASE_URL": self.url, "ALEXANDRIA_LLM_MODEL": MODEL}
+
+    @property
+    def prompts(self):
+        return [_prompt(request) for request in self.requests]
+
+    def llm(self, **settings):
+        from alexandria_li import AlexandriaSettings
+        from alexandria_li.models.llm import load_llm
+
+        return load_llm(
+            AlexandriaSettings(alexandria_llm_base_url=self.url, alexandria_llm_model=MODEL, **settings)
+        )
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def _prompt(request):
+    return "\n\n".join(message["content"] for message in request["messages"])
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        prices = {"prompt": "0.000001", "completion": "0.000002"}
+        self._json(
+            {"data": [{"id": MODEL, "context_length": self.server.mock.context_length, "pricing": prices}]}
+        )
+
+    def do_POST(self):
+        mock = self.server.mock
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        mock.requests.append({**request, "authorization": self.headers["Authorization"]})
+        reply = mock.script.popleft() if mock.script else mock.reply(_prompt(request))
+        reply = reply if isinstance(reply, Scripted) else Scripted(reply)
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110, "cost": 0.001}
+        if reply.error and not (request.get("stream") and reply.text):
+            self._json({"error": reply.error}, reply.status, reply.headers)
+        elif request.get("stream"):
+            self._stream(reply, usage)
+        else:
+            time.sleep(reply.seconds_per_word * len((reply.text or "").split()))
+            message = {"role": "assistant", "content": reply.text}
+            self._json(
+                {
+                    "choices": [{"index": 0, "message": message, "finish_reason": reply.finish_reason}],
+                    "usage": usage,
+                }
+            )
+
+    def _json(self, body, status=200, headers=None):
+        self._begin(status, {"Content-Type": "application/json", **(headers or {})})
+        self.wfile.write(json.dumps(body).encode())
+
+    def _stream(self, reply, usage):
+        def event(body):
+            self.wfile.write(f"data: {json.dumps(body)}\n\n".encode())
+
+        self._begin(200, {"Content-Type": "text/event-stream"})
+        self.wfile.write(b": OPENROUTER PROCESSING\n\n")
+        for index, word in enumerate((reply.text or "").split(" ")):
+            time.sleep(reply.seconds_per_word)
+            event(
+                {
+                    "choices": [
+                        {"index": 0, "delta": {"role": "assistant", "content": " " * bool(index) + word}}
+                    ]
+                }
+            )
+        if reply.error:
+            event({"error": reply.error})
+        elif reply.finish_reason:
+            event(
+                {"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish_reason}], "usage": usage}
+            )
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
