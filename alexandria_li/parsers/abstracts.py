@@ -47,7 +47,8 @@ def runbook_abstract(text: str, sentences: Sequence[Span], blocks: Sequence[Span
     broken = breakage(blocks)
     prose = [span for span in sentences if not (broken(span.start + 1) or broken(span.start))]
     pool = prose if sum(end - start for start, end in prose) >= _ENOUGH_PROSE else sentences
-    lines, titles = [], []
+    lines: list[str] = []
+    titles = []
     for start, end in pool:
         if heading := _HEADING.match(text, start, end):  # Its first sentence may follow without a gap.
             title, rest = heading[0], text[heading.end() : end]

@@ -28,7 +28,7 @@ _QUOTATIONS = {
         "»": "»[^«»]*«",
         "「": "「[^「」]*」",
         "‘": r"‘[^‘’]*(?:’(?=\w)[^‘’]*)*’",
-        " '": r"'(?<!\w')\w[^']*(?:'(?=\w)[^']*)*'",
+        "'": r"'(?<!\w')\w[^']*(?:'(?=\w)[^']*)*'",
     }.items()
 }
 _LONGEST_TERM = 60  # Characters. Titles and terms are quoted too, but do not end as speech does.

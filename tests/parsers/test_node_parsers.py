@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from llama_index.core import MockEmbedding, Settings, StorageContext, VectorStoreIndex
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.node_parser import SentenceSplitter, get_leaf_nodes, get_root_nodes
+from llama_index.core.node_parser import TokenTextSplitter, get_leaf_nodes, get_root_nodes
 from llama_index.core.retrievers import AutoMergingRetriever
 from llama_index.core.schema import Document, MetadataMode
 
@@ -86,7 +86,7 @@ def test_any_text_is_tiled_by_passages_that_fit(text, max_length, name):
 @pytest.mark.parametrize(
     "text",
     [
-        "The same thing again. " * 500,
+        "It is so. " * 500,
         "and so on " * 700,
         "他走到山上，看见一只猴子。" * 150,
         "猴" * 2000,
@@ -181,7 +181,7 @@ def test_chapters_of_plain_text_feed_a_stock_splitter(novel):
     ]
     assert "".join(node.text for node in chapters) == novel.text
     assert not any(node.child_nodes for node in chapters)
-    chunks = SentenceSplitter(chunk_size=256, chunk_overlap=0)(chapters)
+    chunks = TokenTextSplitter(chunk_size=256, chunk_overlap=0)(chapters)
     assert {chunk.metadata["section_index"] for chunk in chunks} == {0, 1, 2}
 
 

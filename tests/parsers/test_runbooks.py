@@ -101,6 +101,15 @@ def test_no_block_that_fits_is_ever_cut(parts):
     assert max(section["token_count"] for section in sections) <= 910  # A heading may ride with its block.
 
 
+def test_a_long_page_without_headings_is_not_cut_into_chapters_inside_a_block():
+    document = Document(
+        text="".join(note(20) + code(700 + n * 13) for n in range(12)), metadata={"file_name": "a.md"}
+    )
+    payloads = checked_tree(HierarchyNodeParser(), document)
+    assert len(at_level("parent", payloads)) > 1
+    assert cut_blocks(document, at_level("section", payloads)) == []
+
+
 def test_an_abstract_names_each_topic_without_markup_or_code(tmp_path):
     topics = (
         f"## {name}\nThe [**{name}** alert](a.md) fired.\n\n{note(200)}{code(60)}"
