@@ -26,3 +26,4 @@ from .retrieval.expander import ContextExpander as ContextExpander
 from .retrieval.retriever import HierarchicalRetriever as HierarchicalRetriever
 from .settings import AlexandriaSettings as AlexandriaSettings
 from .stores.embedded import EmbeddedQdrantStore as EmbeddedQdrantStore
+from .stores.server import ServerQdrantStore as ServerQdrantStore

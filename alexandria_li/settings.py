@@ -28,6 +28,16 @@ class AlexandriaSettings(BaseSettings):
 
     alexandria_library: str = Field(default_factory=lambda: user_data_dir("alexandria", appauthor=False))
     qdrant_api_key: SecretStr | None = None
+    alexandria_qdrant_timeout: int = Field(default=30, ge=1)
+    alexandria_qdrant_retries: int = Field(default=2, ge=0, le=10)
+    alexandria_qdrant_shards: int | None = Field(default=None, ge=1)
+    alexandria_qdrant_replicas: int | None = Field(default=None, ge=1)
+    alexandria_qdrant_quantization: bool = False
+
+    alexandria_migration_sources: str = ""  # Folders, separated as in PATH.
+    alexandria_migration_backups: str = Field(
+        default_factory=lambda: user_data_dir("alexandria-migrations", appauthor=False)
+    )
 
     openrouter_api_key: SecretStr | None = None
     alexandria_llm_model: str | None = None

@@ -1,0 +1,120 @@
+"""Our filters, points and searches in the types of qdrant-client, and back."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from qdrant_client import models
+
+from alexandria_li.models.tokens import first_tokens
+from alexandria_li.nodes import Level, Payload
+from alexandria_li.stores.edge_types import point_id
+from alexandria_li.stores.filters import Filter
+from alexandria_li.stores.keywords import SparseVector
+from alexandria_li.stores.points import DENSE, PARENT_MAX_TOKENS, DenseVector, Fields, Hit, Point, Search
+from alexandria_li.stores.schema import Schema
+
+_NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.
+_STOCK_KEYS = (_NODE, "_node_type", "doc_id", "document_id", "ref_doc_id")
+_BATCH_POINTS = 256
+_BATCH_CHARACTERS = 4_000_000  # A server takes 32 MB in a request, and a character can take six bytes.
+_RESCORED = models.SearchParams(quantization=models.QuantizationSearchParams(rescore=True, oversampling=2))
+
+
+def to_filter(where: Filter | None) -> models.Filter:
+    return models.Filter.model_validate({"must": [_with_point_ids(where)] if where else []})
+
+
+def to_selector(fields: Fields) -> bool | list[str]:
+    if fields is None:
+        return True
+    return [*fields, _NODE] if {"text", "full_text"} & {*fields} else list(fields) or False
+
+
+def to_request(search: Search, schema: Schema) -> models.QueryRequest:
+    is_dense = search.using == DENSE
+    return models.QueryRequest(
+        query=models.NearestQuery(nearest=_vector(search.vector)),
+        using=(schema.dense_name or None) if is_dense else search.using,
+        filter=to_filter(search.where),
+        limit=search.limit,
+        params=_RESCORED if is_dense and schema.is_quantized else None,
+        with_payload=to_selector(search.fields),
+    )
+
+
+def to_batches(points: Sequence[Point], schema: Schema) -> Iterator[list[models.PointStruct]]:
+    batch: list[models.PointStruct] = []
+    characters = 0
+    for point in points:
+        size = sum(len(value) for value in point.payload.values() if isinstance(value, str))
+        if batch and (len(batch) == _BATCH_POINTS or characters + size > _BATCH_CHARACTERS):
+            yield batch
+            batch, characters = [], 0
+        batch.append(_to_struct(point, schema))
+        characters += size
+    if batch:
+        yield batch
+
+
+def from_record(record: models.Record, schema: Schema, fields: Fields) -> Point:
+    vectors: dict[str, Any] = record.vector if isinstance(record.vector, dict) else {DENSE: record.vector}
+    sparse = {
+        name: SparseVector(each.indices, each.values)
+        for name, each in vectors.items()
+        if isinstance(each, models.SparseVector)
+    }
+    return Point(str(record.id), _payload(record, fields), vectors.get(schema.dense_name), sparse)
+
+
+def from_scored(hit: models.ScoredPoint, search: Search, schema: Schema) -> Hit:
+    is_distance = search.using == DENSE and schema.is_euclidean
+    score = 1 - hit.score**2 / 2 if is_distance else hit.score  # The cosine of vectors of length 1.
+    return Hit(str(hit.id), score, _payload(hit, search.fields))
+
+
+def _to_struct(point: Point, schema: Schema) -> models.PointStruct:
+    vectors = {name: _vector(each) for name, each in point.sparse.items() if name in schema.sparse_names}
+    if point.dense is not None:
+        vectors[schema.dense_name] = _vector(point.dense)
+    return models.PointStruct(id=point_id(point.id), vector=vectors, payload=point.payload)
+
+
+def _vector(vector: DenseVector | SparseVector) -> Any:
+    if isinstance(vector, SparseVector):
+        return models.SparseVector(indices=vector.indices, values=vector.values)
+    return vector.tolist() if hasattr(vector, "tolist") else list(vector)
+
+
+def _with_point_ids(where: Filter) -> Filter:
+    if "has_id" in where:
+        return {"has_id": [point_id(each) for each in where["has_id"]]}
+    if where.keys() <= {"must", "should", "must_not"}:
+        return {name: [_with_point_ids(each) for each in parts] for name, parts in where.items()}
+    return where
+
+
+def _payload(found: models.Record | models.ScoredPoint, fields: Fields) -> Payload:
+    payload = found.payload or {}
+    if _NODE in payload and "text" not in payload:
+        payload = _from_stock(payload, _text_of(payload[_NODE]), str(found.id))
+    return payload if fields is None else {key: payload[key] for key in fields if key in payload}
+
+
+def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:
+    """What a stock QdrantVectorStore wrote, as our own stores would hold it."""
+    if "revision" not in payload or payload.get("id") != stored_id:
+        return {**payload, "text": text}
+    own = {key: value for key, value in payload.items() if key not in _STOCK_KEYS}
+    if own["chunk_level"] == Level.CHAPTER:
+        opening = first_tokens(text, PARENT_MAX_TOKENS) if own["token_count"] > PARENT_MAX_TOKENS else text
+        return {**own, "text": text if opening == text else f"{opening}...", "full_text": text}
+    return {**own, "text": own["abstract"] if own["chunk_level"] == Level.SECTION else text}
+
+
+def _text_of(node: str) -> str:
+    try:
+        content = json.loads(node)
+        return str(content.get("text") or content["text_resource"]["text"] or "")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return ""

@@ -1,0 +1,134 @@
+"""How a collection on a server is laid out: reading that, making one, and adding to another program's."""
+
+import logging
+from dataclasses import dataclass
+
+from qdrant_client import models
+
+from alexandria_li.errors import StoreError
+from alexandria_li.settings import AlexandriaSettings
+from alexandria_li.stores.connection import Connection, ServerError
+from alexandria_li.stores.keywords import KEYWORD_FIELDS
+from alexandria_li.stores.points import DENSE, INTEGER_INDEXES, KEYWORD_INDEXES
+
+logger = logging.getLogger(__name__)
+
+_STOCK_DENSE_NAME = "text-dense"
+_INDEX_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
+_POINTS_THAT_NEED_INDEXES = 50_000
+_UNKNOWN_ROUTE = (404, 405)
+_INDEXES = {
+    **dict.fromkeys(KEYWORD_INDEXES, models.PayloadSchemaType.KEYWORD),
+    **dict.fromkeys(INTEGER_INDEXES, models.PayloadSchemaType.INTEGER),
+}
+_INT8_IN_MEMORY = models.ScalarQuantization(
+    scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, quantile=0.99, always_ram=True)
+)
+
+
+@dataclass(frozen=True)
+class Schema:
+    dimension: int
+    dense_name: str
+    sparse_names: frozenset[str]
+    indexes: dict[str, models.PayloadSchemaType]
+    is_euclidean: bool
+    is_quantized: bool
+    is_large: bool
+
+    @property
+    def has_keywords(self) -> bool:
+        return self.sparse_names.issuperset(KEYWORD_FIELDS.values())
+
+
+def read_schema(connection: Connection, name: str, dense_name: str | None) -> Schema | None:
+    """None if there is no such collection. `dense_name` chooses among several dense vectors."""
+    if not connection.call(lambda client: client.collection_exists(name)):
+        return None
+    info = connection.call(lambda client: client.get_collection(name))
+    vectors = info.config.params.vectors or {}
+    dense = vectors if isinstance(vectors, dict) else {DENSE: vectors}
+    choices = (dense_name, DENSE, _STOCK_DENSE_NAME, *(dense if len(dense) == 1 else ()))
+    chosen = next((each for each in choices if each in dense), None)
+    if chosen is None or dense[chosen].distance == models.Distance.MANHATTAN:
+        raise StoreError(
+            f"The collection {name!r} at {connection.address} has no one dense vector to search by cosine. "
+            "Name another collection, or pass a QdrantVectorStore that has a `dense_vector_name`."
+        )
+    return Schema(
+        dimension=dense[chosen].size,
+        dense_name=chosen,
+        sparse_names=frozenset(info.config.params.sparse_vectors or ()),
+        indexes={key: index.data_type for key, index in info.payload_schema.items()},
+        is_euclidean=dense[chosen].distance == models.Distance.EUCLID,
+        is_quantized=bool(info.config.quantization_config or dense[chosen].quantization_config),
+        is_large=(info.points_count or 0) >= _POINTS_THAT_NEED_INDEXES,
+    )
+
+
+def create_collection(
+    connection: Connection, name: str, dimension: int, settings: AlexandriaSettings
+) -> None:
+    on_disk = settings.alexandria_qdrant_quantization or None
+    keywords = models.SparseVectorParams(
+        modifier=models.Modifier.IDF, index=models.SparseIndexParams(on_disk=on_disk)
+    )
+    try:
+        connection.call(
+            lambda client: client.create_collection(
+                name,
+                models.VectorParams(size=dimension, distance=models.Distance.COSINE, on_disk=on_disk),
+                sparse_vectors_config=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
+                shard_number=settings.alexandria_qdrant_shards,
+                replication_factor=settings.alexandria_qdrant_replicas,
+                on_disk_payload=True,
+                quantization_config=_INT8_IN_MEMORY if on_disk else None,
+            )
+        )
+    except ServerError:
+        if not connection.call(lambda client: client.collection_exists(name)):  # Or another writer was first.
+            raise
+
+
+def add_indexes(connection: Connection, name: str, schema: Schema) -> None:
+    """An index that the collection has already is left alone, whatever its type."""
+
+    def add(key: str) -> None:
+        if schema.is_large:
+            logger.info("Indexing the field %s of %s, which is done once", key, name)
+        connection.call(
+            lambda client: client.create_payload_index(name, key, _INDEXES[key], timeout=_INDEX_SECONDS)
+        )
+
+    for key in _INDEXES:
+        if key not in schema.indexes and not connection.is_local_mode:  # Which has no indexes.
+            add(key)
+
+
+def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> None:
+    """Older servers cannot, and then the collection stays as it is."""
+    config = models.SparseVectorNameConfig(sparse=models.SparseVectorConfig(modifier=models.Modifier.IDF))
+
+    def add(field: str) -> None:
+        connection.call(lambda client: client.create_vector_name(name, field, config, timeout=_INDEX_SECONDS))
+
+    try:
+        for field in sorted({*KEYWORD_FIELDS.values()} - schema.sparse_names):
+            add(field)
+    except ServerError as error:
+        if error.status not in _UNKNOWN_ROUTE:
+            raise
+        logger.warning(
+            "Qdrant at %s is too old to add keyword fields to %s, so its books are searched by meaning alone.",
+            connection.address,
+            name,
+        )
+
+
+def quantize(connection: Connection, name: str, schema: Schema) -> None:
+    on_disk = {schema.dense_name: models.VectorParamsDiff(on_disk=True)}
+    connection.call(
+        lambda client: client.update_collection(
+            name, vectors_config=on_disk, quantization_config=_INT8_IN_MEMORY
+        )
+    )

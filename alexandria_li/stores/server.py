@@ -1,0 +1,235 @@
+"""The store for large libraries: a collection on a Qdrant server or cluster."""
+
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import PrivateAttr
+from qdrant_client import QdrantClient, models
+
+from alexandria_li.errors import StoreError, UsageError
+from alexandria_li.nodes import Level, Payload
+from alexandria_li.notices import warn
+from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
+from alexandria_li.stores import schema as schemas
+from alexandria_li.stores.client_types import (
+    from_record,
+    from_scored,
+    to_batches,
+    to_filter,
+    to_request,
+    to_selector,
+)
+from alexandria_li.stores.connection import Connection
+from alexandria_li.stores.edge_types import point_id
+from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
+from alexandria_li.stores.lease import CLAIMS, Lease
+from alexandria_li.stores.points import DENSE, Fields, Hit, Point, Search
+from alexandria_li.stores.vector_store import LibraryStore
+
+NO_INDEXES = (
+    "This collection has no payload indexes, so searching it is slow. "
+    "`alexandria migrate --apply --limit 0` adds them and changes no point."
+)
+_SCHEMA_SECONDS = 10  # How long a change that another process makes to the layout may go unseen.
+_MAX_DISTINCT = 1_000_000
+_TALLY_PAGE = 4096
+
+
+class ServerQdrantStore(LibraryStore):
+    """A LlamaIndex vector store in a collection at a URL, or behind a `QdrantClient`.
+
+    The collection may be another program's. Reading never changes it, and the first write adds the
+    payload indexes and keyword fields that it lacks.
+    """
+
+    url: str
+    collection_name: str = DEFAULT_COLLECTION
+    dense_vector_name: str | None = None
+
+    _connection: Connection = PrivateAttr()
+    _settings: AlexandriaSettings = PrivateAttr()
+    _known: tuple[float, schemas.Schema] | None = PrivateAttr(default=None)
+    _writer: threading.RLock = PrivateAttr(default_factory=threading.RLock)
+    _depth: int = PrivateAttr(default=0)
+    _lease: Lease | None = PrivateAttr(default=None)
+
+    def __init__(
+        self,
+        server: str | QdrantClient,
+        collection_name: str = DEFAULT_COLLECTION,
+        *,
+        settings: AlexandriaSettings | None = None,
+        **options: Any,
+    ) -> None:
+        if not re.fullmatch(r'(?!\.+$)[^<>:"/\\|?*\x00-\x1f]{1,255}', collection_name):
+            raise UsageError(
+                f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'."
+            )
+        settings = settings or AlexandriaSettings()
+        connection = Connection(server, settings)
+        super().__init__(url=connection.address, collection_name=collection_name, **options)  # type: ignore[call-arg]
+        self._connection, self._settings = connection, settings
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "ServerQdrantStore"
+
+    @property
+    def client(self) -> QdrantClient:
+        return self._connection.client
+
+    @property
+    def location(self) -> str:
+        return f"{self.url}/collections/{self.collection_name}"
+
+    @property
+    def dimension(self) -> int | None:
+        return schema.dimension if (schema := self._schema()) else None
+
+    @property
+    def has_keywords(self) -> bool:
+        return schema.has_keywords if (schema := self._schema()) else True
+
+    def create(self, dimension: int) -> None:
+        with self.writing():
+            if (schema := self._schema()) is None:
+                schemas.create_collection(self._connection, self.collection_name, dimension, self._settings)
+                self._take_lease()
+            # Passages that are stored without keywords would lose every vote to newer ones.
+            elif not schema.has_keywords and not self.first(at_level(Level.PASSAGE), ()):
+                schemas.add_keyword_fields(self._connection, self.collection_name, schema)
+                self._known = None
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        if (schema := self._schema()) is None:
+            raise StoreError(f"There is no collection at {self.location}. Run this again to make it anew.")
+        for batch in to_batches(points, schema):
+            self._write("upsert", points=batch)
+
+    def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
+        self._write("set_payload", payload=values, points=_unclaimed(where), key=under)
+
+    def delete_points(self, where: Filter) -> None:
+        self._write("delete", points_selector=_unclaimed(where))
+
+    def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
+        if not ids or (schema := self._schema()) is None:
+            return []
+        wanted = list(dict.fromkeys(each.lower() for each in ids))
+        records = self._call(
+            "retrieve",
+            ids=[point_id(each) for each in wanted],
+            with_payload=to_selector(fields),
+            with_vectors=vectors,
+        )
+        found = {str(record.id): from_record(record, schema, fields) for record in records}
+        return [found[each] for each in wanted if each in found]
+
+    def scroll(
+        self, where: Filter | None, fields: Fields = None, *, vectors: bool = False, page_size: int = 512
+    ) -> Iterator[Point]:
+        offset = None
+        while schema := self._schema():
+            records, offset = self._call(
+                "scroll",
+                scroll_filter=to_filter(where),
+                limit=page_size,
+                offset=offset,
+                with_payload=to_selector(fields),
+                with_vectors=vectors,
+            )
+            yield from (from_record(record, schema, fields) for record in records)
+            if offset is None:
+                return
+
+    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        found: list[list[Hit]] = [[] for _ in searches]
+        if (schema := self._schema()) is None:
+            return found
+        if schema.is_large and "chunk_level" not in schema.indexes and not self._connection.is_local_mode:
+            warn(NO_INDEXES)
+        possible = {
+            index: each for index, each in enumerate(searches) if each.using in (DENSE, *schema.sparse_names)
+        }
+        requests = [to_request(search, schema) for search in possible.values()]
+        responses = self._call("query_batch_points", requests=requests) if requests else []
+        for (index, search), response in zip(possible.items(), responses, strict=True):
+            found[index] = [from_scored(hit, search, schema) for hit in response.points]
+        return found
+
+    def count(self, where: Filter | None = None) -> int:
+        return self._call("count", count_filter=to_filter(where)).count if self._schema() else 0
+
+    def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
+        schema = self._schema()
+        if schema and schema.indexes.get(key) == models.PayloadSchemaType.KEYWORD:
+            facet = self._call("facet", key=key, facet_filter=to_filter(where), limit=_MAX_DISTINCT)
+            return {str(hit.value): hit.count for hit in facet.hits if hit.count}
+        # The server counts only by an index, and making one is not a reader's business.
+        tally: Counter[str] = Counter()
+        for point in self.scroll(all_of(where, none_of(is_empty(key))), [key], page_size=_TALLY_PAGE):
+            values = value if isinstance(value := point.payload.get(key), list) else [value]
+            tally.update({each for each in values if isinstance(each, str)})
+        return dict(tally)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._writer:
+            self._depth += 1
+            try:
+                if self._lease is None:
+                    self._take_lease()
+                yield
+            finally:
+                self._depth -= 1
+                if self._depth == 0 and (lease := self._lease):
+                    self._lease = None
+                    lease.release()
+
+    def flush(self) -> None:
+        """Each write has waited for the server to log and apply it."""
+
+    def optimize(self) -> None:
+        """The server does its own upkeep. It only has to be told if quantization is now wanted."""
+        schema = self._schema()
+        if schema and self._settings.alexandria_qdrant_quantization and not schema.is_quantized:
+            schemas.quantize(self._connection, self.collection_name, schema)
+            self._known = None
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _schema(self) -> schemas.Schema | None:
+        if (known := self._known) and time.monotonic() - known[0] < _SCHEMA_SECONDS:
+            return known[1]
+        schema = schemas.read_schema(self._connection, self.collection_name, self.dense_vector_name)
+        self._known = (time.monotonic(), schema) if schema else None
+        return schema
+
+    def _take_lease(self) -> None:
+        """A collection that does not exist yet has nothing to guard, and nowhere to keep a claim."""
+        self._known = None
+        if self._lease is None and (schema := self._schema()):
+            schemas.add_indexes(self._connection, self.collection_name, schema)  # Claims are found by one.
+            self._lease = Lease(self._connection, self.collection_name)
+            self._known = None  # The writer before may have changed the layout.
+
+    def _call(self, method: str, **arguments: Any) -> Any:
+        return self._connection.call(
+            lambda client: getattr(client, method)(self.collection_name, **arguments)
+        )
+
+    def _write(self, method: str, **arguments: Any) -> None:
+        if lease := self._lease:
+            lease.confirm()
+        if self._schema():
+            self._call(method, wait=True, **arguments)
+
+
+def _unclaimed(where: Filter) -> models.Filter:
+    return to_filter(all_of(where, none_of(CLAIMS)))

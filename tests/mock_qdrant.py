@@ -1,0 +1,166 @@
+"""Qdrant's REST routes on loopback, served from qdrant-client's local mode, with failures on demand.
+
+It is strict where a real server is and local mode is not: it wants its key, refuses a facet without an
+index, and returns retrieved points in an order of its own.
+"""
+
+import json
+import re
+import threading
+import time
+from collections import defaultdict, deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+from pydantic_core import to_json
+from qdrant_client import QdrantClient, models
+
+_DONE = {"operation_id": 0, "status": "completed"}
+_READS = re.compile(r"GET .*|POST (points|points/scroll|points/count|points/query.*|facet)")
+
+
+@dataclass
+class Fault(Exception):
+    """What happens to a request. With no `status` it is served, after `delay`."""
+
+    status: int | None = None
+    message: str = "Service unavailable"
+    delay: float = 0
+    headers: dict = field(default_factory=dict)
+    raw: bytes | None = None
+
+
+class MockQdrant:
+    """`faults` meet the next requests, and after them `fault_for(route, body)` decides."""
+
+    def __init__(self):
+        self.local = QdrantClient(":memory:")
+        self.api_key = None
+        self.can_add_vectors = True
+        self.faults = deque()
+        self.fault_for = lambda route, body: None
+        self.requests = []
+        self.indexes = defaultdict(dict)
+        self.quantization = {}
+        self._lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.mock = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    @property
+    def writes(self):
+        return [route for route, _ in self.requests if not _READS.fullmatch(route)]
+
+    def bodies(self, route):
+        return [body for each, body in self.requests if each == route]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, method, path, key, body):
+        if not (parts := re.fullmatch(r"/collections/([^/]+)/?(.*)", path)):
+            raise Fault(404, "")
+        name, route = unquote(parts[1]), f"{method} {parts[2]}"
+        self.requests.append((route, body))
+        if fault := self.faults.popleft() if self.faults else self.fault_for(route, body):
+            time.sleep(fault.delay)
+            if fault.status:
+                raise fault
+        if self.api_key and key != self.api_key:
+            raise Fault(401, f"Invalid API key: {key}")
+        with self._lock:
+            if route not in ("GET exists", "PUT ") and not self.local.collection_exists(name):
+                raise Fault(404, f"Not found: Collection `{name}` doesn't exist!")
+            try:
+                return self._serve(name, route, body)
+            except (ValueError, KeyError) as error:
+                raise Fault(400, f"Wrong input: {error}") from error
+
+    def _serve(self, name, route, body):
+        local = self.local
+        match route:
+            case "GET exists":
+                return {"exists": local.collection_exists(name)}
+            case "GET ":
+                info = local.get_collection(name).model_dump(mode="json")
+                indexes = {key: {"data_type": kind, "points": 0} for key, kind in self.indexes[name].items()}
+                info["config"]["quantization_config"] = self.quantization.get(name)
+                return info | {"payload_schema": indexes}
+            case "PUT ":
+                request = models.CreateCollection(**body)
+                self.quantization[name] = body.get("quantization_config")
+                return local.create_collection(name, request.vectors, request.sparse_vectors)
+            case "PATCH ":
+                self.quantization[name] = body["quantization_config"]
+                return True
+            case "DELETE ":
+                self.indexes.pop(name, None)
+                return local.delete_collection(name)
+            case "PUT index":
+                self.indexes[name][body["field_name"]] = body["field_schema"]
+                return _DONE
+            case "PUT points":
+                return local.upsert(name, models.PointsList(**body).points)
+            case "POST points/payload":
+                request = models.SetPayload(**body)
+                return local.set_payload(name, request.payload, request.filter, request.key)
+            case "POST points/delete":
+                return local.delete(name, models.FilterSelector(**body))
+            case "POST points":
+                request = models.PointRequest(**body)
+                return local.retrieve(name, request.ids, request.with_payload, request.with_vector)[::-1]
+            case "POST points/scroll":
+                request = models.ScrollRequest(**body)
+                points, offset = local.scroll(
+                    name,
+                    request.filter,
+                    request.limit,
+                    offset=request.offset,
+                    with_payload=request.with_payload,
+                    with_vectors=request.with_vector,
+                )
+                return {"points": points, "next_page_offset": offset}
+            case "POST points/count":
+                return local.count(name, models.CountRequest(**body).filter)
+            case "POST points/query":
+                return self._serve(name, "POST points/query/batch", {"searches": [body]})[0]
+            case "POST points/query/batch":
+                searches = [models.QueryRequest(**each | {"params": None}) for each in body["searches"]]
+                return local.query_batch_points(name, searches)
+            case "POST facet" if body["key"] in self.indexes[name]:
+                request = models.FacetRequest(**body)
+                return local.facet(name, request.key, request.filter, request.limit)
+            case "POST facet":
+                raise Fault(400, "Wrong input: No appropriate index for faceting")
+            case _ if route.startswith("PUT vectors/") and self.can_add_vectors:
+                config = models.SparseVectorNameConfig(**body)
+                return local.create_vector_name(name, route.removeprefix("PUT vectors/"), config)
+        raise Fault(404, raw=b"")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def respond(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        try:
+            result = self.server.mock.answer(
+                self.command, urlsplit(self.path).path, self.headers.get("api-key"), body
+            )
+            status, headers, content = 200, {}, to_json({"result": result, "status": "ok", "time": 0})
+        except Fault as fault:
+            status, headers = fault.status, fault.headers
+            content = to_json({"status": {"error": fault.message}}) if fault.raw is None else fault.raw
+        with suppress(ConnectionError):  # A client that has timed out is gone.
+            self.send_response(status)
+            for name, value in {"Content-Length": len(content), **headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(content)
+
+    do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = respond
+
+    def log_message(self, *_):
+        pass
