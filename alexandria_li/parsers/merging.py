@@ -1,7 +1,6 @@
 """Joining chapters that are too small to give any context."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.parsers.chapters import Chapter
@@ -34,7 +33,7 @@ def merge_small_chapters(text: str, chapters: Sequence[Chapter], min_tokens: int
             return None
         if small.matter != other.matter and other.start > small.start:
             return False, False, -1  # Notes belong to what went before.
-        shared = len(commonprefix([small.breadcrumbs[:-1], other.breadcrumbs]))
+        shared = sum(a == b for a, b in zip(small.breadcrumbs[:-1], other.breadcrumbs, strict=False))
         return small.matter == other.matter, start == end, shared
 
     merged: list[Chapter] = []

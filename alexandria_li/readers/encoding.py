@@ -30,9 +30,11 @@ _SAMPLE_BYTES = 100_000
 _SURE = 0.15  # Below this confidence, the detector has seen too few accents to tell code pages apart.
 _MAX_CONTROL_SHARE = 0.02
 
-_NON_ASCII_RUN = re.compile(rb"[^\x80-\xff]{0,60}[\x80-\xff][^\n]{0,2000}")
+_NON_ASCII = re.compile(rb"[\x80-\xff]")
 _WESTERN_LETTERS = re.compile(r"[àáâãäåçèéêëíîïñóôõöùúûüßœ]*", re.IGNORECASE)
+_PLAIN = re.compile("[\n -~、。，]")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # Of text that was copied from a terminal.
 _LINE_END = re.compile("\r\r?\n|[\r\v\x85\u2028]")
 _PARAGRAPH_END = re.compile("[\f\u2029]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f]")
@@ -52,6 +54,7 @@ def decode(data: bytes, path: Path, declared: str | None = None) -> str:
     text = _as_unicode(data, path)
     if text is None:
         text = _as_declared(data, declared) or _as_detected(data)
+    text = text and _COLOUR_CODE.sub("", text)
     if text is None or _is_binary(text):
         raise ReadError(path, "it is binary data, or text in no known encoding. Save it as UTF-8 text.")
     return clean(text)
@@ -70,11 +73,23 @@ def _as_unicode(data: bytes, path: Path) -> str | None:
             if text is None:
                 raise ReadError(path, f"its {encoding.upper()} text is damaged or cut short. Get a new copy.")
             return text
-    if b"\0" in data.rstrip(b"\0") or b"\x1b$" in data:  # Wide and escape encodings can pass for UTF-8.
-        encoding = chardet.detect(data[:_SAMPLE_BYTES], compat_names=False)["encoding"] or ""
-        if encoding.startswith(("utf-16", "utf-32", "iso2022")):
-            return _strictly(data, encoding)
-    return _strictly(data, "utf-8") or _as_mostly_utf8(data)
+    if b"\x1b$" in data and (japanese := _strictly(data, "iso2022_jp_ext")):  # It would pass for ASCII.
+        return japanese
+    utf8 = _strictly(data, "utf-8")
+    if utf8 is not None and b"\0" not in data.rstrip(b"\0"):
+        return utf8
+    return _as_wide(data) or utf8 or _as_mostly_utf8(data)
+
+
+def _as_wide(data: bytes) -> str | None:
+    """UTF-16 or UTF-32 without its mark. In the wrong encoding, spaces and punctuation do not come out."""
+
+    def plain_count(text: str) -> int:
+        return 0 if _is_binary(text) else len(_PLAIN.findall(text, 0, _SAMPLE_BYTES))
+
+    readings = filter(None, (_strictly(data, encoding) for encoding in _BYTE_ORDER_MARKS.values()))
+    text = max(readings, key=plain_count, default="")
+    return text if plain_count(text) > max(1, min(len(text), _SAMPLE_BYTES) // 50) else None
 
 
 def _as_mostly_utf8(data: bytes) -> str | None:
@@ -98,7 +113,8 @@ def _as_declared(data: bytes, declared: str | None) -> str | None:
 
 def _as_detected(data: bytes) -> str | None:
     # Only the lines with accents tell encodings apart, and the first may come late in a long file.
-    sample = b"\n".join(run[0] for run in _NON_ASCII_RUN.finditer(data))
+    firsts = filter(None, map(_NON_ASCII.search, data.splitlines()))
+    sample = b"\n".join(first.string[max(first.start() - 80, 0) :] for first in firsts)
     guess = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, compat_names=False)
     if guess["encoding"] is None:
         return None

@@ -5,7 +5,8 @@ import re
 from alexandria_li.book import MatterSpan
 
 _HEADER_END = re.compile(
-    r"^\W{0,9}\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*{3}.*\s*|^\*END\*? ?THE SMALL PRINT.*\s*",
+    r"^\W{0,9}\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*{3}.*\s*"
+    r"|^\*END\*? ?THE SMALL PRINT.*\s*",
     re.MULTILINE | re.IGNORECASE,
 )
 _CREDIT = re.compile(
@@ -16,6 +17,7 @@ _LICENCE_START = re.compile(
 )
 _FIELD = re.compile(r"^(Title|Author): +(.+(?:\n {2,}\S.*)*)", re.MULTILINE)
 _LONGEST_HEADER = 30_000
+_LONGEST_LICENCE = 40_000  # An earlier end mark is that of one book in a collection.
 
 
 def gutenberg_matter(text: str) -> list[MatterSpan]:
@@ -23,7 +25,7 @@ def gutenberg_matter(text: str) -> list[MatterSpan]:
     body_start = _body_start(text)
     if body_start:
         spans.append(MatterSpan(0, body_start, "front"))
-    if licence := _LICENCE_START.search(text, max(body_start - 1, 0)):
+    if licence := _LICENCE_START.search(text, max(body_start - 1, len(text) - _LONGEST_LICENCE, 0)):
         spans.append(MatterSpan(licence.start() + 1, len(text), "back"))
     return spans
 

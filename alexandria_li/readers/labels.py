@@ -73,29 +73,32 @@ _FORMS = [
 ]
 
 _TITLES: dict[Role, str] = {
-    "contents": r"(?:(?:brief|detailed|table of) )?contents?(?: of vol.*)?|toc|inhalt(?:sverzeichnis)?|sommaire"
-    "|table des matières|[ií]ndice(?: general)?|contenidos?|sumário|sommario|inhoud(?:sopgave)?|sadržaj|kazalo"
-    "|spis treści|obsah|содержание|оглавление|目[录錄次]|목차|תוכן(?: ה?עניינים)?|المحتويات|الفهرس",
-    "apparatus": r"(?:front |back )?cover(?: page| image)?|(?:half|full)?[ -]?title[ -]?page|half[ -]?title"
-    r"|frontispiece|imprint|colophon|(?:un)?copyright(?: page| notice| information| ©.*| \d{4}.*)?|dedication"
-    r"|(?:the )?(?:full )?project gutenberg\S* licen[cs]e|licen[cs]e|licensing|legal notices?"
-    r"|gnu (?:free documentation|general public) licen[cs]e|(?:general |subject |name |author )?index"
-    r"|index of (?:names|subjects|first lines|terms|persons|places)|(?:list of )?illustrations"
-    r"|(?:list|table) of (?:figures|tables|plates|maps)|about the (?:authors?|publisher|type|translator)"
-    r"|(?:also|other books|other titles|books) by .*|(?:advance )?praise for .*|acknowledge?ments?"
-    r"|(?:original )?transcriber['’]?s? notes?(?: .*)?|newsletter|advertisements?"
-    "|(?:select(?:ed)? )?bibliography|references|works cited|(?:front|back) ?matter|.{0,20}boilerplate|pg licen[cs]e"
+    "contents": r"(?:(?:brief|detailed|table of) )?contents(?: of vol.*)?|toc|inhalt(?:sverzeichnis)?"
+    "|sommaire|table des matières.*|[ií]ndice(?: general)?|contenidos?|sumário|sommario|inhoud(?:sopgave)?"
+    "|sadržaj|kazalo|spis treści|obsah|содержание|оглавление|目[录錄次]|목차|תוכן(?: ה?עניינים)?"
+    "|المحتويات|الفهرس",
+    "apparatus": "(?:front |back )?cover(?: page| image)?|(?:half|full)?[ -]?title[ -]?page|half[ -]?title"
+    r"|frontispiece|imprint|colophon|(?:un)?copyright(?: page| notice| information| ©.*| \d{4}.*)?"
+    r"|(?:the )?(?:full )?(?:project gutenberg\S* |pg )?licen[cs]e|legal notices?|.{0,20}boilerplate"
+    "|gnu (?:free documentation|general public) licen[cs]e|(?:general |subject |name |author )?index"
+    "|index of (?:names|subjects|first lines|terms|persons|places)|(?:list of )?illustrations"
+    "|(?:list|table) of (?:figures|tables|plates|maps)|about the (?:authors?|publisher|type|translator)"
+    "|(?:also|other books|other titles|books) by .*|(?:advance )?praise for .*|acknowledge?ments?"
+    "|(?:original )?transcriber['’]?s? notes?(?: .*)?|newsletter|advertisements?|dedication"
+    "|(?:select(?:ed)? )?bibliography|references|works cited|(?:front|back) ?matter"
     "|titel(?:seite|blatt)|impressum|widmung|(?:sach|personen)register|anmerkungen zur transkription"
-    "|couverture|page de titre|dédicace|remerciements|cubierta|portada|créditos|dedicatoria|agradecimientos"
-    "|זכויות יוצרים|licencia|copertina|frontespizio|naslovnica|impresum|indeks|обложка|封面|表紙|扉|奥付|版[权權][页頁信息]*|索引",
+    "|couverture|page de titre|dédicace|remerciements|cubierta|portada|créditos|dedicatoria"
+    "|agradecimientos|licencia|copertina|frontespizio|naslovnica|impresum|indeks|обложка"
+    "|זכויות יוצרים|封面|表紙|扉|奥付|版[权權][页頁信息]*|索引",
     "notes": "(?:end|foot)[ -]?notes?|notes|notes (?:to|on) (?:chapter|part|book) .*|anmerkungen"
     "|fu(?:ß|ss)noten|notas|bilješke|przypisy|примечания|[注註][释釋]|脚注",
-    "prose": r"(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
-    r"(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
+    "prose": "(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
+    "(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
     r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: \w{1,4}(?:\s?[.:—–-].*)?)?|glossary"
-    "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue|prefacio|prólogo"
-    "|introducción|epílogo|prefazione|introduzione|predgovor|uvod|pogovor|zaključak|предисловие|введение"
-    "|пролог|эпилог|послесловие|序[言章]?|前言|楔子|[后後][记記]|尾[声聲]|あとがき|まえがき",
+    "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue"
+    "|prefacio|prólogo|introducción|epílogo|prefazione|introduzione|predgovor|uvod|pogovor|zaključak"
+    "|предисловие|введение|пролог|эпилог|послесловие"
+    "|序[言章]?|前言|楔子|[后後][记記]|尾[声聲]|あとがき|まえがき",
 }
 _ROLES = re.compile("|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items()), re.IGNORECASE)
 _ORNAMENTS = " \t\u3000*_=#~[]【】"

@@ -11,7 +11,7 @@ from alexandria_li.readers.unwrap import unwrap
 
 
 def read(path: Path) -> Book:
-    saved = decode(read_bytes(path), path)
+    saved = decode(read_bytes(path), path).replace("\N{NO-BREAK SPACE}", " ").replace("\N{SOFT HYPHEN}", "")
     fields = gutenberg_fields(saved)
     text = unwrap(saved)
     return Book(

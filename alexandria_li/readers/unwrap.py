@@ -34,7 +34,7 @@ def unwrap(text: str) -> str:
 
 def join_wide_lines(text: str) -> str:
     """A line break inside Chinese or Japanese text stands for no space."""
-    return _WIDE_BREAK.sub("", text)
+    return _WIDE_BREAK.sub("", text) if "\n" in text and _WIDE_CHARACTER.search(text) else text
 
 
 def _columns(line: str) -> int:

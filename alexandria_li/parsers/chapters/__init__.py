@@ -30,7 +30,7 @@ _TITLE_BLOCK = 150  # Characters in which a chapter's number, name and subtitle 
 
 
 def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tokens: int = 5000) -> Outline:
-    """`strategy` names the evidence to start from. "epub_toc" also trusts a TOC that "auto" finds too coarse."""
+    """`strategy` names the evidence to start from. "epub_toc" also accepts a TOC that is too coarse."""
     partial: list[Outline] = []
     for method, headings in _evidence(book, strategy, fallback_tokens):
         is_toc = headings is book.layout.toc

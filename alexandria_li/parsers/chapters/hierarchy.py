@@ -38,6 +38,7 @@ class Node:
     title: str
     own_size: int  # Up to the next heading of any level.
     children: list["Node"] = field(default_factory=list)
+    stands_alone: bool = False  # It has a file of its own, or was its part's peer in a flat list.
 
     @property
     def label(self) -> Label | None:
@@ -74,12 +75,14 @@ def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
         (each for each in headings if 0 <= each.offset < len(book.text)), key=lambda each: each.offset
     )
     marks = inside if book.layout.markdown else _with_names_joined(book.text, inside)
+    file_starts = set(book.layout.file_starts)
     root = Node(0, "", 0)
     trail = [(-1, root)]
     for mark, end in zip(marks, [*(each.offset for each in marks[1:]), len(book.text)], strict=False):
         while len(trail) > 1 and (trail[-1][0] >= mark.depth or len(trail) > _MAX_DEPTH):
             trail.pop()
         node = Node(mark.offset, mark.title, body_size(book, mark.offset, end))
+        node.stands_alone = mark.offset in file_starts
         trail[-1][1].children.append(node)
         trail.append((mark.depth, node))
     if not book.layout.markdown:
@@ -188,4 +191,5 @@ def _under_part_names(book: Book, siblings: list[Node]) -> list[Node]:
     for node in siblings:
         is_member = top and top[-1] in parts and node not in parts and not node.role
         (top[-1].children if is_member else top).append(node)
+        node.stands_alone = True
     return top

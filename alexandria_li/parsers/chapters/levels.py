@@ -125,6 +125,10 @@ def _are_parts(group: list[Node]) -> bool:
     child_size = _median_size(children)
     if kind in DIVISIONS:
         return child_size >= _APHORISM or len(children) < 8 * len(parents)
+    if all(child.stands_alone and child.kind != "decimal" for child in children) and len(children) > len(
+        parents
+    ):
+        return child_size >= _APHORISM
     numbered = [child.label for child in children if child.label and child.kind in NUMERALS]
     if 2 * len(numbered) > len(children):
         runs_on = len(parents) > 1 and sum(label.is_first for label in numbered) == 1

@@ -140,7 +140,7 @@ def _with_title_pages(book: Book, drafts: list[Draft]) -> list[Draft]:
     usual = median([sizes[draft] for draft in body if sizes[draft] > _OPENING] or [0])
     contents = next((each.start for each, _ in drafts if role_of(each.title) == "contents"), 0)
     is_long = sum(sizes.values()) > _LONG_BOOK
-    scraps = set()
+    scraps: set[Draft] = set()
     for draft in body[:-1]:
         chapter, size = draft.chapter, sizes[draft]
         label, is_named_as_book = label_of(chapter.title), letters(chapter.title) == letters(book.title)

@@ -54,7 +54,7 @@ def place_toc(
         groups = [group for group in groups if group.depth < entry.depth]
         offset = locate(entry.target) if entry.target else None
         if offset is None and entry.target and (file_start := locate((entry.target[0], ""))) is not None:
-            # Editing loses ids. The heading may still be there; if not, the file's first entry gets its start.
+            # Editing loses ids. Look for the heading; failing that, a file's first entry gets its start.
             is_first_in_file = not placed or placed[-1].offset < file_start
             offset = by_title.get(entry.title.casefold(), -1)
             offset = offset if offset >= file_start else file_start if is_first_in_file else None

@@ -19,7 +19,7 @@ class Assembled(NamedTuple):
 
 
 def assemble(renderer: Renderer, apparatus: Iterable[Span] = ()) -> Assembled:
-    """The body, with the notes that were set aside before its back matter. `apparatus` adds to that matter."""
+    """The notes that were set aside go before the back matter. `apparatus` is more front or back matter."""
     body, notes = renderer.body, renderer.notes
     body_text = "".join(body.pieces)
 

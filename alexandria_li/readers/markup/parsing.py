@@ -3,6 +3,7 @@
 import re
 from html.entities import html5
 from pathlib import Path
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -10,7 +11,7 @@ from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_NESTING
 from alexandria_li.readers.encoding import decode
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _DECLARED_ENCODING = re.compile(
     rb"<(?:\?xml|meta)[^>]{0,200}?(?:encoding|charset)\s*=\s*[\"']?([\w-]+)", re.I
@@ -21,6 +22,10 @@ _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _CDATA = re.compile(r"<!\[CDATA\[((?:(?!<!\[CDATA\[).)*?)\]\]>", re.DOTALL)
 _AMPERSAND = re.compile(r"&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?")
 _IS_TOO_DEEP = etree.XPath(f"boolean({'/*' * (MAX_NESTING + 1)})")
+
+
+class NestingError(ReadError):
+    """Markup beyond the nesting limit."""
 
 
 def parse_html(data: bytes, path: Path) -> Element:
@@ -71,7 +76,3 @@ def _tree(source: str, parser: etree.XMLParser | etree.HTMLParser, path: Path) -
     if _IS_TOO_DEEP(root):
         raise NestingError(path, f"its markup nests over {MAX_NESTING} levels deep. Convert it with Calibre.")
     return root
-
-
-class NestingError(ReadError):
-    """Markup beyond the nesting limit."""

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import islice
 from urllib.parse import unquote
 
 from lxml import etree
@@ -25,69 +26,14 @@ from alexandria_li.readers.markup.semantics import (
 Target = tuple[str, str]  # A file, and an id in it or "" for its start.
 
 _UNREAD = frozenset(
-    [
-        "title",
-        "script",
-        "style",
-        "template",
-        "rt",
-        "rp",
-        "rtc",
-        "annotation",
-        "annotation-xml",
-        "case",
-        "desc",
-        "metadata",
-        "defs",
-        "audio",
-        "video",
-        "iframe",
-        "select",
-        "textarea",
-        "button",
-    ]
+    {"title", "script", "style", "template", "audio", "video", "iframe", "select", "textarea", "button"}
+    | {"rt", "rp", "rtc"}  # Ruby readings.
+    | {"annotation", "annotation-xml", "case", "desc", "metadata", "defs"}  # Of MathML, epub:switch and SVG.
 )
 _BLOCKS = frozenset(
-    [
-        "address",
-        "article",
-        "aside",
-        "blockquote",
-        "body",
-        "caption",
-        "center",
-        "details",
-        "div",
-        "dl",
-        "dt",
-        "fieldset",
-        "figcaption",
-        "figure",
-        "footer",
-        "form",
-        "header",
-        "hgroup",
-        "hr",
-        "main",
-        "nav",
-        "ol",
-        "p",
-        "pagebreak",
-        "pre",
-        "section",
-        "summary",
-        "table",
-        "td",
-        "th",
-        "tr",
-        "ul",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-    ]
+    {"body", "main", "article", "section", "nav", "aside", "header", "footer", "hgroup", *HEADING_DEPTHS}
+    | {"p", "div", "pre", "blockquote", "center", "address", "figure", "figcaption", "details", "summary"}
+    | {"table", "caption", "tr", "th", "td", "ol", "ul", "dl", "dt", "form", "fieldset", "hr", "pagebreak"}
 )
 _LINES = frozenset({"li", "dd", "text"})
 _RAISED = str.maketrans("0123456789+-−=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ")
@@ -99,8 +45,8 @@ _NOTE_GROUP_DEPTH = 7
 def resolve(base: str, href: str) -> Target:
     """What a link in the file `base` points at."""
     name, _, fragment = href.strip().partition("#")
-    name = posixpath.join(posixpath.dirname(base), unquote(name).replace("\\", "/")) if name else base
-    return posixpath.normpath(name).lstrip("/"), unquote(fragment)
+    joined = posixpath.join(posixpath.dirname(base), unquote(name).replace("\\", "/"))
+    return posixpath.normpath(joined).lstrip("/") if name else base, unquote(fragment)
 
 
 class Renderer:
@@ -154,7 +100,7 @@ class Renderer:
         is_block = tag in _BLOCKS or tag in _LINES
         if self._is_stray_note(element, purpose, is_block):
             self._set_note_aside()
-        if element.attrib:
+        if element.attrib or tag == "pagebreak":
             self._mark(element)
         if purpose is Purpose.PAGE_NUMBER and self._page_number(element):
             return False
@@ -190,9 +136,7 @@ class Renderer:
             return is_block or (element.tag == "span" and " " in text_of(element))
         if not self._note_targets or element.tag not in ("p", "li", "aside"):
             return False
-        ids = [
-            each.get("id") or each.get("name") for each in (element, *element.xpath("(.//*)[position()<3]"))
-        ]
+        ids = [each.get("id") or each.get("name") for each in islice(element.iter(), 3)]
         is_target = any((self._file, each) in self._note_targets for each in ids if each)
         return is_target and (element.tag == "aside" or starts_with_marker(element))
 
@@ -215,7 +159,7 @@ class Renderer:
         if tag == "tr":
             self._row(element)
         elif tag == "td" and purpose is Purpose.SPEAKER:
-            self._later(lambda: flow.length > start and flow.join_with(": "))
+            self._later(lambda: flow.join_with(": ") if flow.length > start else None)
         else:
             gap = self._gap_around(element, tag)
             flow.separate(gap)
@@ -276,8 +220,10 @@ class Renderer:
         replacement = self._replacement(element, tag, purpose)
         if replacement is not None:
             flow.write(replacement)
+        elif tag == "br" and self._in_simple_row:
+            flow.separate(SPACE)
         elif tag == "br":
-            flow.separate(SPACE) if self._in_simple_row else flow.break_line()
+            flow.break_line()
         return replacement is None
 
     def _replacement(self, element: Element, tag: str, purpose: Purpose | None) -> str | None:

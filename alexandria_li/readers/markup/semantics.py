@@ -89,7 +89,7 @@ def page_label(text: str) -> PageLabel | None:
 
 
 def is_calibre_mark(element: Element) -> bool:
-    return any(_CALIBRE_MARK.search(value) for value in element.values())
+    return element.tag == "mbp:pagebreak" or _CALIBRE_MARK.search(" ".join(element.values())) is not None
 
 
 def is_simple_row(row: Element) -> bool:
