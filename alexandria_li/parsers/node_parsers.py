@@ -21,6 +21,7 @@ from alexandria_li.nodes import DEFAULT_DOMAIN, Level, Payload, stable_id, to_no
 from alexandria_li.parsers.chapters import Chapter, detect_chapters
 from alexandria_li.parsers.merging import merge_small_chapters
 from alexandria_li.parsers.payloads import TREE_FIELDS, chapter_payload, tree_payloads
+from alexandria_li.parsers.spans import keep_blocks_whole
 from alexandria_li.parsers.tree import cut_chapter
 from alexandria_li.parsers.word_sizes import with_word_memory
 from alexandria_li.readers.documents import LAYOUT_KEY, text_digest, to_book
@@ -58,6 +59,7 @@ class ChapterNodeParser(NodeParser):
     def _chapters(self, book: Book) -> tuple[str, list[Chapter], int]:
         """The detection method, the chapters to index, and how many small ones were merged away."""
         method, detected = detect_chapters(book, self.strategy, self.fallback_tokens)
+        detected = keep_blocks_whole(detected, book.layout.blocks)
         with_text = [chapter for chapter in detected if book.text[chapter.start : chapter.end].strip()]
         body_count = sum(chapter.matter == "body" for chapter in with_text)
         logger.info("Chapter detection: %s, found %d chapters", method, body_count)
