@@ -27,22 +27,24 @@ _TITLE_PAGE = f"""<section epub:type="titlepage">
 def build_sample_library(target: Path) -> Path:
     """Fill the folder `target` and return it. The same sources always give the same bytes."""
     target.mkdir(parents=True, exist_ok=True)
-    write_epub(_assemble_book(sorted((_SOURCES / "book").glob("*.md"))), target / "the-scour.epub")
+    book = _assemble_book(sorted((_SOURCES / "book").glob("*.md")))
+    (target / "the-scour.epub").write_bytes(epub_bytes(book))
     for runbook in (_SOURCES / "runbooks").glob("*.md"):
         shutil.copyfile(runbook, target / runbook.name)
     return target
 
 
-def write_epub(book: epub.EpubBook, path: Path) -> None:
-    """Write `book` with a nav and an NCX, and with no trace of when it was written."""
+def epub_bytes(book: epub.EpubBook) -> bytes:
+    """The book's file, with a nav and an NCX, and with no trace of when it was made."""
     book.add_item(epub.EpubNav())
     book.add_item(epub.EpubNcx())
-    stamped = io.BytesIO()
+    stamped, packed = io.BytesIO(), io.BytesIO()
     epub.write_epub(stamped, book, {"mtime": _FIXED_TIME, "raise_exceptions": True})
-    with zipfile.ZipFile(stamped) as source, zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(stamped) as source, zipfile.ZipFile(packed, "w") as archive:
         for entry in source.infolist():
             undated = zipfile.ZipInfo(entry.filename, _FIXED_TIME.timetuple()[:6])
             archive.writestr(undated, source.read(entry), entry.compress_type)
+    return packed.getvalue()
 
 
 def _assemble_book(sources: list[Path]) -> epub.EpubBook:

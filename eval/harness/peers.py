@@ -3,6 +3,8 @@
 They get the same text and the same embedder, and every doubt is settled in their favour: search is
 exact, they never refuse a question, they pay nothing for citation headers, the last chunk is cut so as
 to fill the budget, and chunks are joined in reading order so that evidence may run from one to the next.
+BM25's stop words and k1, and the overlap of its large chunks, are the best of those tried on FairytaleQA's
+train split. Its stemmer and stop words are English.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,7 +28,7 @@ from alexandria_li.models.tokens import count_tokens, first_tokens
 
 Scores = NDArray[np.float32]
 
-VERSION = 1  # Part of the key of every cached result: raise it when a peer or the metric changes.
+VERSION = 2  # Part of the key of every cached result: raise it when a peer or the metric changes.
 
 _FUSED_CANDIDATES = 100
 _RRF_K = 60
@@ -64,12 +66,13 @@ class _Index:
 
     @cached_property
     def _keywords(self) -> bm25s.BM25:
-        index = bm25s.BM25()
+        index = bm25s.BM25(k1=1.2)
         index.index(self._terms(self._texts), show_progress=False)
         return index
 
     def _terms(self, texts: list[str]) -> list[list[str]]:
-        return list(bm25s.tokenize(texts, stemmer=self._stemmer, return_ids=False, show_progress=False))
+        options = {"stopwords": "en_plus", "stemmer": self._stemmer}
+        return list(bm25s.tokenize(texts, **options, return_ids=False, show_progress=False))
 
 
 class _LeafRetriever(BaseRetriever):
@@ -94,15 +97,11 @@ class Corpus:
 
     @cached_property
     def stock(self) -> _Index:
-        return self._index(SentenceSplitter())
+        return self._index(SentenceSplitter())  # 1,024 tokens, of which 200 overlap.
 
     @cached_property
     def small(self) -> _Index:
         return self._index(SentenceSplitter(chunk_size=256, chunk_overlap=0))
-
-    @cached_property
-    def large(self) -> _Index:
-        return self._index(SentenceSplitter(chunk_size=1024, chunk_overlap=0))
 
     def auto_merge(self, question: str, budget: int) -> list[Chunk]:
         """The stock AutoMergingRetriever, given as many leaves as it needs to fill the budget."""
@@ -183,7 +182,7 @@ PEERS: dict[str, Callable[[Corpus, str, int], Iterable[Chunk]]] = {
     "llamaindex-automerge": Corpus.auto_merge,
     "dense-256": lambda corpus, question, _: corpus.small.ranked(corpus.small.dense(question)),
     "bm25-256": lambda corpus, question, _: corpus.small.ranked(corpus.small.bm25(question)),
-    "bm25-1024": lambda corpus, question, _: corpus.large.ranked(corpus.large.bm25(question)),
+    "bm25-1024": lambda corpus, question, _: corpus.stock.ranked(corpus.stock.bm25(question)),
     "hybrid-rank": lambda corpus, question, _: _hybrid(corpus.small, question, fuse_by_rank),
     "hybrid-score": lambda corpus, question, _: _hybrid(corpus.small, question, fuse_by_score),
 }

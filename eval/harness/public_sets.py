@@ -12,7 +12,7 @@ from ebooklib import epub
 
 from alexandria_li.errors import ReadError
 from eval.harness.questions import CROSS_REFERENCE, WHY_HOW, Dataset, Question
-from examples.build_sample import write_epub
+from examples.build_sample import epub_bytes
 
 _WHY_OR_HOW = re.compile(r"(why|how(?! (many|much|old|long)\b))\b", re.IGNORECASE)
 
@@ -56,7 +56,7 @@ def load_qmsum(meetings: Path, target: Path) -> Dataset:
         for number, meeting in enumerate(map(json.loads, filter(str.strip, lines)), start=1):
             turns = [f"{turn['speaker']}: {turn['content']}" for turn in meeting["meeting_transcripts"]]
             files.append(path := target / f"meeting-{number:03}.txt")
-            path.write_text("\n\n".join(turns), encoding="utf-8")
+            _write_if_changed(path, "\n\n".join(turns).encode())
             for query in meeting["specific_query_list"]:
                 spans = (turns[int(first) : int(last) + 1] for first, last in query["relevant_text_span"])
                 if evidence := tuple("\n\n".join(span) for span in spans if span):
@@ -105,7 +105,13 @@ def _write_anthology(path: Path, stories: dict[str, list[str]]) -> None:
         book.add_item(page)
         book.spine.append(page)
         book.toc.append(page)
-    write_epub(book, path)
+    _write_if_changed(path, epub_bytes(book))
+
+
+def _write_if_changed(path: Path, content: bytes) -> None:
+    """Another run may be reading the file."""
+    if not path.exists() or path.read_bytes() != content:
+        path.write_bytes(content)
 
 
 def _title(slug: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 import alexandria_li
@@ -99,7 +99,7 @@ def open_runner(
     folder = cache.folder / "libraries" / f"{dataset.files[0].parent.name}-{digest(dataset.files)[:8]}"
     folder.parent.mkdir(exist_ok=True)
     stamp, fingerprint = folder.with_suffix(".stamp"), _indexing_fingerprint()
-    with FileLock(folder.with_suffix(".lock")):
+    with _exclusive(folder):
         if not stamp.exists() or not (keep_index or stamp.read_text() == fingerprint):
             logger.info("Building the library for %s", dataset.name)
             stamp.unlink(missing_ok=True)
@@ -110,6 +110,19 @@ def open_runner(
             if not stamp.exists():
                 stamp.write_text(fingerprint)
             yield LibraryRunner(library, llm)
+
+
+@contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    """No run may rebuild a library while another is measuring it."""
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        logger.info("Waiting for another run to finish with %s", folder)
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def _indexing_fingerprint() -> str:
