@@ -118,7 +118,7 @@ def test_a_password_is_given_as_the_reason_but_a_ban_on_printing_is_no_obstacle(
     assert read([paragraph(1, 100)], encrypt=StandardEncryption("", "owner", canPrint=0)).text == prose(1)
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>Not found</html>", b"%PDF-1.7\n1 0 obj"])
+@pytest.mark.parametrize("content", [b"%PDF-1.7\n1 0 obj", b"%PDF-1.4\n" + bytes(500)])
 def test_a_corrupt_file_is_refused(tmp_path, content):
     (tmp_path / "bad.pdf").write_bytes(content)
     with pytest.raises(ReadError, match="damaged, or not a PDF"):

@@ -195,3 +195,10 @@ def test_garbled_text_is_noticed(garble):
         1,
         2,
     }
+
+
+def test_small_print_close_to_the_text_is_still_a_footer(read):
+    book = read(
+        *([*paragraph(n, 700, 50), Text(f"file:///watch.html {n}/3", 742, size=8)] for n in (1, 2, 3))
+    )
+    assert book.text.split("\n\n") == [prose(n, 50) for n in (1, 2, 3)]

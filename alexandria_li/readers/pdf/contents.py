@@ -8,7 +8,7 @@ from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.pdf.page import Paragraph
 
 LEADER = re.compile(r"(?:[.·…_] ?){4}\s*(?:\d{1,4}|[ivxl]{1,7})$")
-_ENTRY = re.compile(r"[^\W\d].*?[\s.·…_](\d{1,4})$")
+_ENTRY = re.compile(r"[\W\d]*[^\W\d].*[\s.·…_](\d{1,4})")
 _MIN_ENTRIES = 3
 
 
@@ -32,7 +32,7 @@ def contents_spans(paragraphs: list[Paragraph]) -> list[MatterSpan]:
         has_leaders = sum(bool(LEADER.search(line.text)) for line in lines) >= _MIN_ENTRIES
         if last_page == page - 1:
             spans[-1] = spans[-1]._replace(end=listing[-1].end)
-        elif titles or (has_leaders and place < 0.1):
+        elif (titles and not 0.2 < place < 0.8) or (has_leaders and place < 0.1):  # Not a chapter's own list.
             spans.append(MatterSpan(listing[0].offset, listing[-1].end, "back" if place > 0.8 else "front"))
         else:
             continue
@@ -41,4 +41,4 @@ def contents_spans(paragraphs: list[Paragraph]) -> list[MatterSpan]:
 
 
 def _page_numbers(paragraph: Paragraph) -> list[int]:
-    return [int(entry[1]) for line in paragraph.lines if (entry := _ENTRY.search(line.text[-120:]))]
+    return [int(entry[1]) for line in paragraph.lines if (entry := _ENTRY.fullmatch(line.text))]

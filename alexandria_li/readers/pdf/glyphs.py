@@ -134,7 +134,7 @@ class Glyphs:
         for index, character in enumerate(self.characters):
             if not character.strip():
                 continue
-            between = [] if before is None else self.characters[before + 1 : index]
+            between: list[str] = [] if before is None else self.characters[before + 1 : index]
             if before is not None and ("\n" in between or "" in between):
                 one, other = self.box(before), self.box(index)
                 height = other.top - other.bottom

@@ -21,7 +21,7 @@ _TITLE_PAGES = 3
 
 
 class _Candidate(NamedTuple):
-    index: int
+    position: int  # Among the paragraphs.
     title: str
     style: Style
     levels: int  # In its number: 2 for "3.1", 0 if it has none.
@@ -58,13 +58,13 @@ def headings_by_type(paragraphs: list[Paragraph], contents: list[MatterSpan]) ->
     candidates = [  # Those before the first page of prose are on the title page.
         each
         for each in _candidates(paragraphs, body, listed)
-        if paragraphs[each.index].page >= min(first_prose, _TITLE_PAGES + 1) or label_of(each.title)
+        if paragraphs[each.position].page >= min(first_prose, _TITLE_PAGES + 1) or label_of(each.title)
     ]
     candidates = _in_recurring_styles(candidates, paragraphs, body)
     ranks = _ranks(candidates)
     depths = {rank: depth for depth, rank in enumerate(sorted(set(ranks), reverse=True), 1)}
     return [
-        Heading(paragraphs[candidate.index].offset, candidate.title, min(depths[rank], _MAX_DEPTH))
+        Heading(paragraphs[candidate.position].offset, candidate.title, min(depths[rank], _MAX_DEPTH))
         for candidate, rank in zip(candidates, ranks, strict=True)
     ]
 
@@ -119,7 +119,7 @@ def _reads_as_title(paragraph: Paragraph) -> bool:
 
 def _names_label(paragraph: Paragraph, label: Paragraph, body: Style) -> bool:
     return (
-        paragraph.page == label.page
+        (paragraph.page == label.page or paragraph.style == label.style)
         and _reads_as_title(paragraph)
         and (_stands_out(paragraph, body) or paragraph.text[:12].isupper())
         and not (is_label(paragraph.text) or _NUMBERING.match(paragraph.text))
@@ -132,7 +132,7 @@ def _in_recurring_styles(
     """A heading's style recurs, and prose follows it. Title pages and the labels in figures fail this."""
 
     def leads_prose(candidate: _Candidate) -> bool:
-        following = paragraphs[candidate.index + 1 : candidate.index + 5]
+        following = paragraphs[candidate.position + 1 : candidate.position + 5]
         return any(_is_prose(each, body) for each in following)
 
     by_style: defaultdict[Style, list[bool]] = defaultdict(list)
@@ -167,8 +167,8 @@ def _ranks(candidates: list[_Candidate]) -> list[tuple[int, Style]]:
             style_of[levels] = style
 
     def rank(candidate: _Candidate) -> tuple[int, Style]:
-        if style_of.get(candidate.levels) == candidate.style:
-            return -2 * candidate.levels, candidate.style
+        if candidate.levels > 1 or style_of.get(candidate.levels) == candidate.style:
+            return -2 * candidate.levels, style_of.get(candidate.levels, Style(0))
         if (
             1 in style_of
             and not candidate.levels

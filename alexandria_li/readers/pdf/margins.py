@@ -89,7 +89,7 @@ def _is_running(row: _Row, peers: list[_Row], recurring: set[int]) -> bool:
 
 
 def _edge_rows(page: Page, at_top: bool) -> list[_Row]:
-    """The rows outside the first clear gap, counting in from the edge; failing that, the outermost row."""
+    """The rows outside the first gap or rise in size, from the edge in; failing that, the outermost."""
     groups: list[list[Line]] = []
     for line in sorted(page.lines, key=lambda line: line.baseline, reverse=not at_top):
         if groups and line.level_with(groups[-1][0]):
@@ -102,6 +102,7 @@ def _edge_rows(page: Page, at_top: bool) -> list[_Row]:
         if row.depth > _MARGIN * page.height:
             break
         usual = min(pitches[len(pitches) // 4], 2.4 * row.size) if len(pitches) > 5 else 1.3 * row.size
-        if count == len(rows) or rows[count].depth - row.depth > 1.35 * usual:
+        inner = rows[count] if count < len(rows) else None
+        if inner is None or inner.depth - row.depth > 1.35 * usual or inner.size > 1.1 * row.size:
             return [_Row(outer.parts, page, at_top, set_apart=True) for outer in rows[:count]]
     return [row for row in rows[:1] if row.depth <= _MARGIN * page.height]

@@ -68,8 +68,8 @@ def _paragraphs(pages: list[Page], typewritten: bool) -> list[list[_Setting]]:
                     if notes and groups[-1][0].line.page == notes[0][0].line.page:
                         groups[-1:-1], notes = notes, []
                 else:
-                    groups, notes = [*groups, *notes] if notes else groups, []
-                    groups.append([setting])
+                    groups += [*notes, [setting]]
+                    notes = []
             for index, setting in enumerate(_settings(foot)):
                 if index and _continues(notes[-1][-1], setting, leading, False, typewritten):
                     notes[-1].append(setting)
@@ -111,7 +111,7 @@ def _settings(column: list[Line]) -> list[_Setting]:
     settings = []
     for index, line in enumerate(column):
         near = column[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
-        alike = [other for other in near if abs(other.size - line.size) <= 0.5]
+        alike = [other for other in near if other.size <= line.size + 0.5]
         left, right = min(other.left for other in alike), max(other.right for other in alike)
         settings.append(_Setting(line, line.left - left, right - line.right))
     return settings
@@ -123,7 +123,7 @@ def _continues(
     above, below = before.line, after.line
     step, em = below.baseline - above.baseline, max(above.size, below.size)
     same_column = above.page == below.page and step > -2 * em
-    if (not recognised and abs(above.size - below.size) > 0.1 * em) or LEADER.search(above.text):
+    if (not recognised and abs(above.size - below.size) > 0.08 * em) or LEADER.search(above.text):
         return False
     ended, short = bool(SENTENCE_END.search(above.text)), _next_word_fits(before, below)
     mid_sentence = not short and (ends_in_broken_word(above.text) or (not ended and below.text[0].islower()))
@@ -133,6 +133,8 @@ def _continues(
         return True
     if mid_sentence:
         return same_column or not above.style.bold
+    if above.style.bold and below.style.bold and same_column and above.text.endswith(":"):
+        return True  # A heading and its subtitle.
     if above.style.bold != below.style.bold and (ended or short or not same_column):
         return False
     if _LIST_ITEM.match(below.text) and (ended or short or not below.text[0].isalnum()):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
@@ -30,7 +31,7 @@ def read_text_layer(source: pdfium.PdfPage, number: int) -> Page:
         glyphs = Glyphs(source, text_page)
         words = list(_word_indexes(glyphs.characters))
         for indexes in words:
-            if placed := _word(glyphs, indexes, frame, number):
+            if placed := _word(glyphs, _in_logical_order(glyphs, indexes), frame, number):
                 by_turn[placed[0]].append(placed[1])
         recognised = bool(words) and glyphs.invisible(words[len(words) // 2][0])
     if not by_turn:
@@ -52,6 +53,22 @@ def _word_indexes(characters: list[str]) -> Iterator[list[int]]:
         if word and character in (" ", "\n", "\xa0", "-\n"):
             yield word
             word = []
+
+
+def _in_logical_order(glyphs: Glyphs, indexes: list[int]) -> list[int]:
+    """PDFium spells some Arabic and Hebrew words backwards, so their letters are sorted by position."""
+    if max(glyphs.characters[index] for index in indexes) < "א":
+        return indexes
+    kinds = {index: unicodedata.bidirectional(glyphs.characters[index][0]) for index in indexes}
+    letters = [index for index in indexes if kinds[index] in ("R", "AL")]
+    if len(letters) < 2 or {"L", "EN", "AN"} & set(kinds.values()):
+        return indexes
+    x = {index: (box.left + box.right) / 2 for index in indexes for box in [glyphs.box(index)]}
+    if all(x[one] >= x[other] for one, other in pairwise(letters)):
+        return indexes
+    for mark in (index for index in indexes if kinds[index] == "NSM"):  # A vowel sign follows its letter.
+        x[mark] = min((abs(x[letter] - x[mark]), x[letter]) for letter in letters)[1] - 0.01
+    return sorted(indexes, key=lambda index: (-x[index], -index))
 
 
 def _word(glyphs: Glyphs, indexes: list[int], frame: tuple[float, ...], page: int) -> tuple[int, Line] | None:
