@@ -1,0 +1,24 @@
+"""Finding books in the manifest by a few words, as the web app's list and the MCP server do."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+
+def matching_books(entries: Iterable[dict[str, Any]], words: str) -> list[dict[str, Any]]:
+    """The books whose title, author, series, domain and tags together hold every one of the words."""
+    wanted = _folded(words).split()
+
+    def matches(entry: dict[str, Any]) -> bool:
+        names = [entry.get(key) for key in ("book_title", "author", "series", "domain")]
+        text = _folded(" ".join(map(str, filter(None, [*names, *entry.get("tags", ())]))))
+        return all(word in text for word in wanted)
+
+    return [entry for entry in entries if not wanted or matches(entry)]
+
+
+def _folded(text: str) -> str:
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text.replace("’", "'"))
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return text.casefold()

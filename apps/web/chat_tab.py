@@ -1,0 +1,116 @@
+"""The Chat tab: a conversation beside its sources."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+import gradio as gr
+from alexandria_apps.web.conversation import Conversation
+from alexandria_apps.web.export import conversation_markdown
+from alexandria_apps.web.failures import shown_as_toast
+from alexandria_apps.web.librarian import Librarian
+from alexandria_apps.web.panes import html, pane
+from alexandria_apps.web.sidebar import Sidebar
+from alexandria_apps.web.views.answers import transcript, welcome
+from alexandria_apps.web.views.sources import sources
+
+_FRAME_SECONDS = 0.1
+
+Updates = dict[Any, Any]
+
+
+class ChatTab:
+    def __init__(self, librarian: Librarian, sidebar: Sidebar) -> None:
+        self._library, self._sidebar = librarian.library, sidebar
+        self._has_llm = librarian.library.settings.has_llm
+        self.conversation = gr.State(Conversation())
+        with gr.Row(elem_id="chat"):
+            with gr.Column(min_width=320, elem_id="talk"):
+                self.transcript = pane("transcript")
+                self._question = gr.Textbox(
+                    label="Question",
+                    placeholder="Ask why, or how…",
+                    container=False,
+                    submit_btn=True,
+                    max_lines=6,
+                    elem_id="question",
+                )
+                with gr.Row(elem_classes="actions"):
+                    self._actions = again, export, clear = [
+                        gr.Button(label, size="sm", interactive=False)
+                        for label in ("Ask again", "Export as Markdown", "New conversation")
+                    ]
+            with gr.Column(min_width=320):
+                self._sources = pane("sources", sources([], show_hierarchy=False))
+
+        shown = [self.transcript, self._sources, self._question, *self._actions]
+        asking = [self.conversation, *sidebar.inputs]
+        self._question.submit(self._ask, [self._question, *asking], shown, show_progress="hidden")
+        again.click(self._ask_again, asking, shown, show_progress="hidden")
+        self._question.stop(self._stop, self.conversation)
+        clear.click(self._clear, self.conversation, shown, show_progress="hidden")
+        hierarchy = sidebar.controls["show_hierarchy"]
+        hierarchy.change(
+            self._list_sources, [self.conversation, hierarchy], self._sources, show_progress="hidden"
+        )
+        # The browser makes the file, so that no conversation is left on the server's disk.
+        markdown = gr.Textbox(visible=False)
+        export.click(self._export, self.conversation, markdown).success(
+            None, markdown, js="text => alexandria.save('conversation.md', text)"
+        )
+
+    def show(self, conversation: Conversation) -> str:
+        if conversation.turns:
+            return html(transcript(conversation.turns, has_llm=self._has_llm))
+        with shown_as_toast():
+            return html(welcome(is_empty=not self._library.values("book_title"), has_llm=self._has_llm))
+
+    async def _ask(self, question: str, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
+        if not question.strip():
+            yield {self._question: ""}
+            return
+        with shown_as_toast():
+            preferences = self._sidebar.read(values)
+        turn = conversation.ask(self._library, question.strip(), preferences)
+        assert turn.task is not None
+        yield {self._question: gr.update(value="", submit_btn=False, stop_btn=True), **self._enable(False)}
+        try:
+            listed: object = ...
+            while True:
+                updates = {self.transcript: self.show(conversation)}
+                if listed is not turn.result:  # Only twice, so that an open source stays open.
+                    listed = turn.result
+                    updates[self._sources] = self._list_sources(conversation, preferences.show_hierarchy)
+                if not turn.is_running:
+                    break
+                yield updates
+                await asyncio.wait([turn.task], timeout=_FRAME_SECONDS)
+        finally:
+            turn.task.cancel()  # If the page was closed, nobody should pay for the rest.
+        yield {**updates, self._question: gr.update(submit_btn=True, stop_btn=False), **self._enable(True)}
+
+    async def _ask_again(self, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
+        """The last question, under the settings as they are now."""
+        question = conversation.turns.pop().question if conversation.turns else ""
+        async for updates in self._ask(question, conversation, *values):
+            yield updates
+
+    async def _stop(self, conversation: Conversation) -> None:  # Async, to be on the task's own loop.
+        conversation.stop()
+
+    def _clear(self, conversation: Conversation) -> Updates:
+        conversation.turns.clear()
+        return {
+            self.transcript: self.show(conversation),
+            self._sources: self._list_sources(conversation, False),
+            **self._enable(False),
+        }
+
+    def _list_sources(self, conversation: Conversation, show_hierarchy: bool) -> str:
+        return html(sources(conversation.turns, show_hierarchy=show_hierarchy))
+
+    def _export(self, conversation: Conversation) -> str:
+        return conversation_markdown(conversation.turns)
+
+    def _enable(self, enabled: bool) -> Updates:
+        return {button: gr.update(interactive=enabled) for button in self._actions}

@@ -1,0 +1,89 @@
+"""What the tabs share: the library, its list of books, and the changes that people ask for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from alexandria_apps.book_search import matching_books
+from alexandria_apps.cli.common import counted
+from alexandria_apps.web.access import Access
+from alexandria_apps.web.jobs import Job, Jobs
+from alexandria_apps.web.preferences import PreferenceFile, Preferences
+from alexandria_apps.web.uploads import discard_upload, keep_upload
+
+from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
+
+Entry = dict[str, Any]
+
+
+@dataclass
+class Librarian:
+    library: Library
+    access: Access
+    home: Path  # For uploads and settings.
+
+    def __post_init__(self) -> None:
+        defaults = Preferences.from_settings(self.library.settings)
+        self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
+        self.jobs = Jobs()
+        self._books: list[Entry] = []
+
+    def reread_books(self) -> list[Entry]:
+        self._books = self.library.books()
+        return self._books
+
+    def find_books(self, words: str) -> list[Entry]:
+        """Among the books as last read, since reading thousands of entries is too slow for each keystroke."""
+        return matching_books(self._books, words)
+
+    def start_ingest(self, uploads: Sequence[Path], path: str, domain: str) -> None:
+        named = [self.access.checked_path(path)] if path else []
+        if not uploads and not named:
+            raise UsageError("There is nothing to add. Choose some files first.")
+        self.jobs.start("Adding books", lambda job: self._ingest(job, uploads, named, domain or None))
+
+    def start_summary(self, book_id: str, *, extractive: bool, model: str | None = None) -> None:
+        title = self.library.book(book_id)["book_title"]
+
+        def summarize(job: Job) -> str:
+            report = self.library.summarize(
+                book_id,
+                llm=None if extractive else self.library.load_llm(model),
+                extractive=extractive,
+                on_progress=lambda done, total: job.advance(f"{done:,} of {total:,}", done / max(total, 1)),
+            )
+            cost = f", ${report.cost:.4f}" if report.cost else ""
+            return f"Summarized {title} ({counted(report.llm_calls, 'LLM call')}{cost})."
+
+        self.jobs.start(f"Summarizing {title}", summarize)
+
+    def start_removal(self, book_id: str) -> None:
+        self.jobs.start("Removing a book", lambda _: f"Removed {self.library.remove(book_id)['book_title']}.")
+
+    def _ingest(self, job: Job, uploads: Sequence[Path], named: list[Path], domain: str | None) -> str:
+        kept, refused = [], []
+        for upload in uploads:
+            try:
+                kept.append(keep_upload(upload, self.home / "uploaded-books"))
+            except AlexandriaError as error:
+                refused.append({"path": upload.name, "reason": str(error)})
+
+        def publish(report: IngestReport) -> IngestReport:
+            job.report = replace(report, failed=[*refused, *report.failed])
+            return job.report
+
+        def show(progress: IngestProgress) -> None:
+            publish(progress.report)
+            step = f"{progress.files_done:,} of {progress.files_total:,} done · {Path(progress.path).name}"
+            job.advance(step, progress.work_done / max(progress.work_total, 1))
+
+        try:
+            report = publish(self.library.ingest([*kept, *named], domain=domain, on_progress=show))
+        finally:
+            in_use = {book["source"] for book in self.reread_books()}
+            for file in kept:
+                if str(file) not in in_use:
+                    discard_upload(file)
+        outcomes = ("added", "updated", "unchanged", "failed")
+        return ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes) + "."

@@ -1,0 +1,119 @@
+"""The sidebar: how to search, where, and with which model."""
+
+from contextlib import suppress
+from typing import Any
+
+import gradio as gr
+from alexandria_apps.web.access import credentials
+from alexandria_apps.web.failures import shown_as_toast
+from alexandria_apps.web.librarian import Librarian
+from alexandria_apps.web.preferences import (
+    MAX_BUDGET,
+    MAX_MATCHES,
+    MAX_SIBLING_WINDOW,
+    MIN_BUDGET,
+    Preferences,
+)
+from gradio.components import Component
+from pydantic import ValidationError
+
+from alexandria_li import UsageError
+
+_MODES = [
+    ("Precise\nOnly the passages that match.", "precise"),
+    ("Contextual\nAdds what bears on them in their chapters.", "contextual"),
+    ("Comprehensive\nAlso the passages on either side.", "comprehensive"),
+]
+_RERANKERS = [("Off", "off"), ("Late interaction", "late_interaction"), ("Cross-encoder", "cross_encoder")]
+_FILTERS = {"book": "book_title", "author": "author", "domain": "domain"}
+
+
+class Sidebar:
+    def __init__(self, librarian: Librarian) -> None:
+        self._librarian = librarian
+        self._has_llm = librarian.library.settings.has_llm
+        with gr.Sidebar(width=300, elem_id="sidebar") as self.panel:
+            self.controls = self._lay_out()
+        for name, control in self.controls.items():
+            control.value = getattr(librarian.preferences.defaults, name)
+        self.inputs = list(self.controls.values())
+        self.filters = [self.controls[name] for name in _FILTERS]
+
+        mode, window = self.controls["mode"], self.controls["sibling_window"]
+        mode.change(_window_for, mode, window, show_progress="hidden", trigger_mode="always_last")
+        gr.on(
+            [control.change for control in self.inputs],
+            self._save,
+            self.inputs,
+            preprocess=False,  # It would complain of each number that is only half typed.
+            trigger_mode="always_last",
+            concurrency_limit=1,
+        )
+
+    def read(self, values: tuple[Any, ...]) -> Preferences:
+        given = {name: value for name, value in zip(self.controls, values, strict=True) if value is not None}
+        try:
+            return Preferences(**given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UsageError(f"Check the sidebar's {problem['loc'][0]}. {problem['msg']}.") from None
+
+    def restore(self, request: gr.Request) -> list[Any]:
+        saved = self._librarian.preferences.load(_person(request))
+        if saved.reranking == "enable_reranking" and not self._has_llm:
+            saved = saved.model_copy(update={"reranking": "off"})
+        updates = {name: gr.update(value=getattr(saved, name)) for name in self.controls}
+        updates["sibling_window"] |= _window_for(saved.mode)
+        return list(updates.values())
+
+    def list_choices(self) -> list[Any]:
+        with shown_as_toast():
+            return [gr.update(choices=self._librarian.library.values(field)) for field in _FILTERS.values()]
+
+    def _save(self, request: gr.Request, *values: Any) -> None:
+        with suppress(UsageError):
+            self._librarian.preferences.save(_person(request), self.read(values))
+
+    def _lay_out(self) -> dict[str, Any]:
+        controls: dict[str, Component] = {
+            "mode": gr.Radio(_MODES, label="Context mode", elem_id="mode"),
+            "sibling_window": _slider("Sibling window", 1, MAX_SIBLING_WINDOW, 1, visible=False),
+            "show_hierarchy": gr.Checkbox(label="Show context hierarchy"),
+        }
+        with gr.Accordion("Filters"):
+            for name in _FILTERS:
+                controls[name] = gr.Dropdown(
+                    label=name.capitalize(), multiselect=True, allow_custom_value=True, num_choices_shown=50
+                )
+        with gr.Accordion("Search", open=False):
+            rerankers = [*_RERANKERS, ("Language model", "enable_reranking")] if self._has_llm else _RERANKERS
+            controls |= {
+                "budget": _slider("Token budget", MIN_BUDGET, MAX_BUDGET, 500),
+                "threshold": _slider("Relevance threshold", 0, 1, 0.05),
+                "matches": _slider("Number of matches", 0, MAX_MATCHES, 1, info="0: as many as fit"),
+                "reranking": gr.Dropdown(rerankers, label="Reranking", filterable=False),
+            }
+        with gr.Accordion("Language model", open=False):
+            configured = self._librarian.library.settings.alexandria_llm_model or "The default"
+            controls |= {
+                "model": gr.Textbox(
+                    label="Model",
+                    placeholder=configured if self._has_llm else "None is set up",
+                    interactive=self._has_llm,
+                    max_lines=1,
+                ),
+                "temperature": _slider("Temperature", 0, 2, 0.1, interactive=self._has_llm),
+            }
+        return controls
+
+
+def _slider(label: str, least: float, most: float, step: float, **options: Any) -> gr.Slider:
+    return gr.Slider(least, most, step=step, label=label, buttons=[], **options)
+
+
+def _window_for(mode: str) -> dict[str, Any]:
+    return gr.update(visible=mode == "comprehensive")
+
+
+def _person(request: gr.Request) -> str:
+    return credentials(request.headers.get("authorization"))[0].strip().casefold()

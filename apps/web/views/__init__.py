@@ -1,0 +1,1 @@
+"""Pure functions from data to HTML. htpy escapes every string that it is given."""

@@ -1,0 +1,145 @@
+"""The conversation: each question, its answer, and what the checks made of it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from textwrap import shorten
+from typing import Any
+
+from alexandria_apps.cli.common import counted
+from alexandria_apps.web.conversation import Turn
+from alexandria_apps.web.views.parts import Payload, facts, note
+from htpy import (
+    Element,
+    Node,
+    article,
+    blockquote,
+    button,
+    code,
+    div,
+    figcaption,
+    figure,
+    h2,
+    li,
+    p,
+    span,
+    ul,
+)
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from alexandria_li import RAGResult
+
+VERDICTS = {"verified": "✓ Verified", "found_elsewhere": "≈ Found elsewhere", "not_found": "✗ Not found"}
+
+_CITATION = re.compile(r"\[(\d{1,4}(?:\s*[,;]\s*\d{1,4})*)\]")
+_TONES = {"verified": "good", "found_elsewhere": "warning", "not_found": "error"}
+_PASSAGES_SHOWN = 3
+_HOW_TO_GET_ANSWERS = (
+    "For a written answer, set ",
+    code["OPENROUTER_API_KEY"],
+    ", or ",
+    code["ALEXANDRIA_LLM_BASE_URL"],
+    " for a local model, and start the server again.",
+)
+
+
+def transcript(turns: Sequence[Turn], *, has_llm: bool) -> Node:
+    return [
+        article(".turn", data_turn=index)[p(".question", dir="auto")[turn.question], _reply(turn, has_llm)]
+        for index, turn in enumerate(turns)
+    ]
+
+
+def welcome(*, is_empty: bool, has_llm: bool) -> Element:
+    return div(".welcome")[
+        h2["Your library is empty" if is_empty else "Ask your library"],
+        p[
+            "Open the Library tab to upload books, or to name a folder of them."
+            if is_empty
+            else "Questions of why and how work best. Every source can be opened at the very passage."
+        ],
+        not has_llm
+        and note(["With no language model, you get the passages themselves. ", _HOW_TO_GET_ANSWERS]),
+    ]
+
+
+def cited_numbers(answer: str) -> set[int]:
+    return {int(number) for group in _CITATION.findall(answer) for number in re.findall(r"\d+", group)}
+
+
+def answer_html(answer: str, source_count: int) -> Markup:
+    """A model's Markdown with no HTML, image or link, and with each citation as a button."""
+    return Markup(_MARKDOWN.render(answer, {"source_count": source_count}))
+
+
+def _reply(turn: Turn, has_llm: bool) -> Iterator[Node]:
+    result = turn.result
+    if result and turn.answer:
+        text = answer_html(turn.answer, len(result.citations))
+        yield div(class_=["answer", {"streaming": turn.is_running}], dir="auto")[text]
+    elif turn.is_running:
+        yield p(".working", role="status")["Writing…" if result else "Searching…"]
+    if turn.is_running:
+        return
+    if turn.error:
+        yield note(turn.error, "error")
+    if turn.was_stopped:
+        yield note("Stopped.")
+    if result is None:
+        return
+    if not turn.answer:
+        yield [_passage(source, result) for source in result.citations[:_PASSAGES_SHOWN]]
+    yield _checks(result)
+    yield [note(warning, "warning") for warning in result.warnings]
+    if result.citations and not has_llm:
+        yield note(_HOW_TO_GET_ANSWERS)
+    filters = turn.preferences.filters
+    yield p(".meta")[
+        facts(result.context_mode.capitalize(), filters and f"only in {', '.join(filters)}"),
+        bool(result.citations)
+        and [" · ", button(".link", type="button", data_cite=1)[counted(len(result.citations), "source")]],
+    ]
+
+
+def _passage(source: Payload, result: RAGResult) -> Element:
+    best = next((match for match in result.results if match["citation"] == source["number"]), source)
+    return figure(".passage")[
+        blockquote(".prose", dir="auto")[best["text"].strip()],
+        figcaption[_cite(source["number"], len(result.citations)), " ", source["label"]],
+    ]
+
+
+def _checks(result: RAGResult) -> Node:
+    quotations = [
+        li(class_=_TONES[quotation["status"]])[
+            span(".verdict")[VERDICTS[quotation["status"]]],
+            f" “{shorten(quotation['text'], 120, placeholder='…').lstrip('…') or quotation['text'][:120]}” ",
+            _cite(quotation["citation"], len(result.citations)) if quotation.get("citation") else None,
+            quotation["status"] == "found_elsewhere" and span(".meta")[" ", quotation.get("label")],
+        ]
+        for quotation in result.quotations
+    ]
+    invalid = [
+        li(".error")[span(".verdict")["✗ No such source"], f" The answer cites [{number}]."]
+        for number in result.invalid_citations
+    ]
+    return ul(".checks")[quotations, invalid] if quotations or invalid else None
+
+
+def _cite(number: int, source_count: int) -> Element:
+    if not 1 <= number <= source_count:
+        return span(".cite.missing", title="There is no such source")[number]
+    return button(".cite", type="button", data_cite=number, aria_label=f"Source {number}")[number]
+
+
+def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: Payload) -> str:
+    def buttons(group: re.Match[str]) -> str:
+        return "".join(str(_cite(int(each), env["source_count"])) for each in re.findall(r"\d+", group[1]))
+
+    return _CITATION.sub(buttons, escape(tokens[index].content))
+
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+_MARKDOWN.disable(["image", "link", "autolink", "reference"])
+_MARKDOWN.add_render_rule("text", _render_text)

@@ -1,0 +1,113 @@
+"""The Health tab."""
+
+import heapq
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from alexandria_apps.cli.common import counted
+from alexandria_apps.web.metrics import Latency
+from alexandria_apps.web.views.parts import Payload, grid, note
+from htpy import Element, Node, a, b, div, h3, i, li, p, section, span, ul
+
+_RECENT_INGESTS = 20
+_MOST_WARNINGS = 100
+_COUNTS = {
+    "total_books": "Books",
+    "total_parents": "Chapters",
+    "total_sections": "Sections",
+    "total_children": "Passages",
+    "total_summaries": "Summaries",
+    "legacy_chunks": "Legacy chunks",
+    "mean_passage_tokens": "Mean tokens in a passage",
+    "avg_children_per_parent": "Mean passages in a chapter",
+}
+
+
+def health_page(report: Payload, books: Sequence[Payload], latencies: Mapping[str, Latency | None]) -> Node:
+    sizes = report["section_sizes"]
+    methods = [(method, f"{count:,}") for method, count in report["detection_methods"].items()]
+    return [
+        _verdict(report),
+        div(".tiles")[[div[b[f"{report[key]:,}"], span(".meta")[name]] for key, name in _COUNTS.items()]],
+        div(".cards")[
+            section[h3["Section sizes in books"], _histogram(sizes["prose"], sizes["bin_tokens"])],
+            section[h3["Section sizes in runbooks"], _histogram(sizes["runbooks"], sizes["bin_tokens"])],
+            section[h3["Query latency"], _latencies(latencies)],
+            section[h3["Chapter detection"], grid(["Method", "Books"], methods)],
+            section(".wide")[h3["Documents that need attention"], _attention(report["warnings"])],
+            section(".wide")[h3["Latest ingests"], _ingests(books)],
+        ],
+    ]
+
+
+def _verdict(report: Payload) -> Element:
+    counts = (
+        f"{counted(report['orphan_children'], 'orphan passage')}, "
+        f"{counted(report['empty_parents'], 'empty chapter')}, {report['hierarchy_coverage']:.1%} coverage."
+    )
+    if report["orphan_children"] or report["empty_parents"] or report["incomplete_books"]:
+        remedy = "`alexandria ingest --force PATH` rebuilds a book."
+        return note(f"The hierarchy is broken in places: {counts} {remedy}", "error")
+    if not report["total_children"] and not report["legacy_chunks"]:
+        return note("The library is empty, so there is nothing to check.")
+    return note(f"The hierarchy is sound: {counts}", "good")
+
+
+def _histogram(sizes: Payload, bin_tokens: int) -> Node:
+    counts, (low, high) = sizes["histogram"], sizes["band"]
+    if not any(counts):
+        return p(".meta")["There are none."]
+
+    def column(index: int, count: int) -> Element:
+        start = index * bin_tokens
+        reach = f"{start:,} or more" if index == len(counts) - 1 else f"{start:,}–{start + bin_tokens - 1:,}"
+        return div(
+            class_={"in-band": low <= start < high}, title=f"{reach} tokens: {counted(count, 'section')}"
+        )[i(style=f"height: {count / max(counts):.1%}"), span[f"{start:,}" if index % 3 == 0 else ""]]
+
+    caption = (
+        f"{counted(sum(counts), 'section')} of {sizes['mean_tokens']:,} tokens on average. "
+        f"The shaded band is {low:,}–{high:,}, and the tallest bar {max(counts):,}."
+    )
+    columns = [column(index, count) for index, count in enumerate(counts)]
+    return [div(".histogram", role="img", aria_label=caption)[columns], p(".meta")[caption]]
+
+
+def _latencies(latencies: Mapping[str, Latency | None]) -> Iterator[Node]:
+    def at_most(bound: float) -> str:
+        return "slower" if math.isinf(bound) else f"≤ {bound:,g}"
+
+    rows = [
+        (step, f"{each.count:,}", f"{each.mean:,.0f}", at_most(each.p50_at_most), at_most(each.p95_at_most))
+        for step, each in latencies.items()
+        if each
+    ]
+    yield grid(["Milliseconds", "Count", "Mean", "p50", "p95"], rows) if rows else None
+    yield p(".meta")[
+        "Since the server started." if rows else "Nothing has been asked since the server started.",
+        " Prometheus can scrape ",
+        a(href="metrics", target="_blank")["/metrics"],
+        ".",
+    ]
+
+
+def _attention(warnings: Sequence[str]) -> Node:
+    if not warnings:
+        return p(".meta")["None."]
+    rest = len(warnings) - _MOST_WARNINGS
+    return ul(".checks")[
+        [li[warning] for warning in warnings[:_MOST_WARNINGS]],
+        rest > 0 and li(".meta")[f"… and {rest:,} more. `alexandria health` lists them all."],
+    ]
+
+
+def _ingests(books: Sequence[Payload]) -> Element:
+    def row(book: Payload) -> list[str]:
+        mean = book["token_count"] // book["section_count"] if book["section_count"] else 0
+        numbers = (book["section_count"], book["child_count"], mean, book["merges"], book["splits"])
+        when = book["ingested_at"][:16].replace("T", " ")
+        return [book["book_title"], when, book["detection_method"], *(f"{number:,}" for number in numbers)]
+
+    headings = ["Book", "When (UTC)", "Method", "Sections", "Passages", "Mean tokens", "Merges", "Splits"]
+    latest = heapq.nlargest(_RECENT_INGESTS, books, key=lambda book: book["ingested_at"])
+    return grid(headings, map(row, latest), words=3)
