@@ -80,7 +80,7 @@ class SearchOptions(Scope):
 def check_question(question: str) -> str:
     """The question, fit to be embedded and stored."""
     if not isinstance(question, str) or not question.strip():
-        raise UsageError('The question is empty. Ask something, such as "Why did the harbour silt up?"')
+        raise UsageError('The question is empty. Ask something, such as "Why did the oysters disappear?"')
     if len(question) > MAX_QUESTION_CHARACTERS:
         raise UsageError(
             f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. "

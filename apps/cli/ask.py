@@ -74,7 +74,7 @@ def ask(
     """Find the passages that bear on a question, and answer it if an LLM is set up."""
     if not question.strip():
         raise alexandria_li.UsageError(
-            'The question is empty. Try: alexandria ask "Why did the harbour silt up?"'
+            'The question is empty. Try: alexandria ask "Why did the oysters disappear?"'
         )
     with open_library(library, collection) as opened:
         engine = opened.as_query_engine(

@@ -15,6 +15,7 @@ from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.readers import heartbeat, read_book
 
+_COMMAND = [sys.executable, "-P", "-m", __name__]
 _ALIVE, _GONE = "alive", "gone"
 _REMEDY = "The file may be damaged: open it in a reader, or convert it with Calibre."
 
@@ -60,7 +61,7 @@ class ReaderProcess:
     def _start(self) -> "subprocess.Popen[bytes]":
         self.close()
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            _COMMAND,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -1,0 +1,202 @@
+"""What a second run does, and what a bad file costs."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from alexandria_li import AlexandriaSettings, Library, UnknownBookError
+from alexandria_li.operations.ingest import reader_process
+from alexandria_li.stores.filters import equals
+from tests.calibre_library import add_book, calibredb, edit_book
+from tests.texts import add_legacy, assert_healthy, prose, write_book
+
+
+@pytest.fixture
+def book(tmp_path):
+    return write_book(tmp_path / "books/annals.html", "Annals", prose(50, 1), prose(50, 2))
+
+
+def outcomes(report):
+    return {name: len(found) for name, found in report.to_dict().items() if found and name != "warnings"}
+
+
+def texts(library):
+    return "".join(point.payload["text"] for point in library.store.scroll(equals("chunk_level", "child")))
+
+
+def test_an_unchanged_file_is_not_embedded_again(empty_library, embedder, book):
+    assert outcomes(empty_library.ingest([book])) == {"added": 1}
+    before = embedder.texts_embedded, empty_library.store.count()
+    assert outcomes(empty_library.ingest(book.parent)) == {"unchanged": 1}
+    book.touch()
+    assert outcomes(empty_library.ingest(str(book))) == {"unchanged": 1}
+    assert (embedder.texts_embedded, empty_library.store.count()) == before
+
+
+def test_a_changed_file_replaces_all_of_its_points(empty_library, book):
+    (first,) = empty_library.ingest(book, domain="history").added
+    times = book.stat()
+    book.write_text(book.read_text().replace("year 1", "year 7"))
+    os.utime(book, ns=(times.st_atime_ns, times.st_mtime_ns))  # The same size and date must not fool it.
+    (second,) = empty_library.ingest(book).updated
+    assert (second["book_id"], second["domain"]) == (first["book_id"], "history")
+    assert "year 7" in texts(empty_library)
+    assert empty_library.store.count(equals("revision", first["revision"])) == 0
+    assert_healthy(empty_library)
+
+
+def test_a_book_replaces_its_own_legacy_chunks_only(empty_library, tmp_path):
+    add_legacy(empty_library, "Annals", ["An old chunk.", "Another."], author="Elder, Ann")
+    add_legacy(empty_library, "Annals", ["A namesake's chunk."], author="Tacitus")
+    file = write_book(tmp_path / "a.md", "Annals", prose(50), front_matter="---\nauthor: Ann Elder\n---\n")
+    assert outcomes(empty_library.ingest(file)) == {"updated": 1}
+    assert (
+        empty_library.health()["legacy_chunks"] == empty_library.store.count(equals("author", "Tacitus")) == 1
+    )
+    assert_healthy(empty_library)
+
+
+def test_a_copy_or_a_move_is_not_a_second_book(empty_library, book, tmp_path):
+    shutil.copy(book, book.with_name("copy.html"))
+    assert outcomes(empty_library.ingest(book.parent)) == {"added": 1, "unchanged": 1}
+    moved = book.parent.rename(tmp_path / "elsewhere")
+    assert outcomes(empty_library.ingest(moved, prune=True)) == {"unchanged": 2}
+    (entry,) = empty_library.books()
+    passage = empty_library.store.first(equals("chunk_level", "child")).payload
+    assert entry["source"] == passage["metadata"]["source"] == str(moved / book.name)
+    assert passage["metadata"]["parent_id"] == passage["parent_id"]
+
+
+def test_two_editions_coexist_and_are_removed_by_id(empty_library, book):
+    write_book(book.with_name("revised.html"), "Annals", prose(50, 3))
+    first, second = empty_library.ingest(book.parent).added
+    with pytest.raises(UnknownBookError, match=first["book_id"][:8]):
+        empty_library.remove("Annals")
+    empty_library.remove(first["book_id"][:8])
+    assert [entry["book_id"] for entry in empty_library.books()] == [second["book_id"]]
+    empty_library.remove("annals")
+    assert [point.payload["chunk_level"] for point in empty_library.store.scroll(None)] == ["library"]
+    assert book.exists()
+
+
+def test_part_of_a_title_removes_nothing(sample_library):
+    with pytest.raises(UnknownBookError, match="whole title"):
+        sample_library.remove("Scour")
+
+
+def test_other_settings_cut_the_book_again(empty_library, embedder, book):
+    empty_library.ingest(book)
+    other = Library(
+        empty_library.store,
+        embed_model=embedder,
+        settings=AlexandriaSettings(chapter_detection_strategy="Fallback"),
+    )
+    assert [entry["detection_method"] for entry in other.ingest(book).updated] == ["fallback_tokens"]
+    assert_healthy(empty_library)
+
+
+def test_prune_removes_only_what_has_gone_from_the_named_folder(empty_library, book, tmp_path):
+    gone = write_book(book.with_name("gone.html"), "Gone", prose(10, 4))
+    outside = write_book(tmp_path / "other/away.html", "Away", prose(10, 5))
+    empty_library.ingest([book.parent, outside])
+    gone.unlink()
+    shutil.rmtree(outside.parent)
+    assert not empty_library.ingest(book.parent).removed
+    assert outcomes(empty_library.ingest([book.parent, outside.parent], prune=True)) == {
+        "unchanged": 1,
+        "removed": 1,
+        "failed": 1,
+    }
+    assert [entry["book_title"] for entry in empty_library.books()] == ["Annals", "Away"]
+
+
+def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_library, book):
+    empty_library.ingest(book)
+    book.write_bytes(b"")
+    book.with_name("broken.epub").write_bytes(b"PK not a zip")
+    book.with_name("scan.djvu").write_bytes(b"AT&T")
+    book.with_name("cover.jpg").write_bytes(b"not a book, and not worth a word")
+    book.with_name("loop").symlink_to(book.parent)
+    write_book(book.with_name(os.fsdecode(b"caf\xe9.html")), "Good", prose(10, 6))
+    report = empty_library.ingest([book.parent, "no-such.epub"])
+    assert sorted(Path(each["path"]).name for each in report.failed) == [
+        "annals.html",
+        "broken.epub",
+        "no-such.epub",
+        "scan.djvu",
+    ]
+    assert [entry["book_title"] for entry in empty_library.books()] == ["Annals", "Good"]
+
+
+def test_a_parser_that_hangs_or_crashes_costs_one_file(tmp_path, embedder, monkeypatch):
+    faulty = """
+import os, time
+from alexandria_li.operations.ingest import reader_process
+real = reader_process.read_book
+def read_book(path):
+    {"crash": os.abort, "hang": lambda: time.sleep(999), "bug": lambda: 1 / 0}.get(path.stem, int)()
+    return real(path)
+reader_process.read_book = read_book
+reader_process._serve()
+"""
+    monkeypatch.setattr(reader_process, "_COMMAND", [sys.executable, "-c", faulty])
+    for seed, name in enumerate(("bug", "crash", "hang", "well")):
+        write_book(tmp_path / f"books/{name}.html", name, prose(10, seed))
+    settings = AlexandriaSettings(alexandria_read_timeout=10)
+    with Library.open(tmp_path / "library", embed_model=embedder, settings=settings) as library:
+        report = library.ingest(tmp_path / "books")
+    assert [entry["book_title"] for entry in report.added] == ["well"]
+    causes = ("ZeroDivisionError", "crashed", "no progress in 10 seconds")
+    assert all(cause in each["reason"] for cause, each in zip(causes, report.failed, strict=True))
+
+
+def test_short_sections_are_warned_of_unless_the_document_is_short(empty_library, tmp_path):
+    code = "```\n" + "\n".join(f"restart node-{number} --wait" for number in range(120)) + "\n```"
+    write_book(tmp_path / "books/choppy.md", "Choppy", f"{prose(12)}\n\n{code}")
+    write_book(tmp_path / "books/note.md", "Note", prose(5))
+    (warning,) = empty_library.ingest(tmp_path / "books").warnings
+    assert "choppy.md" in warning
+    assert "under 400 tokens" in warning
+    assert empty_library.health()["warnings"] == [warning]
+
+
+def test_a_calibre_library_through_its_life(empty_library, embedder, tmp_path):
+    calibre = tmp_path / "calibre"
+    files = [write_book(tmp_path / f"{seed}.md", "x", prose(40, seed)) for seed in range(2)]
+    broken = tmp_path / "broken.epub"
+    broken.write_bytes(b"not a zip")
+    first = add_book(
+        calibre,
+        files[0],
+        broken,
+        title="Annals",
+        authors="Ann Elder & Bo Young",
+        tags="History,Old",
+        series="Realm",
+        series_index=2,
+    )
+    second = add_book(calibre, files[1], title="Tides", authors="Cy Marsh")
+
+    report = empty_library.ingest(calibre, tags=["history"], tag_domains={"history": "the past"})
+    (entry,) = report.added
+    expected = {
+        "author": "Ann Elder & Bo Young",
+        "series": "Realm",
+        "calibre_id": first,
+        "domain": "the past",
+    }
+    assert {key: entry[key] for key in expected} == expected
+    assert "was read in its place" in report.warnings[0]
+    assert outcomes(empty_library.ingest(calibre)) == {"added": 1, "unchanged": 1}
+
+    edit_book(calibre, second, title="Plima", tags="Sea", languages="hr")
+    calibredb(calibre, "remove", "--permanent", first)
+    embedded, database = embedder.texts_embedded, (calibre / "metadata.db").read_bytes()
+    assert outcomes(empty_library.ingest(calibre, prune=True)) == {"updated": 1, "removed": 1}
+    assert (embedder.texts_embedded, (calibre / "metadata.db").read_bytes()) == (embedded, database)
+    best = empty_library.search("Who sold the copper bell?", tag="sea", language="hr", threshold=0).results[0]
+    assert (best["book_title"], best["metadata"]["calibre_id"]) == ("Plima", second)
+    assert_healthy(empty_library)

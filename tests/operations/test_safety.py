@@ -1,0 +1,190 @@
+"""Kills, a full disk, Ctrl-C and other processes: a stored book is never lost or seen in part."""
+
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import threading
+
+import pytest
+from filelock import FileLock
+
+from alexandria_li import EmbeddedQdrantStore, Library
+from alexandria_li.errors import StoreError
+from alexandria_li.stores import embedded
+from tests.cached_embedding import CachedEmbedding
+from tests.texts import assert_healthy, prose, write_book
+
+QUESTION = "Who sold the copper bell?"
+
+# A fork server imports LlamaIndex once, and then starts each child at once.
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(["alexandria_li.library"])
+
+
+def in_child(function, *arguments):
+    child = processes.Process(target=function, args=arguments)
+    child.start()
+    return child
+
+
+def ingest_and_die(location, folder, database, fatal_step, delay):
+    """Kill this process at a step of writing, or a moment into it, so that the engine is caught at work."""
+    embedded._WRITE_BATCH, steps = 4, iter(range(10**6))
+
+    def fatal(method):
+        def call(*arguments, **options):
+            if next(steps) == fatal_step:
+                if delay:
+                    os.posix_spawnp("sh", ["sh", "-c", f"sleep {delay}; kill -9 {os.getpid()}"], os.environ)
+                else:
+                    os.kill(os.getpid(), signal.SIGKILL)
+            return method(*arguments, **options)
+
+        return call
+
+    for name in ("_check_space", "_update", "flush"):
+        setattr(EmbeddedQdrantStore, name, fatal(getattr(EmbeddedQdrantStore, name)))
+    Library.open(location, embed_model=CachedEmbedding(database=database)).ingest(folder)
+    threading.Event().wait(5)
+
+
+def write_edition(folder, year):
+    write_book(folder / "annals.html", "Annals", prose(45, year), prose(45, year).replace("day", "night"))
+
+
+def years_seen(library):
+    """The edition of each passage of the Annals that a search can reach."""
+    if "Annals" not in [entry["book_title"] for entry in library.books()]:
+        return []
+    results = library.search(QUESTION, book="Annals", threshold=0, limit=100).results
+    assert all(each["parent_context"] for each in results)
+    assert len(results) == library.book("Annals")["child_count"]
+    return sorted({int(each["text"].split()[-1].rstrip(".")) for each in results})
+
+
+def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
+    folder, location, chance = tmp_path / "books", tmp_path / "library", random.Random(7)
+    library, survived = Library.open(location, embed_model=embedder), set()
+    library.ingest(write_book(tmp_path / "other.html", "Bystander", prose(20, 99)))
+    for year in range(1, 25):
+        write_edition(folder, year)
+        if year % 4 == 0:
+            library.remove("Annals")  # This round kills a first ingest.
+        before = years_seen(library)
+        library.close()
+        arguments = (
+            location,
+            folder,
+            embedder.database,
+            chance.randrange(10),
+            chance.choice([0, 0, 0.001, 0.02]),
+        )
+        child = in_child(ingest_and_die, *arguments)
+        child.join()
+        assert child.exitcode == -signal.SIGKILL
+
+        after = years_seen(library)
+        assert after in (before, [year])
+        survived.add("new" if after == [year] else "old")
+        assert not library.ingest(folder).failed
+        assert years_seen(library) == [year]
+        assert [entry["book_title"] for entry in library.books()] == ["Annals", "Bystander"]
+        assert_healthy(library)
+    library.close()
+    assert survived == {"old", "new"}
+
+
+def test_a_kill_while_the_library_is_created(tmp_path, embedder):
+    write_edition(tmp_path / "books", 1)
+    in_child(ingest_and_die, tmp_path / "library", tmp_path / "books", embedder.database, 0, 0.05).join()
+    with Library.open(tmp_path / "library", embed_model=embedder) as library:
+        library.ingest(tmp_path / "books")
+        assert years_seen(library) == [1]
+
+
+def test_a_full_disk_keeps_the_old_version(empty_library, tmp_path, monkeypatch):
+    write_edition(tmp_path / "books", 1)
+    empty_library.ingest(tmp_path / "books")
+    write_edition(tmp_path / "books", 2)
+    usage, free = shutil.disk_usage(tmp_path), iter([2**40] * 3)
+    with monkeypatch.context() as patch:
+        patch.setattr(embedded, "_WRITE_BATCH", 4)
+        patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=next(free, 0)))
+        with pytest.raises(StoreError, match="is full"):
+            empty_library.ingest(tmp_path / "books")
+        assert years_seen(empty_library) == [1]
+    assert empty_library.health()["unfinished_points"] > 0
+    empty_library.ingest(tmp_path / "books")
+    assert years_seen(empty_library) == [2]
+    assert_healthy(empty_library)
+
+
+def test_ctrl_c_keeps_what_is_done(empty_library, tmp_path):
+    for seed in range(6):
+        write_book(tmp_path / f"books/{seed}.html", f"Book {seed}", prose(20, seed))
+
+    def interrupt(progress):
+        if progress.files_done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        empty_library.ingest(tmp_path / "books", on_progress=interrupt)
+    assert_healthy(empty_library)
+    report = empty_library.ingest(tmp_path / "books")
+    assert (len(report.unchanged), len(report.added)) == (2, 4)
+
+
+def keep_ingesting(location, folder, database, stop):
+    with Library.open(location, embed_model=CachedEmbedding(database=database)) as library:
+        year = 1
+        while not stop.is_set():
+            write_edition(folder, year := year % 9 + 1)
+            assert library.ingest(folder).updated
+
+
+def test_questions_and_ingests_from_two_processes(empty_library, tmp_path, embedder):
+    write_edition(tmp_path / "books", 1)
+    empty_library.ingest(tmp_path / "books")
+    stop, editions = processes.Event(), set()
+    child = in_child(keep_ingesting, empty_library.location, tmp_path / "books", embedder.database, stop)
+    try:
+        while len(editions) < 3 and child.is_alive():
+            with empty_library.store.session():
+                (year,) = years_seen(empty_library)
+            editions.add(year)
+        assert empty_library.ingest(write_book(tmp_path / "other.html", "Other", prose(10))).added
+    finally:
+        stop.set()
+        child.join()
+    assert child.exitcode == 0
+    assert len(empty_library.books()) == 2
+    assert_healthy(empty_library)
+
+
+def test_the_wait_for_a_stuck_process_is_bounded(empty_library, tmp_path):
+    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(10)))
+    empty_library.close()
+    with (
+        FileLock(tmp_path / "library/alexandria/open.lock"),
+        pytest.raises(StoreError, match="Another process"),
+    ):
+        EmbeddedQdrantStore(empty_library.location, timeout=0.2).count()
+
+
+def test_one_process_may_open_a_folder_twice(empty_library, tmp_path):
+    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(10)))
+    with Library.open(empty_library.location) as second:
+        assert second.books() == empty_library.books()
+    assert len(empty_library.books()) == 1
+
+
+def test_a_newer_format_is_refused_by_name(empty_library, tmp_path):
+    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(10)))
+    empty_library.close()
+    stamp = tmp_path / "library/alexandria/alexandria.json"
+    stamp.write_text(json.dumps({**json.loads(stamp.read_text()), "format": 2}))
+    with pytest.raises(StoreError, match="format version 2"):
+        Library.open(empty_library.location)
