@@ -1,24 +1,163 @@
 """Building a book's pyramid."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from typing import Any, Literal
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
 
+from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Payload
+from alexandria_li.pyramid import storing
+from alexandria_li.pyramid.browsing import summaries_of
+from alexandria_li.pyramid.extraction import EXTRACTIVE, Extractor
+from alexandria_li.pyramid.payloads import summary_payloads, summary_vectors
+from alexandria_li.pyramid.replies import KeyValueReplies, StoredReplies
+from alexandria_li.pyramid.shape import Block, grow, level_sizes
+from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, Usage
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.header import check_model, read_header
+from alexandria_li.stores.points import DenseVector, to_point
+
+OnProgress = Callable[[int, int], None]  # Steps done, and steps in all.
+Status = Literal["built", "estimated", "unchanged", "kept"]
 
 
 @dataclass
 class SummaryReport:
-    levels: list[int]
-    apex: str | None
-    llm_calls: int
-    cost: float | None
+    """After a dry run, the calls, tokens and cost are estimates, and there is no apex."""
+
+    book_id: str
+    book_title: str
+    model: str
+    status: Status
+    levels: list[int]  # Node counts, sections first.
+    apex: str | None = None
+    llm_calls: int = 0
+    reused_replies: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = 0.0  # Dollars, or None if the model's server names no price.
+    warnings: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 def summarize(
-    store: PointStore, entry: Payload, embed_model: BaseEmbedding, llm: LLM | None, **options: Any
+    store: PointStore,
+    entry: Payload,
+    embed_model: BaseEmbedding,
+    llm: LLM | None,
+    *,
+    dry_run: bool = False,
+    abstracts: bool = False,
+    force: bool = False,
+    concurrency: int = DEFAULT_CONCURRENCY,
+    on_progress: OnProgress | None = None,
 ) -> SummaryReport:
-    raise NotImplementedError
+    """With no `llm` the pyramid is extractive. `force` rebuilds it from nothing, whatever is there."""
+    if abstracts and llm is None:
+        raise UsageError("Written abstracts need a language model. Set one up, or leave that option out.")
+    check_model(store, read_header(store), embed_model.model_name)
+    model = llm.metadata.model_name if llm else EXTRACTIVE
+    if not (force or abstracts) and (standing := _standing(store, entry, model)):
+        return standing
+
+    sections, vectors = storing.read_sections(store, entry)
+    texts = [section["full_text"] for section in sections]
+    progress = on_progress or (lambda done, total: None)
+    written_abstracts: list[str] = []
+    if llm is None:
+        if dry_run:
+            return _report(entry, model, level_sizes(len(texts)), None, Usage())
+        progress(0, 1)
+        levels, usage = grow(texts, Extractor(texts, entry["language"])), Usage()
+    else:
+        replies, book = StoredReplies(store, entry["book_id"]), (entry["book_title"], entry["language"])
+        estimator = Estimator(llm, KeyValueReplies() if force else replies, *book, concurrency)
+        levels, _ = _write(estimator, texts, abstracts)
+        if dry_run:
+            return _report(entry, model, list(map(len, levels)), None, estimator.usage)
+        if force:
+            replies.forget()
+        done, total = count(1), estimator.usage.calls
+        progress(0, total)
+        writer = LLMWriter(llm, replies, *book, concurrency, lambda: progress(min(next(done), total), total))
+        (levels, written_abstracts), usage = _write(writer, texts, abstracts), writer.usage
+
+    _commit(store, entry, sections, vectors, levels, written_abstracts, model, embed_model)
+    if llm is None:
+        progress(1, 1)
+    return _report(entry, model, list(map(len, levels)), levels[-1][0].text, usage)
+
+
+def _standing(store: PointStore, entry: Payload, model: str) -> SummaryReport | None:
+    """The report on a pyramid that is to stay: this model's own, or a written one that an extract would undo."""
+    summaries = summaries_of(store, entry["book_id"])
+    if not summaries:
+        return None
+    apex = summaries[0]
+    # Without its record, a run was cut short at its last step, or the book was ingested again.
+    is_same = apex["model"] == model == entry.get("summary_model")
+    if not is_same and (model != EXTRACTIVE or apex["model"] == EXTRACTIVE):
+        return None
+    sizes = Counter(summary["level"] for summary in reversed(summaries))
+    levels = [sum(len(each["covers"]) for each in summaries if each["level"] == 1), *sizes.values()]
+    report = _report(entry, apex["model"], levels, apex["text"], Usage())
+    report.status = "unchanged" if is_same else "kept"
+    if not is_same:
+        report.warnings.append(
+            f"{entry['book_title']} keeps its summaries by {apex['model']}. "
+            "Add --force to replace them with extractive ones."
+        )
+    return report
+
+
+def _write(writer: LLMWriter, texts: Sequence[str], abstracts: bool) -> tuple[list[list[Block]], list[str]]:
+    return grow(texts, writer), writer.write_abstracts(texts) if abstracts else []
+
+
+def _commit(
+    store: PointStore,
+    entry: Payload,
+    sections: Sequence[Payload],
+    section_vectors: dict[str, DenseVector],
+    levels: list[list[Block]],
+    abstracts: Sequence[str],
+    model: str,
+    embed_model: BaseEmbedding,
+) -> None:
+    vectors = summary_vectors(summary_payloads(sections, levels, model), section_vectors, embed_model)
+    with store.writing():
+        storing.check_current(store, entry)
+        # The book's title or tags may have been edited while the model wrote.
+        current = list(store.payloads([section["id"] for section in sections]).values())
+        for section, abstract in zip(current, abstracts, strict=False):
+            storing.replace_abstract(store, section, abstract, model, embed_model)
+        points = [to_point(each, vectors[each["id"]]) for each in summary_payloads(current, levels, model)]
+        storing.replace_pyramid(store, entry, points, list(map(len, levels)))
+
+
+def _report(entry: Payload, model: str, levels: list[int], apex: str | None, usage: Usage) -> SummaryReport:
+    too_long = (
+        f"The text of {usage.condensed} of the calls is too long for the context window of {model}, which "
+        "reads its central sentences only. A window of 8,192 tokens is enough for all of it."
+    )
+    return SummaryReport(
+        book_id=entry["book_id"],
+        book_title=entry["book_title"],
+        model=model,
+        status="estimated" if apex is None else "built",
+        levels=levels,
+        apex=apex,
+        llm_calls=usage.calls,
+        reused_replies=usage.reused,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+        cost=None if usage.cost is None else round(usage.cost, 6),
+        warnings=[too_long] if usage.condensed else [],
+    )

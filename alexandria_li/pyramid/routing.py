@@ -1,12 +1,182 @@
 """Deciding how much of a context goes to summaries, and to which."""
 
+import shlex
+from collections.abc import Sequence
+from itertools import chain, islice, zip_longest
+
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
+from alexandria_li.nodes import Payload, to_node, to_payload
+from alexandria_li.notices import warn
 from alexandria_li.options import SearchOptions
+from alexandria_li.pyramid.breadth import (
+    Reach,
+    may_be_broad,
+    reach_of,
+    shelf_topic,
+    specific_words,
+    spelled_out,
+)
+from alexandria_li.pyramid.overview import choose_summaries, fitted, passages_across, ranked_summaries
+from alexandria_li.pyramid.repeats import is_extract, without_repeats
+from alexandria_li.pyramid.shelf import apexes_on
+from alexandria_li.pyramid.storing import APEXES
+from alexandria_li.pyramid.titles import named_titles, partly_named_titles
+from alexandria_li.retrieval.budget import MATCH_SHARE
+from alexandria_li.retrieval.expander import ContextExpander
+from alexandria_li.retrieval.scope import scope_filter
+from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import Filter, all_of, any_of, equals, one_of
+from alexandria_li.stores.points import DenseVector
+
+_SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35}  # Of the budget, for summaries.
+_SHELF_SHARE = 0.6
+_LEADING_MATCHES = {Reach.BOOK: 0, Reach.THREAD: 2}  # These go before the passages from across the book.
+_MOST_BOOKS = 3
+_FEW = 32
+_PASSAGE_TOKENS = 220
+_STRETCHES = (3, 24)
+_SHORTEST_APEX = 200  # Tokens, when many books share a budget.
+_BOOKS = any_of(manifest.COMMITTED, APEXES)  # A book that a pipeline stored has no manifest entry.
 
 
 def with_summaries(
     matches: list[NodeWithScore], query: QueryBundle, store: PointStore, options: SearchOptions
 ) -> list[NodeWithScore]:
-    return matches
+    """For a broad question, the matches with summaries and supporting passages. For any other, the matches."""
+    if not options.summaries or options.context_mode == "precise" or not query.embedding:
+        return matches
+    question = spelled_out(query.query_str)
+    topic = shelf_topic(question)
+    if not topic and not may_be_broad(question):
+        return matches
+
+    found = [to_payload(match.node) | {"score": match.score or 0.0} for match in matches]
+    with store.session():
+        where = all_of(scope_filter(store, options), manifest.visible(store))
+        if topic:
+            summaries, passages = _for_shelf(store, topic, query.embedding, where, found, options)
+        else:
+            reach, books = _subject(store, query.query_str, where, found)
+            summaries, passages = _for_books(store, reach, books, query.embedding, found, options)
+        if not summaries and passages is found:
+            return matches
+        given = {match.node_id: match for match in matches}
+        nodes = [given.get(passage["id"]) or _as_node(passage, options) for passage in passages]
+        return _each_sentence_once(store, summaries, nodes, options)
+
+
+def _subject(
+    store: PointStore, question: str, where: Filter, matches: Sequence[Payload]
+) -> tuple[Reach, list[Payload]]:
+    """The question's reach, and the books that it is about: by title, by the filters, or by its best match."""
+    known = store.distinct("book_title", all_of(where, _BOOKS))
+    titles, rest = named_titles(question, known)
+    if not titles and reach_of(rest) is not Reach.BOOK:
+        partly, without = partly_named_titles(question, known)
+        titles, rest = (partly, without) if reach_of(without) is Reach.BOOK else ([], rest)
+    reach = reach_of(rest)
+    if reach is Reach.PLACE:
+        return reach, []
+    if titles:
+        return reach, _books(store, all_of(where, _BOOKS, one_of("book_title", titles)))[:_MOST_BOOKS]
+    # With no title, a question that seeks something is on topic only if a passage matches it.
+    if not matches and reach is Reach.THREAD and specific_words(rest):
+        return reach, []
+    if len(known) == 1:
+        return reach, _books(store, all_of(where, _BOOKS))[:_MOST_BOOKS]
+    if reach is Reach.THREAD:
+        best = [equals("book_id", match["book_id"]) for match in matches[:1] if "book_id" in match]
+        return reach, _books(store, all_of(where, APEXES, *best)) if best else []
+    summarised = _books(store, all_of(where, APEXES))
+    if known and len(summarised) != 1:
+        warn("The question seems to be about one whole book. Name its title, or give it with --book.")
+    return reach, summarised if len(summarised) <= _MOST_BOOKS else []
+
+
+def _books(store: PointStore, where: Filter) -> list[Payload]:
+    """The first few. Of a book's editions one is enough, and one with a pyramid is the best."""
+    fields = ["book_id", "revision", "book_title", "author", "is_apex"]
+    found = [point.payload for point in islice(store.scroll(where, fields, page_size=_FEW), _FEW)]
+    found.sort(key=lambda book: (book["book_title"], "is_apex" in book))
+    return list({(book["book_title"], book["author"]): book for book in found}.values())
+
+
+def _for_books(
+    store: PointStore,
+    reach: Reach,
+    books: Sequence[Payload],
+    query: DenseVector,
+    matches: list[Payload],
+    options: SearchOptions,
+) -> tuple[list[Payload], list[Payload]]:
+    if not books:
+        return [], matches
+    budget = options.max_context_tokens // len(books)
+    summaries: list[Payload] = []
+    across = []
+    for book in books:
+        if not (pyramid := ranked_summaries(store, book, query)):
+            command = f"alexandria summarize {shlex.quote(book['book_title'])}"
+            warn(
+                f"{book['book_title']} has no summaries yet, which this question would gain by. Run `{command}`."
+            )
+        chosen = choose_summaries(pyramid, int(_SHARES[reach] * budget))
+        room = MATCH_SHARE * (1 - _SHARES[reach]) * budget if chosen else budget / 2
+        count = min(max(int(room / _PASSAGE_TOKENS), _STRETCHES[0]), _STRETCHES[1])
+        across.append(passages_across(store, book, query, count, typical=reach is Reach.BOOK))
+        # They answer the question at least as well as the best passage does.
+        best = max((match["score"] for match in matches), default=0.0)
+        summaries += [summary | {"score": max(summary["similarity"], best)} for summary in chosen]
+
+    if reach is Reach.BOOK:  # What another book says of this one is not what was asked for.
+        matches = [match for match in matches if match.get("book_id") in {book["book_id"] for book in books}]
+    leading = matches[: _LEADING_MATCHES[reach]]
+    in_turn = filter(None, chain.from_iterable(zip_longest(*across)))
+    return summaries, list({each["id"]: each for each in (*leading, *in_turn, *matches)}.values())
+
+
+def _for_shelf(
+    store: PointStore,
+    topic: str,
+    query: DenseVector,
+    where: Filter,
+    matches: list[Payload],
+    options: SearchOptions,
+) -> tuple[list[Payload], list[Payload]]:
+    budget = int(_SHELF_SHARE * options.max_context_tokens)
+    relevant = [
+        apex for apex in apexes_on(store, topic, query, where, matches) if apex["score"] >= options.threshold
+    ]
+    if not (apexes := relevant[: max(budget // _SHORTEST_APEX, 1)]):
+        return [], matches
+    best_of_each = {match.get("book_id"): match["id"] for match in reversed(matches)}.values()
+    passages = sorted(matches, key=lambda match: match["id"] not in best_of_each)
+    return [summary for apex in apexes for summary in fitted(apex, budget // len(apexes))], passages
+
+
+def _each_sentence_once(
+    store: PointStore, summaries: list[Payload], passages: list[NodeWithScore], options: SearchOptions
+) -> list[NodeWithScore]:
+    """Extracts give up the sentences that the passages will bring, which only expanding them can tell.
+
+    That leaves room for more of the chapters, so it is done until nothing changes.
+    """
+    settings = options.model_dump(include={"context_mode", "max_context_tokens", "sibling_window", "limit"})
+    summaries = without_repeats(summaries)
+    while True:
+        nodes = [*(_as_node(summary, options) for summary in summaries), *passages]
+        if not passages or not any(map(is_extract, summaries)):
+            return nodes
+        runs = ContextExpander(store, **settings).expand(nodes).citations
+        fewer = without_repeats(summaries, (run["text"] for run in runs if run["kind"] != "summary"))
+        if fewer == summaries:
+            return nodes
+        summaries = fewer
+
+
+def _as_node(payload: Payload, options: SearchOptions) -> NodeWithScore:
+    """It was chosen for its place in the book, so a low cosine does not put it under the threshold."""
+    score = max(payload.get("score", payload["similarity"]), options.threshold)
+    return NodeWithScore(node=to_node(payload | {"score": score}), score=score)

@@ -1,0 +1,120 @@
+"""How far a question reaches: to one place in a book, along a book, or over the library. Pure functions.
+
+A narrow question has words for the thing that it seeks. Take the title and the talk about books out of
+a broad one, and next to nothing is left.
+"""
+
+import re
+from enum import Enum, auto
+from functools import cache
+
+from alexandria_li.stores.keywords import query_terms
+from alexandria_li.stores.names import plain
+
+
+class Reach(Enum):
+    PLACE = auto()  # A passage or a few can answer it.
+    THREAD = auto()  # It follows someone or something through a book.
+    BOOK = auto()  # It is about the book itself.
+
+
+TITLE = "book"  # What stands for a title in a question that is to be judged.
+
+_WORK = "book|novel|novella|story|tale|play|poem|essay|treatise|memoir|text|work|narrative|runbook|document"
+_OF_THE_WHOLE = """
+    summary summarize summarise sum synopsis overview outline recap rundown gist essence nutshell precis
+    tldr tl retell premise plot storyline arc theme thematic motif message moral lesson takeaway thesis
+    argument argue idea concept point topic subject character protagonist tone style mood voice genre structure
+"""
+_FILLER = """
+    main major central core key chief principal primary big overall general whole entire basic important
+    broad recurring underlying brief briefly short quick quickly simple high level long detailed full actually
+    really basically exactly roughly please give tell explain describe provide write list want need like know
+    would could let get make made say said run explore cover teach present convey behind happen event people
+    author writer writing reader read one two three five few sentence paragraph word line term bullet dr
+    compare contrast common differ kind sort type mean meaning try go deal learn take away
+    change develop evolve grow mature trace throughout across course time beginning start end finish way
+"""
+_SHIFT = "chang|develop|evolv|grow|matur|transform|progress|unfold|shift|deepen"
+_MOST_WORDS = 60
+_MOST_WORDS_IN_A_THREAD = 3
+
+_ONE_PLACE = re.compile(r"\b(chapter|section|scene|act|page|part|letter|step|verse|volume) (\d+|[ivx]+)\b")
+_ALONG = re.compile(
+    rf"""\b(throughout|across|through|over|(course|length|span)\ of)\ (the\ |this\ )?(whole\ |entire\ )?({_WORK})\b
+    | \b(throughout|over\ time)$ | \b(beginning|start)\ (to|and)\ (the\ )?(end|finish)\b | \bcharacter\ arc\b
+    | ^trace\b | \bby\ the\ end\ of\ (the\ |this\ )?({_WORK})\b
+    | \b(evolution|development|growth|transformation|arc)\b.*\bin\ (the\ |this\ )?({_WORK})\b
+    | \b(how|ways?)\ (does|did|has|have|is|are|do(?!\ (i|we|you)\b))\b.*\b({_SHIFT})(e|ed|n)?
+      (\ (as\ an?\ \w+|(in|during)\ (the\ |this\ )?({_WORK})\b.*))?$""",
+    re.VERBOSE,
+)
+_ABOUT = re.compile(
+    r"\b(is|was|are|s|whats)\b.* about\b|\b(me|us) about\b|\bhappens? in\b|\bin common\b|\b(cover|teach|story of)\b"
+    r"|^(please )?(describe|explain|compare)\b|\b(kind|sort|type) of\b"
+)
+_A_WORK = re.compile(rf"\b({_WORK})s?\b|\b(it|this) (all )?about$")
+_SHELF = re.compile(
+    r"""
+    (?: \b(?:which|what|any|list|find|show|name|recommend|suggest|have|there)\ (?:(?:of|all)\ the\ )?
+        (?:(?!the\ |this\ |that\ )\w+\ ){0,3}?(?:book|novel|works|title|author|text|document|runbook)s?
+      | \b(?:what|anything|something)(?=\ (?:in\ (?:my|the)|(?:do|should|can)\ (?:i|we)\ (?:have|own|read))\b)
+      | \b(?:have|own)\ (?:anything|something) )
+    (?:\ (?:in|of|from|on)\ (?:my|the|this|our)\ (?:library|collection|shel\w+) | \ of\ mine
+      | \ (?:do|should|can|could)\ (?:i|we|you)\ (?:have|own|read|recommend) | \ (?:that|which|is|are))*
+    \ (?: about | on | (?:deal|talk|touch|focus|write)\w*\ (?:with|about|on)
+      | (?:discuss|cover|treat|explor|address|mention|featur|involv|concern|describ|examin|explain)\w* )
+    \ (?P<topic>.+)""",
+    re.VERBOSE,
+)
+
+
+def spelled_out(text: str) -> str:
+    """Its words alone, without case or accents, which is the form that the functions here take."""
+    return " ".join(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", plain(text.replace("&", " and "))))
+
+
+def may_be_broad(question: str) -> bool:
+    """False for most questions, which are then spared the search for a title."""
+    if question.count(" ") >= _MOST_WORDS or _ONE_PLACE.search(question):
+        return False
+    # The title is not known yet, so any words may be one.
+    openings = (
+        question[: gap.end()] + TITLE for gap in re.finditer(r"\b(in|of|through\w*|across|during) ", question)
+    )
+    is_along = any(map(_ALONG.search, (question, *openings)))
+    return is_along or (
+        not question.startswith("why ") and bool(_ABOUT.search(question) or _asks_of_whole(question))
+    )
+
+
+def reach_of(question: str) -> Reach:
+    """`question` has `TITLE` in place of each title."""
+    sought, names_a_work = specific_words(question), bool(_A_WORK.search(question))
+    if not sought and (_asks_of_whole(question) or (names_a_work and _ABOUT.search(question))):
+        return Reach.BOOK
+    if _ALONG.search(question):
+        return Reach.THREAD
+    is_thread = names_a_work and _asks_of_whole(question) and len(sought) <= _MOST_WORDS_IN_A_THREAD
+    return Reach.THREAD if is_thread else Reach.PLACE
+
+
+def shelf_topic(question: str) -> str | None:
+    """The topic, if the question asks which books treat one."""
+    found = _SHELF.search(question)
+    return found["topic"] if found else None
+
+
+def specific_words(question: str) -> list[str]:
+    """The words that could not stand in a question about just any book."""
+    general = _stems(f"{_OF_THE_WHOLE} {_FILLER} {_WORK.replace('|', ' ')} whats")
+    return [word for word in question.split() if not general.issuperset(query_terms(word, ()))]
+
+
+def _asks_of_whole(question: str) -> bool:
+    return not _stems(_OF_THE_WHOLE).isdisjoint(query_terms(question, ()))
+
+
+@cache
+def _stems(vocabulary: str) -> frozenset[frozenset[int]]:
+    return frozenset(query_terms(vocabulary, ()))

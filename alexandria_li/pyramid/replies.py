@@ -1,0 +1,59 @@
+"""A model's replies, kept by content, so that none is paid for twice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from threading import Lock
+from typing import Protocol
+
+from llama_index.core.storage.kvstore import SimpleKVStore
+from llama_index.core.storage.kvstore.types import BaseKVStore
+
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import all_of, equals
+from alexandria_li.stores.points import Point
+
+_REPLY_LEVEL = "reply"
+_COLLECTION = "summary_replies"
+
+
+class Replies(Protocol):
+    def get(self, keys: Sequence[str]) -> dict[str, str]: ...
+
+    def put(self, key: str, text: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class StoredReplies:
+    """Points without vectors in the library itself. Having no `book_id`, they outlive a re-ingest."""
+
+    store: PointStore
+    book_id: str
+
+    def get(self, keys: Sequence[str]) -> dict[str, str]:
+        return {key: payload["reply"] for key, payload in self.store.payloads(keys).items()}
+
+    def put(self, key: str, text: str) -> None:
+        payload = {"id": key, "chunk_level": _REPLY_LEVEL, "parent_id": self.book_id, "reply": text}
+        with self.store.writing():
+            self.store.upsert([Point(key, payload)])
+            self.store.flush()
+
+    def forget(self) -> None:
+        with self.store.writing():
+            self.store.delete_points(
+                all_of(equals("parent_id", self.book_id), equals("chunk_level", _REPLY_LEVEL))
+            )
+
+
+class KeyValueReplies:
+    """Replies in any LlamaIndex key-value store, by default an empty one in memory."""
+
+    def __init__(self, cache: BaseKVStore | None = None) -> None:
+        self._cache, self._lock = cache or SimpleKVStore(), Lock()
+
+    def get(self, keys: Sequence[str]) -> dict[str, str]:
+        return {key: found["reply"] for key in keys if (found := self._cache.get(key, _COLLECTION))}
+
+    def put(self, key: str, text: str) -> None:
+        with self._lock:
+            self._cache.put(key, {"reply": text}, _COLLECTION)
