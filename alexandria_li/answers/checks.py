@@ -1,8 +1,79 @@
 """Checking an answer against its sources."""
 
+from collections.abc import Iterable, Sequence
+
+from alexandria_li.answers.quotations import Quotation, read_answer
+from alexandria_li.answers.quotes import describe_place, places_of
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.answers.verbatim import Phrase
+from alexandria_li.book import Span
+from alexandria_li.errors import StoreError
+from alexandria_li.nodes import Payload
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import Filter, equals, one_of
+from alexandria_li.stores.texts import fetch_chapters
+
+VERIFIED, FOUND_ELSEWHERE, NOT_FOUND = "verified", "found_elsewhere", "not_found"
+
+_PLACE_FIELDS = ("label", "book_id", "parent_id", "start", "end")
+_MAX_CHARACTERS_READ = 20_000_000  # An invented quotation must not hold an answer up for a whole library.
 
 
 def check_answer(result: RAGResult, store: PointStore) -> None:
     """Fill in the result's `quotations` and `invalid_citations`."""
+    quotations, cited = read_answer(result.answer or "")
+    numbers = {source["number"] for source in result.citations}
+    result.invalid_citations = [number for number in cited if number not in numbers]
+    titles = [Phrase(title).words for title in _titles(result.citations)]
+    result.quotations = []
+    for quotation in quotations:
+        if not (phrase := Phrase(quotation.text)).words or phrase.words in titles:
+            continue
+        try:
+            result.quotations.append(_check(quotation, phrase, result.citations, store))
+        except (StoreError, TimeoutError) as error:
+            result.warnings.append(f"The answer's quotations could not all be checked. {error}")
+            return
+
+
+def _check(quotation: Quotation, phrase: Phrase, sources: Sequence[Payload], store: PointStore) -> Payload:
+    def verdict(status: str, number: int | None, place: Payload) -> Payload:
+        where = {field: place.get(field) for field in _PLACE_FIELDS}
+        return {"text": quotation.text, "status": status, "citation": number, **where}
+
+    by_number = {source["number"]: source for source in sources}
+    credited = [by_number[number] for number in quotation.credited if number in by_number]
+    for source in credited:
+        if place := _place_in(source, phrase, store):
+            return verdict(VERIFIED, source["number"], place)
+    for source in sources:
+        if source["kind"] != "summary" and (place := _place_in(source, phrase, store)):
+            return verdict(FOUND_ELSEWHERE, source["number"], place)
+    # A line that many books repeat most likely comes from one of those in hand.
+    in_hand = one_of("book_id", {source["book_id"] for source in sources if source["book_id"]})
+    place = _first_place(store, phrase, in_hand) or _first_place(store, phrase, None)
+    return verdict(FOUND_ELSEWHERE if place else NOT_FOUND, None, place or {})
+
+
+def _place_in(source: Payload, phrase: Phrase, store: PointStore) -> Payload | None:
+    if not phrase.find_in(source["text"]):
+        return None
+    if source["kind"] == "summary":  # Its words count only if the author wrote them.
+        return _first_place(store, phrase, equals("book_id", source["book_id"]))
+    if chapter := fetch_chapters(store, [source["parent_id"] or ""]).get(source["parent_id"]):
+        offset = source["start"]
+        for start, end in phrase.find_in(chapter["full_text"][offset : source["end"]]):
+            return describe_place(chapter, Span(offset + start, offset + end))
+    return {"label": source["label"], "book_id": source["book_id"]}
+
+
+def _first_place(store: PointStore, phrase: Phrase, where: Filter | None) -> Payload | None:
+    return next(places_of(store, phrase, where, _MAX_CHARACTERS_READ), None)
+
+
+def _titles(sources: Iterable[Payload]) -> set[str]:
+    """Names that go in quotation marks without being quotations: "Chapter 7: Sand", and "Sand" alone."""
+    whole = {
+        str(title) for source in sources for title in (source["book_title"], *source["breadcrumbs"]) if title
+    }
+    return whole | {part for title in whole for part in title.split(":")}
