@@ -16,7 +16,7 @@ from llama_index.core.llms import LLM, ChatMessage
 from alexandria_li import RAGResult
 from alexandria_li.errors import LLMError
 from alexandria_li.models.completion import complete
-from eval.harness.metrics import bootstrap, paired_gain, word_overlap
+from eval.harness.metrics import bootstrap, word_overlap
 from eval.harness.questions import Question
 
 QUOTATION_STATUSES = ("verified", "found_elsewhere", "not_found")
@@ -110,13 +110,12 @@ def _of_mode(graded: Sequence[Graded], baseline: dict[Question, int | None]) -> 
     written = [each for each in graded if each.text]
     scores = [each.score for each in graded if each.score]
     overlaps = [word_overlap(each.text, each.question.answer) for each in graded if each.text or each.refused]
-    pairs = [(each.score, base) for each in graded if each.score and (base := baseline.get(each.question))]
-    gain = paired_gain(*zip(*pairs, strict=True)) if pairs and graded[0].mode != _BASELINE else None
+    gains = [each.score - base for each in graded if each.score and (base := baseline.get(each.question))]
     citations = sum(each.citations for each in graded)
     quotations = Counter(status for each in graded for status in each.quotations)
     return {
         "score": bootstrap(scores)._asdict() if scores else None,
-        "score_gain": gain._asdict() if gain else None,
+        "score_gain": bootstrap(gains)._asdict() if gains and graded[0].mode != _BASELINE else None,
         "overlap": bootstrap(overlaps)._asdict() if overlaps else None,
         "cited": sum(each.citations > 0 for each in written) / len(written) if written else None,
         "citations": citations,
