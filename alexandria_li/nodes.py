@@ -47,12 +47,15 @@ def to_node(payload: Mapping[str, Any]) -> "TextNode":
     from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 
     metadata = {key: value for key, value in payload.items() if key not in ("text", "full_text")}
+    text = payload.get("full_text") or payload.get("text") or ""
+    # A payload's offsets count from its chapter, but LlamaIndex expects a node's to slice its Document.
+    start = payload["chapter_start"] + payload.get("start", 0) if "chapter_start" in payload else None
     return TextNode(
         id_=str(payload["id"]),
-        text=payload.get("full_text") or payload.get("text") or "",
+        text=text,
         metadata=metadata,
-        start_char_idx=payload.get("start"),
-        end_char_idx=payload.get("end"),
+        start_char_idx=start,
+        end_char_idx=None if start is None else start + len(text),
         excluded_embed_metadata_keys=list(metadata),
         excluded_llm_metadata_keys=[key for key in metadata if key not in _SHOWN_TO_LLM],
         relationships={

@@ -78,7 +78,7 @@ class ChapterNodeParser(NodeParser):
         self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any
     ) -> list[BaseNode]:
         documents = get_tqdm_iterable(nodes, show_progress, "Parsing books")
-        return [_document_node(payload) for document in documents for payload in self._payloads(document)]
+        return [to_node(payload) for document in documents for payload in self._payloads(document)]
 
     async def _aparse_nodes(
         self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any
@@ -140,14 +140,6 @@ class HierarchyNodeParser(ChapterNodeParser):
         vectors = np.array(self.embed_model.get_text_embedding_batch(list(sentences)), np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
         return [0.0, *np.clip((vectors[:-1] * vectors[1:]).sum(axis=1), 0, 1).tolist()]
-
-
-def _document_node(payload: Payload) -> BaseNode:
-    """A payload's offsets count from its chapter, but LlamaIndex expects a node's to slice its Document."""
-    node = to_node(payload)
-    node.start_char_idx = start = payload["chapter_start"] + payload.get("start", 0)
-    node.end_char_idx = start + len(payload["text"])
-    return node
 
 
 def _revision(book_id: str, text: str, *cuts: object) -> str:
