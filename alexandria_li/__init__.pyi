@@ -9,6 +9,7 @@ from .functions import assemble_hierarchical_context as assemble_hierarchical_co
 from .functions import fetch_parent_chunks as fetch_parent_chunks
 from .functions import fetch_sibling_chunks as fetch_sibling_chunks
 from .functions import health_check_hierarchical as health_check_hierarchical
+from .functions import migrate_collection as migrate_collection
 from .functions import perform_rag_query as perform_rag_query
 from .functions import retrieve_context as retrieve_context
 from .library import Library as Library
@@ -16,6 +17,7 @@ from .metrics import METRICS_REGISTRY as METRICS_REGISTRY
 from .models.onnx import OnnxEmbedding as OnnxEmbedding
 from .operations.ingest.report import IngestProgress as IngestProgress
 from .operations.ingest.report import IngestReport as IngestReport
+from .operations.migration.report import MigrationReport as MigrationReport
 from .operations.outline import outline as outline
 from .parsers.epub_items import detect_chapter_boundaries as detect_chapter_boundaries
 from .parsers.node_parsers import ChapterNodeParser as ChapterNodeParser

@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.errors import ModelError, StoreError
-from alexandria_li.library import Library
+from alexandria_li.library import Library, Paths
 from alexandria_li.nodes import Payload
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.budget import Budget, assemble
@@ -111,6 +111,22 @@ def health_check_hierarchical(
 ) -> dict[str, Any]:
     """The hierarchy check of a collection in the configured library, or behind `client`."""
     return Library(_store(client, collection_name)).health()
+
+
+def migrate_collection(
+    collection_name: str,
+    priority_books: Sequence[str] | None = None,
+    batch_size: int = 10,
+    dry_run: bool = True,
+    *,
+    sources: Paths | None = None,
+    client: Any = None,
+) -> dict[str, Any]:
+    """Migrate a collection's legacy chunks. Their files are in `sources`, or ALEXANDRIA_MIGRATION_SOURCES."""
+    library = client if isinstance(client, Library) else Library(_store(client, collection_name))
+    return library.migrate(
+        sources, priority_books=priority_books or (), batch_size=batch_size, dry_run=dry_run
+    ).to_dict()
 
 
 def retrieve_context(

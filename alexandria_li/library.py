@@ -1,6 +1,7 @@
 """`Library`: opens a store and composes the LlamaIndex components around it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,13 +17,18 @@ from alexandria_li.errors import UnknownBookError
 from alexandria_li.models.embedders import load_embedder
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.health import check_health
-from alexandria_li.operations.ingest.builders import LocalBuilder
+from alexandria_li.operations.ingest.builders import Builder, LocalBuilder
 from alexandria_li.operations.ingest.planning import Policy, recipe_of
 from alexandria_li.operations.ingest.report import IngestReport, OnProgress
 from alexandria_li.operations.ingest.run import Ingest
 from alexandria_li.operations.ingest.sources import CalibreSelection, survey
+from alexandria_li.operations.migration.backups import Backups
+from alexandria_li.operations.migration.options import MigrationOptions
+from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
+from alexandria_li.operations.migration.rollback import rollback
+from alexandria_li.operations.migration.run import migrate
 from alexandria_li.operations.removal import remove
-from alexandria_li.operations.transfer import export_library, import_library
+from alexandria_li.operations.transfer import OnPoints, export_library, import_library
 from alexandria_li.options import Scope
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.browsing import retrieve_context, summaries_of
@@ -122,18 +128,19 @@ class Library:
         calibre_ids: Sequence[int] = (),
         prune: bool = False,
         force: bool = False,
+        scheduler: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> IngestReport:
         """Add or update the books in these files, folders and Calibre libraries.
 
         `tags`, `authors` and `calibre_ids` select Calibre books, and `tag_domains` gives those with a tag
         its domain. `prune` removes books that have gone from these folders. `force` rebuilds unchanged ones.
+        `scheduler` is the address of a Dask cluster on which to build the books.
         """
         selection = CalibreSelection(_listed(tags), _listed(authors), _listed(calibre_ids))
         found = survey(_listed(paths), selection)
-        parser = self.as_node_parser()
+        parser, builder = self._equip(scheduler)
         policy = Policy(recipe_of(parser), domain, tag_domains or {}, force)
-        builder = LocalBuilder(parser, self.settings)
         return Ingest(self.store, builder, policy, self.embed_model.model_name, on_progress).run(
             found, prune=prune
         )
@@ -149,12 +156,75 @@ class Library:
         writer = None if extractive else llm or self.llm
         return summarize(self.store, self.book(book), self.embed_model, writer, **options)
 
-    def export_to(self, file: str | Path, **options: Any) -> dict[str, Any]:
-        """Write every point, with its vectors, to one engine-neutral file."""
-        return export_library(self.store, Path(file).expanduser(), **options)
+    def _equip(self, scheduler: str | None) -> tuple[HierarchyNodeParser, Builder]:
+        parser = self.as_node_parser()
+        if not scheduler:
+            return parser, LocalBuilder(parser, self.settings)
+        from alexandria_li.operations.ingest.cluster import ClusterBuilder  # Dask is an extra.
 
-    def import_from(self, file: str | Path, **options: Any) -> dict[str, Any]:
-        return import_library(self.store, Path(file).expanduser(), **options)
+        return parser, ClusterBuilder(scheduler, parser, self.settings)
+
+    # Moving and migrating
+
+    def export_to(
+        self, file: str | Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
+    ) -> dict[str, Any]:
+        """Write every point, with its vectors, to one engine-neutral file."""
+        return export_library(
+            self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress
+        )
+
+    def import_from(
+        self, file: str | Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
+    ) -> dict[str, Any]:
+        """Add an export's books. One that the library has in another version needs `overwrite`."""
+        return import_library(
+            self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress
+        )
+
+    def migrate(
+        self,
+        sources: Paths | None = None,
+        *,
+        dry_run: bool = True,
+        priority_books: Sequence[str] = (),
+        order: str = "domain",
+        use_counts: Mapping[str, float] | None = None,
+        batch_size: int = 10,
+        limit: int | None = None,
+        min_overlap: float = 0.6,
+        scheduler: str | None = None,
+        on_progress: OnMigrated | None = None,
+    ) -> MigrationReport:
+        """Replace legacy chunks with trees, built from the files in these folders and Calibre libraries.
+
+        `priority_books` go first, and the others by "domain", "title" or "use", which takes `use_counts`
+        by title. A file must hold the share `min_overlap` of a book's legacy text.
+        """
+        options = MigrationOptions(
+            dry_run=dry_run,
+            priority_books=_listed(priority_books),
+            order=order,
+            use_counts=use_counts or {},
+            batch_size=batch_size,
+            limit=limit,
+            min_overlap=min_overlap,
+        )
+        configured = filter(None, self.settings.alexandria_migration_sources.split(os.pathsep))
+        paths = _listed(configured if sources is None else sources)
+        return migrate(self.store, self.settings, paths, options, lambda: self._equip(scheduler), on_progress)
+
+    def rollback(self, books: str | Iterable[str] | None, *, dry_run: bool = False) -> list[Payload]:
+        """Put back the legacy chunks of the migrated books with these titles or ids, or with None, of all."""
+        return rollback(self.store, self._backups, None if books is None else _listed(books), dry_run=dry_run)
+
+    def migrated_ids(self) -> Iterator[tuple[str, list[str]]]:
+        """Each migrated chunk's id, and the ids of the passages that hold its text, by how much of it."""
+        return (pair for _, record in self._backups.records() for pair in record.ids.items())
+
+    @property
+    def _backups(self) -> Backups:
+        return Backups(self.settings.alexandria_migration_backups, self.store)
 
     # Asking
 

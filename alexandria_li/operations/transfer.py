@@ -1,14 +1,175 @@
-"""Export and import."""
+"""Export and import: a backup, the way from a folder to a server, and the way across an engine upgrade.
 
+A file holds the points that belong to no book, and then the books one after another. So memory is
+bounded by the largest book, and an import can commit each one as an ingest does.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from alexandria_li.errors import StoreError, UsageError
+from alexandria_li.nodes import Level, Payload
+from alexandria_li.operations.archive import read_archive, read_archive_header, write_archive
+from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import all_of, any_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.header import HEADER_ID, check_model, prepare, read_header
+from alexandria_li.stores.keywords import KEYWORD_FIELDS
+from alexandria_li.stores.points import Point, keyword_vectors
+
+OnPoints = Callable[[int], None]  # Is told how many more points are done.
+
+_BATCH = 256
+_TREE_KEYS = ("book_id", "revision", "chunk_level")
+_OUTSIDE_TREES = any_of(*map(is_empty, _TREE_KEYS))
+_BOOKKEEPING = any_of(at_level(Level.LIBRARY), all_of(at_level(Level.BOOK), none_of(is_empty("state"))))
 
 
-def export_library(store: PointStore, file: Path, **options: Any) -> dict[str, Any]:
-    raise NotImplementedError
+def export_library(
+    store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
+) -> dict[str, Any]:
+    """Others may write meanwhile. Each book is exported as it was at one moment."""
+    if os.path.lexists(file) and not (overwrite and file.is_file()):
+        remedy = "Name another, or use --overwrite" if file.is_file() else "Name a file"
+        raise UsageError(f"{file} exists already. {remedy}.")
+    if store.dimension is None:
+        raise StoreError(f"There is no library at {store.location} to export. Check its address and name.")
+    header = read_header(store)
+    described = {
+        "dimension": store.dimension,
+        "embedding_model": header.get("embedding_model"),
+        "analysers": header.get("analysers", []),
+    }
+    tally: Counter[str] = Counter(books=0)
+
+    def points() -> Iterator[Point]:
+        for group in _stored_groups(store):
+            yield from group
+            tally["books"] += _entry_in(group) is not None
+            if on_progress:
+                on_progress(len(group))
+
+    count = write_archive(file, described, points())
+    return {"file": str(file), **tally, "points": count, "bytes": file.stat().st_size}
 
 
-def import_library(store: PointStore, file: Path, **options: Any) -> dict[str, Any]:
-    raise NotImplementedError
+def import_library(
+    store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
+) -> dict[str, Any]:
+    """Add the file's points. All of it is checked first, and after a kill the same call resumes."""
+    described = read_archive_header(file)
+    model, dimension = described.get("embedding_model"), described["dimension"]
+    check_model(store, read_header(store), model, dimension)
+    languages = set()
+    for group in _filed_groups(file):
+        languages |= {_language(point.payload) for point in group if point.payload.get("chunk_level")}
+        if not overwrite:
+            _check_replaces_nothing(store, group, file)
+
+    with store.writing():
+        prepare(store, dimension, model, languages)
+        header = read_header(store)
+        analysers = sorted({*header["analysers"], *described.get("analysers", ())})
+        store.upsert([Point(HEADER_ID, {**header, "analysers": analysers})])
+        manifest.settle(store)
+    tally: Counter[str] = Counter(books=0, points=0)
+    for group in _filed_groups(file):
+        _store_group(store, group, overwrite)
+        tally.update(books=_entry_in(group) is not None, points=len(group))
+        if on_progress:
+            on_progress(len(group))
+    store.optimize()
+    store.flush()
+    return {"file": str(file), **tally}
+
+
+def _stored_groups(store: PointStore) -> Iterator[list[Point]]:
+    # Legacy chunks go first: a book that is migrated meanwhile is then exported twice, and not never.
+    loose = all_of(_OUTSIDE_TREES, none_of(_BOOKKEEPING), manifest.visible(store))
+    yield from _batches(store.scroll(loose, vectors=True, page_size=_BATCH))
+    for book_id in sorted(store.distinct("book_id", none_of(_OUTSIDE_TREES))):
+        yield _stored_book(store, book_id)
+
+
+def _stored_book(store: PointStore, book_id: str) -> list[Point]:
+    while True:
+        with store.session():
+            entry, visible = state = manifest.entry_of(store, book_id), manifest.visible(store)
+            nodes = all_of(equals("book_id", book_id), none_of(_OUTSIDE_TREES, at_level(Level.BOOK)), visible)
+            points = list(store.scroll(nodes, vectors=True, page_size=_BATCH))
+            if state == (manifest.entry_of(store, book_id), manifest.visible(store)):
+                return [Point(entry["id"], entry), *points] if entry else points
+
+
+def _filed_groups(file: Path) -> Iterator[list[Point]]:
+    def tree_of(point: Point) -> object:
+        return all(point.payload.get(key) for key in _TREE_KEYS) and point.payload["book_id"]
+
+    for tree, points in groupby(read_archive(file), tree_of):
+        yield from _batches(points, None if tree else _BATCH)
+
+
+def _batches(points: Iterable[Point], size: int | None = _BATCH) -> Iterator[list[Point]]:
+    remaining = iter(points)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def _entry_in(group: list[Point]) -> Payload | None:
+    first = group[0].payload if group else {}
+    return first if first.get("chunk_level") == Level.BOOK and first.get("revision") else None
+
+
+def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -> None:
+    if entry := _entry_in(group):
+        is_other = manifest.entry_of(store, entry["book_id"]) not in (None, entry)
+        clash = f"another version of {entry['book_title']!r}" if is_other else None
+    else:
+        filed = {point.id: point.payload for point in group}
+        others = (point.id for point in store.retrieve(list(filed)) if point.payload != filed[point.id])
+        clash = next((f"another point with the id {each}" for each in others), None)
+    if clash:
+        raise StoreError(
+            f"{store.location} has {clash} than {file}. Nothing was imported. "
+            "Import into a new collection, or use --overwrite to let the file win."
+        )
+
+
+def _store_group(store: PointStore, group: list[Point], overwrite: bool) -> None:
+    entry = _entry_in(group)
+    if entry is None:
+        with store.writing():
+            store.upsert(_with_keywords(group))
+    elif overwrite or manifest.entry_of(store, entry["book_id"]) != entry:
+        manifest.commit_book(store, entry, _with_keywords(group[1:]))
+
+
+def _with_keywords(points: list[Point]) -> list[Point]:
+    """Legacy chunks get none: they are searched by meaning, and would only skew the word statistics."""
+    chapters = _chapter_texts([point.payload for point in points])
+    for point in points:
+        payload, level = point.payload, point.payload.get("chunk_level")
+        point.sparse = {name: each for name, each in point.sparse.items() if name in KEYWORD_FIELDS.values()}
+        if level and point.dense is not None and not point.sparse:
+            text = chapters.get(point.id) or payload.get("full_text") or payload.get("text") or ""
+            if level == Level.SECTION and "start" in payload and payload.get("parent_id") in chapters:
+                text = chapters[payload["parent_id"]][payload["start"] : payload["end"]]
+            point.sparse = keyword_vectors({**payload, "text": text, "language": _language(payload)})
+    return points
+
+
+def _chapter_texts(payloads: list[Payload]) -> dict[str, str]:
+    """A tree's passages tile their chapter, whose own `text` may be cut short."""
+    passages = [each for each in payloads if each.get("chunk_level") == Level.PASSAGE and "revision" in each]
+    parts = defaultdict(list)
+    for passage in sorted(passages, key=lambda each: each["sequence_index"]):
+        parts[passage.get("parent_id", "")].append(passage["text"])
+    return {chapter: "".join(texts) for chapter, texts in parts.items()}
+
+
+def _language(payload: Payload) -> str | None:
+    return language if isinstance(language := payload.get("language"), str) else None

@@ -51,6 +51,9 @@ def ingest(
         bool, typer.Option("--prune", help="Remove books that have gone from these folders.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Build the books on this Dask cluster.")
+    ] = None,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -67,6 +70,7 @@ def ingest(
             calibre_ids=calibre_id or (),
             prune=prune,
             force=force,
+            scheduler=scheduler,
             on_progress=display.show,
         )
         display.list_news(report)

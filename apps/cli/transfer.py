@@ -1,9 +1,65 @@
 """`alexandria export` and `alexandria import`."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
 
-def export() -> None:
-    raise NotImplementedError
+import typer
+from alexandria_apps.cli.common import (
+    AsJson,
+    Collection,
+    Location,
+    counted,
+    err,
+    open_library,
+    out,
+    plain,
+    print_json,
+)
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 
-def import_() -> None:
-    raise NotImplementedError
+def export(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write, such as books.jsonl.gz.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Write the whole library, vectors included, to one file."""
+    with open_library(library, collection) as opened, _counting("Exporting") as advance:
+        done = opened.export_to(file, overwrite=overwrite, on_progress=advance)
+    if as_json:
+        print_json(done)
+    else:
+        size = f"{counted(done['books'], 'book')}, {counted(done['points'], 'point')}"
+        out.print(
+            plain(f"Exported {size} to {done['file']} ({done['bytes'] / 1e6:,.1f} MB)."), soft_wrap=True
+        )
+
+
+def import_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file that `alexandria export` wrote.")],
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace books and chunks that differ from the file's.")
+    ] = False,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Add the books in an exported file to the library, without embedding them again."""
+    with open_library(library, collection, must_exist=False) as opened, _counting("Importing") as advance:
+        done = opened.import_from(file, overwrite=overwrite, on_progress=advance)
+    if as_json:
+        print_json(done)
+    else:
+        size = f"{counted(done['books'], 'book')}, {counted(done['points'], 'point')}"
+        out.print(plain(f"Imported {size}. Library: {opened.location}"), soft_wrap=True)
+
+
+@contextmanager
+def _counting(activity: str) -> Iterator[Callable[[int], None]]:
+    columns = SpinnerColumn(), TextColumn(activity + ": {task.completed:,.0f} points"), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        task = progress.add_task(activity, total=None)
+        yield lambda points: progress.advance(task, points)

@@ -1,0 +1,169 @@
+"""Building books on a Dask cluster. Workers get a file's bytes and give back points; only this side writes."""
+
+import math
+import pickle
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from alexandria_li.book import Book
+from alexandria_li.errors import AlexandriaError, ReadError, UsageError
+from alexandria_li.limits import MAX_FILE_BYTES
+from alexandria_li.operations.ingest.building import BuiltBook, build_book
+from alexandria_li.operations.ingest.planning import Plan
+from alexandria_li.operations.ingest.reader_process import ReaderProcess
+from alexandria_li.operations.ingest.sources import content_hash
+from alexandria_li.parsers.node_parsers import HierarchyNodeParser
+from alexandria_li.settings import AlexandriaSettings
+
+try:
+    import cloudpickle
+    import distributed
+except ImportError as error:
+    raise UsageError("A scheduler needs Dask. Install the extra: pip install '.[dask]'") from error
+
+_DISTRIBUTION = "alexandria-li"
+_MOST_BOOKS_AT_ONCE = 64  # Each may wait here, built, for its turn to be stored.
+_CONNECT_SECONDS = 10
+_SECONDS_WITHOUT_WORKERS = 120
+_POLL_SECONDS = 1
+
+_worker_thread = threading.local()
+
+
+class ClusterBuilder:
+    """Dask gives a lost worker's book to another, and gives up on a book that has outlived several."""
+
+    def __init__(self, address: str, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> None:
+        self._address = address
+        secrets = {name: None for name, value in settings if isinstance(value, SecretStr)}
+        self._settings = settings.model_copy(update=secrets)
+        try:
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise AlexandriaError(
+                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or check the address."
+            ) from error
+        # As a task's result, the model travels to each worker once, and outlives the loss of any.
+        self._parser = self._client.submit(pickle.loads, cloudpickle.dumps(parser), pure=False)
+        self.capacity = min(max(sum(self._client.nthreads().values()), 1) + 1, _MOST_BOOKS_AT_ONCE)
+        self._threads = ThreadPoolExecutor(self.capacity, "alexandria-cluster")
+        self._places, self._entrance = threading.Semaphore(self.capacity), threading.Lock()
+        self._closed = threading.Event()
+
+    def submit(self, plan: Plan, on_step: Callable[[float], None]) -> Future[BuiltBook]:
+        return self._threads.submit(self._build_best, plan)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._client.close()
+
+    def _build_best(self, plan: Plan) -> BuiltBook:
+        """A Calibre book's files are sent one at a time, since the first nearly always serves."""
+        failures: list[ReadError] = []
+        for file in plan.source.files:
+            try:
+                built = self._build(*_with_content(plan, file))
+            except ReadError as error:
+                failures.append(error)
+            else:
+                passed_over = [
+                    f"{file.name} was read in its place, because {each.reason}" for each in failures[:1]
+                ]
+                return replace(built, warnings=passed_over + built.warnings)
+        raise failures[0]
+
+    def _build(self, plan: Plan, content: bytes) -> BuiltBook:
+        with suppress(distributed.KilledWorker):
+            return self._run(plan, content, places=1)
+        try:
+            # Dask blames every book that a dying worker had, so only a run alone finds the one at fault.
+            return self._run(plan, content, places=self.capacity)
+        except distributed.KilledWorker:
+            raise ReadError(
+                plan.source.files[0],
+                "every worker that took it died. Give the workers more memory, or ingest it without a scheduler.",
+            ) from None
+
+    def _run(self, plan: Plan, content: bytes, places: int) -> BuiltBook:
+        with ExitStack() as held:
+            with self._entrance:
+                for _ in range(places):
+                    held.enter_context(self._places)
+            try:
+                job = pickle.dumps((plan, self._settings, version(_DISTRIBUTION)))
+                return self._result(self._client.submit(_build_here, job, content, self._parser, pure=False))
+            except (AlexandriaError, distributed.KilledWorker):
+                raise
+            except Exception as error:
+                cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+                raise AlexandriaError(
+                    f"The Dask cluster at {self._address} failed ({cause}). Check that it is running and that "
+                    "all of its machines have Alexandria installed, and run this again to resume."
+                ) from error
+
+    def _result(self, task: "distributed.Future[BuiltBook]") -> BuiltBook:
+        deadline = math.inf
+        while not self._closed.is_set():
+            with suppress(TimeoutError):
+                distributed.wait([task], _POLL_SECONDS)
+                built: BuiltBook = task.result()
+                return built
+            now = time.monotonic()
+            deadline = math.inf if self._client.nthreads() else min(deadline, now + _SECONDS_WITHOUT_WORKERS)
+            if now > deadline:
+                raise AlexandriaError(
+                    f"The Dask scheduler at {self._address} has no workers. "
+                    f"Start some with `dask worker {self._address}`, and run this again to resume."
+                )
+        raise CancelledError
+
+
+def _with_content(plan: Plan, file: Path) -> tuple[Plan, bytes]:
+    """The plan for this one file, and its bytes."""
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise ReadError(file, "it is too large to read. Split it into volumes.")
+        provenance = {**plan.provenance, "content_hash": content_hash(file)}
+        content = file.read_bytes()
+    except OSError as error:
+        raise ReadError(file, f"it cannot be opened ({error.strerror}). Check its permissions.") from error
+    return replace(
+        plan, source=replace(plan.source, files=(file,)), provenance=provenance, stored=None
+    ), content
+
+
+def _build_here(job: bytes, content: bytes, parser: HierarchyNodeParser) -> BuiltBook:
+    """What a worker runs. `job` is packed, or Dask would walk through it in search of other tasks."""
+    plan, settings, coordinator_version = pickle.loads(job)
+    if (own_version := version(_DISTRIBUTION)) != coordinator_version:
+        raise AlexandriaError(
+            f"A Dask worker has Alexandria {own_version}, and this machine has {coordinator_version}. "
+            "Install one version on all of them."
+        )
+
+    def read(original: Path) -> Book:
+        with tempfile.TemporaryDirectory(prefix="alexandria-") as folder:
+            copy = Path(folder, original.name)  # A book without a title is named after its file.
+            copy.write_bytes(content)
+            try:
+                return _reader(settings.alexandria_read_timeout).read(copy)
+            except ReadError as error:
+                raise ReadError(original, error.reason) from None
+
+    return build_book(plan, read, parser, settings)
+
+
+def _reader(timeout: float) -> ReaderProcess:
+    """Each of a worker's threads keeps its reader from book to book. It ends when the worker does."""
+    readers: dict[float, ReaderProcess] = vars(_worker_thread).setdefault("readers", {})
+    return readers.setdefault(timeout, ReaderProcess(timeout))

@@ -1,0 +1,59 @@
+"""Where the text of each legacy chunk now stands. It is found by runs of words, however they are spaced."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from alexandria_li.stores.names import plain
+
+_RUN = 4
+_FOUND_SHARE = 0.4  # Another extractor's page headers and hyphens each spoil a few runs.
+_OVERLAP_SHARE = 0.1
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+
+
+def align(chunks: Mapping[str, str], passages: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
+    """For each chunk's id, the ids of the passages that hold its text, by how much of it. It may be none.
+
+    `passages` are ids and texts in reading order.
+    """
+    words: list[str] = []
+    owners: list[str] = []
+    for passage_id, text in passages:
+        words += _words(text)
+        owners += [passage_id] * (len(words) - len(owners))
+    sizes = Counter(owners)
+    owner_of: dict[int, str | None] = {}
+    for run, owner in zip(_runs(words), owners[_RUN // 2 :], strict=False):
+        owner_of[run] = owner if owner_of.get(run, owner) == owner else None  # A refrain points nowhere.
+    joined = f" {' '.join(words)} "
+
+    def by_phrase(own: list[str]) -> list[str]:
+        start = joined.find(f" {' '.join(own)} ") if own else -1
+        return [owners[joined.count(" ", 0, start)]] if start >= 0 else []
+
+    def passages_of(text: str) -> list[str]:
+        runs = _runs(own := _words(text))
+        found = [owner_of[run] for run in runs if run in owner_of]
+        if len(found) < _FOUND_SHARE * len(runs):
+            return []
+        votes = Counter(filter(None, found)).most_common()
+        best = [each for each, count in votes if count >= _OVERLAP_SHARE * min(len(runs), sizes[each])]
+        return best or by_phrase(own) or [each for each, _ in votes[:1]]
+
+    return {chunk_id: passages_of(text) for chunk_id, text in chunks.items()}
+
+
+def found_share(chunks: Mapping[str, str], ids: Mapping[str, list[str]]) -> float:
+    """How much of the chunks' text, by length, has a place among the passages."""
+    total = sum(len(text) for text in chunks.values())
+    return sum(len(text) for chunk_id, text in chunks.items() if ids[chunk_id]) / max(total, 1)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(plain(text))
+
+
+def _runs(words: Sequence[str]) -> list[int]:
+    return [hash(run) for run in zip(*(words[start:] for start in range(_RUN)), strict=False)]

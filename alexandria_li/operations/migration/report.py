@@ -1,0 +1,32 @@
+"""What a migration has done, or would do."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from alexandria_li.nodes import Payload
+
+
+@dataclass
+class MigrationReport:
+    """Each book has its legacy `book_title`, `author`, `domain` and count of `legacy_chunks`."""
+
+    dry_run: bool
+    backups: str  # The folder of saved copies.
+    migrated: list[Payload] = field(default_factory=list)  # With `path`, `book_id` and `unmapped_chunks`.
+    pending: list[Payload] = field(default_factory=list)  # In order, each with its likeliest `path`.
+    missing: list[Payload] = field(default_factory=list)  # No file was found.
+    failed: list[Payload] = field(default_factory=list)  # With `path` and `reason`.
+    warnings: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        counts = (
+            f"{len(getattr(self, name))} {name}" for name in ("migrated", "pending", "missing", "failed")
+        )
+        return f"MigrationReport({', '.join(counts)})"
+
+
+OnMigrated = Callable[[MigrationReport], None]  # Is called with the report so far, after each book.
