@@ -104,6 +104,12 @@ def test_a_short_lead_under_the_title_is_body():
     assert [each.matter for each in detect_chapters(book).chapters] == ["body", "body"]
 
 
+def test_a_short_list_that_opens_a_document_is_body():
+    text = "Needs\n\nrope\nsail\n\nSteps\n\n" + "\n\n".join(prose(2000))
+    headings = [Heading(0, "Needs", 1), Heading(text.index("Steps"), "Steps", 1)]
+    assert paths(Book("Tides", text, layout=Layout(headings=headings))) == ["Needs", "Steps"]
+
+
 def test_a_toc_that_misses_most_of_the_book_gives_way_to_headings():
     book = book_of(*((2, f"Tide {name}", 8000) for name in "abc"), field="headings")
     book.layout.toc = [Heading(0, "Start", 1)]

@@ -135,51 +135,48 @@ def _apparatus(book: Book, chapter: Chapter) -> Iterator[Draft]:
 
 def _with_title_pages(book: Book, drafts: list[Draft]) -> list[Draft]:
     """The scraps before a book begins are front matter, whatever their headings say."""
-    sizes = {draft: body_size(book, draft.chapter.start, draft.chapter.end) for draft in drafts}
-    body = [draft for draft in drafts if draft.chapter.matter == "body"]
-    usual = median([sizes[draft] for draft in body if sizes[draft] > _OPENING] or [0])
+    sizes = {each: body_size(book, each.start, each.end) for each, _ in drafts if each.matter == "body"}
+    usual = median([size for size in sizes.values() if size > _OPENING] or [0])
     contents = next((each.start for each, _ in drafts if role_of(each.title) == "contents"), 0)
     is_long = sum(sizes.values()) > _LONG_BOOK
-    scraps: set[Draft] = set()
-    for draft in body[:-1]:
-        chapter, size = draft.chapter, sizes[draft]
-        label, is_named_as_book = label_of(chapter.title), letters(chapter.title) == letters(book.title)
+    scraps = set()
+    for chapter, size in list(sizes.items())[:-1]:
+        is_named_as_book = letters(chapter.title) == letters(book.title)
+        label = None if is_named_as_book else label_of(chapter.title)  # As in "20 Years After".
         prose = prose_length(book.text, chapter.start, chapter.end)
         has_prose = prose > min(_SOME_PROSE, (chapter.end - chapter.start) // 2)
         if (label and label.kind != "volume") or size > (_TITLE_PAGE if has_prose else 4 * _TITLE_PAGE):
             break
-        if role_of(chapter.title) or (
-            draft.is_opening and not is_named_as_book and len(scraps) == 0 < chapter.start
-        ):
-            continue
-        is_imprint = _IMPRINT.search(book.text, chapter.start, chapter.end) and 4 * size < usual
-        is_slight = not has_prose and ((is_named_as_book and usual > 0) or 4 * size < usual)
-        if is_imprint or is_slight or (is_long and chapter.end <= contents):
-            scraps.add(draft)
-    return [Draft(replace(draft.chapter, matter="front")) if draft in scraps else draft for draft in drafts]
+        is_slight = 4 * size < usual
+        is_imprint = is_slight and _IMPRINT.search(book.text, chapter.start, chapter.end)
+        is_title_page = is_named_as_book and not has_prose and usual > 0
+        is_scrap = is_long and (chapter.end <= contents or (is_slight and not has_prose))
+        if (is_imprint or is_title_page or is_scrap) and not role_of(chapter.title):
+            scraps.add(chapter)
+    return [
+        Draft(replace(each.chapter, matter="front")) if each.chapter in scraps else each for each in drafts
+    ]
 
 
 def _without_bare_headings(book: Book, drafts: list[Draft]) -> list[Chapter]:
-    """A heading with no text, or a part's short opening, goes with the chapter that follows."""
     chapters: list[Chapter] = []
-    for chapter, is_opening in reversed(drafts):
-        is_short = (
-            is_opening
-            and not book.layout.markdown
-            and body_size(book, chapter.start, chapter.end) <= _OPENING
-        )
-        is_bare = chapter.matter == "body" and (
-            is_short or is_only(chapter.title, book.text, chapter.start, chapter.end)
-        )
-        following = chapters[-1] if chapters else None
-        if (
-            following
-            and is_bare
-            and (following.matter == "body" or not prose_length(book.text, chapter.start, chapter.end))
-        ):
+    for draft in reversed(drafts):
+        chapter, following = draft.chapter, chapters[-1] if chapters else None
+        if following and _leads_into(book, draft, following):
             chapters[-1] = following.after(chapter)
         elif following and chapter.matter == following.matter == "front" and not role_of(following.title):
             chapters[-1] = chapter.before(following)
         else:
             chapters.append(chapter)
     return chapters[::-1]
+
+
+def _leads_into(book: Book, draft: Draft, following: Chapter) -> bool:
+    """A heading with no text, or a part's short opening, goes with the chapter that follows."""
+    chapter = draft.chapter
+    if chapter.matter != "body":
+        return False
+    if is_only(chapter.title, book.text, chapter.start, chapter.end):
+        return True
+    opens_body = draft.is_opening and following.matter == "body" and not book.layout.markdown
+    return opens_body and body_size(book, chapter.start, chapter.end) <= _OPENING

@@ -21,48 +21,38 @@ class Assembled(NamedTuple):
 def assemble(renderer: Renderer, apparatus: Iterable[Span] = ()) -> Assembled:
     """The notes that were set aside go before the back matter. `apparatus` is more front or back matter."""
     body, notes = renderer.body, renderer.notes
-    body_text = "".join(body.pieces)
-
-    def at_word(text: str, offset: int) -> int:
-        gap = _GAP.match(text, offset)
-        return gap.end() if gap and offset else offset
-
-    marked = [*body.matter, *gutenberg_matter(body_text), *(MatterSpan(*span, "front") for span in apparatus)]
-    marked = [
-        MatterSpan(at_word(body_text, start), at_word(body_text, end), kind) for start, end, kind in marked
-    ]
-    matter = _disjoint(marked, body.length)
-    cut = body.length
+    body_text, notes_text = "".join(body.pieces), "".join(notes.pieces)
+    matter = _matter(body_text, [*body.matter, *(MatterSpan(*span, "front") for span in apparatus)])
+    cut = len(body_text)
     for span in reversed(matter):
         cut = span.start if span.matter == "back" and span.end == cut else cut
 
-    inserted = "".join(notes.pieces)
-    lead = PARAGRAPH if inserted and 0 < cut == body.length else ""
-    inserted = lead + inserted + (PARAGRAPH if inserted and cut < body.length else "")
-    text = body_text[:cut] + inserted + body_text[cut:]
+    before, after = body_text[:cut], body_text[cut:]
+    if notes_text:
+        before += PARAGRAPH if before and not after else ""
+        notes_text += PARAGRAPH if after else ""
+    text, notes_start = before + notes_text + after, len(before)
 
     def in_body(offset: int) -> int:
-        offset = at_word(body_text, offset)
-        return offset + len(inserted) * (offset >= cut)
+        offset = _at_word(body_text, offset)
+        return offset if offset < cut else offset + len(text) - len(body_text)
 
     def in_notes(offset: int) -> int:
-        return at_word(text, cut + len(lead) + offset)
+        return notes_start + _at_word(notes_text, offset)
 
     layout = Layout(calibre_breaks=sorted({in_body(offset) for offset in body.breaks}))
+    for start, end, kind in matter:
+        layout.matter.append(MatterSpan(in_body(start), notes_start if end == cut else in_body(end), kind))
+    if notes_text:
+        layout.matter.append(MatterSpan(notes_start, notes_start + len(notes_text), "notes"))
+        layout.headings.append(Heading(notes_start, "Notes", 1))
     for flow, at in ((body, in_body), (notes, in_notes)):
         layout.headings += [each._replace(offset=at(each.offset)) for each in flow.headings]
         layout.pages += [each._replace(offset=at(each.offset)) for each in flow.pages]
         layout.blocks += [Span(at(start), at(end - 1) + 1) for start, end in flow.blocks if start < end]
-    if inserted:
-        layout.headings.insert(len(body.headings), Heading(cut + len(lead), "Notes", 1))
+    layout.matter.sort()
     layout.headings.sort(key=lambda heading: heading.offset)
     layout.blocks, layout.pages = _outermost(layout.blocks), tidy_pages(layout.pages)
-    for start, end, kind in matter:
-        layout.matter.append(
-            MatterSpan(in_body(start), end + (len(inserted) if end > cut else len(lead) * (end == cut)), kind)
-        )
-    if inserted:
-        layout.matter = sorted([*layout.matter, MatterSpan(cut + len(lead), cut + len(inserted), "notes")])
     return Assembled(text, layout, {target: in_body(offset) for target, offset in body.anchors.items()})
 
 
@@ -79,12 +69,17 @@ def _outermost(spans: list[Span]) -> list[Span]:
     return kept
 
 
-def _disjoint(spans: list[MatterSpan], length: int) -> list[MatterSpan]:
-    """Markup seldom says at which end of the book a title page or licence stands; its place does."""
+def _at_word(text: str, offset: int) -> int:
+    gap = _GAP.match(text, offset)
+    return gap.end() if gap and offset else offset
+
+
+def _matter(text: str, marked: list[MatterSpan]) -> list[MatterSpan]:
+    """Spans that do not overlap. Markup seldom says which matter is at the back; its place does."""
     kept: list[MatterSpan] = []
-    for start, end, matter in sorted(spans, key=lambda span: (span.start, -span.end)):
-        start = max(start, kept[-1].end) if kept else start
+    for span in sorted([*marked, *gutenberg_matter(text)], key=lambda span: (span.start, -span.end)):
+        start, end = max(_at_word(text, span.start), kept[-1].end if kept else 0), _at_word(text, span.end)
         if start < end:
-            is_back = matter == "front" and start > max(length - end, 0)
-            kept.append(MatterSpan(start, end, "back" if is_back else matter))
+            is_back = span.matter == "front" and start > len(text) - end
+            kept.append(MatterSpan(start, end, "back" if is_back else span.matter))
     return kept
