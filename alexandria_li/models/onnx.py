@@ -1,25 +1,30 @@
-"""A sentence-transformers encoder on ONNX Runtime: the default embedder, with no PyTorch."""
+"""A sentence-transformers encoder on ONNX Runtime: the default embedder, which needs no PyTorch."""
 
 import asyncio
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.callbacks import CallbackManager
-from numpy.typing import NDArray
 from pydantic import Field
 from tokenizers import Tokenizer
 
 from alexandria_li.errors import ModelError
+from alexandria_li.models.gpu import GpuEncoder, Pieces, Vectors, start_gpu
 from alexandria_li.models.hub import model_file
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
 
+_T = TypeVar("_T")
+
 _DEFAULT_REPOSITORY = f"Xenova/{DEFAULT_EMBEDDING_MODEL}"
+_DEFAULT_FOR_TORCH = f"sentence-transformers/{DEFAULT_EMBEDDING_MODEL}"
+_FEWEST_FOR_GPU = 16  # A question or a short runbook is done before a GPU has started.
 _WEIGHTS = {
     "int8": ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx"),
     "float32": ("onnx/model.onnx", "model.onnx"),
@@ -33,6 +38,7 @@ class OnnxEmbedding(BaseEmbedding):
     max_length: int = Field(default=256, gt=2, description="Word pieces read, special tokens included.")
     precision: Literal["int8", "float32"] = "int8"
     threads: int | None = Field(default=None, gt=0, description="By default, one for each core.")
+    device: Literal["auto", "cpu"] = Field(default="auto", description="auto: batches go to any GPU.")
     embed_batch_size: int = Field(default=512, gt=0)
     callback_manager: CallbackManager = Field(default_factory=lambda: CallbackManager([]), exclude=True)
 
@@ -45,23 +51,14 @@ class OnnxEmbedding(BaseEmbedding):
         encodings = _tokenizer(self._repository).encode_batch_fast(list(texts), add_special_tokens=False)
         return [len(encoding) for encoding in encodings]
 
-    def token_vectors(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
+    def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, one vector for each of its word pieces."""
-        session = _session(self._repository, self.precision)
-        inputs = {each.name for each in session.get_inputs()}
-        encodings = _tokenizer(self._repository, self.max_length).encode_batch_fast(list(texts))
+        return _on_cpu(self._repository, self.precision, self._pieces(texts), self.threads, np.asarray)
 
-        def encode(piece_ids: list[int]) -> NDArray[np.float32]:
-            ids = np.array([piece_ids], dtype=np.int64)
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-            return np.asarray(session.run(None, {name: feed[name] for name in inputs})[0][0])
-
-        # One text to a call and one call to a core: nothing is spent on padding, and int8 scales,
-        # which are chosen per call, cannot make a vector depend on the other texts in its batch.
-        if len(encodings) == 1:
-            return [encode(encodings[0].ids)]
-        with ThreadPoolExecutor(self.threads or usable_cores()) as pool:
-            return list(pool.map(encode, [encoding.ids for encoding in encodings]))
+    @property
+    def uses_gpu(self) -> bool:
+        """Known once a batch has been embedded."""
+        return self.device == "auto" and _gpu(self._repository, self.precision).in_use
 
     @property
     def _repository(self) -> str:
@@ -69,8 +66,17 @@ class OnnxEmbedding(BaseEmbedding):
         return _DEFAULT_REPOSITORY if is_default else self.model_name
 
     def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
-        means = [vectors.mean(axis=0) for vectors in self.token_vectors(texts)]
-        return [(mean / np.linalg.norm(mean)).tolist() for mean in means]
+        pieces = self._pieces(texts)
+        if self.device == "auto" and len(texts) >= _FEWEST_FOR_GPU:
+            vectors = _gpu(self._repository, self.precision).encode(pieces)
+            if vectors is not None:
+                return [vector.tolist() for vector in vectors]
+        means = _on_cpu(self._repository, self.precision, pieces, self.threads, _mean)
+        return [mean.tolist() for mean in means]
+
+    def _pieces(self, texts: Sequence[str]) -> Pieces:
+        encodings = _tokenizer(self._repository, self.max_length).encode_batch_fast(list(texts))
+        return [encoding.ids for encoding in encodings]
 
     def _get_text_embedding(self, text: str) -> list[float]:
         return self._get_text_embeddings([text])[0]
@@ -89,6 +95,50 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _on_cpu(
+    repository: str, precision: str, texts: Pieces, threads: int | None, pool: Callable[[Vectors], Vectors]
+) -> list[Vectors]:
+    session = _session(repository, precision)
+    inputs = {each.name for each in session.get_inputs()}
+
+    def encode(piece_ids: Sequence[int]) -> Vectors:
+        ids = np.array([piece_ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        return pool(session.run(None, {name: feed[name] for name in inputs})[0][0])
+
+    # One text to a call and one call to a core: nothing is spent on padding, and int8 scales,
+    # which are chosen per call, cannot make a vector depend on the other texts in its batch.
+    if len(texts) == 1:
+        return [encode(texts[0])]
+    with ThreadPoolExecutor(threads or usable_cores()) as workers:
+        return list(workers.map(encode, texts))
+
+
+def _mean(piece_vectors: Vectors) -> Vectors:
+    mean = piece_vectors.mean(axis=0)
+    return np.asarray(mean / np.linalg.norm(mean))
+
+
+def _once(load: Callable[..., _T]) -> Callable[..., _T]:
+    """`cache`, and a thread waits for what another is loading."""
+    cached, lock = cache(load), threading.Lock()
+
+    def loaded(*arguments: object) -> _T:
+        with lock:
+            return cached(*arguments)
+
+    return loaded
+
+
+@_once
+def _gpu(repository: str, precision: str) -> GpuEncoder:
+    for_torch = _DEFAULT_FOR_TORCH if repository == _DEFAULT_REPOSITORY else None
+    return GpuEncoder(
+        partial(start_gpu, repository, for_torch),
+        lambda texts: np.array(_on_cpu(repository, precision, texts, 1, _mean)),
+    )
+
+
 @cache
 def _tokenizer(repository: str, max_length: int | None = None) -> Tokenizer:
     tokenizer = Tokenizer.from_file(str(_first_file(repository, ("tokenizer.json",))))
@@ -100,7 +150,7 @@ def _tokenizer(repository: str, max_length: int | None = None) -> Tokenizer:
     return tokenizer
 
 
-@cache
+@_once
 def _session(repository: str, precision: str) -> Any:
     import onnxruntime
 
