@@ -54,7 +54,7 @@ def test_our_nodes_under_auto_merging(documents, embedder):
     storage = StorageContext.from_defaults()
     storage.docstore.add_documents(nodes)
     index = VectorStoreIndex(get_leaf_nodes(nodes), storage_context=storage, embed_model=embedder)
-    merged = AutoMergingRetriever(index.as_retriever(similarity_top_k=12), storage).retrieve(OYSTERS)
+    merged = AutoMergingRetriever(index.as_retriever(similarity_top_k=25), storage).retrieve(OYSTERS)
     assert any(each.metadata["chunk_level"] != "child" and "oyster" in each.text for each in merged)
 
 

@@ -24,6 +24,7 @@ class Candidates:
     )
     passages: dict[str, Payload] = field(default_factory=dict)  # Only the fields that place them.
     sections: dict[str, Payload] = field(default_factory=dict)
+    phrase_shares: dict[str, float] = field(default_factory=dict)
 
     @property
     def addresses(self) -> dict[str, Address]:
@@ -33,7 +34,8 @@ class Candidates:
         }
 
     def standings(self) -> dict[str, float]:
-        return vote(self.addresses, *self.levels.values())
+        passages, sections, chapters = self.levels.values()
+        return vote(self.addresses, passages, sections, chapters, self.phrase_shares)
 
 
 def chapter_key(passage: Payload) -> str:

@@ -1,5 +1,6 @@
 """Pieces: the ranges of text that a context is put together from."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -86,15 +87,12 @@ def located(passage: Payload, chapter: Payload | None) -> Payload:
     """Another program's passage, with the offsets at which its chapter holds it."""
     if chapter is None or "start" in passage:
         return passage
-    start = _whole_text(chapter).find(passage["text"]) if passage.get("text") else -1
-    if start < 0:
+    words = (passage.get("text") or "").split()
+    found = words and re.search(r"\s+".join(map(re.escape, words)) + r"\s*", _whole_text(chapter))
+    if not found:
         return passage
-    return {
-        **passage,
-        "chunk_level": Level.PASSAGE.value,
-        "start": start,
-        "end": start + len(passage["text"]),
-    }
+    place = {"text": found[0], "start": found.start(), "end": found.end()}
+    return {**passage, "chunk_level": Level.PASSAGE.value, **place}
 
 
 def chapter_maps(chapters: Mapping[str, Payload], passages: Sequence[Payload]) -> dict[str, ChapterMap]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -18,12 +19,13 @@ from alexandria_li.nodes import Level, Payload, to_node
 from alexandria_li.notices import warn
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions, check_question
 from alexandria_li.retrieval.candidates import Candidates, chapter_key, gather
-from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.phrases import phrase_share
+from alexandria_li.retrieval.relevance import coverage, evidence, for_scope, relevance
 from alexandria_li.retrieval.scope import scope_filter
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
 from alexandria_li.stores.header import check_model, read_header
-from alexandria_li.stores.keywords import document_vector, query_terms, query_vector
+from alexandria_li.stores.keywords import has_stop_words, query_terms, query_vector, terms_in_order
 from alexandria_li.stores.metadata_filters import translate
 from alexandria_li.stores.opening import as_library_store
 from alexandria_li.stores.points import DenseVector, Search
@@ -33,6 +35,7 @@ NO_KEYWORDS = (
     "This collection has no keyword fields, so it is searched by meaning alone. "
     "Export it and import it into a new collection to add them."
 )
+_PASSAGES_READ = 80  # For their phrases.
 _PASSAGES_FOR_CONFIDENCE = 5
 
 
@@ -82,7 +85,9 @@ class HierarchicalRetriever(BaseRetriever):
             )
             if self._options.keyword_search:
                 terms = query_terms(question, header.get("analysers", ()))
-                matches = self._by_vote(vector, terms, where) + self._by_cosine(vector, all_of(where, LEGACY))
+                matches = self._by_vote(question, vector, terms, where) + self._by_cosine(
+                    vector, all_of(where, LEGACY)
+                )
             else:
                 matches = self._by_cosine(vector, all_of(where, any_of(at_level(Level.PASSAGE), LEGACY)))
         matches.sort(key=lambda match: -match["score"])
@@ -99,20 +104,24 @@ class HierarchicalRetriever(BaseRetriever):
             if hit.score >= self._options.threshold and hit.payload.get("text")
         ]
 
-    def _by_vote(self, vector: DenseVector, terms: list[frozenset[int]], where: Filter) -> list[Payload]:
+    def _by_vote(
+        self, question: str, vector: DenseVector, terms: list[frozenset[int]], where: Filter
+    ) -> list[Payload]:
         if not self.store.has_keywords:
             warn(NO_KEYWORDS)
-        found = gather(
-            self.store, vector, query_vector(terms if self.store.has_keywords else []), where, self._limit
-        )
+        keywords = query_vector(terms if self.store.has_keywords else [])
+        found = gather(self.store, vector, keywords, where, self._limit)
+        passages = self.store.payloads(list(found.standings())[: max(self._limit, _PASSAGES_READ)])
+        found.phrase_shares = _phrase_shares(question, passages)
         standings, cosines = found.standings(), found.levels[Level.PASSAGE].cosines
-        passages = list(
-            self.store.payloads(list(standings)[: max(self._limit, _PASSAGES_FOR_CONFIDENCE)]).values()
-        )
-        sureness = confidence(
-            max(cosines.values(), default=0.0),
-            terms,
-            (_terms_in(passage) for passage in passages[:_PASSAGES_FOR_CONFIDENCE]),
+        ranked = [passages[node] for node in standings if node in passages]
+        if not ranked:
+            return []
+
+        covered = max(_coverage(terms, passage) for passage in ranked[:_PASSAGES_FOR_CONFIDENCE])
+        sureness = for_scope(
+            evidence(max(cosines.values(), default=0.0), covered),
+            lambda: self.store.count(all_of(where, at_level(Level.PASSAGE))),
         )
         in_chapter = _standings_by_chapter(found, standings)
         matches = (
@@ -122,14 +131,24 @@ class HierarchicalRetriever(BaseRetriever):
                 "similarity": cosines.get(passage["id"], 0.0),
                 "chapter_votes": in_chapter[chapter_key(passage)],
             }
-            for passage in passages
+            for passage in ranked
         )
         return list(takewhile(lambda match: match["score"] >= self._options.threshold, matches))
 
 
-def _terms_in(passage: Payload) -> set[int]:
+def _phrase_shares(question: str, passages: dict[str, Payload]) -> dict[str, float]:
+    asked = cache(lambda language: terms_in_order(question, language))
+    return {
+        node: phrase_share(asked(each.get("language")), terms_in_order(each["text"], each.get("language")))
+        for node, each in passages.items()
+    }
+
+
+def _coverage(terms: list[frozenset[int]], passage: Payload) -> float:
     text = "\n".join([passage.get("book_title") or "", *passage.get("breadcrumbs", ()), passage["text"]])
-    return set(document_vector(text, Level.PASSAGE, passage.get("language")).indices)
+    share = coverage(terms, set(terms_in_order(text, passage.get("language"))))
+    # With no list of stop words, about half of a question's terms say nothing of its subject.
+    return share if has_stop_words(passage.get("language")) else min(2 * share, 1.0)
 
 
 def _standings_by_chapter(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from alexandria_li.nodes import Payload
-from alexandria_li.retrieval.pieces import ChapterMap, Piece, piece_of
+from alexandria_li.retrieval.pieces import ChapterMap, Piece
 
 _KEPT_PER_STEP = 0.8  # A passage is worth this much of the one next to it, on the way out from a match.
 
@@ -13,15 +13,14 @@ def chapter_context(matches: Sequence[Payload], chapters: Mapping[str, ChapterMa
     worth: dict[str, list[float]] = {}
     best_standing = 1.0
     for match in matches:
-        piece = piece_of(match)
-        if not (chapter := chapters.get(piece.owner)):
+        if not (chapter := chapters.get(owner := match.get("parent_id", ""))):
             continue
-        index, votes = chapter.index_at(piece.start), dict(match.get("chapter_votes", ()))
-        if piece.owner not in worth:
-            worth[piece.owner] = [votes.get(each, 0.0) for each in range(len(chapter))]
+        index, votes = chapter.index_at(match.get("start", 0)), dict(match.get("chapter_votes", ()))
+        if owner not in worth:
+            worth[owner] = [votes.get(each, 0.0) for each in range(len(chapter))]
         # A match that came from another retriever has no votes, and then its rank stands in.
         best_standing = votes.get(index, best_standing * _KEPT_PER_STEP**0.5)
-        _spread(worth[piece.owner], index, best_standing)
+        _spread(worth[owner], index, best_standing)
     ranked = sorted((-value, owner, index) for owner, row in worth.items() for index, value in enumerate(row))
     return (chapters[owner][index] for _, owner, index in ranked)
 

@@ -1,13 +1,17 @@
-"""The hierarchy ranks: a passage is scored by itself, its neighbours, its section and its chapter."""
+"""The hierarchy ranks: a passage is scored by itself, its phrases, its neighbours, its section and its chapter."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _DENSE_WEIGHT = 0.4  # The rest goes to keywords.
-_NEIGHBOUR_WEIGHT = 0.15
+_POOLED_DENSE_WEIGHT = 0.3  # The mean of many vectors is vaguer than one.
 _SECTION_WEIGHT = 0.5
 _CHAPTER_WEIGHT = 0.5
+# What a passage takes from itself, from each neighbour, and from each neighbour's neighbour.
+_SCORE_WEIGHTS = (0.7, 0.15)
+_PHRASE_WEIGHTS = (0.5, 0.275, 0.075)
+_TELLING_PHRASE_SHARE = 0.5  # A smaller share is not scaled up to 1, even if no passage has more.
 
 
 class Address(NamedTuple):
@@ -26,33 +30,41 @@ class LevelScores:
     keywords: dict[str, float] = field(default_factory=dict)
     cosine_floor: float = 0.0  # The cosine of a node with nothing to say for itself.
 
-    def blended(self) -> dict[str, float]:
+    def blended(self, dense_weight: float = _POOLED_DENSE_WEIGHT) -> dict[str, float]:
         """Both kinds of score, each scaled so that the level's best is 1, and added by weight."""
         dense, sparse = _scaled(self.cosines, self.cosine_floor), _scaled(self.keywords, 0.0)
         return {
-            node: _DENSE_WEIGHT * dense.get(node, 0) + (1 - _DENSE_WEIGHT) * sparse.get(node, 0)
+            node: dense_weight * dense.get(node, 0) + (1 - dense_weight) * sparse.get(node, 0)
             for node in dense | sparse
         }
 
 
 def vote(
-    addresses: Mapping[str, Address], passages: LevelScores, sections: LevelScores, chapters: LevelScores
+    addresses: Mapping[str, Address],
+    passages: LevelScores,
+    sections: LevelScores,
+    chapters: LevelScores,
+    phrase_shares: Mapping[str, float],
 ) -> dict[str, float]:
     """Each passage's standing, best first, where the best is 1."""
-    own, of_section, of_chapter = passages.blended(), sections.blended(), chapters.blended()
-    at = {(address.chapter, address.sequence): own.get(node, 0) for node, address in addresses.items()}
+    totals = dict.fromkeys(addresses, 0.0)
+    node_at = {(address.chapter, address.sequence): node for node, address in addresses.items()}
 
-    def total(node: str, address: Address) -> float:
-        around = sum(at.get((address.chapter, address.sequence + step), 0) for step in (-1, 1))
-        return (
-            (1 - 2 * _NEIGHBOUR_WEIGHT) * own.get(node, 0)
-            + _NEIGHBOUR_WEIGHT * around
-            + _SECTION_WEIGHT * of_section.get(address.section or "", 0)
-            + _CHAPTER_WEIGHT * of_chapter.get(address.chapter, 0)
-        )
+    def spread(scores: Mapping[str, float], weights: Sequence[float]) -> None:
+        for node, score in scores.items():
+            chapter, _, sequence = addresses[node]
+            for step in range(1 - len(weights), len(weights)):
+                if near := node_at.get((chapter, sequence + step)):
+                    totals[near] += weights[abs(step)] * score
 
-    totals = _scaled({node: total(node, address) for node, address in addresses.items()}, 0.0)
-    return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
+    spread(passages.blended(_DENSE_WEIGHT), _SCORE_WEIGHTS)
+    most = max([_TELLING_PHRASE_SHARE, *phrase_shares.values()])
+    spread({node: share / most for node, share in phrase_shares.items() if share}, _PHRASE_WEIGHTS)
+    of_section, of_chapter = sections.blended(), chapters.blended()
+    for node, address in addresses.items():
+        totals[node] += _SECTION_WEIGHT * of_section.get(address.section or "", 0)
+        totals[node] += _CHAPTER_WEIGHT * of_chapter.get(address.chapter, 0)
+    return dict(sorted(_scaled(totals, 0.0).items(), key=lambda item: (-item[1], item[0])))
 
 
 def _scaled(scores: Mapping[str, float], floor: float) -> dict[str, float]:

@@ -56,12 +56,22 @@ def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]
     return list(dict.fromkeys(each for each in terms if each))
 
 
+def terms_in_order(text: str, language: str | None) -> list[int]:
+    """One term for each word that is not a stop word."""
+    name = analyser_name(language)
+    return [term for word in _WORD.findall(_spaced(text).lower()) for term in _terms(word, name)]
+
+
+def has_stop_words(language: str | None) -> bool:
+    return analyser_name(language) != _UNSTEMMED
+
+
 def query_vector(terms: Iterable[frozenset[int]]) -> SparseVector:
     indices = sorted(frozenset[int]().union(*terms))
     return SparseVector(indices, [1.0] * len(indices))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=65_536)
 def _terms(word: str, name: str) -> frozenset[int]:
     return frozenset(
         _analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE]).embed_query(_prepare(word, name)).indices

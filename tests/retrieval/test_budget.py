@@ -101,9 +101,9 @@ def test_a_share_that_chapters_leave_unused_passes_to_matches(annals):
 
 def test_chapter_context_follows_the_votes_and_not_the_chapters_opening(annals):
     chapters, passages = annals
-    match = {**passages[10], "chapter_votes": [(10, 1.0), (24, 0.95)]}
+    match = {**passages[10], "chapter_votes": [(10, 1.0), (18, 0.95)]}
     text, _ = assemble_hierarchical_context([match], chapters, {}, 900, "contextual")
-    assert passages[24]["text"].strip() in text
+    assert passages[18]["text"].strip() in text
     assert passages[0]["text"].strip() not in text
 
 

@@ -128,7 +128,7 @@ def test_a_tokenizer_sets_the_measure(sample_library):
 
 
 def test_siblings_of_the_sixth_passage_of_twelve(empty_library, tmp_path):
-    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(125)))
+    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(170)))
     (chapter,) = empty_library.chapters("Annals")
     assert chapter["child_count"] >= 12
     siblings = fetch_sibling_chunks(chapter["id"], 5, 2, "alexandria", empty_library)
