@@ -36,7 +36,7 @@ _LEADING_MATCHES = {Reach.BOOK: 0, Reach.THREAD: 2}  # These go before the passa
 _MOST_BOOKS = 3
 _FEW = 32
 _PASSAGE_TOKENS = 220
-_STRETCHES = (3, 24)
+_STRETCHES = (5, 24)  # With five, the first three to be taken lie well apart.
 _SHORTEST_APEX = 200  # Tokens, when many books share a budget.
 _BOOKS = any_of(manifest.COMMITTED, APEXES)  # A book that a pipeline stored has no manifest entry.
 

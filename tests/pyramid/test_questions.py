@@ -1,0 +1,162 @@
+from collections import Counter
+
+import pytest
+
+from alexandria_li import UnknownBookError, UsageError
+from alexandria_li.models.tokens import count_tokens
+from alexandria_li.pyramid.breadth import Reach, may_be_broad, reach_of, shelf_topic, spelled_out
+from alexandria_li.pyramid.titles import named_titles, partly_named_titles
+
+TITLES = [
+    "Moby-Dick; or, The Whale",
+    "The Wealth of Nations",
+    "Emma",
+    "The Plot",
+    "It",
+    "War",
+    "War and Peace",
+]
+ABOUT = "What is The Scour about?"
+
+
+def summaries_in(result):
+    return [citation for citation in result.citations if citation["kind"] == "summary"]
+
+
+def thirds_cited(result):
+    return {3 * each["section_index"] // 12 for each in result.results if each["chunk_level"] == "child"}
+
+
+@pytest.mark.parametrize(
+    ("question", "reach"),
+    [
+        ("what's moby dick about", Reach.BOOK),
+        ("Could you give me a short synopsis of Wealth of Nations?", Reach.BOOK),
+        ("Which themes run through War & Peace?", Reach.BOOK),
+        ("What is the novel's central argument?", Reach.BOOK),
+        ("How does Ishmael change?", Reach.THREAD),
+        ("In what ways does Pierre mature during War and Peace?", Reach.THREAD),
+        ("What role does the sea play throughout Moby-Dick?", Reach.THREAD),
+        ("Why does Ahab hunt the whale?", Reach.PLACE),
+        ("How did the witch change the prince?", Reach.PLACE),
+        ("How do I change the password?", Reach.PLACE),
+        ("What is the letter about?", Reach.PLACE),
+        ("What does Emma say about marriage?", Reach.PLACE),
+        ("Summarize chapter 3 of Emma", Reach.PLACE),
+        ("Summarize the steps to rotate a certificate", Reach.PLACE),
+    ],
+)
+def test_reach(question, reach):
+    judged = (
+        reach_of(named_titles(question, TITLES)[1]) if may_be_broad(spelled_out(question)) else Reach.PLACE
+    )
+    assert judged is reach
+
+
+def test_titles_are_told_from_ordinary_words():
+    assert named_titles("What is the plot of war and peace, and is it long?", TITLES)[0] == ["War and Peace"]
+    assert named_titles("Summarize The Plot", TITLES)[0] == ["The Plot"]
+    known = ["The Adventures of Huckleberry Finn", "The Scarlet Letter"]
+    assert partly_named_titles("what is huckleberry finn about", known)[0] == known[:1]
+    assert partly_named_titles("What is the letter about?", known)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("question", "topic"),
+    [
+        ("Which of my books deal with grief?", "grief"),
+        ("Do I have anything on tidal power?", "tidal power"),
+        ("Are there any novels in my library that explore exile?", "exile"),
+        ("Which books did Victor read as a child?", None),
+        ("What does the author discuss first?", None),
+        ("What is the book about really?", None),
+    ],
+)
+def test_shelf_topic(question, topic):
+    assert shelf_topic(spelled_out(question)) == topic
+
+
+@pytest.mark.parametrize("budget", [1500, 4000, 12_000])
+def test_a_broad_question_gets_summaries_and_passages_from_end_to_end(summarised, budget):
+    result = summarised.search(ABOUT, max_context_tokens=budget)
+    assert summaries_in(result)[0]["label"].startswith("Summary of The Scour")
+    assert thirds_cited(result) == {0, 1, 2} and count_tokens(result.context) <= budget
+    assert all(each["score"] >= 0.5 for each in result.results) and not result.warnings
+    assert not result.hierarchy_stats["fallback_used"]
+    context = " ".join(result.context.split())
+    sentences = {line for summary in summarised.summaries("scour") for line in summary["text"].splitlines()}
+    assert max(map(context.count, sentences)) == 1
+
+
+def test_a_tiny_budget_gets_a_thinned_apex_that_says_so(summarised):
+    result = summarised.search(ABOUT, max_context_tokens=400)
+    assert summaries_in(result)[0]["text"].endswith("[truncated]") and result.total_context_tokens <= 400
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Why did the harbour silt up?",
+        "What is the certificate rotation step about expiry?",
+        "What is Dune about?",
+    ],
+)
+def test_other_questions_get_what_they_would_without_a_pyramid(summarised, question):
+    assert summarised.search(question).context == summarised.search(question, summaries=False).context
+
+
+@pytest.mark.parametrize("options", [{"summaries": False}, {"context_mode": "precise"}, {"domain": "poetry"}])
+def test_options_keep_summaries_out(summarised, options):
+    assert not summaries_in(summarised.search(ABOUT, **options))
+
+
+def test_the_book_may_come_from_the_filter_or_the_matches(summarised):
+    assert summaries_in(summarised.search("How does she change?", book="scour"))
+    assert summaries_in(summarised.search("How does Marlhaven change over time?", max_context_tokens=3000))
+    assert not summarised.search("How does quantum chromodynamics evolve?", book="scour").results
+
+
+def test_without_a_pyramid_passages_span_the_book_and_a_warning_names_the_command(sample_library):
+    result = sample_library.search(ABOUT, max_context_tokens=1500)
+    assert thirds_cited(result) == {0, 1, 2}
+    assert "alexandria summarize 'The Scour" in result.warnings[0]
+
+
+def test_a_question_about_the_library_searches_the_apexes(summarised):
+    (apex,) = summaries_in(
+        summarised.search("Which of my books deal with harbours and silt?", max_context_tokens=3000)
+    )
+    assert apex["breadcrumbs"] == ["Whole book"]
+    assert not summarised.search("Which of my books deal with quantum computing?").results
+
+
+@pytest.mark.parametrize("budget", [1, 300, 2000])
+def test_retrieve_context_keeps_to_its_budget_and_to_reading_order(summarised, budget):
+    nodes = summarised.retrieve_context(
+        summarised.book("scour")["book_id"], "the night of the breach", budget
+    )
+    assert budget / 2 - 1 < sum(count_tokens(node["text"]) for node in nodes) <= budget
+    assert [node["section_index"] for node in nodes] == sorted(node["section_index"] for node in nodes)
+
+
+def test_retrieve_context_mixes_the_levels_under_its_node(summarised):
+    _, _, second, *_ = summarised.summaries("scour")
+    nodes = summarised.retrieve_context(second["id"], "Why did the remedies fail?")
+    assert Counter(node["chunk_level"] for node in nodes).keys() == {"summary", "section", "child"}
+    assert nodes[0]["id"] == second["id"]
+    assert {node["section_id"] for node in nodes[1:]} <= set(second["covers"])
+
+
+def test_retrieve_context_needs_no_pyramid_and_refuses_what_it_cannot_use(sample_library):
+    entry = sample_library.book("scour")
+    assert (
+        sample_library.retrieve_context(entry["id"], "silt")
+        == sample_library.retrieve_context("scour", "silt")
+        != []
+    )
+    with pytest.raises(UnknownBookError):
+        sample_library.retrieve_context("no such node", "silt")
+    with pytest.raises(UsageError, match="token_budget"):
+        sample_library.retrieve_context(entry["book_id"], "silt", 0)
+    with pytest.raises(UsageError, match="neither a book nor a summary"):
+        sample_library.retrieve_context(sample_library.chapters("scour")[0]["id"], "silt")
