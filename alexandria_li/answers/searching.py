@@ -13,6 +13,7 @@ from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.notices import collecting, warn
 from alexandria_li.options import SearchOptions
 from alexandria_li.pyramid.routing import with_summaries
+from alexandria_li.retrieval.budget import ASSURED_MATCHES
 from alexandria_li.retrieval.expander import ContextExpander, citation_nodes
 from alexandria_li.retrieval.expansion import Expansion
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
@@ -61,15 +62,10 @@ class Searcher:
     def _retrieve(
         self, query: QueryBundle, options: SearchOptions, *, will_rerank: bool
     ) -> list[NodeWithScore]:
-        to_fill = min(
-            max(_MIN_CANDIDATES, options.max_context_tokens // _TOKENS_PER_CANDIDATE), _MAX_CANDIDATES
-        )
         retriever = HierarchicalRetriever(
             self.store,
             self.embed_model,
-            limit=options.limit * (options.fetch_multiplier if will_rerank else 1)
-            if options.limit
-            else to_fill,
+            limit=_candidate_count(options, will_rerank),
             threshold=options.threshold,
             keyword_search=options.keyword_search,
             **options.scope(),  # type: ignore[arg-type]
@@ -101,6 +97,14 @@ class Searcher:
                 warn(
                     f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all."
                 )
+
+
+def _candidate_count(options: SearchOptions, will_rerank: bool) -> int:
+    if options.limit:
+        return options.limit * (options.fetch_multiplier if will_rerank else 1)
+    if options.context_mode == "precise":
+        return _MIN_CANDIDATES if will_rerank else ASSURED_MATCHES
+    return min(max(_MIN_CANDIDATES, options.max_context_tokens // _TOKENS_PER_CANDIDATE), _MAX_CANDIDATES)
 
 
 def _result(question: str, options: SearchOptions, expansion: Expansion) -> RAGResult:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from alexandria_li.models.tokens import CountTokens, count_tokens
 from alexandria_li.nodes import Level, Payload
@@ -14,6 +15,9 @@ from alexandria_li.stores.points import PARENT_MAX_TOKENS
 
 MATCH_SHARE, SIBLING_SHARE = 0.4, 0.2  # Chapter context has the rest.
 ASSURED_MATCHES = 5  # With no limit given, this many come before any context, whatever their share.
+
+_MOST_CUT_PIECES = 3
+_LEAST_USEFUL_TOKENS = 30
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,11 @@ def assemble(
         (neighbours, "siblings"),
         (map(piece_of, matches), "matches"),
     ]
-    for pieces, role in rest:
-        if too_long := selection.offer_in_order(pieces, role, total):
-            selection.offer_part(too_long, role, total)
+    offers = ((piece, role) for pieces, role in rest for piece in pieces)
+    too_long = ((piece, role) for piece, role in offers if not selection.offer(piece, role, total))
+    for piece, role in islice(too_long, _MOST_CUT_PIECES):
+        selection.offer_part(piece, role, total)
+        if total - selection.spent < _LEAST_USEFUL_TOKENS:
             break
     return _finish(selection, budget)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from llama_index.core.callbacks import CallbackManager
@@ -62,7 +63,8 @@ class ContextExpander(BaseNodePostprocessor):
         """The context, with all that is known of how it was put together. `nodes` are best first."""
         is_precise = self.context_mode == "precise"
         assured = self.limit or ASSURED_MATCHES
-        budget = Budget(self.max_context_tokens, assured, self.parent_max_tokens, counter_for(self.tokenizer))
+        count = cache(counter_for(self.tokenizer))  # Most texts are weighed more than once.
+        budget = Budget(self.max_context_tokens, assured, self.parent_max_tokens, count)
         matches = _matches(nodes, assured if is_precise else self.limit)
 
         with self._store.session():

@@ -54,20 +54,18 @@ def _parent_context(piece: Piece, run: Run, chapter: ChapterMap, budget: Budget)
     centre = chapter.index_at(piece.start)
     first = max(min(chapter.index_at(run.pieces[0].start), centre - 1), 0)
     last = min(max(chapter.index_at(run.pieces[-1].end - 1), centre + 1), len(chapter) - 1)
-    while True:
-        text = chapter.text[chapter[first].start : chapter[last].end].strip()
-        # A token is hardly ever shorter than a byte, so most texts need no counting.
-        excess = (
-            len(text.encode()) > budget.chapter_max_tokens and budget.count(text) - budget.chapter_max_tokens
-        )
-        if excess <= 0:
-            return text
-        if first == last:
-            return _opening(text, budget)
-        while excess > 0 and first < last:
-            dropped = first if centre - first >= last - centre else last
-            first, last = (first + 1, last) if dropped == first else (first, last - 1)
-            excess -= budget.count(chapter[dropped].text)
+
+    def weight(index: int) -> int:
+        """A little over the truth, from a count that the budget has already made."""
+        return budget.count(chapter[index].text.removesuffix(" ")) + 1
+
+    tokens = sum(weight(index) for index in range(first, last + 1))
+    while tokens > budget.chapter_max_tokens and first < last:
+        dropped = first if centre - first >= last - centre else last
+        first, last = (first + 1, last) if dropped == first else (first, last - 1)
+        tokens -= weight(dropped)
+    text = chapter.text[chapter[first].start : chapter[last].end].strip()
+    return text if tokens <= budget.chapter_max_tokens else _opening(text, budget)
 
 
 def _opening(text: str, budget: Budget) -> str:

@@ -53,11 +53,15 @@ class ChapterMap:
         self.chapter = chapter
         self.text: str = chapter["full_text"]
         self._ends: list[int] = chapter["passage_ends"]
+        self._pieces: dict[int, Piece] = {}
 
     def __len__(self) -> int:
         return len(self._ends)
 
     def __getitem__(self, index: int) -> Piece:
+        return self._pieces.get(index) or self._pieces.setdefault(index, self._piece(index))
+
+    def _piece(self, index: int) -> Piece:
         start, end = self._ends[index - 1] if index else 0, self._ends[index]
         places, pages = self.chapter.get("places") or (), self.chapter.get("pages") or ()
         place = bisect_right(places, end - 1, key=lambda each: each[0])

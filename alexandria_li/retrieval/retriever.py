@@ -35,7 +35,7 @@ NO_KEYWORDS = (
     "This collection has no keyword fields, so it is searched by meaning alone. "
     "Export it and import it into a new collection to add them."
 )
-_PASSAGES_READ = 80  # For their phrases.
+_PASSAGES_READ = 50  # For their phrases.
 _PASSAGES_FOR_CONFIDENCE = 5
 
 

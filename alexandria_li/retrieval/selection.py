@@ -42,7 +42,8 @@ class Selection:
         plain = " ".join(piece.text.split())
         if self.holds(piece) or self._repeats(plain):
             return True
-        tokens = self._count(piece.text) + self._framing(piece)
+        # A space at the end becomes part of the next piece's first token.
+        tokens = self._count(piece.text.removesuffix(" ")) + self._framing(piece)
         if self.spent + tokens > ceiling:
             return False
         if plain or self._neighbours(piece) != (None, None):

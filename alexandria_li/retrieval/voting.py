@@ -30,6 +30,9 @@ class LevelScores:
     keywords: dict[str, float] = field(default_factory=dict)
     cosine_floor: float = 0.0  # The cosine of a node with nothing to say for itself.
 
+    def by(self, meaning: bool) -> dict[str, float]:
+        return self.cosines if meaning else self.keywords
+
     def blended(self, dense_weight: float = _POOLED_DENSE_WEIGHT) -> dict[str, float]:
         """Both kinds of score, each scaled so that the level's best is 1, and added by weight."""
         dense, sparse = _scaled(self.cosines, self.cosine_floor), _scaled(self.keywords, 0.0)
