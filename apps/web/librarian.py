@@ -53,8 +53,11 @@ class Librarian:
                 extractive=extractive,
                 on_progress=lambda done, total: job.advance(f"{done:,} of {total:,}", done / max(total, 1)),
             )
+            if report.status != "built":
+                return f"{title} already has summaries ({report.model}), and keeps them."
             cost = f", ${report.cost:.4f}" if report.cost else ""
-            return f"Summarized {title} ({counted(report.llm_calls, 'LLM call')}{cost})."
+            spent = "" if extractive else f" ({counted(report.llm_calls, 'LLM call')}{cost})"
+            return " ".join([f"Summarized {title}{spent}.", *report.warnings])
 
         self.jobs.start(f"Summarizing {title}", summarize)
 

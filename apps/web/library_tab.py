@@ -14,6 +14,7 @@ from alexandria_apps.web.sidebar import Sidebar
 from alexandria_apps.web.views.books import book_contents, book_heading, book_list, job_status
 from alexandria_apps.web.views.parts import note
 from gradio.events import Dependency
+from htpy import p
 
 from alexandria_li import UnknownBookError
 
@@ -41,7 +42,7 @@ class LibraryTab:
                     container=False,
                     max_lines=1,
                 )
-                self._list = pane("books", js_on_load=_REPORT_CLICKS)
+                self._list = pane("books", p(".working")["Reading the list…"], js_on_load=_REPORT_CLICKS)
             with gr.Column(scale=3, min_width=320):
                 self._lay_out_book()
         self._book_parts = [
@@ -54,9 +55,10 @@ class LibraryTab:
         return after(self._watch, None, [self._status, self._stop], show_progress="hidden")
 
     def refresh(self, after: Callable[..., Dependency]) -> Dependency:
-        shown = [self._list, *self._book_parts]
-        return after(self._reread, [self._search, self._chosen], shown, show_progress="hidden").then(
-            self._sidebar.list_choices, None, self._sidebar.filters, show_progress="hidden"
+        return (
+            after(self._reread, self._chosen, self._book_parts, show_progress="hidden")
+            .then(self._find, self._search, self._list, show_progress="hidden")
+            .then(self._sidebar.list_choices, None, self._sidebar.filters, show_progress="hidden")
         )
 
     def _lay_out_adding(self) -> None:
@@ -130,10 +132,10 @@ class LibraryTab:
             await asyncio.sleep(_FRAME_SECONDS)
         yield html(job_status(job)), gr.update(visible=False)
 
-    def _reread(self, words: str, book_id: str | None) -> Updates:
+    def _reread(self, book_id: str | None) -> Updates:
         with shown_as_toast():
             self._librarian.reread_books()
-        return {self._list: self._find(words), **(self._open(book_id) if book_id else {})}
+        return self._open(book_id) if book_id else self._withdraw()
 
     def _find(self, words: str, page: int = 0) -> str:
         return html(book_list(self._librarian.find_books(words), page, is_search=bool(words.strip())))
@@ -164,9 +166,12 @@ class LibraryTab:
         with shown_as_toast():
             estimate = self._library.summarize(book_id, llm=self._library.load_llm(name), dry_run=True)
         cost = (
-            "The server gives no prices." if estimate.cost is None else f"That is about ${estimate.cost:.4f}."
+            "Its server names no price."
+            if estimate.cost is None
+            else f"That costs about ${estimate.cost:.4f}."
         )
-        question = f"This takes {counted(estimate.llm_calls, 'LLM call')}. {cost}"
+        tokens = counted(estimate.prompt_tokens + estimate.completion_tokens, "token")
+        question = f"This takes {counted(estimate.llm_calls, 'call')} to {estimate.model}, and about {tokens}. {cost}"
         return self._offer(("summarize", book_id, name), question, "Write the summaries")
 
     def _offer_removal(self, book_id: str) -> Updates:

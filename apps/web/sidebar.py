@@ -20,9 +20,9 @@ from pydantic import ValidationError
 from alexandria_li import UsageError
 
 _MODES = [
-    ("Precise\nOnly the passages that match.", "precise"),
-    ("Contextual\nAdds what bears on them in their chapters.", "contextual"),
-    ("Comprehensive\nAlso the passages on either side.", "comprehensive"),
+    ("Precise\nOnly the matching passages.", "precise"),
+    ("Contextual\nAdds their chapter context.", "contextual"),
+    ("Comprehensive\nAdds their neighbours too.", "comprehensive"),
 ]
 _RERANKERS = [("Off", "off"), ("Late interaction", "late_interaction"), ("Cross-encoder", "cross_encoder")]
 _FILTERS = {"book": "book_title", "author": "author", "domain": "domain"}

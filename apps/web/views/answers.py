@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
-from textwrap import shorten
 from typing import Any
 
 from alexandria_apps.cli.common import counted
 from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.views.parts import Payload, facts, note
+from alexandria_apps.web.views.parts import Payload, facts, note, read_button
 from htpy import (
     Element,
     Node,
@@ -114,9 +113,9 @@ def _checks(result: RAGResult) -> Node:
     quotations = [
         li(class_=_TONES[quotation["status"]])[
             span(".verdict")[VERDICTS[quotation["status"]]],
-            f" “{shorten(quotation['text'], 120, placeholder='…').lstrip('…') or quotation['text'][:120]}” ",
+            f" “{quotation['text']}” ",
             _cite(quotation["citation"], len(result.citations)) if quotation.get("citation") else None,
-            quotation["status"] == "found_elsewhere" and span(".meta")[" ", quotation.get("label")],
+            quotation["status"] == "found_elsewhere" and span(".meta")[" ", _place(quotation)],
         ]
         for quotation in result.quotations
     ]
@@ -125,6 +124,12 @@ def _checks(result: RAGResult) -> Node:
         for number in result.invalid_citations
     ]
     return ul(".checks")[quotations, invalid] if quotations or invalid else None
+
+
+def _place(quotation: Payload) -> Node:
+    if not quotation["parent_id"]:
+        return str(quotation["label"])
+    return read_button(quotation["label"], quotation["parent_id"], quotation["start"], quotation["end"])
 
 
 def _cite(number: int, source_count: int) -> Element:

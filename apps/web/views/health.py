@@ -18,8 +18,8 @@ _COUNTS = {
     "total_children": "Passages",
     "total_summaries": "Summaries",
     "legacy_chunks": "Legacy chunks",
-    "mean_passage_tokens": "Mean tokens in a passage",
-    "avg_children_per_parent": "Mean passages in a chapter",
+    "mean_passage_tokens": "Tokens per passage",
+    "avg_children_per_parent": "Passages per chapter",
 }
 
 

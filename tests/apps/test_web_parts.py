@@ -1,0 +1,154 @@
+"""What lies behind the page: uploads, jobs, saved settings, views and the export."""
+
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import pytest
+from alexandria_apps.book_search import matching_books
+from alexandria_apps.web.access import Access
+from alexandria_apps.web.conversation import Turn
+from alexandria_apps.web.export import conversation_markdown
+from alexandria_apps.web.jobs import Jobs
+from alexandria_apps.web.librarian import Librarian
+from alexandria_apps.web.panes import html
+from alexandria_apps.web.preferences import PreferenceFile, Preferences
+from alexandria_apps.web.views.answers import answer_html, transcript
+from alexandria_apps.web.views.books import PAGE_SIZE, book_list
+from alexandria_apps.web.views.sources import sources
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml.html import fromstring
+from markdown_it import MarkdownIt
+
+from alexandria_li import RAGResult, UsageError
+
+_PIECES = [
+    "<img src=x>",
+    "![a](b)",
+    "![a]",
+    "[1]",
+    "[a]: /b",
+    "(b)",
+    "<http://a>",
+    "`",
+    "```",
+    "\n",
+    "\n\n",
+    "\\",
+    "!",
+]
+markup = st.lists(st.sampled_from([*_PIECES, "> ", "    ", "- ", "word"]), max_size=8).map("".join)
+
+
+def upload(librarian, folder, files):
+    paths = [folder / str(index) / name for index, (name, _) in enumerate(files)]
+    for path, (_, text) in zip(paths, files, strict=True):
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    librarian.start_ingest(paths, "", "nature")
+    librarian.jobs.latest.finished.wait()
+    for path in paths:
+        path.unlink()
+    return librarian.jobs.latest
+
+
+def test_uploads_with_one_name_are_two_books_with_lasting_files(empty_library, tmp_path):
+    librarian = Librarian(empty_library, Access(), tmp_path / "home")
+    upload(librarian, tmp_path / "first", [("notes.txt", "Bees swarm in May.")])
+    files = [("notes.txt", "Owls hunt at dusk."), ("copy.txt", "Bees swarm in May."), ("metadata.db", "x")]
+    job = upload(librarian, tmp_path / "second", files)
+
+    assert job.outcome == "1 added, 0 updated, 1 unchanged, 1 failed."
+    assert "Calibre database" in job.report.failed[0]["reason"]
+    kept = {Path(book["source"]) for book in librarian.find_books("nature")}
+    assert {file.read_text() for file in kept} == {"Bees swarm in May.", "Owls hunt at dusk."}
+    assert set((tmp_path / "home").resolve().rglob("*.*")) == kept
+
+
+def test_questions_are_answered_during_an_ingest(empty_library, sample_files, tmp_path):
+    librarian = Librarian(empty_library, Access(), tmp_path)
+    empty_library.ingest(sample_files / "postgres-failover.md")
+    librarian.start_ingest([], str(sample_files), "")
+    while not librarian.jobs.latest.finished.wait(0.2):
+        assert empty_library.search("How do I promote the replica?").results
+    assert len(librarian.find_books("")) == 4
+
+
+def test_one_job_runs_at_a_time_and_can_be_stopped():
+    jobs, go_on = Jobs(), Event()
+    jobs.start("Adding books", lambda job: go_on.wait() and job.advance("1 of 2", 0.5))
+    with pytest.raises(UsageError, match="busy: Adding books"):
+        jobs.start("Another", str)
+    jobs.stop()
+    go_on.set()
+    jobs.latest.finished.wait()
+    assert jobs.latest.outcome.startswith("Stopped")
+
+
+def test_an_unexpected_error_is_not_shown_to_the_visitor():
+    jobs = Jobs()
+    jobs.start("Adding books", lambda job: {}["a secret"])
+    jobs.latest.finished.wait()
+    assert jobs.latest.error == "Something went wrong. The server's log has the cause."
+
+
+def test_settings_are_personal_and_follow_the_configuration_where_unchanged(tmp_path):
+    PreferenceFile(tmp_path / "settings.json", Preferences()).save("first", Preferences(mode="precise"))
+    reconfigured = PreferenceFile(tmp_path / "settings.json", Preferences(budget=4000))
+    assert reconfigured.load("first") == Preferences(mode="precise", budget=4000)
+    assert reconfigured.load("second") == Preferences(budget=4000)
+
+
+@pytest.mark.parametrize("content", ["", "[1]", '{"": 3}', '{"": {"budget": -1}}'])
+def test_damaged_settings_give_the_defaults_and_are_replaced(tmp_path, content):
+    (tmp_path / "settings.json").write_text(content)
+    saved = PreferenceFile(tmp_path / "settings.json", Preferences())
+    assert saved.load("") == Preferences()
+    saved.save("", Preferences(matches=3))
+    assert saved.load("").matches == 3
+
+
+def test_a_large_library_is_searched_and_listed_a_page_at_a_time():
+    books = [
+        {"book_id": str(n), "book_title": f"Tome {n}", "author": "Krleža", "domain": "x", "parent_count": 1}
+        for n in range(9000)
+    ]
+    assert matching_books(books, "KRLEZA 8999") == books[-1:]
+    page = fromstring(html(book_list(books, 10_000, is_search=False)))
+    assert len(page.find_class("book")) == PAGE_SIZE
+    assert "8,951–9,000 of 9,000 books" in page.text_content()
+
+
+def test_a_source_shows_its_run_unchanged_with_its_best_match_marked(sample_library):
+    result = sample_library.search("Why did the harbour silt up?", max_context_tokens=1500)
+    page = fromstring(html(sources([Turn("Why?", Preferences(), result)], show_hierarchy=True)))
+    for source, shown in zip(result.citations, page.find_class("excerpt"), strict=True):
+        assert source["text"] in shown.text_content()
+    assert page.find_class("best")[0].text == result.results[0]["text"].rstrip()
+
+
+def test_missing_context_is_said(sample_library):
+    found = sample_library.search("Why did the harbour silt up?")
+    turns = [
+        Turn("Why?", Preferences(), replace(found, parent_chunks=[], warnings=["Partial context retrieved"]))
+    ]
+    listed = html(sources(turns, show_hierarchy=True))
+    assert "Extended context unavailable for this result" in listed
+    assert "Read the whole chapter" not in listed
+    assert "Partial context retrieved" in html(transcript(turns, has_llm=True))
+
+
+def test_citations_become_buttons_except_in_code():
+    page = fromstring(answer_html("Silt [1, 2], sand [3] and `items[1]`.", source_count=2))
+    assert page.xpath("//button/@data-cite") == ["1", "2"]
+    assert page.findtext("code") == "items[1]"
+
+
+@settings(max_examples=100)
+@given(markup, markup)
+def test_nothing_comes_alive_in_an_answer_or_its_export(answer, text):
+    source = {"number": 1, "label": text, "author": text, "text": text}
+    turn = Turn(text, Preferences(), RAGResult(text, citations=[source]), answer)
+    exported = MarkdownIt().render(conversation_markdown([turn, turn]))
+    assert not fromstring(f"<div>{answer_html(answer, 1)}{exported}</div>").xpath("//img | //a")
