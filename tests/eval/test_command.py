@@ -50,8 +50,8 @@ def run(library, tmp_path, monkeypatch):
     return lambda *options: main(["--dataset", "mine.jsonl", "--library", str(library), *options])
 
 
-def results():
-    return json.loads(Path("build/eval/mine/results.json").read_text(encoding="utf-8"))
+def results(dataset="mine"):
+    return json.loads(Path("build/eval", dataset, "results.json").read_text(encoding="utf-8"))
 
 
 class ModelHandler(BaseHTTPRequestHandler):
@@ -106,6 +106,32 @@ def test_a_run_writes_a_table_json_and_a_plot(run, capsys):
     assert (behaviour["contextual"]["used_parents"], behaviour["one"]["used_parents"]) == (1, 0)
     assert (behaviour["contextual"]["refused"], behaviour["contextual"]["off_topic_refused"]) == (0, 1)
     assert behaviour["one"]["mean_ms"] > 0
+
+
+def test_documents_are_searched_alone_and_a_stale_library_is_rebuilt(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level("INFO", "eval")
+    fact = "The harbour silted up because the marsh was drained."
+    Path("set/corpora").mkdir(parents=True)
+    Path("set/corpora/with.md").write_text(fact)
+    Path("set/corpora/without.md").write_text("Nobody knows why the harbour silted up.")
+    rows = (
+        f'Why did the harbour silt up?,"[{{""content"": ""{fact}""}}]",{name}' for name in ("with", "without")
+    )
+    Path("set/questions_df.csv").write_text("\n".join(["question,references,corpus_id", *rows]))
+
+    def builds(*options):
+        caplog.clear()
+        assert main(["--dataset", "set", "--systems", "contextual", "--budgets", "200", *options]) == 0
+        return "Building the library" in caplog.text
+
+    assert builds()
+    questions = results("chunking_evaluation")["questions"]
+    assert [each["recall"]["contextual"]["200"] for each in questions] == [1, 0]
+    assert not builds()
+    monkeypatch.setenv("PARENT_STORE_FULL_TEXT", "false")
+    assert not builds("--keep-index")
+    assert builds()
 
 
 def test_evidence_that_is_not_in_the_library_is_pointed_out(run, caplog):
