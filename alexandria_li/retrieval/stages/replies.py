@@ -4,7 +4,7 @@ import re
 
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _DECORATION = re.compile(
-    r"^\W*(?:(?:passage|question|query) ?\d*\W*:|\d+[.)]\s)?[\s*\"“]*|[\s*\"”]+$", re.IGNORECASE
+    r"^\W*(?:(?:line|passage|question|query) ?\d*\W*:|\d+[.)]\s)?[\s*\"“]*|[\s*\"”]+$", re.IGNORECASE
 )
 
 
