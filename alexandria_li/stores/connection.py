@@ -155,7 +155,7 @@ def _explain(error: Exception, server: str) -> str:
         return f"{server} refused access ({detail}). Set QDRANT_API_KEY to a key that allows this."
     if status in _TRANSIENT_STATUSES:
         return f"{server} is busy or failing ({status}: {detail}). See its log, and try again."
-    if status == 404 or isinstance(error, ResponseHandlingException):
+    if status == 404 or isinstance(error, ResponseHandlingException | json.JSONDecodeError):
         return (
             f"{server} gave no answer that can be used ({detail}). Check that the collection is still there, "
             "and that this is the REST port, usually 6333, of Qdrant 1.12 or later."

@@ -115,7 +115,7 @@ class ClusterBuilder:
         deadline = math.inf
         while not self._closed.is_set():
             with suppress(TimeoutError):
-                distributed.wait([task], _POLL_SECONDS)
+                task.exception(_POLL_SECONDS)  # A limit on `result` would also cut short the download.
                 built: BuiltBook = task.result()
                 return built
             now = time.monotonic()

@@ -1,0 +1,262 @@
+"""What only a server has: settings, failures, other writers, and collections that other programs made."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+import traceback
+
+import pytest
+from alexandria_apps.cli import app
+from qdrant_client import QdrantClient, models
+from typer.testing import CliRunner
+
+from alexandria_li import AlexandriaSettings, Library, ServerQdrantStore, UsageError, perform_rag_query
+from alexandria_li.errors import StoreError
+from alexandria_li.retrieval.expander import PARTIAL_CONTEXT
+from alexandria_li.retrieval.retriever import NO_KEYWORDS
+from alexandria_li.stores import connection, lease, schema
+from alexandria_li.stores.filters import all_of, has_id
+from alexandria_li.stores.points import Point, Search
+from alexandria_li.stores.server import NO_INDEXES
+from tests.mock_qdrant import Fault
+from tests.texts import assert_healthy, prose, write_book
+
+KEY = "s3cret-k3y"
+TIDES = "The moon pulls the sea into two tides a day."
+BELL = "Who sold the copper bell?"
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr(connection, "_backoff", lambda state: 0)
+    monkeypatch.setattr(lease, "_POLL_SECONDS", 0.02)
+
+
+def connect(qdrant, **settings):
+    return ServerQdrantStore(qdrant.url, settings=AlexandriaSettings(**settings))
+
+
+def filled(qdrant, **settings):
+    store = connect(qdrant, **settings)
+    store.create(2)
+    store.upsert([Point("1", {"n": 0}, [1.0, 0.0])])
+    qdrant.requests.clear()
+    return store
+
+
+@pytest.fixture
+def annals(tmp_path):
+    return write_book(tmp_path / "annals.html", "Annals", prose(45, 1), prose(45, 2))
+
+
+@pytest.fixture
+def legacy(qdrant, embedder):
+    """A library on a collection as the old program left it: numbered points, no indexes, no sparse fields."""
+    qdrant.local.create_collection("alexandria", models.VectorParams(size=384, distance="Cosine"))
+    payload = {"text": TIDES, "book_title": "Tides", "author": "Ann Elder", "domain": "science"}
+    point = models.PointStruct(id=1, vector=embedder.get_text_embedding(TIDES), payload=payload)
+    qdrant.local.upsert("alexandria", [point])
+    with Library.open(qdrant.url, embed_model=embedder) as library:
+        yield library
+
+
+def test_a_library_in_a_folder_does_not_import_the_client(tmp_path):
+    script = "import sys, alexandria_li as a; a.Library.open(sys.argv[1]); assert 'qdrant_client' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["ftp://127.0.0.1", "http://", "http://127.0.0.1:port", f"http://me:{KEY}@127.0.0.1", "localhost:6333"],
+)
+def test_a_bad_address_is_refused(address):
+    with pytest.raises(UsageError) as refusal:
+        Library.open(address)
+    assert KEY not in str(refusal.value)
+
+
+def test_a_new_collection_takes_the_settings(qdrant):
+    store = connect(
+        qdrant, alexandria_qdrant_shards=4, alexandria_qdrant_replicas=2, alexandria_qdrant_quantization=True
+    )
+    store.create(2)
+    store.search([Search([1.0, 0.0], all_of(), 1)] * 3)
+    (made,), (batch,) = qdrant.bodies("PUT "), qdrant.bodies("POST points/query/batch")
+    assert (made["shard_number"], made["replication_factor"], made["vectors"]["on_disk"]) == (4, 2, True)
+    assert made["quantization_config"]["scalar"]["type"] == "int8"
+    assert [each["params"]["quantization"]["rescore"] for each in batch["searches"]] == [True] * 3
+    keywords = dict.fromkeys(["chunk_level", "parent_id", "book_id", "book_title", "domain"], "keyword")
+    assert qdrant.indexes["alexandria"].items() >= {**keywords, "sequence_index": "integer"}.items()
+
+
+def test_an_existing_collection_is_quantized_once_and_only_on_request(qdrant):
+    filled(qdrant).optimize()
+    assert not qdrant.writes
+    store = connect(qdrant, alexandria_qdrant_quantization=True)
+    store.optimize()
+    store.optimize()
+    assert [each["vectors"] for each in qdrant.bodies("PATCH ")] == [{"": {"on_disk": True}}]
+
+
+def test_long_chapters_are_sent_in_requests_that_a_server_takes(qdrant):
+    filled(qdrant).upsert([Point(str(number), {"full_text": "a" * 1_500_000}) for number in range(3)])
+    assert [len(body["points"]) for body in qdrant.bodies("PUT points")] == [2, 1]
+
+
+# Failures
+
+
+def test_the_key_is_sent_and_never_shown(qdrant):
+    qdrant.api_key = KEY
+    store = filled(qdrant, qdrant_api_key=f"{KEY}\n")
+    qdrant.api_key = "another"
+    with pytest.raises(StoreError, match=r"refused access.*QDRANT_API_KEY") as refusal:
+        store.count()
+    shown = [
+        repr(store),
+        store.to_json(),
+        str(store.model_dump()),
+        *traceback.format_exception(refusal.value),
+    ]
+    assert KEY not in "".join(shown)
+    assert len(qdrant.requests) == 1
+
+
+def test_passing_faults_are_retried(qdrant):
+    store = filled(qdrant)
+    qdrant.faults += [Fault(503), Fault(429, headers={"Retry-After": "0"})]
+    assert store.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "requests", "message"),
+    [
+        (Fault(503), 3, "busy or failing"),
+        (Fault(502, raw=b"<html>\nBad gateway"), 3, "Bad Gateway"),
+        (Fault(400, "Bad request: Index required but not found"), 1, "adds the indexes"),
+        (Fault(422, "Payload too large"), 1, "Payload too large"),
+        (Fault(404, raw=b""), 1, "REST port"),
+        (Fault(200, raw=b"<html>A router's page</html>"), 1, "REST port"),
+    ],
+)
+def test_lasting_faults_end_in_one_line(qdrant, fault, requests, message):
+    store = filled(qdrant)
+    qdrant.fault_for = lambda route, body: fault
+    with pytest.raises(StoreError, match=message) as failure:
+        store.count()
+    assert len(qdrant.requests) == requests
+    assert qdrant.url in str(failure.value) and "\n" not in str(failure.value)
+
+
+def test_a_server_that_is_down_is_an_error_in_the_result():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        result = perform_rag_query(BELL, host="127.0.0.1", port=unused.getsockname()[1])
+    assert "cannot be reached" in result.error
+
+
+def test_siblings_that_time_out_leave_the_parents(qdrant, embedder, annals):
+    Library.open(qdrant.url, embed_model=embedder).ingest(annals)
+    store = connect(qdrant, alexandria_qdrant_timeout=2, alexandria_qdrant_retries=0)
+    qdrant.fault_for = lambda route, body: Fault(delay=4) if "'range'" in str(body) else None
+    result = Library(store, embed_model=embedder).search(BELL, context_mode="comprehensive")
+    assert (result.warnings, result.error) == ([PARTIAL_CONTEXT], None)
+    assert result.results[0]["parent_context"]
+
+
+def test_a_write_that_the_server_has_only_queued_is_no_success(qdrant):
+    store = filled(qdrant)
+    queued = Fault(200, raw=b'{"result": {"operation_id": 1, "status": "wait_timeout"}}')
+    qdrant.fault_for = lambda route, body: queued
+    with pytest.raises(StoreError, match="ALEXANDRIA_QDRANT_TIMEOUT"):
+        store.delete_points(all_of())
+
+
+# Several writers
+
+
+def test_writers_on_different_connections_take_turns(qdrant):
+    def increment(store):
+        for _ in range(2):
+            with store.writing():
+                seen = store.payloads(["1"])["1"]["n"]
+                time.sleep(0.02)
+                store.set_payload(has_id(["1"]), {"n": seen + 1})
+
+    store = filled(qdrant)
+    threads = [threading.Thread(target=increment, args=[connect(qdrant)]) for _ in range(3)]
+    [thread.start() for thread in threads]
+    [thread.join() for thread in threads]
+    assert [point.payload for point in store.scroll(None)] == [{"n": 6}]
+
+
+def test_a_writer_that_falls_silent_is_replaced_and_writes_no_more(qdrant, monkeypatch):
+    monkeypatch.setattr(lease, "_SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr(lease.Lease, "_keep_alive", lambda self: None)
+    asleep, other = filled(qdrant), connect(qdrant)
+    with asleep.writing():
+        with other.writing():
+            other.set_payload(has_id(["1"]), {"n": 1})
+        with pytest.raises(StoreError, match="another writer took over"):
+            asleep.delete_points(all_of())
+    assert [point.payload for point in other.scroll(None)] == [{"n": 1}]
+
+
+def test_a_living_writer_is_not_replaced(qdrant, monkeypatch):
+    monkeypatch.setattr(lease, "_SILENCE_SECONDS", 2)
+    monkeypatch.setattr(lease, "_WAIT_SECONDS", 2.5)
+    holder = filled(qdrant)
+    with holder.writing():
+        holder.delete_points(all_of())  # Which spares the claim.
+        with pytest.raises(StoreError, match="busy for too long"), connect(qdrant).writing():
+            pass
+
+
+# Collections that the old program made
+
+
+def test_reading_a_legacy_collection_changes_nothing(qdrant, legacy, tmp_path):
+    result = legacy.search("What causes the tides?", book="tides", domain="Science", author="elder")
+    assert [(each["id"], each["parent_context"]) for each in result.results] == [("1", None)]
+    assert result.warnings == [NO_KEYWORDS] and result.hierarchy_stats["fallback_used"]
+    assert (legacy.health()["legacy_chunks"], legacy.values("domain"), legacy.books()) == (1, ["science"], [])
+    assert legacy.export_to(tmp_path / "backup.gz")["points"] == len(legacy.migrate().missing) == 1
+    assert qdrant.writes == []
+
+
+def test_a_large_collection_without_indexes_says_how_to_add_them(qdrant, legacy, monkeypatch):
+    monkeypatch.setattr(schema, "_POINTS_THAT_NEED_INDEXES", 1)
+    assert NO_INDEXES in legacy.search("What causes the tides?").warnings
+    before = list(legacy.store.scroll(None, vectors=True))
+    legacy.migrate(dry_run=False, limit=0)
+    assert NO_INDEXES not in legacy.search("What causes the tides?").warnings
+    assert list(legacy.store.scroll(None, vectors=True)) == before
+
+
+@pytest.mark.parametrize("is_recent", [True, False])
+def test_new_books_join_legacy_chunks_and_old_clients_go_on(qdrant, legacy, embedder, annals, is_recent):
+    qdrant.can_add_vectors = is_recent
+    legacy.ingest(annals)
+    result = legacy.search(BELL)
+    assert result.results[0]["parent_context"]
+    assert (legacy.store.has_keywords, NO_KEYWORDS in result.warnings) == (is_recent, not is_recent)
+    assert legacy.search("What causes the tides?").results[0]["id"] == "1"
+    assert_healthy(legacy)
+
+    old_client = QdrantClient(qdrant.url, check_compatibility=False)
+    hits = old_client.query_points("alexandria", embedder.get_text_embedding(TIDES), limit=100).points
+    assert hits[0].id == 1 and len(hits) > 5
+    assert all(hit.payload[key] for hit in hits for key in ("text", "book_title", "author", "domain"))
+
+
+def test_the_command_line_reaches_a_server(qdrant, annals):
+    def run(*arguments, key=KEY):
+        return CliRunner().invoke(app, [*arguments, "--library", qdrant.url], env={"QDRANT_API_KEY": key})
+
+    qdrant.api_key = KEY
+    assert "1 added" in run("ingest", str(annals)).stdout
+    assert "[1] Annals" in run("ask", BELL).stdout
+    refused = run("books", key="mistyped-key")
+    assert (refused.exit_code, len(refused.stderr.splitlines())) == (1, 1)
