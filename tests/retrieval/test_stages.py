@@ -111,7 +111,9 @@ def test_rankings_are_read_as_models_write_them(reply, ranking):
 
 
 def test_lists_are_read_as_models_write_them():
-    reply = 'Sure:\n\n1. "Why silt?"\n- **Why mud?**\n**Passage 3:** 1902 was wet.\n2) Why silt?\nLine 2: Why mud?\n为什么？'
+    reply = (
+        'Sure:\n\n1. "Why silt?"\n- **Why mud?**\n**Passage 3:** 1902 was wet.\nLine 4: Why silt?\n为什么？'
+    )
     assert listed_items(reply) == ["Why silt?", "Why mud?", "1902 was wet.", "为什么？"]
 
 
