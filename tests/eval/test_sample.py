@@ -12,9 +12,8 @@ from eval.harness.metrics import words
 from eval.harness.run_peers import searchable_text
 from examples.build_sample import build_sample_library
 
-# A few points from what was measured, since int8 arithmetic differs a little between processors.
-RECALL_FLOORS = {"why_how": 0.69, "cross_reference": 0.57}
-REFUSAL_CEILING = 0.10
+# A few points under what was measured, since int8 arithmetic differs a little between processors.
+RECALL_FLOORS = {"why_how": 0.76, "cross_reference": 0.64}
 
 
 def test_the_same_source_gives_the_same_bytes(tmp_path, monkeypatch):
@@ -60,5 +59,5 @@ def test_contextual_recall_has_not_dropped(results, kind):
 def test_questions_are_answered_in_context_and_off_topic_ones_refused(results):
     behaviour = results["behaviour"]["contextual"]
     assert behaviour["used_parents"] > 0.8
-    assert behaviour["refused"] <= REFUSAL_CEILING
+    assert behaviour["refused"] <= 0.02
     assert behaviour["off_topic_refused"] >= 0.9
