@@ -23,9 +23,16 @@ from .parsers.epub_items import detect_chapter_boundaries as detect_chapter_boun
 from .parsers.node_parsers import ChapterNodeParser as ChapterNodeParser
 from .parsers.node_parsers import HierarchyNodeParser as HierarchyNodeParser
 from .parsers.pooling import HierarchyEmbedder as HierarchyEmbedder
+from .pyramid.building import SummaryReport as SummaryReport
+from .pyramid.transform import SummaryPyramid as SummaryPyramid
 from .readers.documents import BookReader as BookReader
 from .retrieval.expander import ContextExpander as ContextExpander
 from .retrieval.retriever import HierarchicalRetriever as HierarchicalRetriever
+from .retrieval.stages import CrossEncoderReranker as CrossEncoderReranker
+from .retrieval.stages import LateInteractionReranker as LateInteractionReranker
+from .retrieval.stages import LLMReranker as LLMReranker
+from .retrieval.stages import MultiHyDERetriever as MultiHyDERetriever
+from .retrieval.stages import MultiQueryRetriever as MultiQueryRetriever
 from .settings import AlexandriaSettings as AlexandriaSettings
 from .stores.embedded import EmbeddedQdrantStore as EmbeddedQdrantStore
 from .stores.server import ServerQdrantStore as ServerQdrantStore

@@ -58,7 +58,7 @@ class AlexandriaSettings(BaseSettings):
     chapter_min_size_tokens: int = Field(default=500, ge=0)
     alexandria_index_all_matter: bool = False
     alexandria_passage_splitter: PassageSplitter = "paragraph"
-    alexandria_read_timeout: float = Field(default=300, gt=0)
+    alexandria_read_timeout: float = Field(default=400, gt=0)
 
     parent_embedding_model: str = Field(
         default=DEFAULT_EMBEDDING_MODEL,

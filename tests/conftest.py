@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.mock_llm import MockLLM
 
+pytest_plugins = ["tests.real_llm"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from alexandria_li.answers.display import result_html
+from alexandria_li.answers.quotations import read_answer
 from alexandria_li.nodes import Payload
 
 
@@ -40,6 +42,15 @@ class RAGResult:
     def incomplete_sections(self) -> list[Payload]:
         """The audit: matches whose section is not in the context in full."""
         return [result for result in self.results if result.get("section_complete") is False]
+
+    @property
+    def cited(self) -> list[Payload]:
+        """The sources that the answer cites."""
+        numbers = read_answer(self.answer or "")[1]
+        return [citation for citation in self.citations if citation["number"] in numbers]
+
+    def _repr_html_(self) -> str:
+        return result_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "incomplete_sections": [result["id"] for result in self.incomplete_sections]}

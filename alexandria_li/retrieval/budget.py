@@ -59,7 +59,10 @@ def assemble(
         return (piece for piece in pieces if selection.spent_on[piece.owner] < budget.chapter_max_tokens)
 
     neighbours = [piece_of(sibling) for sibling in siblings]
-    selection.offer_in_order(neighbours, "siblings", min(total, selection.spent + SIBLING_SHARE * total))
+    after_matches = max(
+        selection.spent, MATCH_SHARE * total
+    )  # Siblings have first call on what matches left.
+    selection.offer_in_order(neighbours, "siblings", min(total, after_matches + SIBLING_SHARE * total))
     rest: list[tuple[Iterable[Piece], Role]] = [
         (within_cap(chapter_context(taken, chapters)), "chapter_context"),
         (neighbours, "siblings"),

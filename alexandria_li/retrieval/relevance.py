@@ -10,9 +10,9 @@ _ALL_WORDS = 0.55  # A passage with every word of the question is relevant, what
 _RELEVANT_STANDING = 0.4
 
 # The best of many passages is closer by chance than the best of a few, so a small scope has a lower bar.
-_MANY_PASSAGES = 2500
-_ALLOWANCE_PER_LOG = 0.035
-_MOST_ALLOWANCE = 0.12
+_MANY_PASSAGES = 500
+_ALLOWANCE_PER_LOG = 0.07
+_MOST_ALLOWANCE = 0.14
 _BEYOND_DOUBT = 0.55
 
 

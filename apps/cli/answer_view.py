@@ -1,6 +1,5 @@
 """A result in the terminal: checked quotations, then sources by merged run, best first."""
 
-import re
 from typing import TYPE_CHECKING, Any
 
 from alexandria_apps.cli.common import counted, out, plain
@@ -35,7 +34,7 @@ def print_sources(result: "RAGResult", *, full: bool, audit: bool) -> None:
     """With an answer, the sources that it cites are spelled out. Without one, the best few are."""
     if not result.citations:
         return
-    cited = {int(number) for number in re.findall(r"\[(\d+)\]", result.answer or "")}
+    cited = {citation["number"] for citation in result.cited}
     spelled_out = cited or range(1, _SHOWN_WITH_TEXT + 1)
     folded = 0
     for citation in result.citations:

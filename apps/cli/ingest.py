@@ -17,6 +17,7 @@ from alexandria_apps.cli.common import (
     print_json,
     print_warning,
 )
+from alexandria_apps.cli.summarize import summarize_books
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Column
 from rich.text import Text
@@ -51,6 +52,7 @@ def ingest(
         bool, typer.Option("--prune", help="Remove books that have gone from these folders.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
+    summarize: Annotated[bool, typer.Option("--summarize", help="Then build these books' pyramids.")] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Build the books on this Dask cluster.")
     ] = None,
@@ -74,13 +76,16 @@ def ingest(
             on_progress=display.show,
         )
         display.list_news(report)
+        display.stop()
+        stored = {entry["book_id"]: entry for entry in (*report.added, *report.updated, *report.unchanged)}
+        summaries = summarize_books(opened, list(stored.values())) if summarize else []
     if as_json:
-        print_json(report.to_dict())
+        print_json(report.to_dict() | ({"summaries": summaries} if summarize else {}))
     else:
         outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune else [])]
         totals = ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes)
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
-    if report.failed:
+    if report.failed or any(each["status"] == "failed" for each in summaries):
         raise typer.Exit(FAILED)
 
 

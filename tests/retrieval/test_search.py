@@ -141,11 +141,11 @@ def test_siblings_of_the_sixth_passage_of_twelve(empty_library, tmp_path):
 def test_legacy_chunks_are_found_beside_new_ones_and_not_expanded(empty_library, bee_book):
     add_legacy(empty_library, "Old Bee Lore", BEE_FACTS[:3])
     empty_library.ingest(bee_book)
-    result = empty_library.search(BEES, limit=5)
+    result = empty_library.search(BEES)
     legacy = [each for each in result.results if "chunk_level" not in each]
     assert len(legacy) == 3
     assert all(each["parent_context"] is None and each["score"] == each["similarity"] for each in legacy)
-    assert [bool(each["parent_context"]) for each in result.results if each not in legacy] == [True, True]
+    assert {bool(each["parent_context"]) for each in result.results if each not in legacy} == {True}
     assert result.hierarchy_stats["fallback_used"]
     assert (result.error, result.warnings) == (None, [])
 
