@@ -45,8 +45,8 @@ _ALONG = re.compile(
     | \b(throughout|over\ time)$ | \b(beginning|start)\ (to|and)\ (the\ )?(end|finish)\b | \bcharacter\ arc\b
     | ^trace\b | \bby\ the\ end\ of\ (the\ |this\ )?({_WORK})\b
     | \b(evolution|development|growth|transformation|arc)\b.*\bin\ (the\ |this\ )?({_WORK})\b
-    | \b(how|ways?)\ (does|did|has|have|is|are|do(?!\ (i|we|you)\b))\b.*\b({_SHIFT})(e|ed|n)?
-      (\ (as\ an?\ \w+|(in|during)\ (the\ |this\ )?({_WORK})\b.*))?$""",
+    | \b(how|ways?)\ (does|did|has|have|is|are|do(?!\ (i|we|you)\b))\b((?!\ (when|after|if|because|why)\ ).)*
+      \b({_SHIFT})(e|ed|n)?(\ (as\ an?\ \w+|(in|during)\ (the\ |this\ )?({_WORK})\b.*))?$""",
     re.VERBOSE,
 )
 _ABOUT = re.compile(

@@ -28,6 +28,7 @@ from alexandria_li.stores.points import DenseVector, Search
 _FEWEST_CANDIDATES = 30
 _TOKENS_PER_CANDIDATE = 100
 _KEYWORD_WEIGHT = 0.5
+_PASSAGE_SHARE = 0.35  # However tall the pyramid, the author's own words keep this share.
 _WORTH_AFTER_A_SHARE = 0.5  # What a level's nodes are worth once it has had its share of the budget.
 
 
@@ -63,13 +64,15 @@ def retrieve_context(
 def choose_across_levels(candidates: Sequence[Payload], budget: int) -> list[Payload]:
     """The best node that fits, again and again. The more a level has had, the less its next one is worth."""
     share = budget / max(len(set(map(_height, candidates))), 1)
+    for_passages = max(share, _PASSAGE_SHARE * budget)
     spent: Counter[int] = Counter()
     chosen: list[Payload] = []
     left = list(candidates)
 
     def worth(node: Payload) -> float:
         after = spent[_height(node)] + node["token_count"] / 2
-        return float(node["score"] * _WORTH_AFTER_A_SHARE ** (after / share))
+        due = for_passages if node["chunk_level"] == Level.PASSAGE else share
+        return float(node["score"] * _WORTH_AFTER_A_SHARE ** (after / due))
 
     while left := [node for node in left if node["token_count"] <= budget - spent.total()]:
         chosen.append(best := max(left, key=worth))

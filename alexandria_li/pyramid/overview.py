@@ -20,6 +20,8 @@ from alexandria_li.stores.texts import list_chapters
 _HEADER_TOKENS = 35
 _SHORTEST_SUMMARY = 60  # Tokens.
 _MOST_SUMMARIES = 2000
+_FEWEST_STRETCHES, _MOST_STRETCHES = 5, 24  # With five, the first three to be taken lie well apart.
+_SHORTEST_STRETCH = 12  # Passages.
 
 
 def ranked_summaries(store: PointStore, book: Payload, query: DenseVector) -> list[Payload]:
@@ -58,7 +60,7 @@ def cost(summaries: Sequence[Payload]) -> int:
 def passages_across(
     store: PointStore, book: Payload, query: DenseVector, count: int, *, typical: bool
 ) -> list[Payload]:
-    """The best passage of each of `count` equal stretches, so ordered that the first few span the book.
+    """The best passage of each of about `count` equal stretches, so ordered that the first few span the book.
 
     A question about the book itself resembles no passage, and is better served by `typical` ones.
     """
@@ -69,7 +71,8 @@ def passages_across(
     if typical:
         points = store.retrieve([chapter["id"] for chapter in chapters], (), vectors=True)
         target = np.mean([np.asarray(point.dense) for point in points], axis=0) + target / 4
-    stretches = equal_stretches(chapters, count)
+    most = min(sum(chapter["child_count"] for chapter in chapters) // _SHORTEST_STRETCH, _MOST_STRETCHES)
+    stretches = equal_stretches(chapters, max(min(count, most), _FEWEST_STRETCHES))
     places = (passages_between(book["revision"], *stretches[index]) for index in far_apart(len(stretches)))
     best = [
         hit.id for hits in store.search([Search(target, all_of(each), 1) for each in places]) for hit in hits

@@ -1,6 +1,7 @@
 """Deciding how much of a context goes to summaries, and to which."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 
@@ -17,7 +18,7 @@ from alexandria_li.pyramid.breadth import (
     specific_words,
     spelled_out,
 )
-from alexandria_li.pyramid.overview import choose_summaries, fitted, passages_across, ranked_summaries
+from alexandria_li.pyramid.overview import choose_summaries, cost, fitted, passages_across, ranked_summaries
 from alexandria_li.pyramid.repeats import is_extract, without_repeats
 from alexandria_li.pyramid.shelf import apexes_on
 from alexandria_li.pyramid.storing import APEXES
@@ -33,10 +34,12 @@ from alexandria_li.stores.points import DenseVector
 _SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35}  # Of the budget, for summaries.
 _SHELF_SHARE = 0.6
 _LEADING_MATCHES = {Reach.BOOK: 0, Reach.THREAD: 2}  # These go before the passages from across the book.
+_ALONG_THE_THREAD = 0.6  # Of the share for matches. The best matches have the rest, wherever they are.
+_MATCHES_FOR_A_BOOK = 3  # They only mention its title.
+_VOTING_MATCHES = 5
 _MOST_BOOKS = 3
 _FEW = 32
 _PASSAGE_TOKENS = 220
-_STRETCHES = (5, 24)  # With five, the first three to be taken lie well apart.
 _SHORTEST_APEX = 200  # Tokens, when many books share a budget.
 _BOOKS = any_of(manifest.COMMITTED, APEXES)  # A book that a pipeline stored has no manifest entry.
 
@@ -70,7 +73,7 @@ def with_summaries(
 def _subject(
     store: PointStore, question: str, where: Filter, matches: Sequence[Payload]
 ) -> tuple[Reach, list[Payload]]:
-    """The question's reach, and the books that it is about: by title, by the filters, or by its best match."""
+    """The question's reach, and the books that it is about: by title, by the filters, or by its matches."""
     known = store.distinct("book_title", all_of(where, _BOOKS))
     titles, rest = named_titles(question, known)
     if not titles and reach_of(rest) is not Reach.BOOK:
@@ -87,7 +90,8 @@ def _subject(
     if len(known) == 1:
         return reach, _books(store, all_of(where, _BOOKS))[:_MOST_BOOKS]
     if reach is Reach.THREAD:
-        best = [equals("book_id", match["book_id"]) for match in matches[:1] if "book_id" in match]
+        votes = Counter(match["book_id"] for match in matches[:_VOTING_MATCHES] if "book_id" in match)
+        best = [equals("book_id", book_id) for book_id, _ in votes.most_common(1)]
         return reach, _books(store, all_of(where, APEXES, *best)) if best else []
     summarised = _books(store, all_of(where, APEXES))
     if known and len(summarised) != 1:
@@ -123,15 +127,16 @@ def _for_books(
                 f"{book['book_title']} has no summaries yet, which this question would gain by. Run `{command}`."
             )
         chosen = choose_summaries(pyramid, int(_SHARES[reach] * budget))
-        room = MATCH_SHARE * (1 - _SHARES[reach]) * budget if chosen else budget / 2
-        count = min(max(int(room / _PASSAGE_TOKENS), _STRETCHES[0]), _STRETCHES[1])
+        room = MATCH_SHARE * (budget - cost(chosen)) * (1 if reach is Reach.BOOK else _ALONG_THE_THREAD)
+        count = int(room / _PASSAGE_TOKENS)
         across.append(passages_across(store, book, query, count, typical=reach is Reach.BOOK))
         # They answer the question at least as well as the best passage does.
         best = max((match["score"] for match in matches), default=0.0)
         summaries += [summary | {"score": max(summary["similarity"], best)} for summary in chosen]
 
     if reach is Reach.BOOK:  # What another book says of this one is not what was asked for.
-        matches = [match for match in matches if match.get("book_id") in {book["book_id"] for book in books}]
+        ids = {book["book_id"] for book in books}
+        matches = [match for match in matches if match.get("book_id") in ids][:_MATCHES_FOR_A_BOOK]
     leading = matches[: _LEADING_MATCHES[reach]]
     in_turn = filter(None, chain.from_iterable(zip_longest(*across)))
     return summaries, list({each["id"]: each for each in (*leading, *in_turn, *matches)}.values())

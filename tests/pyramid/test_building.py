@@ -10,7 +10,14 @@ from llama_index.core.ingestion import IngestionPipeline
 from llama_index.core.schema import NodeRelationship
 from typer.testing import CliRunner
 
-from alexandria_li import AlexandriaError, BookReader, HierarchyEmbedder, HierarchyNodeParser, UsageError
+from alexandria_li import (
+    AlexandriaError,
+    BookReader,
+    HierarchyEmbedder,
+    HierarchyNodeParser,
+    Library,
+    UsageError,
+)
 from alexandria_li.errors import LLMError, StoreError
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.pyramid.transform import SummaryPyramid
@@ -95,6 +102,16 @@ def test_a_chapter_that_grows_by_a_section_redoes_only_what_is_above_it(annals, 
     report = annals.ingest().summarize(llm=writer.llm())
     assert (report.levels, report.llm_calls, report.reused_replies) == ([13, 4, 1], 3, 2)
     assert [each["text"] for each in annals.summaries()[3:]] == untouched
+
+
+def test_an_export_carries_the_pyramid_and_the_replies(annals, writer, embedder, tmp_path):
+    annals.summarize(llm=writer.llm())
+    annals.library.export_to(tmp_path / "export")
+    with Library.open(tmp_path / "copy", embed_model=embedder) as copy:
+        copy.import_from(tmp_path / "export")
+        assert copy.summaries("annals") == annals.summaries()
+        copy.summarize("annals", extractive=True, force=True)
+        assert copy.summarize("annals", llm=writer.llm()).llm_calls == 0
 
 
 def test_empty_and_cut_replies_are_asked_for_again_and_never_kept(annals, writer):
