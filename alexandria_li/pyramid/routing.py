@@ -90,13 +90,22 @@ def _subject(
     if len(known) == 1:
         return reach, _books(store, all_of(where, _BOOKS))[:_MOST_BOOKS]
     if reach is Reach.THREAD:
-        votes = Counter(match["book_id"] for match in matches[:_VOTING_MATCHES] if "book_id" in match)
-        best = [equals("book_id", book_id) for book_id, _ in votes.most_common(1)]
-        return reach, _books(store, all_of(where, APEXES, *best)) if best else []
+        book_id = _book_of_thread(specific_words(rest), matches)
+        return reach, _books(store, all_of(where, APEXES, equals("book_id", book_id))) if book_id else []
     summarised = _books(store, all_of(where, APEXES))
     if known and len(summarised) != 1:
         warn("The question seems to be about one whole book. Name its title, or give it with --book.")
     return reach, summarised if len(summarised) <= _MOST_BOOKS else []
+
+
+def _book_of_thread(sought: Sequence[str], matches: Sequence[Payload]) -> str | None:
+    """The book with most of the best matches. Those that name the thread count, not those with "change"."""
+    naming = (
+        match["book_id"]
+        for match in matches
+        if "book_id" in match and (not sought or set(sought) & set(spelled_out(match["text"]).split()))
+    )
+    return next((book for book, _ in Counter(islice(naming, _VOTING_MATCHES)).most_common(1)), None)
 
 
 def _books(store: PointStore, where: Filter) -> list[Payload]:
@@ -183,5 +192,5 @@ def _each_sentence_once(
 
 def _as_node(payload: Payload, options: SearchOptions) -> NodeWithScore:
     """It was chosen for its place in the book, so a low cosine does not put it under the threshold."""
-    score = max(payload.get("score", payload["similarity"]), options.threshold)
+    score = max(payload.get("score") or payload["similarity"], options.threshold)
     return NodeWithScore(node=to_node(payload | {"score": score}), score=score)
