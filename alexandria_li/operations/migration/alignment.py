@@ -8,7 +8,7 @@ from alexandria_li.stores.names import plain
 
 _RUN = 4
 _FOUND_SHARE = 0.4  # Another extractor's page headers and hyphens each spoil a few runs.
-_OVERLAP_SHARE = 0.1
+_OVERLAP_SHARE, _SURE_VOTES = 0.1, 10
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 
@@ -38,9 +38,9 @@ def align(chunks: Mapping[str, str], passages: Sequence[tuple[str, str]]) -> dic
         found = [owner_of[run] for run in runs if run in owner_of]
         if len(found) < _FOUND_SHARE * len(runs):
             return []
-        votes = Counter(filter(None, found)).most_common()
-        best = [each for each, count in votes if count >= _OVERLAP_SHARE * min(len(runs), sizes[each])]
-        return best or by_phrase(own) or [each for each, _ in votes[:1]]
+        votes = Counter(filter(None, found))
+        enough = (each for each, count in votes.most_common() if count >= _least(votes.total(), sizes[each]))
+        return list(enough) or by_phrase(own)
 
     return {chunk_id: passages_of(text) for chunk_id, text in chunks.items()}
 
@@ -49,6 +49,11 @@ def found_share(chunks: Mapping[str, str], ids: Mapping[str, list[str]]) -> floa
     """How much of the chunks' text, by length, has a place among the passages."""
     total = sum(len(text) for text in chunks.values())
     return sum(len(text) for chunk_id, text in chunks.items() if ids[chunk_id]) / max(total, 1)
+
+
+def _least(votes: int, passage_words: int) -> float:
+    """Fewer votes than this are a stray phrase, and no overlap."""
+    return min(_OVERLAP_SHARE * min(votes, passage_words), _SURE_VOTES)
 
 
 def _words(text: str) -> list[str]:
