@@ -97,7 +97,8 @@ def _chapter_map(book: Book, tree: ChapterTree) -> Payload:
         "section_ends": [tree.span_of(section).end for section in tree.sections],
         "places": [[offset, list(breadcrumbs)] for offset, breadcrumbs in tree.places],
         "pages": [[max(offset - chapter.start, 0), label] for offset, label in pages[first:last]],
-        "is_runbook": book.layout.markdown,
+        # Markdown with no heading, list or code is plain prose, and its sections need not travel whole.
+        "is_runbook": book.layout.markdown and bool(book.layout.headings or tree.blocks),
     }
 
 

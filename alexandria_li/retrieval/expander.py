@@ -72,17 +72,24 @@ class ContextExpander(BaseNodePostprocessor):
             stored = self._fetch_chapters(leading)
             matches = [located(match, stored.get(match.get("parent_id", ""))) for match in matches]
             siblings = self._fetch_siblings(leading, stored) if self.context_mode == "comprehensive" else {}
-            context = assemble(
-                matches, chapter_maps(stored, matches), _nearest_first(leading, siblings), budget
-            )
-            placed = [
-                (match, run) for match in matches if (run := run_holding(piece_of(match), context.runs))
-            ]
-            if not is_precise:  # Matches that got in on a share that went unused.
-                asked = {match.get("parent_id") for match in leading}
-                stored |= self._fetch_chapters(
-                    [each for each, _ in placed if each.get("parent_id") not in asked]
+            asked = {match.get("parent_id") for match in leading}
+            while True:
+                context = assemble(
+                    matches, chapter_maps(stored, matches), _nearest_first(leading, siblings), budget
                 )
+                placed = [
+                    (match, run) for match in matches if (run := run_holding(piece_of(match), context.runs))
+                ]
+                # Some matches get in on a share that went unused. A runbook's then needs room for its section.
+                late = (
+                    []
+                    if is_precise
+                    else [match for match, _ in placed if match.get("parent_id") not in asked]
+                )
+                asked.update(match.get("parent_id") for match in late)
+                stored |= (fetched := self._fetch_chapters(late))
+                if not any(chapter.get("is_runbook") for chapter in fetched.values()):
+                    break
 
         chapters = chapter_maps(stored, matches)
         results = [

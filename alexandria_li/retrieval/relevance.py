@@ -11,8 +11,8 @@ _RELEVANT_STANDING = 0.4
 
 # The best of many passages is closer by chance than the best of a few, so a small scope has a lower bar.
 _MANY_PASSAGES = 500
-_ALLOWANCE_PER_LOG = 0.07
-_MOST_ALLOWANCE = 0.14
+_ALLOWANCE_PER_LOG = 0.085
+_MOST_ALLOWANCE = 0.16
 _BEYOND_DOUBT = 0.55
 
 

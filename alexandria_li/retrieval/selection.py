@@ -31,6 +31,7 @@ class Selection:
         self._headers: dict[str, int] = {}
         self.spent = 0
         self.spent_on: Counter[str] = Counter()  # By owner.
+        self.spent_as: Counter[str] = Counter()  # By role.
 
     def holds(self, piece: Piece) -> bool:
         return any(
@@ -39,8 +40,7 @@ class Selection:
 
     def offer(self, piece: Piece, role: Role, ceiling: float) -> bool:
         """Take the piece if that leaves the total within `ceiling`. False means that it would not."""
-        plain = " ".join(piece.text.split())
-        if self.holds(piece) or self._repeats(plain):
+        if self.holds(piece) or ((plain := _plain(piece)) and plain in self._texts):
             return True
         # A space at the end becomes part of the next piece's first token.
         tokens = self._count(piece.text.removesuffix(" ")) + self._framing(piece)
@@ -52,6 +52,7 @@ class Selection:
             self._texts.add(plain)
             self.spent += tokens
             self.spent_on[piece.owner] += tokens
+            self.spent_as[role] += tokens
         return True
 
     def offer_in_order(self, pieces: Iterable[Piece], role: Role, ceiling: float) -> Piece | None:
@@ -89,12 +90,12 @@ class Selection:
         return [Run(number, group, self._is_truncated(group)) for number, group in enumerate(groups, 1)]
 
     def drop_last(self) -> None:
-        piece, _, tokens = self.choices.pop()
+        piece, role, tokens = self.choices.pop()
         self._by_owner[piece.owner].remove(piece)
+        self._texts.discard(_plain(piece))
         self.spent -= tokens
-
-    def _repeats(self, plain: str) -> bool:
-        return bool(plain) and plain in self._texts
+        self.spent_on[piece.owner] -= tokens
+        self.spent_as[role] -= tokens
 
     def _neighbours(self, piece: Piece) -> tuple[Piece | None, Piece | None]:
         chosen = self._by_owner.get(piece.owner, ())
@@ -118,3 +119,7 @@ class Selection:
         length = self._chapter_lengths.get(group[0].owner)
         is_part_of_chapter = length is not None and (group[0].start, group[-1].end) != (0, length)
         return is_part_of_chapter or any(piece.is_cut for piece in group)
+
+
+def _plain(piece: Piece) -> str:
+    return " ".join(piece.text.split())

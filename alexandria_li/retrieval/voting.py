@@ -11,6 +11,7 @@ _CHAPTER_WEIGHT = 0.5
 # What a passage takes from itself, from each neighbour, and from each neighbour's neighbour.
 _SCORE_WEIGHTS = (0.7, 0.15)
 _PHRASE_WEIGHTS = (0.5, 0.275, 0.075)
+_PEAK_WEIGHT = 0.25  # One passage that says it all must not be outvoted by a chapter that is merely near.
 _TELLING_PHRASE_SHARE = 0.5  # A smaller share is not scaled up to 1, even if no passage has more.
 
 
@@ -35,11 +36,19 @@ class LevelScores:
 
     def blended(self, dense_weight: float = _POOLED_DENSE_WEIGHT) -> dict[str, float]:
         """Both kinds of score, each scaled so that the level's best is 1, and added by weight."""
-        dense, sparse = _scaled(self.cosines, self.cosine_floor), _scaled(self.keywords, 0.0)
+        dense, sparse = self._both()
         return {
             node: dense_weight * dense.get(node, 0) + (1 - dense_weight) * sparse.get(node, 0)
             for node in dense | sparse
         }
+
+    def peaks(self) -> dict[str, float]:
+        """Near 1 for a node that leads by either measure, and near 0 for most."""
+        dense, sparse = self._both()
+        return {node: max(dense.get(node, 0), sparse.get(node, 0)) ** 3 for node in dense | sparse}
+
+    def _both(self) -> tuple[dict[str, float], dict[str, float]]:
+        return _scaled(self.cosines, self.cosine_floor), _scaled(self.keywords, 0.0)
 
 
 def vote(
@@ -61,6 +70,7 @@ def vote(
                     totals[near] += weights[abs(step)] * score
 
     spread(passages.blended(_DENSE_WEIGHT), _SCORE_WEIGHTS)
+    spread(passages.peaks(), [_PEAK_WEIGHT])
     most = max([_TELLING_PHRASE_SHARE, *phrase_shares.values()])
     spread({node: share / most for node, share in phrase_shares.items() if share}, _PHRASE_WEIGHTS)
     of_section, of_chapter = sections.blended(), chapters.blended()
