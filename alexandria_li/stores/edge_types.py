@@ -9,6 +9,8 @@ from alexandria_li.stores.keywords import SparseVector
 from alexandria_li.stores.points import DENSE, DenseVector, Fields, Point, Search
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
+# The graph is walked on int8 vectors, and what it finds is scored again in full, so scores are exact.
+_PARAMS = edge.SearchParams(hnsw_ef=200, quantization=edge.QuantizationSearchParams(rescore=True))
 
 
 def point_id(text: str) -> int | str:
@@ -32,6 +34,7 @@ def to_request(search: Search) -> edge.QueryRequest:
         query=edge.Query.Nearest(_vector(search.vector), using=search.using),
         filter=to_filter(search.where),
         with_payload=to_selector(search.fields),
+        params=_PARAMS,
     )
 
 

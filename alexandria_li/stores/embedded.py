@@ -25,6 +25,7 @@ from alexandria_li.stores.edge_types import (
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.folder import CollectionFolder, shared_folder
 from alexandria_li.stores.points import Fields, Hit, Point, Search
+from alexandria_li.stores.shard_layout import POINTS_BEFORE_INDEXING, POINTS_BETWEEN_UPKEEP, upkeep_limits
 from alexandria_li.stores.vector_store import LibraryStore
 
 _T = TypeVar("_T")
@@ -43,6 +44,7 @@ class EmbeddedQdrantStore(LibraryStore):
     timeout: float = Field(default=60, ge=0, description="Seconds to wait for another process to let go.")
 
     _folder: CollectionFolder = PrivateAttr()
+    _written: int = PrivateAttr(default=0)  # Points, since the last upkeep.
 
     def __init__(self, path: str | Path, collection_name: str = DEFAULT_COLLECTION, **options: Any) -> None:
         root = Path(path).expanduser().resolve()
@@ -84,8 +86,11 @@ class EmbeddedQdrantStore(LibraryStore):
         for start in range(0, len(points), _WRITE_BATCH):
             self._check_space()
             batch = [to_edge_point(point) for point in points[start : start + _WRITE_BATCH]]
-            with self._shard() as shard:
+            with self.writing(), self._shard() as shard:
                 shard.update(edge.UpdateOperation.upsert_points(batch))
+                self._written += len(batch)
+            if self._written >= POINTS_BETWEEN_UPKEEP:
+                self.optimize()
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         self._update(edge.UpdateOperation.set_payload_by_filter(to_filter(where), values, under))
@@ -136,6 +141,8 @@ class EmbeddedQdrantStore(LibraryStore):
             self._folder.path.mkdir(parents=True, exist_ok=True)
             self._folder.write_lock.acquire(_WRITE_WAIT_SECONDS)
         try:
+            with self._explained():
+                self._folder.upkeep.clear(_WRITE_WAIT_SECONDS)
             yield
         finally:
             self._folder.write_lock.release()
@@ -144,7 +151,25 @@ class EmbeddedQdrantStore(LibraryStore):
         self._if_exists(lambda shard: shard.flush())
 
     def optimize(self) -> None:
-        self._if_exists(lambda shard: shard.optimize())
+        """Other writers wait for this, and queries do not."""
+        if not (dimension := self.dimension):
+            return
+        upkeep = self._folder.upkeep
+        with self.writing(), self._explained():
+            with self._shard() as shard:
+                size, written, self._written = shard.info(), self._written, 0
+                shard.flush()
+                if size.points_count < POINTS_BEFORE_INDEXING or not (draft := upkeep.draft()):
+                    shard.optimize()
+                    return
+            limits = upkeep_limits(dimension, size.points_count, size.segments_count, written)
+            try:
+                if upkeep.optimize(draft, limits):
+                    with self._turn():
+                        upkeep.commit(draft)
+                        self._folder.turns.release()
+            finally:
+                upkeep.clear()
 
     def close(self) -> None:
         """Let go of the folder. A later call, by this store or another on the same folder, opens it again."""
@@ -152,7 +177,9 @@ class EmbeddedQdrantStore(LibraryStore):
             self._folder.turns.release()
 
     def _update(self, operation: edge.UpdateOperation) -> None:
-        self._if_exists(lambda shard: shard.update(operation))
+        if self._folder.exists():
+            with self.writing(), self._shard() as shard:
+                shard.update(operation)
 
     def _if_exists(self, action: Callable[[edge.EdgeShard], _T]) -> _T | None:
         if not self._folder.exists():

@@ -14,9 +14,9 @@ from filelock import FileLock
 
 from alexandria_li.errors import StoreError
 from alexandria_li.stores.header import FORMAT_VERSION, check_format
-from alexandria_li.stores.keywords import KEYWORD_FIELDS
-from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.stores.shard_layout import create_shard
 from alexandria_li.stores.turns import TurnTaker
+from alexandria_li.stores.upkeep import Upkeep
 
 _ENGINE = "qdrant-edge-py"
 
@@ -29,6 +29,7 @@ class CollectionFolder:
         self.turns = TurnTaker(path, self._load, lambda shard: shard.close())
         self.write_lock = FileLock(path / "write.lock")
         self._stamp_path, self._shard_path = path / "alexandria.json", path / "shard"
+        self.upkeep = Upkeep(self._shard_path)
 
     def exists(self) -> bool:
         return self._shard_path.is_dir()
@@ -54,31 +55,15 @@ class CollectionFolder:
         draft = self.path / "shard.new"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        shard = edge.EdgeShard.create(str(draft), _config(dimension))
-        try:
-            kinds = edge.PayloadSchemaType
-            indexes = dict.fromkeys(KEYWORD_INDEXES, kinds.Keyword) | dict.fromkeys(
-                INTEGER_INDEXES, kinds.Integer
-            )
-            for key, kind in indexes.items():
-                shard.update(edge.UpdateOperation.create_field_index(key, kind))
-        finally:
-            shard.close()
+        create_shard(draft, dimension)
         stamp = {"format": FORMAT_VERSION, "engine_version": version(_ENGINE), "dimension": dimension}
         self._stamp_path.write_text(json.dumps(stamp, indent=2), encoding="utf-8")
         draft.rename(self._shard_path)
 
     def _load(self) -> edge.EdgeShard:
         self.stamp()
+        self.upkeep.finish()
         return edge.EdgeShard.load(str(self._shard_path))
-
-
-def _config(dimension: int) -> edge.EdgeConfig:
-    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
-    return edge.EdgeConfig(
-        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine),
-        sparse_vectors=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
-    )
 
 
 _folders: WeakValueDictionary[Path, CollectionFolder] = WeakValueDictionary()

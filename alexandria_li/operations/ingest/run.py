@@ -25,7 +25,6 @@ from alexandria_li.stores.header import check_model, read_header
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _ENGLISH_ONLY = re.compile(r"^(all-|multi-qa-|msmarco-|e5-|gte-(small|base|large))|-en($|-)")
-_POINTS_BETWEEN_UPKEEP = 20_000
 _PROGRESS_SECONDS = 0.2
 _TEXT_PER_BYTE = {
     ".epub": 1.5,
@@ -51,7 +50,6 @@ class Ingest:
     _files_done: int = 0
     _work_done: float = 0
     _work_total: float = 0
-    _points_since_upkeep: int = 0
     _warned_of_language: bool = False
 
     def run(self, found: Survey, *, prune: bool = False) -> IngestReport:
@@ -119,10 +117,6 @@ class Ingest:
         remarks = [*built.warnings, size_warning(entry)]
         self.report.warnings += [f"{entry['source']}: {remark}" for remark in remarks if remark]
         self._check_language(entry)
-        self._points_since_upkeep += len(built.points)
-        if self._points_since_upkeep >= _POINTS_BETWEEN_UPKEEP:
-            self.store.optimize()
-            self._points_since_upkeep = 0
 
     def _check_language(self, entry: Payload) -> None:
         if (

@@ -1,0 +1,65 @@
+"""How a shard keeps its data: in segments of bounded size, mapped from disk and read as queries need them."""
+
+from pathlib import Path
+
+import qdrant_edge as edge
+
+from alexandria_li.stores.keywords import KEYWORD_FIELDS
+from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.stores.upkeep import Limits
+
+POINTS_BEFORE_INDEXING = 10_000  # Fewer are scanned, and their indexes are rebuilt on each opening.
+POINTS_BETWEEN_UPKEEP = 20_000
+
+_POINTS_IN_A_SEGMENT = 130_000  # The most that one step of upkeep rebuilds,
+_POINTS_AFTER_SMALL_WRITE = 40_000  # and the most when only a few books were added.
+_SPARE_SEGMENTS = 5  # With fewer, the same points are merged again and again.
+# A filter that leaves fewer of a segment's points than this is answered exactly. One that leaves more
+# keeps a fifth of the graph or more, which stays connected, so no graph is built for any filter.
+_POINTS_SCANNED = _POINTS_IN_A_SEGMENT // 5
+_ON_DISK = edge.Memory.Cold
+
+
+def create_shard(path: Path, dimension: int) -> None:
+    shard = edge.EdgeShard.create(str(path), _config(dimension))
+    try:
+        keywords = edge.KeywordIndexParams(memory=_ON_DISK, enable_hnsw=False)
+        integers = edge.IntegerIndexParams(memory=_ON_DISK, enable_hnsw=False)
+        indexes = dict.fromkeys(KEYWORD_INDEXES, keywords) | dict.fromkeys(INTEGER_INDEXES, integers)
+        for key, kind in indexes.items():
+            shard.update(edge.UpdateOperation.create_field_index(key, kind))
+    finally:
+        shard.close()
+
+
+def upkeep_limits(dimension: int, points: int, segments: int, written: int) -> Limits:
+    """A backlog of small segments is merged a little at a time, and only by writers of many points."""
+    largest = _POINTS_IN_A_SEGMENT if written >= POINTS_BETWEEN_UPKEEP else _POINTS_AFTER_SMALL_WRITE
+    return Limits(
+        indexing_threshold=_kilobytes(POINTS_BEFORE_INDEXING, dimension),
+        max_segment_size=_kilobytes(largest, dimension),
+        default_segment_number=max(points * 5 // (4 * _POINTS_IN_A_SEGMENT) + _SPARE_SEGMENTS, segments - 1),
+    )
+
+
+def _kilobytes(points: int, dimension: int) -> int:
+    return points * dimension * 4 // 1024
+
+
+def _config(dimension: int) -> edge.EdgeConfig:
+    scanned = _kilobytes(_POINTS_SCANNED, dimension)
+    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=_ON_DISK)
+    return edge.EdgeConfig(
+        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine, memory=_ON_DISK),
+        sparse_vectors=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
+        payload_memory=_ON_DISK,
+        hnsw_config=edge.HnswIndexConfig(
+            m=16, ef_construct=100, full_scan_threshold=scanned, payload_m=0, memory=_ON_DISK
+        ),
+        quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=_ON_DISK),
+        optimizers=edge.EdgeOptimizersConfig(
+            indexing_threshold=_kilobytes(POINTS_BEFORE_INDEXING, dimension),
+            max_segment_size=_kilobytes(_POINTS_AFTER_SMALL_WRITE, dimension),
+            default_segment_number=_SPARE_SEGMENTS,
+        ),
+    )
