@@ -40,7 +40,10 @@ def local_cluster(**options):
 
 @pytest.fixture(scope="module")
 def scheduler():
-    options = {"distributed.scheduler.allowed-failures": 0}  # Each death costs a worker's start.
+    options = {
+        "distributed.scheduler.allowed-failures": 0,  # Each death costs a worker's start.
+        "distributed.deploy.lost-worker-timeout": "1h",  # Or LocalCluster may retire a worker that is restarting.
+    }
     with (
         dask.config.set(options),
         local_cluster(n_workers=1, threads_per_worker=2, memory_limit=0) as running,

@@ -247,6 +247,7 @@ def test_new_books_join_legacy_chunks_and_old_clients_go_on(qdrant, legacy, embe
 
     old_client = QdrantClient(qdrant.url, check_compatibility=False)
     hits = old_client.query_points("alexandria", embedder.get_text_embedding(TIDES), limit=100).points
+    assert Library(old_client).location == legacy.location
     assert hits[0].id == 1 and len(hits) > 5
     assert all(hit.payload[key] for hit in hits for key in ("text", "book_title", "author", "domain"))
 

@@ -102,9 +102,12 @@ class ClusterBuilder:
             try:
                 job = pickle.dumps((plan, self._settings, version(_DISTRIBUTION)))
                 return self._result(self._client.submit(_build_here, job, content, self._parser, pure=False))
-            except (AlexandriaError, distributed.KilledWorker):
+            except AlexandriaError:
                 raise
             except Exception as error:
+                # Workers that die while they load the model say nothing about the book.
+                if isinstance(error, distributed.KilledWorker) and error.task != self._parser.key:
+                    raise
                 cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
                 raise AlexandriaError(
                     f"The Dask cluster at {self._address} failed ({cause}). Check that it is running and that "
