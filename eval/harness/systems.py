@@ -17,7 +17,8 @@ OURS: dict[str, Options] = {
     **{mode: {"context_mode": mode} for mode in MODES},
     # Left to itself, precise mode stops at five passages however large the budget is.
     "precise-filled": {"context_mode": "precise", "limit": 100},
-    DENSE_ONLY: {"context_mode": "contextual", "keyword_search": False},
+    # A plain cosine of 0.5 refuses many questions, which would be mistaken for a gap in ranking.
+    DENSE_ONLY: {"context_mode": "contextual", "keyword_search": False, "threshold": 0},
 }
 
 _GROUPS = {"all": [*OURS, *PEERS], "ours": [*OURS], "modes": [*MODES], "peers": [*PEERS]}
