@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import gradio as gr
-from alexandria_apps.web.conversation import Conversation
+from alexandria_apps.web.conversation import Conversation, Turn
 from alexandria_apps.web.export import conversation_markdown
 from alexandria_apps.web.failures import shown_as_toast
 from alexandria_apps.web.librarian import Librarian
@@ -72,22 +72,27 @@ class ChatTab:
         with shown_as_toast():
             preferences = self._sidebar.read(values)
         turn = conversation.ask(self._library, question.strip(), preferences)
-        assert turn.task is not None
         yield {self._question: gr.update(value="", submit_btn=False, stop_btn=True), **self._enable(False)}
         try:
-            listed: object = ...
-            while True:
-                updates = {self.transcript: self.show(conversation)}
-                if listed is not turn.result:  # Only twice, so that an open source stays open.
-                    listed = turn.result
-                    updates[self._sources] = self._list_sources(conversation, preferences.show_hierarchy)
-                if not turn.is_running:
-                    break
+            async for updates in self._frames(conversation, turn):
                 yield updates
-                await asyncio.wait([turn.task], timeout=_FRAME_SECONDS)
         finally:
-            turn.task.cancel()  # If the page was closed, nobody should pay for the rest.
-        yield {**updates, self._question: gr.update(submit_btn=True, stop_btn=False), **self._enable(True)}
+            turn.stop()  # If the page was closed, nobody should pay for the rest.
+        yield {self._question: gr.update(submit_btn=True, stop_btn=False), **self._enable(True)}
+
+    async def _frames(self, conversation: Conversation, turn: Turn) -> AsyncIterator[Updates]:
+        """What has changed, a few times a second. Sources are not sent again, so an open one stays open."""
+        shown, listed, is_running = "", None, True
+        while is_running:
+            is_running, updates = turn.is_running, {}
+            if not shown or listed is not turn.result:
+                listed = turn.result
+                updates[self._sources] = self._list_sources(conversation, turn.preferences.show_hierarchy)
+            if (latest := self.show(conversation)) != shown:
+                updates[self.transcript] = shown = latest
+            if updates:
+                yield updates
+            await asyncio.sleep(_FRAME_SECONDS if is_running else 0)
 
     async def _ask_again(self, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
         """The last question, under the settings as they are now."""

@@ -28,6 +28,10 @@ class Turn:
     def was_stopped(self) -> bool:
         return self.task is not None and self.task.cancelled()
 
+    def stop(self) -> None:
+        if self.task:
+            self.task.cancel()
+
     async def take(self, library: Library, history: Sequence[ChatMessage]) -> None:
         def make_engine() -> AlexandriaQueryEngine:  # May load the embedder, so not on the event loop.
             llm = library.load_llm(self.preferences.model.strip() or None, self.preferences.temperature)
@@ -57,8 +61,8 @@ class Conversation:
         return turn
 
     def stop(self) -> None:
-        if self.turns and (task := self.turns[-1].task):
-            task.cancel()
+        if self.turns:
+            self.turns[-1].stop()
 
     def _history(self) -> list[ChatMessage]:
         return [

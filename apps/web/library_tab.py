@@ -55,10 +55,8 @@ class LibraryTab:
         return after(self._watch, None, [self._status, self._stop], show_progress="hidden")
 
     def refresh(self, after: Callable[..., Dependency]) -> Dependency:
-        return (
-            after(self._reread, self._chosen, self._book_parts, show_progress="hidden")
-            .then(self._find, self._search, self._list, show_progress="hidden")
-            .then(self._sidebar.list_choices, None, self._sidebar.filters, show_progress="hidden")
+        return after(self._reread, self._chosen, self._book_parts, show_progress="hidden").then(
+            self._find, self._search, self._list, show_progress="hidden"
         )
 
     def _lay_out_adding(self) -> None:
@@ -74,6 +72,7 @@ class LibraryTab:
                         visible=access.allows_paths,
                         max_lines=1,
                         scale=2,
+                        min_width=240,
                     )
                     self._domain = gr.Textbox(label="File under domain", placeholder="general", max_lines=1)
                 with gr.Row(elem_classes="actions"):
@@ -184,7 +183,7 @@ class LibraryTab:
         return {
             self._pending: pending,
             self._prompt: html(note(question, "warning")),
-            self._confirm: gr.update(value=consent),
+            self._confirm: gr.update(value=consent, variant="stop" if pending[0] == "remove" else "primary"),
             self._confirmation: gr.update(visible=True),
         }
 

@@ -45,9 +45,7 @@ def build_page(librarian: Librarian) -> gr.Blocks:
             with gr.Tab("Health") as health_tab:
                 health = pane("health", p(".working")["Checking…"])
 
-        page.load(sidebar.restore, None, sidebar.inputs, show_progress="hidden").then(
-            sidebar.list_choices, None, sidebar.filters, show_progress="hidden"
-        )
+        page.load(sidebar.restore, None, sidebar.inputs, show_progress="hidden")
         page.load(None, js="() => alexandria.foldSidebarIfNarrow()")
         gr.on(
             [page.load, chat_tab.select],

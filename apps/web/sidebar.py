@@ -20,24 +20,27 @@ from pydantic import ValidationError
 from alexandria_li import UsageError
 
 _MODES = [
-    ("Precise\nOnly the matching passages.", "precise"),
+    ("Precise\nOnly the matches.", "precise"),
     ("Contextual\nAdds their chapter context.", "contextual"),
     ("Comprehensive\nAdds their neighbours too.", "comprehensive"),
 ]
 _RERANKERS = [("Off", "off"), ("Late interaction", "late_interaction"), ("Cross-encoder", "cross_encoder")]
 _FILTERS = {"book": "book_title", "author": "author", "domain": "domain"}
+_CHOICES_SENT = 100
+_KEYS_THAT_CHOOSE = ("ArrowUp", "ArrowDown", "Escape")
 
 
 class Sidebar:
     def __init__(self, librarian: Librarian) -> None:
         self._librarian = librarian
         self._has_llm = librarian.library.settings.has_llm
-        with gr.Sidebar(width=300, elem_id="sidebar") as self.panel:
+        with gr.Sidebar(width=300, elem_id="sidebar"):
             self.controls = self._lay_out()
         for name, control in self.controls.items():
             control.value = getattr(librarian.preferences.defaults, name)
         self.inputs = list(self.controls.values())
-        self.filters = [self.controls[name] for name in _FILTERS]
+        for name, field in _FILTERS.items():
+            self._offer_as_typed(self.controls[name], field)
 
         mode, window = self.controls["mode"], self.controls["sibling_window"]
         mode.change(_window_for, mode, window, show_progress="hidden", trigger_mode="always_last")
@@ -66,9 +69,21 @@ class Sidebar:
         updates["sibling_window"] |= _window_for(saved.mode)
         return list(updates.values())
 
-    def list_choices(self) -> list[Any]:
-        with shown_as_toast():
-            return [gr.update(choices=self._librarian.library.values(field)) for field in _FILTERS.values()]
+    def _offer_as_typed(self, control: gr.Dropdown, field: str) -> None:
+        """The browser gets a few choices at a time, since thousands make the whole page slow."""
+
+        def offer(typed: str = "") -> dict[str, Any]:
+            with shown_as_toast():
+                values = self._librarian.library.values(field)
+            return gr.update(
+                choices=[each for each in values if typed.lower() in each.lower()][:_CHOICES_SENT]
+            )
+
+        def narrow(key: gr.KeyUpData) -> Any:
+            return gr.skip() if key.key in _KEYS_THAT_CHOOSE else offer(key.input_value)
+
+        control.focus(lambda: offer(), None, control, show_progress="hidden")
+        control.key_up(narrow, None, control, show_progress="hidden", trigger_mode="always_last")
 
     def _save(self, request: gr.Request, *values: Any) -> None:
         with suppress(UsageError):
@@ -83,13 +98,13 @@ class Sidebar:
         with gr.Accordion("Filters"):
             for name in _FILTERS:
                 controls[name] = gr.Dropdown(
-                    label=name.capitalize(), multiselect=True, allow_custom_value=True, num_choices_shown=50
+                    label=name.capitalize(), multiselect=True, allow_custom_value=True
                 )
         with gr.Accordion("Search", open=False):
             rerankers = [*_RERANKERS, ("Language model", "enable_reranking")] if self._has_llm else _RERANKERS
             controls |= {
                 "budget": _slider("Token budget", MIN_BUDGET, MAX_BUDGET, 500),
-                "threshold": _slider("Relevance threshold", 0, 1, 0.05),
+                "threshold": _slider("Threshold", 0, 1, 0.05),
                 "matches": _slider("Number of matches", 0, MAX_MATCHES, 1, info="0: as many as fit"),
                 "reranking": gr.Dropdown(rerankers, label="Reranking", filterable=False),
             }

@@ -70,7 +70,7 @@ def test_comprehensive_shows_siblings_and_settings_outlive_the_server(browser, s
 
         page.get_by_label("Show context hierarchy").uncheck()
         expect(page.locator(".sibling, .margin")).to_have_count(0)
-        page.get_by_label("Book", exact=True).fill("failover")
+        page.get_by_label("Book", exact=True).press_sequentially("fail")
         page.get_by_role("option", name="Orders database failover").click()
         visitor.ask("How do I promote the replica?")
         expect(visitor.turn).to_contain_text("only in Orders database failover")

@@ -7,7 +7,7 @@ from typing import Any
 
 from alexandria_apps.cli.common import counted
 from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.views.parts import Payload, facts, note, read_button
+from alexandria_apps.web.views.parts import Payload, facts, note, page_of, read_button, trail
 from htpy import (
     Element,
     Node,
@@ -103,9 +103,11 @@ def _reply(turn: Turn, has_llm: bool) -> Iterator[Node]:
 
 def _passage(source: Payload, result: RAGResult) -> Element:
     best = next((match for match in result.results if match["citation"] == source["number"]), source)
+    title = source["book_title"] or "Untitled"
+    place = facts(title, trail(best), page_of(best)) if source["kind"] == "passages" else source["label"]
     return figure(".passage")[
-        blockquote(".prose", dir="auto")[best["text"].strip()],
-        figcaption[_cite(source["number"], len(result.citations)), " ", source["label"]],
+        figcaption[_cite(source["number"], len(result.citations)), " ", place],
+        blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", best["text"].strip())],
     ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from alexandria_apps.cli.common import counted
 from alexandria_apps.web.jobs import Job
-from alexandria_apps.web.views.parts import Payload, facts, note, read_button
+from alexandria_apps.web.views.parts import Payload, facts, note, page_of, read_button
 from htpy import Element, Node, b, button, details, div, h2, h3, h4, li, p, progress, span, summary, ul
 
 from alexandria_li import IngestReport
@@ -108,10 +108,9 @@ def _outline(chapters: Sequence[Payload]) -> Iterator[Node]:
 
 
 def _chapter(chapter: Payload) -> Element:
-    page = chapter.get("page") and f"p. {chapter['page']}"
     return li[
         read_button(chapter["section_name"], chapter["id"]),
-        span(".meta")[facts(page, counted(chapter["token_count"], "token"))],
+        span(".meta")[facts(page_of(chapter), counted(chapter["token_count"], "token"))],
     ]
 
 

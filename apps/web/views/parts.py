@@ -17,6 +17,16 @@ def facts(*items: object) -> str:
     return " · ".join(str(item) for item in items if item and item != "Unknown")
 
 
+def trail(payload: Payload) -> str:
+    """The headings above a text, without the book's own title."""
+    titles = payload.get("breadcrumbs") or [payload.get("section_name")]
+    return " › ".join(title for title in titles if title and title != payload.get("book_title"))
+
+
+def page_of(payload: Payload) -> str | None:
+    return None if payload.get("page") is None else f"p. {payload['page']}"
+
+
 def read_button(text: Node, node_id: str, start: int | None = None, end: int | None = None) -> Element:
     """Opens the reader at a node, or at a range of a chapter."""
     spot = "" if start is None else f"?start={start}&end={end}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from alexandria_apps.cli.common import counted
 from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.views.parts import Payload, facts, note, read_button
+from alexandria_apps.web.views.parts import Payload, facts, note, page_of, read_button, trail
 from htpy import Element, Node, b, details, div, h2, i, mark, p, section, span, summary
 
 from alexandria_li import RAGResult
@@ -60,14 +60,13 @@ def _budget(result: RAGResult) -> Element:
 def _source(source: Payload, result: RAGResult, show_hierarchy: bool) -> Element:
     matches = [match for match in result.results if match["citation"] == source["number"]]
     chapter = next((each for each in result.parent_chunks if each["id"] == source["parent_id"]), None)
-    trail = [title for title in source["breadcrumbs"] if title != source["book_title"]]
     relevance = "context" if source["score"] is None else f"{source['score']:.2f}"
     return details(".source", data_source=source["number"], open=source["number"] == 1)[
         summary[
             span(".cite")[source["number"]],
             span(".name")[
                 b["Summary of " if source["kind"] == "summary" else "", source["book_title"] or "Untitled"],
-                span(".meta")[facts(" › ".join(trail) or source["section_name"], _page(source))],
+                span(".meta")[facts(trail(source), page_of(source))],
             ],
             span(".relevance", title="Relevance, from 0 to 1")[relevance],
         ],
@@ -85,10 +84,6 @@ def _source(source: Payload, result: RAGResult, show_hierarchy: bool) -> Element
         _siblings(matches) if show_hierarchy else None,
         _read_on(source, matches, chapter, result),
     ]
-
-
-def _page(source: Payload) -> str | None:
-    return None if source["page"] is None else f"p. {source['page']}"
 
 
 def _passages(source: Payload) -> str | None:
