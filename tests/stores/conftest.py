@@ -31,6 +31,6 @@ def store(request, tmp_path):
     else:
         store = ServerQdrantStore(request.getfixturevalue("qdrant").url)
     yield store
-    if request.param == "server" and _REAL_URL:
+    if request.param == "server" and _REAL_URL and store.dimension:
         store.client.delete_collection(store.collection_name)
     store.close()
