@@ -5,6 +5,7 @@ Both take the word pieces that the CPU would read, so passages are cut and trunc
 
 import ctypes
 import logging
+import os
 import platform
 import threading
 from collections.abc import Callable, Sequence
@@ -23,7 +24,8 @@ Vectors = NDArray[np.float32]
 # From padded piece ids and their mask to the sum of each text's piece vectors.
 Forward = Callable[[NDArray[np.int64], NDArray[np.int64]], Vectors]
 
-_BATCH = 128  # Takes well under 1 GB of GPU memory.
+_CUDA = "CUDAExecutionProvider"
+_BATCH = 128  # Small enough for any GPU.
 _LEAST_AGREEMENT = 0.9  # Rounding to int8 leaves cosines far above this, and a broken driver far below.
 
 
@@ -72,26 +74,27 @@ def start_gpu(onnx_repository: str, torch_repository: str | None) -> Forward | N
 
 
 def _device() -> str | None:
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        return None
     if platform.system() == "Darwin":
         return "mps" if platform.machine() == "arm64" else None
     try:
         driver = ctypes.CDLL("nvcuda.dll" if platform.system() == "Windows" else "libcuda.so.1")
     except OSError:
         return None
-    return "cuda" if driver.cuInit(0) == 0 else None  # It fails if CUDA_VISIBLE_DEVICES hides them all.
+    return "cuda" if driver.cuInit(0) == 0 else None
 
 
 def _on_onnxruntime(repository: str) -> Forward | None:
     import onnxruntime
 
-    cuda = "CUDAExecutionProvider"
-    if cuda not in onnxruntime.get_available_providers():
+    if _CUDA not in onnxruntime.get_available_providers():
         return None
     weights = model_file(repository, "onnx/model.onnx") or model_file(repository, "model.onnx")
     if weights is None:
         return None
-    session = onnxruntime.InferenceSession(str(weights), providers=[cuda])
-    if cuda not in session.get_providers():  # Its CUDA libraries are missing.
+    session = onnxruntime.InferenceSession(str(weights), providers=[_CUDA])
+    if _CUDA not in session.get_providers():  # Its CUDA libraries are missing.
         return None
 
     def forward(ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
@@ -111,7 +114,8 @@ def _on_torch(repository: str, device: str) -> Forward:
     disable_progress_bar()
     files = [model_file(repository, name) for name in ("config.json", "model.safetensors")]
     folder = next(file.parent for file in files if file)
-    model = AutoModel.from_pretrained(folder).half().to(device).eval()
+    # Fused attention may plan anew for each shape, and nearly every batch has its own.
+    model = AutoModel.from_pretrained(folder, attn_implementation="eager").half().to(device).eval()
 
     def forward(ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
         with torch.inference_mode():

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -123,6 +123,7 @@ def _once(load: Callable[..., _T]) -> Callable[..., _T]:
     """`cache`, and a thread waits for what another is loading."""
     cached, lock = cache(load), threading.Lock()
 
+    @wraps(load)
     def loaded(*arguments: object) -> _T:
         with lock:
             return cached(*arguments)

@@ -15,6 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
 
+import onnxruntime
 import psutil
 
 from alexandria_li.errors import AlexandriaError, UsageError
@@ -55,7 +56,8 @@ def hardware() -> Figures:
         "gpu": _gpu(),
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
-        **{package: version(package) for package in ("onnxruntime", "qdrant-edge-py", "llama-index-core")},
+        "onnxruntime": onnxruntime.__version__,
+        **{package: version(package) for package in ("qdrant-edge-py", "llama-index-core")},
     }
 
 
