@@ -28,11 +28,11 @@ from .pyramid.transform import SummaryPyramid as SummaryPyramid
 from .readers.documents import BookReader as BookReader
 from .retrieval.expander import ContextExpander as ContextExpander
 from .retrieval.retriever import HierarchicalRetriever as HierarchicalRetriever
-from .retrieval.stages import CrossEncoderReranker as CrossEncoderReranker
-from .retrieval.stages import LateInteractionReranker as LateInteractionReranker
-from .retrieval.stages import LLMReranker as LLMReranker
-from .retrieval.stages import MultiHyDERetriever as MultiHyDERetriever
-from .retrieval.stages import MultiQueryRetriever as MultiQueryRetriever
+from .retrieval.stages.cross_encoder import CrossEncoderReranker as CrossEncoderReranker
+from .retrieval.stages.late_interaction import LateInteractionReranker as LateInteractionReranker
+from .retrieval.stages.llm_reranker import LLMReranker as LLMReranker
+from .retrieval.stages.variants import MultiHyDERetriever as MultiHyDERetriever
+from .retrieval.stages.variants import MultiQueryRetriever as MultiQueryRetriever
 from .settings import AlexandriaSettings as AlexandriaSettings
 from .stores.embedded import EmbeddedQdrantStore as EmbeddedQdrantStore
 from .stores.server import ServerQdrantStore as ServerQdrantStore

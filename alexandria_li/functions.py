@@ -11,12 +11,11 @@ from alexandria_li.library import Library, Paths
 from alexandria_li.nodes import Payload
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.budget import Budget, assemble
-from alexandria_li.retrieval.expander import fetch_siblings
 from alexandria_li.retrieval.pieces import chapter_maps, located
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.opening import as_library_store, open_store
-from alexandria_li.stores.texts import fetch_chapters
+from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
 
 NO_LLM = "No language model is set up. Set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local server."
 

@@ -1,6 +1,7 @@
 """One search, from question to assembled context: retrieve, rerank, expand."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -44,14 +45,16 @@ class Searcher:
             if self.store.dimension is not None:
                 query.embedding = self.embed_model.get_query_embedding(question)
             stages = [*rerankers(options, self.embed_model, self.llm_for), *self.postprocessors]
-            found = self._retrieve(query, options, will_rerank=bool(stages))
-            matches = found
-            for stage in stages:
-                matches = stage.postprocess_nodes(matches, query)
-            reranked = any(match.metadata.get("reranked_by") for match in matches)
-            matches = [match for match in matches if (match.score or 0.0) >= options.threshold]
-            matches = with_summaries(matches, query, self.store, options)
-            expansion = self._expander(options).expand(matches)
+            # One session keeps a re-ingest from coming between the matches and their chapters.
+            # Stages are too slow to keep other processes waiting for.
+            with nullcontext() if stages or options.multi_query or options.hyde else self.store.session():
+                matches = found = self._retrieve(query, options, will_rerank=bool(stages))
+                for stage in stages:
+                    matches = stage.postprocess_nodes(matches, query)
+                reranked = any(match.metadata.get("reranked_by") for match in matches)
+                matches = [match for match in matches if (match.score or 0.0) >= options.threshold]
+                matches = with_summaries(matches, query, self.store, options)
+                expansion = self._expander(options).expand(matches)
             self._explain_gaps(matches, expansion, options)
 
         result = _result(question, options, expansion)
@@ -90,10 +93,9 @@ class Searcher:
             warn(EMPTY_LIBRARY if self.store.dimension is None else NOTHING_FOUND)
         elif not expansion.results:
             warn(f"No sentence of any match fits in {options.max_context_tokens} tokens. Raise the budget.")
+        runbooks = {key for key, chapter in expansion.chapters.items() if chapter.get("is_runbook")}
         for result in expansion.results:
-            if result["section_complete"] is False and expansion.chapters[result["parent_id"]].get(
-                "is_runbook"
-            ):
+            if result["section_complete"] is False and result["parent_id"] in runbooks:
                 warn(
                     f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all."
                 )

@@ -37,6 +37,15 @@ class Context:
     runs: list[Run]  # Best first.
     spent: dict[str, int]  # Tokens by role, headers included.
 
+    def run_of(self, match: Payload) -> Run | None:
+        """The run that holds the match, or a part of it."""
+        piece = piece_of(match)
+        for run in self.runs:
+            first, last = run.pieces[0], run.pieces[-1]
+            if first.owner == piece.owner and first.start < piece.end and piece.start < last.end:
+                return run
+        return None
+
 
 def leading_matches(matches: Sequence[Payload], budget: Budget) -> list[Payload]:
     """The matches that get in on their own share, and so the ones whose chapters are worth fetching."""

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from alexandria_li.nodes import Level, Payload
+from alexandria_li.nodes import Level, Payload, is_legacy
 from alexandria_li.retrieval.budget import Budget, Context
-from alexandria_li.retrieval.pieces import ChapterMap, Piece, piece_of
+from alexandria_li.retrieval.lookups import Lookups
+from alexandria_li.retrieval.pieces import ChapterMap, Piece, chapter_maps, piece_of
 from alexandria_li.retrieval.runs import Run
 
 _INTERNAL_FIELDS = ("chapter_votes", "_node_content", "_node_type")
@@ -21,32 +22,48 @@ class Expansion:
     fallback_used: bool
 
 
-def run_holding(piece: Piece, runs: Sequence[Run]) -> Run | None:
-    for run in runs:
-        first, last = run.pieces[0], run.pieces[-1]
-        if first.owner == piece.owner and first.start < piece.end and piece.start < last.end:
-            return run
-    return None
-
-
 def describe(
-    match: Payload, run: Run, chapters: Mapping[str, ChapterMap], siblings: Sequence[Payload], budget: Budget
-) -> Payload:
-    """A match as a result: its payload, and what came with it."""
+    context: Context, matches: Sequence[Payload], lookups: Lookups, budget: Budget, *, is_precise: bool
+) -> Expansion:
+    chapters = chapter_maps(lookups.chapters, matches)
+    results = [
+        _result(match, run, chapters, budget) | {"siblings": lookups.siblings.get(match["id"], [])}
+        for match in matches
+        if (run := context.run_of(match))
+    ]
+    unexpanded = (
+        each for each in results if each.get("chunk_level") != Level.SUMMARY and not each["parent_context"]
+    )
+    return Expansion(
+        context=context,
+        results=results,
+        citations=[
+            run.citation([each for each in results if each["citation"] == run.number]) for run in context.runs
+        ],
+        chapters=lookups.chapters,
+        siblings_fetched=len({sibling["id"] for each in lookups.siblings.values() for sibling in each}),
+        fallback_used=any(is_legacy(each) or not is_precise for each in unexpanded),
+    )
+
+
+def _result(match: Payload, run: Run, chapters: Mapping[str, ChapterMap], budget: Budget) -> Payload:
     piece = piece_of(match)
     chapter = chapters.get(piece.owner)
     return {
         **{key: value for key, value in match.items() if key not in _INTERNAL_FIELDS},
         "similarity": match.get("similarity", match["score"]),
         "citation": run.number,
-        "parent_context": _parent_context(piece, run, chapter, budget) if chapter else None,
-        "siblings": list(siblings),
+        "parent_context": _parent_context(piece, run, chapter, budget)
+        if chapter
+        else _loose_context(match, chapters, budget),
         "section_complete": _has_whole_section(piece, run, chapter) if chapter else None,
     }
 
 
-def wants_chapter(match: Payload) -> bool:
-    return bool(match.get("parent_id")) and match.get("chunk_level") != Level.SUMMARY
+def _loose_context(match: Payload, chapters: Mapping[str, ChapterMap], budget: Budget) -> str | None:
+    """For another program's passage that cannot be placed in its chapter, that chapter's opening."""
+    chapter = chapters.get(match.get("parent_id", ""))
+    return _opening(chapter.text, budget) if chapter else None
 
 
 def _parent_context(piece: Piece, run: Run, chapter: ChapterMap, budget: Budget) -> str:

@@ -6,12 +6,19 @@ from typing import Any
 
 from qdrant_client import models
 
-from alexandria_li.models.tokens import first_tokens
-from alexandria_li.nodes import Level, Payload
+from alexandria_li.nodes import Payload
 from alexandria_li.stores.edge_types import point_id
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.keywords import SparseVector
-from alexandria_li.stores.points import DENSE, PARENT_MAX_TOKENS, DenseVector, Fields, Hit, Point, Search
+from alexandria_li.stores.points import (
+    DENSE,
+    DenseVector,
+    Fields,
+    Hit,
+    Point,
+    Search,
+    as_stored,
+)
 from alexandria_li.stores.schema import Schema
 
 _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.
@@ -105,11 +112,9 @@ def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:
     """What a stock QdrantVectorStore wrote, as our own stores would hold it."""
     if "revision" not in payload or payload.get("id") != stored_id:
         return {**payload, "text": text}
-    own = {key: value for key, value in payload.items() if key not in _STOCK_KEYS}
-    if own["chunk_level"] == Level.CHAPTER:
-        opening = first_tokens(text, PARENT_MAX_TOKENS) if own["token_count"] > PARENT_MAX_TOKENS else text
-        return {**own, "text": text if opening == text else f"{opening}...", "full_text": text}
-    return {**own, "text": own["abstract"] if own["chunk_level"] == Level.SECTION else text}
+    return as_stored(
+        {key: value for key, value in payload.items() if key not in _STOCK_KEYS} | {"text": text}
+    )
 
 
 def _text_of(node: str) -> str:

@@ -66,18 +66,22 @@ def to_point(
     store_full_text: bool = True,
 ) -> Point:
     """Index a node by all of its text, and store only as much of that text as its level needs."""
-    text, stored = payload["text"], dict(payload)
-    level = payload.get("chunk_level")
-    if level == Level.CHAPTER:
-        opening = (
-            first_tokens(text, parent_max_tokens) if payload["token_count"] > parent_max_tokens else text
-        )
-        stored["text"] = text if opening == text else f"{opening}..."
-        if store_full_text:
-            stored["full_text"] = text
-    elif level == Level.SECTION:
-        stored["text"] = payload["abstract"]  # The whole text is a range of its chapter.
-    return Point(payload["id"], stored, dense, keyword_vectors(payload))
+    return Point(
+        payload["id"], as_stored(payload, parent_max_tokens, store_full_text), dense, keyword_vectors(payload)
+    )
+
+
+def as_stored(
+    payload: Payload, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True
+) -> Payload:
+    text, level = payload["text"], payload.get("chunk_level")
+    if level == Level.SECTION:
+        return {**payload, "text": payload["abstract"]}  # The whole text is a range of its chapter.
+    if level != Level.CHAPTER:
+        return payload
+    opening = first_tokens(text, parent_max_tokens) if payload["token_count"] > parent_max_tokens else text
+    whole = {"full_text": text} if store_full_text else {}
+    return {**payload, "text": text if opening == text else f"{opening}...", **whole}
 
 
 def keyword_vectors(payload: Payload) -> dict[str, SparseVector]:

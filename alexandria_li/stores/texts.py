@@ -46,6 +46,11 @@ def fetch_passages(store: PointStore, parent_id: str, indexes: range | None = No
     )
 
 
+def fetch_siblings(store: PointStore, parent_id: str, centre: int, window: int) -> list[Payload]:
+    around = fetch_passages(store, parent_id, range(centre - window, centre + window + 1))
+    return [passage for passage in around if passage["sequence_index"] != centre]
+
+
 def with_full_text(store: PointStore, payloads: Sequence[Payload]) -> list[Payload]:
     """The payloads, with a `full_text` on each chapter and section."""
 

@@ -1,5 +1,6 @@
 """The `alexandria` command. Commands import the library when they run, so that `--help` is instant."""
 
+import os
 import sys
 
 import typer
@@ -16,7 +17,7 @@ from alexandria_apps.cli import (
     summarize,
     transfer,
 )
-from alexandria_apps.cli.common import guarded
+from alexandria_apps.cli.common import INTERRUPTED, guarded
 
 app = typer.Typer(
     help="Ask why and how questions of your books, and get answers with citations that you can check.",
@@ -39,4 +40,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # A terminal that lacks a letter must not end the run.
-    app(prog_name="alexandria")
+    try:
+        app(prog_name="alexandria")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:  # The library is closed, and a thread that is still embedding can go.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise

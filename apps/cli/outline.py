@@ -21,7 +21,8 @@ def outline(
     for warning in found["warnings"]:
         print_warning(f"{file}: {warning}")
     if as_json:
-        return print_json(found)
+        print_json(found)
+        return
 
     body = sum(chapter["matter"] == "body" for chapter in found["chapters"])
     out.print(plain(found["title"], "bold"))
@@ -45,4 +46,3 @@ def outline(
         out.print(Text.assemble(title, plain(f"  ({', '.join(details)})", "dim")))
         if text:
             out.print(Padding(plain(chapter["text"]), (1, 0, 1, 4), expand=False))
-    return None

@@ -152,6 +152,7 @@ def test_questions_and_ingests_from_two_processes(empty_library, tmp_path, embed
     child = in_child(keep_ingesting, empty_library.location, tmp_path / "books", embedder.database, stop)
     try:
         while len(editions) < 3 and child.is_alive():
+            assert not empty_library.search(QUESTION).hierarchy_stats["fallback_used"]
             with empty_library.store.session():
                 (year,) = years_seen(empty_library)
             editions.add(year)

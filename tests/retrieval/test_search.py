@@ -14,7 +14,7 @@ from alexandria_li import (
 )
 from alexandria_li.errors import StoreError
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.retrieval import expander
+from alexandria_li.retrieval import lookups
 from alexandria_li.stores.filters import has_id
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
@@ -168,7 +168,7 @@ def test_siblings_that_time_out_leave_the_parents(sample_library, monkeypatch):
     def time_out(*_):
         raise StoreError("timed out")
 
-    monkeypatch.setattr(expander, "fetch_passages", time_out)
+    monkeypatch.setattr(lookups, "fetch_siblings", time_out)
     result = sample_library.search(OYSTERS, context_mode="comprehensive")
     assert result.warnings == ["Partial context retrieved"]
     assert all(each["parent_context"] and not each["siblings"] for each in result.results)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from alexandria_li import AlexandriaSettings, Library, ServerQdrantStore, UsageError, perform_rag_query
 from alexandria_li.errors import StoreError
-from alexandria_li.retrieval.expander import PARTIAL_CONTEXT
+from alexandria_li.retrieval.lookups import PARTIAL_CONTEXT
 from alexandria_li.retrieval.retriever import NO_KEYWORDS
 from alexandria_li.stores import connection, lease, schema
 from alexandria_li.stores.filters import all_of, has_id

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from alexandria_li.stores.keywords import UNSPACED
 from alexandria_li.stores.names import plain
 
 _RUN = 4
 _FOUND_SHARE = 0.4  # Another extractor's page headers and hyphens each spoil a few runs.
 _OVERLAP_SHARE, _SURE_VOTES = 0.1, 10
-_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def align(chunks: Mapping[str, str], passages: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
