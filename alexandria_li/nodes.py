@@ -26,6 +26,7 @@ class Level(StrEnum):
     SECTION = "section"
     ABSTRACT = "abstract"
     PASSAGE = "child"
+    REPLY = "reply"  # What a model wrote for a summary. Its `parent_id` is its book.
 
 
 def stable_id(*parts: object) -> str:

@@ -8,11 +8,11 @@ from typing import Protocol
 from llama_index.core.storage.kvstore import SimpleKVStore
 from llama_index.core.storage.kvstore.types import BaseKVStore
 
+from alexandria_li.nodes import Level
+from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import all_of, equals
 from alexandria_li.stores.points import Point
 
-_REPLY_LEVEL = "reply"
 _COLLECTION = "summary_replies"
 
 
@@ -33,16 +33,14 @@ class StoredReplies:
         return {key: payload["reply"] for key, payload in self.store.payloads(keys).items()}
 
     def put(self, key: str, text: str) -> None:
-        payload = {"id": key, "chunk_level": _REPLY_LEVEL, "parent_id": self.book_id, "reply": text}
+        payload = {"id": key, "chunk_level": Level.REPLY.value, "parent_id": self.book_id, "reply": text}
         with self.store.writing():
             self.store.upsert([Point(key, payload)])
             self.store.flush()
 
     def forget(self) -> None:
         with self.store.writing():
-            self.store.delete_points(
-                all_of(equals("parent_id", self.book_id), equals("chunk_level", _REPLY_LEVEL))
-            )
+            self.store.delete_points(manifest.replies_of(self.book_id))
 
 
 class KeyValueReplies:

@@ -78,11 +78,16 @@ def settle(store: PointStore) -> None:
             if entry.get("revision"):
                 _write(store, _public(entry))
             else:
+                store.delete_points(replies_of(entry["book_id"]))
                 store.delete_points(equals("book_id", entry["book_id"]))
 
 
 def nodes_of(book_id: str) -> Filter:
     return all_of(equals("book_id", book_id), none_of(at_level(Level.BOOK)))
+
+
+def replies_of(book_id: str) -> Filter:
+    return all_of(equals("parent_id", book_id), at_level(Level.REPLY))
 
 
 def _unsettled(store: PointStore) -> list[Payload]:

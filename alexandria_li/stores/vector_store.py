@@ -21,7 +21,7 @@ from alexandria_li.stores.metadata_filters import mentions, translate
 from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
 from alexandria_li.stores.texts import with_full_text
 
-_NODES = none_of(at_level(Level.LIBRARY, Level.BOOK))
+_NODES = none_of(at_level(Level.LIBRARY, Level.BOOK, Level.REPLY))
 _LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 _DENSE_WEIGHTS = {
     VectorStoreQueryMode.DEFAULT: 1.0,

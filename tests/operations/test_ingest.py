@@ -82,6 +82,19 @@ def test_two_editions_coexist_and_are_removed_by_id(empty_library, book):
     assert book.exists()
 
 
+def test_a_pyramid_outlives_a_forced_ingest_but_not_its_book(empty_library, book, llm_server):
+    llm_server.reply = lambda _: "The miller sold the bell. " * 12
+    empty_library.ingest(book)
+    empty_library.summarize("Annals", llm=llm_server.llm())
+    (entry,) = empty_library.ingest(book, domain="history", force=True).updated
+    assert (entry["summary_model"], empty_library.summaries("Annals")[0]["domain"]) == (
+        "mock/model",
+        "history",
+    )
+    empty_library.remove("Annals")
+    assert [point.payload["chunk_level"] for point in empty_library.store.scroll(None)] == ["library"]
+
+
 def test_part_of_a_title_removes_nothing(sample_library):
     with pytest.raises(UnknownBookError, match="whole title"):
         sample_library.remove("Scour")

@@ -2,18 +2,19 @@
 
 from alexandria_li import metrics
 from alexandria_li.book import UNKNOWN_AUTHOR
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import Level, Payload
 from alexandria_li.operations.ingest.building import BuiltBook
 from alexandria_li.operations.ingest.planning import Plan
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, equals, is_empty, one_of
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty, one_of
 from alexandria_li.stores.header import prepare
 from alexandria_li.stores.keywords import analyser_name
 from alexandria_li.stores.names import words
 from alexandria_li.stores.points import keyword_vectors
 from alexandria_li.stores.texts import with_full_text
 
+_DESCRIPTIVE = ("book_title", "author", "domain", "language", "tags", "severity", "service_owner", "metadata")
 _NESTED = ("source", "domain", "calibre_id")  # A node has these under `metadata`.
 _ONLY_NESTED = ("source", "calibre_id")
 
@@ -24,7 +25,7 @@ def store_book(store: PointStore, built: BuiltBook, model: str, replaces: Filter
     assert dense is not None
     with store.writing():
         prepare(store, len(dense), model, [built.entry["language"]])
-        manifest.commit_book(store, built.entry, built.points, replaces)
+        manifest.commit_book(store, built.entry | _keep_pyramid(store, built.entry), built.points, replaces)
         entry = manifest.entry_of(store, built.entry["book_id"]) or built.entry
     metrics.PARENTS_CREATED.inc(entry["parent_count"])
     metrics.CHILDREN_CREATED.inc(entry["child_count"])
@@ -62,6 +63,16 @@ def edit_book(store: PointStore, plan: Plan) -> tuple[Payload, bool]:
         # The entry goes last, so that after a crash the edit is still seen to be due.
         updated = manifest.update_entry(store, plan.book_id, changes | plan.provenance | {"metadata": nested})
     return updated or entry, bool(changes.keys() - {"source"})
+
+
+def _keep_pyramid(store: PointStore, entry: Payload) -> Payload:
+    """If a book is rebuilt with the same text and cuts, its summaries stand. Returns what records them."""
+    stored = manifest.entry_of(store, entry["book_id"]) or {}
+    if stored.get("revision") != entry["revision"] or not stored.get("summary_model"):
+        return {}
+    summaries = all_of(manifest.nodes_of(entry["book_id"]), at_level(Level.SUMMARY))
+    store.set_payload(summaries, {key: entry.get(key) for key in _DESCRIPTIVE if key in stored | entry})
+    return {key: stored[key] for key in ("summary_model", "summary_levels")}
 
 
 def _index_again(store: PointStore, nodes: Filter, language: str) -> None:
