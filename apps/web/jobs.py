@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
+from uuid import uuid4
 
 from alexandria_apps.web.failures import explain
 
@@ -16,6 +17,7 @@ class _StoppedError(Exception):
 @dataclass
 class Job:
     title: str
+    id: str = field(default_factory=lambda: uuid4().hex)
     step: str = "Starting"
     share_done: float | None = None
     report: IngestReport | None = None

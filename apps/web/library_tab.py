@@ -32,7 +32,7 @@ Pending = tuple[Literal["remove", "summarize"], str, str | None]  # What, to whi
 class LibraryTab:
     def __init__(self, librarian: Librarian, sidebar: Sidebar) -> None:
         self._librarian, self._library, self._sidebar = librarian, librarian.library, sidebar
-        self._chosen, self._pending = gr.State(), gr.State()
+        self._chosen, self._pending, self._ended_job = gr.State(), gr.State(), gr.State()
         self._lay_out_adding()
         with gr.Row(elem_id="shelves"):
             with gr.Column(scale=2, min_width=280):
@@ -51,13 +51,16 @@ class LibraryTab:
         ]
         self._connect()
 
-    def watch_job(self, after: Callable[..., Dependency]) -> Dependency:
-        return after(self._watch, None, [self._status, self._stop], show_progress="hidden")
+    def load_on(self, event: Callable[..., Dependency]) -> None:
+        self._refresh_on(event)
+        self._watch_job_on(event)
 
-    def refresh(self, after: Callable[..., Dependency]) -> Dependency:
-        return after(self._reread, self._chosen, self._book_parts, show_progress="hidden").then(
-            self._find, self._search, self._list, show_progress="hidden"
-        )
+    def _watch_job_on(self, event: Callable[..., Dependency]) -> None:
+        event(self._watch, None, [self._status, self._stop, self._ended_job], show_progress="hidden")
+
+    def _refresh_on(self, event: Callable[..., Dependency]) -> None:
+        reread = event(self._reread, self._chosen, self._book_parts, show_progress="hidden")
+        reread.then(self._find, self._search, self._list, show_progress="hidden")
 
     def _lay_out_adding(self) -> None:
         access = self._librarian.access
@@ -99,7 +102,6 @@ class LibraryTab:
         quietly: dict[str, Any] = {"show_progress": "hidden"}
         fields = [self._uploads, self._path, self._domain]
         adding = gr.on([self._add.click, self._path.submit], self._ingest, fields, self._uploads, **quietly)
-        self._follow(adding)
         self._stop.click(lambda: self._librarian.jobs.stop())
 
         self._search.change(self._find, self._search, self._list, trigger_mode="always_last", **quietly)
@@ -112,24 +114,27 @@ class LibraryTab:
         self._write.click(self._offer_summary, [self._chosen, model], self._book_parts, **quietly)
         self._remove.click(self._offer_removal, self._chosen, self._book_parts, **quietly)
         self._cancel.click(self._withdraw, None, self._book_parts, **quietly)
-        self._follow(self._confirm.click(self._carry_out, self._pending, self._book_parts, **quietly))
-        self._follow(self._extract.click(self._start_extraction, self._chosen))
-
-    def _follow(self, started: Dependency) -> None:
-        """Show a job until it ends, and then the library as it has become."""
-        self.refresh(self.watch_job(started.success).then)
+        confirming = self._confirm.click(self._carry_out, self._pending, self._book_parts, **quietly)
+        extracting = self._extract.click(self._start_extraction, self._chosen)
+        for start in (adding, confirming, extracting):
+            self._watch_job_on(start.success)
+        self._refresh_on(self._ended_job.change)
 
     def _ingest(self, uploads: list[str] | None, path: str, domain: str) -> Any:
         with shown_as_toast():
             self._librarian.start_ingest([Path(each) for each in uploads or ()], path.strip(), domain.strip())
         return gr.update(value=None)
 
-    async def _watch(self) -> AsyncIterator[tuple[str, Any]]:
+    async def _watch(self) -> AsyncIterator[Updates]:
         job = self._librarian.jobs.latest
         while job and not job.finished.is_set():
-            yield html(job_status(job)), gr.update(visible=True)
+            yield {self._status: html(job_status(job)), self._stop: gr.update(visible=True)}
             await asyncio.sleep(_FRAME_SECONDS)
-        yield html(job_status(job)), gr.update(visible=False)
+        yield {
+            self._status: html(job_status(job)),
+            self._stop: gr.update(visible=False),
+            self._ended_job: job and job.id,
+        }
 
     def _reread(self, book_id: str | None) -> Updates:
         with shown_as_toast():

@@ -29,12 +29,13 @@ def build_page(librarian: Librarian) -> gr.Blocks:
         with shown_as_toast():
             return html(health_page(librarian.library.health(), librarian.reread_books(), latencies))
 
-    with gr.Blocks(
+    page: gr.Blocks = gr.Blocks(
         title="Speaker's Corner · Alexandria",
         analytics_enabled=False,
         fill_width=True,
         delete_cache=_UPLOAD_CLEANING_SECONDS,
-    ) as page:
+    )
+    with page:
         sidebar = Sidebar(librarian)
         pane("masthead", h1["Speaker's Corner", span["Alexandria"]])
         with gr.Tabs():
@@ -54,11 +55,11 @@ def build_page(librarian: Librarian) -> gr.Blocks:
             chat.transcript,
             show_progress="hidden",
         )
-        library.refresh(library_tab.select)
-        library.watch_job(library_tab.select)
+        library.load_on(library_tab.select)
         health_tab.select(check_health, None, health, show_progress="hidden")
     # Gradio's default lets one person at a time use each control.
-    return page.queue(default_concurrency_limit=None)
+    page.queue(default_concurrency_limit=None)
+    return page
 
 
 def theme() -> gr.themes.Base:

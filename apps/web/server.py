@@ -49,7 +49,7 @@ def create_app(library: Library, access: Access, home: Path) -> FastAPI:
         except AlexandriaError as error:
             return PlainTextResponse(str(error), 404 if isinstance(error, UnknownBookError) else 503)
 
-    return gr.mount_gradio_app(
+    gr.mount_gradio_app(
         app,
         build_page(librarian),
         "/",
@@ -65,6 +65,7 @@ def create_app(library: Library, access: Access, home: Path) -> FastAPI:
         ssr_mode=False,
         mcp_server=False,
     )
+    return app
 
 
 def _reading(library: Library, node_id: str, start: int, end: int) -> str:

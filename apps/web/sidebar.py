@@ -105,7 +105,7 @@ class Sidebar:
             controls |= {
                 "budget": _slider("Token budget", MIN_BUDGET, MAX_BUDGET, 500),
                 "threshold": _slider("Threshold", 0, 1, 0.05),
-                "matches": _slider("Number of matches", 0, MAX_MATCHES, 1, info="0: as many as fit"),
+                "matches": _slider("Matches", 0, MAX_MATCHES, 1, info="0 for all that fit"),
                 "reranking": gr.Dropdown(rerankers, label="Reranking", filterable=False),
             }
         with gr.Accordion("Language model", open=False):

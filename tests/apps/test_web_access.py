@@ -1,8 +1,12 @@
 """Who gets in, what they may read, and what `/metrics` says."""
 
+import json
+import signal
 import socket
+import subprocess
 import sys
 
+import httpx
 import pytest
 from alexandria_apps.cli import app as cli
 from alexandria_apps.web.access import PASSWORD_VARIABLE, Access
@@ -117,6 +121,22 @@ def test_serve_refuses_an_unsafe_start(arguments, password, remedy, tmp_path, mo
     result = CliRunner().invoke(cli, ["serve", *arguments], env={PASSWORD_VARIABLE: password})
     assert result.exit_code == 2
     assert remedy in result.stderr
+
+
+def test_serve_starts_with_no_library_and_ends_quietly_on_ctrl_c(tmp_path):
+    command = [sys.executable, "-m", "alexandria_apps.cli", "serve", "--port", "0", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        [*command, "--library", tmp_path / "new"], cwd=tmp_path, text=True, **pipes
+    ) as server:
+        try:
+            url = json.loads("".join(server.stdout.readline() for _ in range(4)))["url"]
+            assert url.startswith("http://127.0.0.1:")
+            assert "Speaker" in httpx.get(url, timeout=120, trust_env=False).text
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert len(server.communicate()[1].splitlines()) == 1
+    assert server.returncode == 0
 
 
 def test_serve_names_a_port_that_is_taken():

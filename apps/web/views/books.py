@@ -93,7 +93,11 @@ def _summary(node: Payload, by_id: Mapping[str, Payload]) -> Iterator[Node]:
     yield div(".prose", dir="auto")[node["text"]]
     if lower := [by_id[each] for each in node["covers"] if each in by_id]:
         for number, each in enumerate(lower, 1):
-            title = [b[f"{number} of {len(lower)}"], " ", span(".meta")[" › ".join(each["breadcrumbs"])]]
+            title: Node = [
+                b[f"{number} of {len(lower)}"],
+                " ",
+                span(".meta")[" › ".join(each["breadcrumbs"])],
+            ]
             yield details[summary[title], _summary(each, by_id)]
     else:
         yield p(".pager")[

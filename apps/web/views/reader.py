@@ -19,8 +19,11 @@ def chapter_page(chapter: Payload, chapters: Sequence[Payload], start: int, end:
             div[b[chapter["section_name"]], p(".meta")[facts(chapter["book_title"], chapter["author"])]],
             button(".link", type="button", data_close=True)["Close"],
         ],
-        div(class_=["prose", {"code": chapter.get("is_runbook")}], dir="auto", tabindex=0, autofocus=True)[
-            [text[:start], mark(".best")[text[start:end]], text[end:]] if start < end else text
-        ],
+        div(
+            class_=["prose", {"code": bool(chapter.get("is_runbook"))}],
+            dir="auto",
+            tabindex=0,
+            autofocus=True,
+        )[[text[:start], mark(".best")[text[start:end]], text[end:]] if start < end else text],
         footer[turn_to(-1, "‹ {}"), turn_to(1, "{} ›")],
     ]

@@ -19,7 +19,7 @@ _ROLES = {
 }
 _LEGACY = "This is a legacy chunk, which has no chapter context. Ingest its book again to get that."
 _NO_PARENT = "Extended context unavailable for this result"
-_SUMMARY = "This is a summary, and not the author's own text."
+_SUMMARY = "This is a summary, and not a passage of the book."
 
 
 def sources(turns: Sequence[Turn], *, show_hierarchy: bool) -> Node:
@@ -73,7 +73,7 @@ def _source(source: Payload, result: RAGResult, show_hierarchy: bool) -> Element
         p(".meta")[facts(source["author"], source["domain"], _passages(source))],
         _remark(source, chapter, result),
         div(
-            class_=["prose", "excerpt", {"code": chapter and chapter.get("is_runbook")}],
+            class_=["prose", "excerpt", {"code": bool(chapter and chapter.get("is_runbook"))}],
             dir="auto",
             tabindex=0,
         )[
@@ -115,7 +115,7 @@ def _read_on(source: Payload, matches: Sequence[Payload], chapter: Payload | Non
 
 def _alone(source: Payload, matches: Sequence[Payload]) -> Node:
     if source["kind"] != "passages" or not matches:
-        return source["text"]
+        return str(source["text"])
     ordered = sorted(matches, key=lambda match: match.get("sequence_index", 0))
     return [div[_marked(match["text"].strip(), match, matches)] for match in ordered]
 
