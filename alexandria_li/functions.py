@@ -73,9 +73,7 @@ def fetch_parent_chunks(child_ids: Iterable[str], collection_name: str, client: 
     """The chapters of these passages, by id. `client` is a `QdrantClient` or a `Library`."""
     store = _store(client, collection_name)
     children = store.payloads([str(each) for each in child_ids], ["parent_id"])
-    return fetch_chapters(
-        store, (child["parent_id"] for child in children.values() if child.get("parent_id"))
-    )
+    return fetch_chapters(store, (child["parent_id"] for child in children.values() if child.get("parent_id")))
 
 
 def fetch_sibling_chunks(
@@ -93,7 +91,7 @@ def assemble_hierarchical_context(
     mode: str,
 ) -> tuple[str, int]:
     """The context and its token count. `children` are best first, and `siblings` go by their ids."""
-    options = SearchOptions(context_mode=mode, max_context_tokens=max_tokens)
+    options = SearchOptions(context_mode=mode, max_context_tokens=max_tokens)  # type: ignore[arg-type]
     parents = {} if options.context_mode == "precise" else parents or {}
     around = [each for child in children for each in (siblings or {}).get(child.get("id", ""), ())]
     matches, neighbours = (
@@ -105,9 +103,7 @@ def assemble_hierarchical_context(
     return context.text, context.token_count
 
 
-def health_check_hierarchical(
-    collection_name: str = DEFAULT_COLLECTION, client: Any = None
-) -> dict[str, Any]:
+def health_check_hierarchical(collection_name: str = DEFAULT_COLLECTION, client: Any = None) -> dict[str, Any]:
     """The hierarchy check of a collection in the configured library, or behind `client`."""
     return Library(_store(client, collection_name)).health()
 

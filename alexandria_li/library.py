@@ -141,9 +141,7 @@ class Library:
         found = survey(_listed(paths), selection)
         parser, builder = self._equip(scheduler)
         policy = Policy(recipe_of(parser), domain, tag_domains or {}, force)
-        return Ingest(self.store, builder, policy, self.embed_model.model_name, on_progress).run(
-            found, prune=prune
-        )
+        return Ingest(self.store, builder, policy, self.embed_model.model_name, on_progress).run(found, prune=prune)
 
     def remove(self, book: str) -> Payload:
         """Remove the book with this id or whole title, and return its manifest entry."""
@@ -170,17 +168,13 @@ class Library:
         self, file: str | Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
     ) -> dict[str, Any]:
         """Write every point, with its vectors, to one engine-neutral file."""
-        return export_library(
-            self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress
-        )
+        return export_library(self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
 
     def import_from(
         self, file: str | Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
     ) -> dict[str, Any]:
         """Add an export's books. One that the library has in another version needs `overwrite`."""
-        return import_library(
-            self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress
-        )
+        return import_library(self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
 
     def migrate(
         self,
@@ -232,9 +226,9 @@ class Library:
         """The best context for the question. docs/python.md lists the options."""
         needs_llm = any(options.get(stage) for stage in ("multi_query", "hyde", "enable_reranking"))
         llm = options.pop("llm", None) or (self.llm if needs_llm else None)
-        return AlexandriaQueryEngine(
-            self.store, self.embed_model, llm, settings=self.settings, **options
-        ).search(question)
+        return AlexandriaQueryEngine(self.store, self.embed_model, llm, settings=self.settings, **options).search(
+            question
+        )
 
     def ask(self, question: str, *, history: Sequence[ChatMessage] = (), **options: Any) -> RAGResult:
         """`search`, and an answer if there is a language model."""
@@ -275,9 +269,7 @@ class Library:
         """The payload of any node. A chapter or a section comes with its `full_text`."""
         found = list(self.store.payloads([node_id]).values())
         if not found:
-            raise UnknownBookError(
-                f"The library has no node {node_id!r}. Its book may have changed: search again."
-            )
+            raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
         return with_full_text(self.store, found)[0]
 
     def values(self, field: str) -> list[str]:
@@ -304,9 +296,7 @@ class Library:
         return HierarchicalRetriever(self.store, self.embed_model, **options)
 
     def as_query_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaQueryEngine:
-        return AlexandriaQueryEngine(
-            self.store, self.embed_model, llm or self.llm, settings=self.settings, **options
-        )
+        return AlexandriaQueryEngine(self.store, self.embed_model, llm or self.llm, settings=self.settings, **options)
 
     def as_chat_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaChatEngine:
         return AlexandriaChatEngine(self.as_query_engine(llm, **options))

@@ -65,16 +65,10 @@ class SearchOptions(Scope):
             "context_mode": settings.hierarchy_default_mode,
             "max_context_tokens": settings.hierarchy_max_context_tokens,
             "sibling_window": settings.hierarchy_sibling_window,
-            **{
-                name: value
-                for name, value in given.items()
-                if value is not None or name not in cls.model_fields
-            },
+            **{name: value for name, value in given.items() if value is not None or name not in cls.model_fields},
         }
         options = cls(**values)
-        return (
-            options if settings.hierarchy_enabled else options.model_copy(update={"context_mode": "precise"})
-        )
+        return options if settings.hierarchy_enabled else options.model_copy(update={"context_mode": "precise"})
 
 
 def check_question(question: str) -> str:
@@ -83,8 +77,7 @@ def check_question(question: str) -> str:
         raise UsageError('The question is empty. Ask something, such as "Why did the oysters disappear?"')
     if len(question) > MAX_QUESTION_CHARACTERS:
         raise UsageError(
-            f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. "
-            "Shorten it."
+            f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. Shorten it."
         )
     # A terminal in another encoding hands over its bytes as lone surrogates, which tokenizers refuse.
     return question.strip().encode(errors="replace").decode()

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from alexandria_apps.book_search import matching_books
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from alexandria_li import AlexandriaError, Library, UsageError
+
+from .book_search import matching_books
 
 Payload = dict[str, Any]
 Book = Annotated[str, Field(description="A book's id, its title, or words from its title.")]
@@ -114,13 +115,9 @@ class Tools:
             )
         summary = by_id.get(summary_id or next(iter(by_id)))
         if summary is None:
-            raise UsageError(
-                f"{entry['book_title']} has no summary {summary_id!r}. Leave the id out to start again."
-            )
+            raise UsageError(f"{entry['book_title']} has no summary {summary_id!r}. Leave the id out to start again.")
         parts = [
-            {"summary_id": each, "breadcrumbs": by_id[each]["breadcrumbs"]}
-            if each in by_id
-            else {"node_id": each}
+            {"summary_id": each, "breadcrumbs": by_id[each]["breadcrumbs"]} if each in by_id else {"node_id": each}
             for each in summary["covers"]
         ]
         return {**_describe(entry), **_pick(summary, "model", "text"), "parts": parts}
@@ -141,9 +138,7 @@ class Tools:
 
     def list_books(
         self,
-        words: Annotated[
-            str, Field(description="From a title, an author, a series, a domain or a tag.")
-        ] = "",
+        words: Annotated[str, Field(description="From a title, an author, a series, a domain or a tag.")] = "",
         limit: Annotated[int, Field(ge=1, le=500)] = 50,
         skip: Annotated[int, Field(ge=0)] = 0,
     ) -> Payload:

@@ -67,8 +67,7 @@ def _assemble_book(sources: list[Path]) -> epub.EpubBook:
         else:
             outline[-1][1].append(page)
     book.toc = [
-        (epub.Section(page.title, page.file_name), chapters) if chapters else page
-        for page, chapters in outline
+        (epub.Section(page.title, page.file_name), chapters) if chapters else page for page, chapters in outline
     ]
     return book
 

@@ -21,9 +21,7 @@ class CachedEmbedding(OnnxEmbedding):
         with closing(sqlite3.connect(self.database, timeout=60)) as cache:
             cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
             known = {
-                key: row[0]
-                for key in keys
-                for row in cache.execute("SELECT vector FROM vectors WHERE key = ?", [key])
+                key: row[0] for key in keys for row in cache.execute("SELECT vector FROM vectors WHERE key = ?", [key])
             }
             if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
                 vectors = np.array(super()._get_text_embeddings(list(missing.values())), np.float32)

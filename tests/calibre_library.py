@@ -39,6 +39,4 @@ def add_book(library, *files, **fields):
 
 
 def edit_book(library, book_id, **fields):
-    calibredb(
-        library, "set_metadata", book_id, *(f"--field={name}:{value}" for name, value in fields.items())
-    )
+    calibredb(library, "set_metadata", book_id, *(f"--field={name}:{value}" for name, value in fields.items()))

@@ -47,9 +47,7 @@ class MockLLM:
         from alexandria_li import AlexandriaSettings
         from alexandria_li.models.llm import load_llm
 
-        return load_llm(
-            AlexandriaSettings(alexandria_llm_base_url=self.url, alexandria_llm_model=MODEL, **settings)
-        )
+        return load_llm(AlexandriaSettings(alexandria_llm_base_url=self.url, alexandria_llm_model=MODEL, **settings))
 
     def close(self):
         self._server.shutdown()
@@ -66,9 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         prices = {"prompt": "0.000001", "completion": "0.000002"}
-        self._json(
-            {"data": [{"id": MODEL, "context_length": self.server.mock.context_length, "pricing": prices}]}
-        )
+        self._json({"data": [{"id": MODEL, "context_length": self.server.mock.context_length, "pricing": prices}]})
 
     def do_POST(self):
         mock = self.server.mock
@@ -103,19 +99,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b": OPENROUTER PROCESSING\n\n")
         for index, word in enumerate((reply.text or "").split(" ")):
             time.sleep(reply.seconds_per_word)
-            event(
-                {
-                    "choices": [
-                        {"index": 0, "delta": {"role": "assistant", "content": " " * bool(index) + word}}
-                    ]
-                }
-            )
+            event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": " " * bool(index) + word}}]})
         if reply.error:
             event({"error": reply.error})
         elif reply.finish_reason:
-            event(
-                {"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish_reason}], "usage": usage}
-            )
+            event({"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish_reason}], "usage": usage})
             self.wfile.write(b"data: [DONE]\n\n")
 
     def _begin(self, status, headers):

@@ -146,9 +146,7 @@ class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         try:
-            result = self.server.mock.answer(
-                self.command, urlsplit(self.path).path, self.headers.get("api-key"), body
-            )
+            result = self.server.mock.answer(self.command, urlsplit(self.path).path, self.headers.get("api-key"), body)
             status, headers, content = 200, {}, to_json({"result": result, "status": "ok", "time": 0})
         except Fault as fault:
             status, headers = fault.status, fault.headers

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+from alexandria_apps.cli import app
 
 import alexandria_li
-from alexandria_apps.cli import app
 from alexandria_li.options import SearchOptions
 
 ROOT = Path(__file__).parent.parent

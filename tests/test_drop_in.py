@@ -72,9 +72,7 @@ def test_our_retriever_and_expander_in_a_stock_engine(sample_library, llm_server
 
 
 def test_our_expander_after_a_stock_retriever(sample_library, embedder):
-    found = (
-        VectorStoreIndex.from_vector_store(sample_library.store, embedder).as_retriever().retrieve(OYSTERS)
-    )
+    found = VectorStoreIndex.from_vector_store(sample_library.store, embedder).as_retriever().retrieve(OYSTERS)
     runs = ContextExpander(sample_library.store, max_context_tokens=1200).postprocess_nodes(found)
     context = "\n\n".join(each.text for each in runs)
     assert all(each.text.strip() in context for each in found)
@@ -89,9 +87,7 @@ def test_our_retriever_takes_stock_filters(sample_library):
 
 def test_our_engine_as_a_tool(sample_library, llm_server):
     tool = QueryEngineTool.from_defaults(sample_library.as_query_engine(llm=llm_server.llm()), name="library")
-    assert (
-        tool.call(OYSTERS).content == asyncio.run(tool.acall(OYSTERS)).content == "Because of the silt [1]."
-    )
+    assert tool.call(OYSTERS).content == asyncio.run(tool.acall(OYSTERS)).content == "Because of the silt [1]."
 
 
 def test_our_store_under_a_vector_store_index(empty_library, embedder):

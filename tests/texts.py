@@ -23,10 +23,7 @@ _THINGS = ["the north gate", "seven barrels", "a copper bell", "the orchard", "t
 def prose(sentences, seed=0):
     """About 16 tokens for each sentence, in paragraphs of five."""
     pick = random.Random(seed).choice
-    lines = [
-        f"{pick(_SUBJECTS)} {pick(_VERBS)} {pick(_THINGS)} on day {n} of year {seed}."
-        for n in range(sentences)
-    ]
+    lines = [f"{pick(_SUBJECTS)} {pick(_VERBS)} {pick(_THINGS)} on day {n} of year {seed}." for n in range(sentences)]
     return "\n\n".join(" ".join(lines[start : start + 5]) for start in range(0, sentences, 5))
 
 

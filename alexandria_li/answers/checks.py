@@ -73,7 +73,5 @@ def _first_place(store: PointStore, phrase: Phrase, where: Filter | None) -> Pay
 
 def _titles(sources: Iterable[Payload]) -> set[str]:
     """Names that go in quotation marks without being quotations: "Chapter 7: Sand", and "Sand" alone."""
-    whole = {
-        str(title) for source in sources for title in (source["book_title"], *source["breadcrumbs"]) if title
-    }
+    whole = {str(title) for source in sources for title in (source["book_title"], *source["breadcrumbs"]) if title}
     return whole | {part for title in whole for part in title.split(":")}

@@ -50,9 +50,7 @@ def _remarks(result: "RAGResult") -> Iterator[str]:
 
 def _source(citation: Payload, result: "RAGResult") -> str:
     relevance = "context" if citation["score"] is None else f"relevance {citation['score']:.2f}"
-    best = next(
-        (each["text"].strip() for each in result.results if each["citation"] == citation["number"]), ""
-    )
+    best = next((each["text"].strip() for each in result.results if each["citation"] == citation["number"]), "")
     before, match, after = citation["text"].partition(best) if best else (citation["text"], "", "")
     marked = match and f'<mark style="{_MATCH}">{escape(match)}</mark>'
     ending = " [truncated]" if citation["truncated"] else ""

@@ -104,22 +104,16 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         history = recent_history(history, self.llm)
         room, budget = room_for_context(self.llm, question, history), self.options.max_context_tokens
         fits = room >= min(budget, _LEAST_USEFUL_CONTEXT)
-        options = self.options.model_copy(
-            update={"max_context_tokens": min(room, budget) if fits else budget}
-        )
+        options = self.options.model_copy(update={"max_context_tokens": min(room, budget) if fits else budget})
         draft = Draft(*self._searcher.search(wanted, options))
         if not draft.result.context:
             return draft
         window = f"The model's window of {self.llm.metadata.context_window:,} tokens"
         if not fits:
-            draft.result.error = (
-                f"{window} leaves no room for sources. Shorten the question, or use another model."
-            )
+            draft.result.error = f"{window} leaves no room for sources. Shorten the question, or use another model."
             return draft
         if room < budget:
-            draft.result.warnings.append(
-                f"{window} leaves room for {room:,} tokens of context, not {budget:,}."
-            )
+            draft.result.warnings.append(f"{window} leaves room for {room:,} tokens of context, not {budget:,}.")
         draft.messages = build_messages(question, draft.result.context, history)
         return draft
 

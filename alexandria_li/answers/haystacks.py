@@ -61,9 +61,7 @@ def _sure_terms(words: Sequence[str], analysers: Sequence[str]) -> list[frozense
     """The terms of the longest words, if they are stop words in none of the library's languages."""
     longest_first = sorted(words, key=len, reverse=True)
     by_language = ([query_terms(word, [name]) for name in analysers] for word in longest_first)
-    sure = (
-        frozenset[int]().union(*(terms[0] for terms in each)) for each in by_language if each and all(each)
-    )
+    sure = (frozenset[int]().union(*(terms[0] for terms in each)) for each in by_language if each and all(each))
     return list(islice(sure, _MOST_TERMS))
 
 
@@ -81,9 +79,7 @@ def _flat_chapters_with(store: PointStore, terms: list[frozenset[int]], where: F
     return _with_all(store, terms, Level.PASSAGE, all_of(where, _FLAT))
 
 
-def _with_all(
-    store: PointStore, terms: list[frozenset[int]], level: Level, among: Filter
-) -> dict[str, Payload]:
+def _with_all(store: PointStore, terms: list[frozenset[int]], level: Level, among: Filter) -> dict[str, Payload]:
     """The chapters that hold every term, since a phrase may cross from one passage into the next."""
     count, is_flat = store.count(among), level == Level.PASSAGE
     kept: dict[str, Payload] | None = None

@@ -35,9 +35,7 @@ def build_messages(question: str, context: str, history: Sequence[ChatMessage] =
 
 def recent_history(history: Sequence[ChatMessage], llm: LLM) -> list[ChatMessage]:
     """The last exchanges, shortened so that they leave the window to the sources."""
-    spoken = [
-        each for each in history if each.role in (MessageRole.USER, MessageRole.ASSISTANT) and each.content
-    ]
+    spoken = [each for each in history if each.role in (MessageRole.USER, MessageRole.ASSISTANT) and each.content]
     kept = spoken[-_HISTORY_MESSAGES:]
     size = min(_MESSAGE_TOKENS, int(_HISTORY_SHARE * llm.metadata.context_window) // max(len(kept), 1))
     return [ChatMessage(role=each.role, content=first_tokens(each.content or "", size)) for each in kept]

@@ -12,10 +12,7 @@ _QUOTED = re.compile(
     "|".join(
         [
             r"^(?P<block>(?:[ ]{0,3}>.*(?:\n|\Z))+)",
-            *(
-                rf"{pair[0]}(?:{pair[0]}[^{pair}]*[{pair[1:]}]|[^{pair}])++[{pair[1:]}]"
-                for pair in _PAIRS[:3]
-            ),
+            *(rf"{pair[0]}(?:{pair[0]}[^{pair}]*[{pair[1:]}]|[^{pair}])++[{pair[1:]}]" for pair in _PAIRS[:3]),
             *(rf"{pair[0]}[^{pair}]++[{pair[1:]}]" for pair in _PAIRS[3:]),
             rf'{_NOT_IN_A_WORD}["“„”](?=\S)(?:\s"\w[^"\n]*"|[^"“”])+["”]',  # Not the inches of a 6" pipe.
             r"(?<!\w)[‘‚](?=\S)(?:[^‘’\n]|(?<=\w)’(?=\w))++[’‘](?!\w)",

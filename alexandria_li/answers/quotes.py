@@ -58,10 +58,7 @@ def describe_place(haystack: Payload, span: Span) -> Payload:
     before, after = text[opening : span.start], text[span.end : closing]
     return {
         "label": label_of(first, last),
-        **{
-            key: haystack.get(key)
-            for key in ("book_id", "book_title", "author", "section_name", "section_index")
-        },
+        **{key: haystack.get(key) for key in ("book_id", "book_title", "author", "section_name", "section_index")},
         "breadcrumbs": list(first.breadcrumbs),
         "page": first.page,
         "parent_id": haystack["id"] if is_chapter else None,

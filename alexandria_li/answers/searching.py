@@ -62,9 +62,7 @@ class Searcher:
         _record(result)
         return result, citation_nodes(expansion)
 
-    def _retrieve(
-        self, query: QueryBundle, options: SearchOptions, *, will_rerank: bool
-    ) -> list[NodeWithScore]:
+    def _retrieve(self, query: QueryBundle, options: SearchOptions, *, will_rerank: bool) -> list[NodeWithScore]:
         retriever = HierarchicalRetriever(
             self.store,
             self.embed_model,
@@ -86,9 +84,7 @@ class Searcher:
             tokenizer=self.tokenizer,
         )
 
-    def _explain_gaps(
-        self, matches: Sequence[NodeWithScore], expansion: Expansion, options: SearchOptions
-    ) -> None:
+    def _explain_gaps(self, matches: Sequence[NodeWithScore], expansion: Expansion, options: SearchOptions) -> None:
         if not matches:
             warn(EMPTY_LIBRARY if self.store.dimension is None else NOTHING_FOUND)
         elif not expansion.results:
@@ -96,9 +92,7 @@ class Searcher:
         runbooks = {key for key, chapter in expansion.chapters.items() if chapter.get("is_runbook")}
         for result in expansion.results:
             if result["section_complete"] is False and result["parent_id"] in runbooks:
-                warn(
-                    f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all."
-                )
+                warn(f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all.")
 
 
 def _candidate_count(options: SearchOptions, will_rerank: bool) -> int:

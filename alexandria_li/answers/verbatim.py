@@ -12,9 +12,7 @@ from alexandria_li.book import Span
 MAX_OMITTED_WORDS = 300  # For one ellipsis.
 
 _APOSTROPHES = "'’‘ʼ`´"
-_UNSPACED = (
-    r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{N}]]"
-)
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{N}]]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
 _WORD = regex.compile(
     rf"""(?={_UNSPACED})\X                              # Where there are no spaces, a character is a word.
@@ -23,9 +21,7 @@ _WORD = regex.compile(
     | [\p{{Sc}}%％+=<≤≥≠] | (?<!^[\ >]*)>                # Signs that are read aloud.""",
     regex.VERBOSE | regex.VERSION1 | regex.MULTILINE,
 )
-_INSIDE_COMPOUND = regex.compile(
-    rf"(?<={_LETTER}[-‐‑]){_LETTER}|(?<={_LETTER})[-‐‑]{_LETTER}", regex.VERSION1
-)
+_INSIDE_COMPOUND = regex.compile(rf"(?<={_LETTER}[-‐‑]){_LETTER}|(?<={_LETTER})[-‐‑]{_LETTER}", regex.VERSION1)
 _ELLIPSIS = re.compile(r"[…⋯]|\.(?:\s?\.){2,}")
 _CHANGED_CASE = re.compile(r"(?<!\w)\[([^\W\d])\](?=\w)")  # "[T]he"
 _EDITORS_NOTE = re.compile(r"\[(?:sic|truncated)\]")

@@ -23,9 +23,7 @@ def model_file(model: str, name: str) -> Path | None:
             f"There is no model {model!r}. Give a Hugging Face name (owner/model) or a model's folder."
         ) from error
     except Exception as error:
-        if isinstance(error, errors.EntryNotFoundError) and not isinstance(
-            error, errors.LocalEntryNotFoundError
-        ):
+        if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
             return None
         raise ModelError(
             f"The model {model!r} could not be downloaded from huggingface.co. "

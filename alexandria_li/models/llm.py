@@ -78,7 +78,7 @@ def load_llm(
     window = settings.alexandria_llm_context_window
     # OpenRouter would otherwise cut the middle out of a prompt that is too long for a small model.
     no_compression = {"extra_body": {"plugins": [{"id": "context-compression", "enabled": False}]}}
-    return GuardedOpenRouter(
+    return GuardedOpenRouter(  # type: ignore[call-arg]  # Its base class takes the HTTP clients.
         model=model or DEFAULT_LLM_MODEL,
         api_base=url,
         api_key=key,
@@ -142,7 +142,5 @@ def _fetch_model_cards(url: str, key: str) -> tuple[ModelCard, ...]:
 def _read_card(entry: dict[str, Any]) -> ModelCard:
     llama_cpp, prices = entry.get("meta") or {}, entry.get("pricing") or {}
     window = entry.get("context_length") or entry.get("max_model_len") or llama_cpp.get("n_ctx")
-    prompt, completion = (
-        float(prices[side]) if side in prices else None for side in ("prompt", "completion")
-    )
+    prompt, completion = (float(prices[side]) if side in prices else None for side in ("prompt", "completion"))
     return ModelCard(entry["id"], window, prompt, completion)

@@ -46,10 +46,7 @@ def check_health(store: PointStore) -> dict[str, Any]:
         "detection_methods": dict(Counter(book["detection_method"] for book in books).most_common()),
         "section_sizes": _section_sizes(books),
         "warnings": [
-            *(
-                f"{book['source']}: some of its passages are missing. Ingest it with --force."
-                for book in incomplete
-            ),
+            *(f"{book['source']}: some of its passages are missing. Ingest it with --force." for book in incomplete),
             *(f"{book['source']}: {warning}" for book in books if (warning := size_warning(book))),
         ],
     }

@@ -13,19 +13,13 @@ from alexandria_li.settings import AlexandriaSettings
 logger = logging.getLogger(__name__)
 
 
-def outline(
-    path: str | Path, *, text: bool = False, settings: AlexandriaSettings | None = None
-) -> dict[str, Any]:
+def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSettings | None = None) -> dict[str, Any]:
     """Small chapters are not yet merged, and front and back matter is listed as such."""
     settings = settings or AlexandriaSettings()
     book = read_book(path)
-    method, chapters = detect_chapters(
-        book, settings.chapter_detection_strategy, settings.chapter_fallback_token_count
-    )
+    method, chapters = detect_chapters(book, settings.chapter_detection_strategy, settings.chapter_fallback_token_count)
     chapters = [chapter for chapter in chapters if book.text[chapter.start : chapter.end].strip()]
-    logger.info(
-        "Chapter detection: %s, found %d chapters", method, sum(each.matter == "body" for each in chapters)
-    )
+    logger.info("Chapter detection: %s, found %d chapters", method, sum(each.matter == "body" for each in chapters))
 
     def describe(chapter: Chapter) -> dict[str, Any]:
         content, pages = book.text[chapter.start : chapter.end], book.layout.pages

@@ -29,6 +29,4 @@ def remove(store: PointStore, name: str) -> Payload:
 def _check_named_in_full(name: str, entry: Payload) -> None:
     title = entry.get("book_title") or ""
     if not same_name(name, [title]) and not (len(name) >= 8 and str(entry.get("book_id")).startswith(name)):
-        raise UnknownBookError(
-            f"No book is called exactly {name!r}. To remove {title!r}, give its whole title."
-        )
+        raise UnknownBookError(f"No book is called exactly {name!r}. To remove {title!r}, give its whole title.")

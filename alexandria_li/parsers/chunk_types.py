@@ -101,9 +101,7 @@ def _spoken_share(text: str) -> float:
     conventions = [_quoted(text, pattern) for mark, pattern in _QUOTATIONS.items() if mark in text]
     conventions += [_scripted(paragraphs), _dashed(text.split("\n"))]
     exchanges = [turns for turns in conventions if len(turns) >= _FEWEST_TURNS] or [_unmarked(paragraphs)]
-    return max(sum(turn for turn in turns if turn <= _LONGEST_TURN) for turns in exchanges) / max(
-        len(text), 1
-    )
+    return max(sum(turn for turn in turns if turn <= _LONGEST_TURN) for turns in exchanges) / max(len(text), 1)
 
 
 # Each of these gives the lengths of the turns of speech that it finds.

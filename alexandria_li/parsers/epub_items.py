@@ -69,8 +69,7 @@ def _pages(items: list[epub.EpubItem], owner: epub.EpubBook) -> list[epub.EpubIt
     pages = [
         item
         for item in items
-        if (isinstance(item, epub.EpubHtml) or "html" in (item.media_type or ""))
-        and not isinstance(item, epub.EpubNav)
+        if (isinstance(item, epub.EpubHtml) or "html" in (item.media_type or "")) and not isinstance(item, epub.EpubNav)
     ]
     return sorted((page for page in pages if page.id in order), key=lambda page: order[page.id]) or pages
 

@@ -17,16 +17,11 @@ def merge_small_chapters(text: str, chapters: Sequence[Chapter], min_tokens: int
     """
 
     def is_small(start: int, end: int) -> bool:
-        return (
-            end - start <= _MAX_CHARACTERS_PER_TOKEN * min_tokens
-            and count_tokens(text[start:end]) < min_tokens
-        )
+        return end - start <= _MAX_CHARACTERS_PER_TOKEN * min_tokens and count_tokens(text[start:end]) < min_tokens
 
     def kinship(small: Chapter, other: Chapter | None) -> tuple[bool, bool, int] | None:
         """The higher the better; None if the two cannot join."""
-        if other is None or (
-            small.matter != other.matter and (small.matter, other.matter) != ("notes", "body")
-        ):
+        if other is None or (small.matter != other.matter and (small.matter, other.matter) != ("notes", "body")):
             return None
         start, end = min(small.end, other.end), max(small.start, other.start)
         if end - start > _HALF_TITLE and not (small.matter == "notes" and is_small(start, end)):

@@ -74,20 +74,14 @@ class ChapterNodeParser(NodeParser):
         common = _common_fields(document, book, _revision(document.node_id, book.text, chapters))
         return [chapter_payload(book, chapters, index, common) for index in range(len(chapters))]
 
-    def _parse_nodes(
-        self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any
-    ) -> list[BaseNode]:
+    def _parse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> list[BaseNode]:
         documents = get_tqdm_iterable(nodes, show_progress, "Parsing books")
         return [to_node(payload) for document in documents for payload in self._payloads(document)]
 
-    async def _aparse_nodes(
-        self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any
-    ) -> list[BaseNode]:
+    async def _aparse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> list[BaseNode]:
         return await asyncio.to_thread(self._parse_nodes, nodes, show_progress)
 
-    def _postprocess_parsed_nodes(
-        self, nodes: list[BaseNode], parent_doc_map: dict[str, Document]
-    ) -> list[BaseNode]:
+    def _postprocess_parsed_nodes(self, nodes: list[BaseNode], parent_doc_map: dict[str, Document]) -> list[BaseNode]:
         # The stock step finds offsets again by text search and chains neighbours across levels.
         return nodes
 
@@ -113,14 +107,10 @@ class HierarchyNodeParser(ChapterNodeParser):
         cohesion = self._cohesion if self.splitter == "semantic" else None
         trees = [cut_chapter(book, chapter, window, cohesion) for chapter in chapters]
         cuts = [([passage.end for passage in tree.passages], tree.sections) for tree in trees]
-        common = _common_fields(
-            document, book, _revision(document.node_id, book.text, chapters, cuts, self.flat)
-        )
+        common = _common_fields(document, book, _revision(document.node_id, book.text, chapters, cuts, self.flat))
 
         section_starts = {
-            tree.chapter.start + tree.passages[section[0]].start
-            for tree in trees
-            for section in tree.sections
+            tree.chapter.start + tree.passages[section[0]].start for tree in trees for section in tree.sections
         }
         heading_starts = {tree.chapter.start + place.offset for tree in trees for place in tree.places}
         return ParsedBook(

@@ -144,9 +144,7 @@ def _halves(text: str, span: Span) -> list[Span]:
     return [Span(span.start, cut), Span(cut, span.end)]
 
 
-def _cut_costs(
-    text: str, pieces: Sequence[Span], blocks: Sequence[Span], cohesion: Cohesion | None
-) -> list[float]:
+def _cut_costs(text: str, pieces: Sequence[Span], blocks: Sequence[Span], cohesion: Cohesion | None) -> list[float]:
     costs = [cut_cost(text, start) for start, _ in pieces]
     if cohesion and len(pieces) > 1:
         likeness = cohesion([text[start:end] for start, end in pieces])

@@ -102,9 +102,7 @@ def _chapter_map(book: Book, tree: ChapterTree) -> Payload:
     }
 
 
-def _part(
-    book: Book, tree: ChapterTree, shared: Payload, level: Level, index: int, passages: range
-) -> Payload:
+def _part(book: Book, tree: ChapterTree, shared: Payload, level: Level, index: int, passages: range) -> Payload:
     """What sections and passages share: each is a range of its chapter."""
     start, end = tree.span_of(passages)
     return {
@@ -155,9 +153,7 @@ def _link_sections(tree: ChapterTree, sections: Sequence[Payload], by_heading: _
 def _abstract(section: Payload) -> Payload:
     return {
         **{key: value for key, value in section.items() if key not in ("abstract", "start", "end")},
-        "id": node_id(
-            section["revision"], Level.ABSTRACT, section["section_index"], section["sequence_index"]
-        ),
+        "id": node_id(section["revision"], Level.ABSTRACT, section["section_index"], section["sequence_index"]),
         "chunk_level": Level.ABSTRACT.value,
         "text": section["abstract"],
         "token_count": count_tokens(section["abstract"]),

@@ -49,9 +49,7 @@ class ChapterTree:
         return self.places[max(index - 1, 0)].breadcrumbs
 
 
-def cut_chapter(
-    book: Book, chapter: Chapter, window: Window, cohesion: Cohesion | None = None
-) -> ChapterTree:
+def cut_chapter(book: Book, chapter: Chapter, window: Window, cohesion: Cohesion | None = None) -> ChapterTree:
     text = book.text[chapter.start : chapter.end]
     first_word = skip_space(text, 0)
 
@@ -61,12 +59,8 @@ def cut_chapter(
         return position if position > first_word else 0
 
     places = [Place(local(offset), breadcrumbs) for offset, breadcrumbs in chapter.places]
-    overlapping = (
-        block for block in book.layout.blocks if block.start < chapter.end and block.end > chapter.start
-    )
-    blocks = [
-        block for start, end in overlapping if (block := Span(local(start), local(end))).start < block.end
-    ]
+    overlapping = (block for block in book.layout.blocks if block.start < chapter.end and block.end > chapter.start)
+    blocks = [block for start, end in overlapping if (block := Span(local(start), local(end))).start < block.end]
     depths = {place.offset: max(len(place.breadcrumbs), 1) for place in _unstacked(text, places)}
     passages = cut_passages(
         text, window, language=book.language, headings=depths.keys(), blocks=blocks, cohesion=cohesion

@@ -79,13 +79,9 @@ def may_be_broad(question: str) -> bool:
     if question.count(" ") >= _MOST_WORDS or _ONE_PLACE.search(question):
         return False
     # The title is not known yet, so any words may be one.
-    openings = (
-        question[: gap.end()] + TITLE for gap in re.finditer(r"\b(in|of|through\w*|across|during) ", question)
-    )
+    openings = (question[: gap.end()] + TITLE for gap in re.finditer(r"\b(in|of|through\w*|across|during) ", question))
     is_along = any(map(_ALONG.search, (question, *openings)))
-    return is_along or (
-        not question.startswith("why ") and bool(_ABOUT.search(question) or _asks_of_whole(question))
-    )
+    return is_along or (not question.startswith("why ") and bool(_ABOUT.search(question) or _asks_of_whole(question)))
 
 
 def reach_of(question: str) -> Reach:

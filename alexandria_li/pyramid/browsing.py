@@ -36,9 +36,7 @@ def summaries_of(store: PointStore, book_id: str) -> list[Payload]:
     """The apex first, then each lower level in reading order."""
     with store.session():
         apex = store.first(all_of(equals("book_id", book_id), APEXES, manifest.visible(store)))
-        found = (
-            [point.payload for point in store.scroll(of_book(apex.payload, Level.SUMMARY))] if apex else []
-        )
+        found = [point.payload for point in store.scroll(of_book(apex.payload, Level.SUMMARY))] if apex else []
     return sorted(found, key=lambda summary: summary["sequence_index"])
 
 
@@ -55,9 +53,7 @@ def retrieve_context(
     with store.session():
         book, levels = _levels_under(store, node_id)
         keywords = query_vector(query_terms(query, [analyser_name(book["language"])]))
-        candidates = [
-            node for level, where in levels for node in _scored(store, level, where, dense, keywords, limit)
-        ]
+        candidates = [node for level, where in levels for node in _scored(store, level, where, dense, keywords, limit)]
     return sorted(choose_across_levels(candidates, token_budget), key=_reading_order)
 
 
@@ -100,9 +96,7 @@ def _levels_under(store: PointStore, node_id: str) -> tuple[Payload, list[tuple[
         passages = passages_between(book["revision"], node["first_passage"], node["last_passage"])
         text = [(Level.SECTION, has_id(sections)), (Level.PASSAGE, passages)]
     else:
-        raise UnknownBookError(
-            f"The summary {node_id} is part of no finished pyramid. Summarise its book again."
-        )
+        raise UnknownBookError(f"The summary {node_id} is part of no finished pyramid. Summarise its book again.")
     return book, [(Level.SUMMARY, all_of(has_id(ids))) for ids in above] + text
 
 
@@ -132,19 +126,14 @@ def _scored(
         return (1 - _KEYWORD_WEIGHT) * min(max(cosine, 0), 1) + _KEYWORD_WEIGHT * shares.get(node, 0)
 
     return [
-        with_text(hit.payload, hit.payload["text"])
-        | {"score": score(hit.id, hit.score), "similarity": hit.score}
+        with_text(hit.payload, hit.payload["text"]) | {"score": score(hit.id, hit.score), "similarity": hit.score}
         for hit in hits
     ]
 
 
 def _height(node: Payload) -> int:
     """Passages are at -1, and sections at 0."""
-    return (
-        int(node["level"])
-        if node["chunk_level"] == Level.SUMMARY
-        else -(node["chunk_level"] == Level.PASSAGE)
-    )
+    return int(node["level"]) if node["chunk_level"] == Level.SUMMARY else -(node["chunk_level"] == Level.PASSAGE)
 
 
 def _reading_order(node: Payload) -> tuple[int, int, int]:

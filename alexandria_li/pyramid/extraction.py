@@ -105,9 +105,7 @@ def _topicality(sentences: Sequence[_Sentence]) -> dict[int, float]:
     """Residual IDF: how much more a word clusters than chance would have it. It needs no other book."""
     stretches = [sentences[start : start + _STRETCH] for start in range(0, len(sentences), _STRETCH)]
     uses = Counter(chain.from_iterable(sentence.terms for sentence in sentences))
-    spread = Counter(
-        chain.from_iterable({term for each in part for term in each.terms} for part in stretches)
-    )
+    spread = Counter(chain.from_iterable({term for each in part for term in each.terms} for part in stretches))
 
     def clustering(term: int) -> float:
         by_chance = len(stretches) * (1 - exp(-uses[term] / len(stretches)))

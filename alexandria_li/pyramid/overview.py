@@ -74,9 +74,7 @@ def passages_across(
     most = min(sum(chapter["child_count"] for chapter in chapters) // _SHORTEST_STRETCH, _MOST_STRETCHES)
     stretches = equal_stretches(chapters, max(min(count, most), _FEWEST_STRETCHES))
     places = (passages_between(book["revision"], *stretches[index]) for index in far_apart(len(stretches)))
-    best = [
-        hit.id for hits in store.search([Search(target, all_of(each), 1) for each in places]) for hit in hits
-    ]
+    best = [hit.id for hits in store.search([Search(target, all_of(each), 1) for each in places]) for hit in hits]
     (hits,) = store.search([Search(query, all_of(has_id(best)), max(len(best), 1), fields=None)])
     return sorted(map(with_similarity, hits), key=lambda passage: best.index(passage["id"]))
 

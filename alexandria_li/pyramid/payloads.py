@@ -34,9 +34,7 @@ def body_in_order(sections: Iterable[Payload]) -> list[Payload]:
     return [each for each in ordered if each.get("matter", "body") == "body"] or ordered
 
 
-def summary_payloads(
-    sections: Sequence[Payload], levels: Sequence[Sequence[Block]], model: str
-) -> list[Payload]:
+def summary_payloads(sections: Sequence[Payload], levels: Sequence[Sequence[Block]], model: str) -> list[Payload]:
     """The apex, then each lower level in reading order."""
     common = _common_fields(sections[0])
     starts = list(accumulate(map(len, levels[:1:-1]), initial=0))[::-1]

@@ -132,9 +132,7 @@ def _for_books(
     for book in books:
         if not (pyramid := ranked_summaries(store, book, query)):
             command = f"alexandria summarize {shlex.quote(book['book_title'])}"
-            warn(
-                f"{book['book_title']} has no summaries yet, which this question would gain by. Run `{command}`."
-            )
+            warn(f"{book['book_title']} has no summaries yet, which this question would gain by. Run `{command}`.")
         chosen = choose_summaries(pyramid, int(_SHARES[reach] * budget))
         room = MATCH_SHARE * (budget - cost(chosen)) * (1 if reach is Reach.BOOK else _ALONG_THE_THREAD)
         count = int(room / _PASSAGE_TOKENS)
@@ -160,9 +158,7 @@ def _for_shelf(
     options: SearchOptions,
 ) -> tuple[list[Payload], list[Payload]]:
     budget = int(_SHELF_SHARE * options.max_context_tokens)
-    relevant = [
-        apex for apex in apexes_on(store, topic, query, where, matches) if apex["score"] >= options.threshold
-    ]
+    relevant = [apex for apex in apexes_on(store, topic, query, where, matches) if apex["score"] >= options.threshold]
     if not (apexes := relevant[: max(budget // _SHORTEST_APEX, 1)]):
         return [], matches
     best_of_each = {match.get("book_id"): match["id"] for match in reversed(matches)}.values()

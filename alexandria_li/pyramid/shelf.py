@@ -38,16 +38,12 @@ def apexes_on(
 
     if not (books := {*(hit.payload["book_id"] for hit in nearest), *mentions, *best_match}):
         return []
-    (hits,) = store.search(
-        [Search(query, all_of(where, APEXES, one_of("book_id", books)), len(books), fields=None)]
-    )
+    (hits,) = store.search([Search(query, all_of(where, APEXES, one_of("book_id", books)), len(books), fields=None)])
     weights = {book: sum(hit.score for hit in found) for book, found in mentions.items()}
 
     def score(apex: Payload) -> float:
         book = apex["book_id"]
-        sureness = confidence(
-            apex["similarity"], terms, (_terms_in(hit.payload) for hit in mentions[book][:3])
-        )
+        sureness = confidence(apex["similarity"], terms, (_terms_in(hit.payload) for hit in mentions[book][:3]))
         standing = weights[book] / max(weights.values()) if book in weights else 1.0
         return float(max(relevance(standing, sureness), best_match.get(book, 0.0)))
 

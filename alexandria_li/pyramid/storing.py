@@ -63,9 +63,7 @@ def record(store: PointStore, entry: Payload, model: str | None, levels: list[in
     manifest.update_entry(store, entry["book_id"], {"summary_model": model, "summary_levels": levels})
 
 
-def replace_abstract(
-    store: PointStore, section: Payload, written: str, model: str, embed_model: BaseEmbedding
-) -> None:
+def replace_abstract(store: PointStore, section: Payload, written: str, model: str, embed_model: BaseEmbedding) -> None:
     """A section is indexed by its whole text, so only a runbook's separate abstract needs new vectors."""
     text = condense(written, section["language"], ABSTRACT_TOKENS[1])
     store.set_payload(has_id([section["id"]]), {"abstract": text, "text": text, "abstract_model": model})

@@ -18,9 +18,7 @@ def named_titles(question: str, titles: Collection[str]) -> tuple[list[str], str
     for title in titles:
         for name in _names(title):
             # A book called "The Plot" or "It" is named only by its capitals.
-            if f" {name} " in rest and (
-                specific_words(name) or re.search(rf" {re.escape(title)}\b", question)
-            ):
+            if f" {name} " in rest and (specific_words(name) or re.search(rf" {re.escape(title)}\b", question)):
                 by_name.setdefault(name, []).append(title)
     named: list[str] = []
     for name in sorted(by_name, key=len, reverse=True):

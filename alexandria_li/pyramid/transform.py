@@ -43,9 +43,7 @@ class SummaryPyramid(TransformComponent):
             if node.metadata.get("chunk_level") == Level.SECTION:
                 books[node.metadata["revision"]].append(node)
         if nodes and not books:
-            raise UsageError(
-                "These nodes include no sections. Put HierarchyNodeParser before SummaryPyramid."
-            )
+            raise UsageError("These nodes include no sections. Put HierarchyNodeParser before SummaryPyramid.")
         others = [node for node in nodes if node.metadata.get("chunk_level") != Level.SUMMARY]
         return others + [summary for sections in books.values() for summary in self._summaries(sections)]
 
@@ -56,9 +54,7 @@ class SummaryPyramid(TransformComponent):
         sections = body_in_order(map(to_payload, nodes))
         texts, book = [section["text"] for section in sections], sections[0]
         writer: Writer = (
-            LLMWriter(
-                self.llm, KeyValueReplies(self.cache), book["book_title"], book["language"], self.concurrency
-            )
+            LLMWriter(self.llm, KeyValueReplies(self.cache), book["book_title"], book["language"], self.concurrency)
             if self.llm
             else Extractor(texts, book["language"])
         )

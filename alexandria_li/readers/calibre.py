@@ -128,9 +128,7 @@ def _read_tables(database: Path) -> dict[str, dict[int, list[Any]]]:
     try:
         with (
             _safe_to_open(database) as path,
-            closing(
-                sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
-            ) as connection,
+            closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)) as connection,
         ):
             connection.text_factory = lambda data: data.decode(errors="replace")
             connection.execute("BEGIN")  # All tables as of one moment.
@@ -143,9 +141,7 @@ def _read_tables(database: Path) -> dict[str, dict[int, list[Any]]]:
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             raise ReadError(database, _BUSY) from error
-        reason = (
-            f"it cannot be read as a Calibre database ({error}). Open it in Calibre and run Check library."
-        )
+        reason = f"it cannot be read as a Calibre database ({error}). Open it in Calibre and run Check library."
         raise ReadError(database, reason) from error
     return tables
 

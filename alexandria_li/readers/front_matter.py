@@ -8,9 +8,7 @@ from typing import Any
 
 import yaml
 
-_HEADER = re.compile(
-    r"\s*(---|\+\+\+)[ \t\r]*\n(.*?)^(?:\1|\.\.\.)[ \t\r]*(?:\n|\Z)", re.DOTALL | re.MULTILINE
-)
+_HEADER = re.compile(r"\s*(---|\+\+\+)[ \t\r]*\n(.*?)^(?:\1|\.\.\.)[ \t\r]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _PLAIN_FIELD = re.compile(r"^([^\W\d][\w-]*)[ \t]*[:=](.*)$", re.MULTILINE)
 _GROUPS = (
     "params",
@@ -64,6 +62,4 @@ def parse_front_matter(text: str) -> FrontMatter:
 def _flattened(fields: Mapping[str, Any]) -> dict[str, Any]:
     """`serviceOwner`, `Service-Owner` and `params.service_owner` all become `serviceowner`."""
     groups = [fields[name] for name in _GROUPS if isinstance(fields.get(name), dict)]
-    return {
-        re.sub(r"[\W_]", "", key).lower(): value for each in (*groups, fields) for key, value in each.items()
-    }
+    return {re.sub(r"[\W_]", "", key).lower(): value for each in (*groups, fields) for key, value in each.items()}

@@ -9,12 +9,8 @@ _HEADER_END = re.compile(
     r"|^\*END\*? ?THE SMALL PRINT.*\s*",
     re.MULTILINE | re.IGNORECASE,
 )
-_CREDIT = re.compile(
-    r"(?:Produced|(?:This )?E-?(?:text|book) (?:was )?(?:prepared|produced)) by.*(?:\n.+){0,5}\s*"
-)
-_LICENCE_START = re.compile(
-    r"\n[ \t]{0,40}(?:[*\\]{3,6} ?)?End of (?:th(?:e|is) )?Project Gutenberg", re.IGNORECASE
-)
+_CREDIT = re.compile(r"(?:Produced|(?:This )?E-?(?:text|book) (?:was )?(?:prepared|produced)) by.*(?:\n.+){0,5}\s*")
+_LICENCE_START = re.compile(r"\n[ \t]{0,40}(?:[*\\]{3,6} ?)?End of (?:th(?:e|is) )?Project Gutenberg", re.IGNORECASE)
 _FIELD = re.compile(r"^(Title|Author): +(.+(?:\n {2,}\S.*)*)", re.MULTILINE)
 _LONGEST_HEADER = 30_000
 _LONGEST_LICENCE = 40_000  # An earlier end mark is that of one book in a collection.

@@ -49,16 +49,12 @@ def _convert(program: str, path: Path, converted: Path) -> None:
     deadline = time.monotonic() + CONVERSION_SECONDS
     with (
         log.open("wb") as output,
-        subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
-        ) as process,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment) as process,
     ):
         try:
             while process.poll() is None:
                 if time.monotonic() > deadline:
-                    reason = (
-                        f"Calibre did not convert it in {CONVERSION_SECONDS} s. Convert it to EPUB yourself."
-                    )
+                    reason = f"Calibre did not convert it in {CONVERSION_SECONDS} s. Convert it to EPUB yourself."
                     raise ReadError(path, reason)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_BEAT_SECONDS)
@@ -69,6 +65,4 @@ def _convert(program: str, path: Path, converted: Path) -> None:
         return
     if b"DRMError" in log.read_bytes():
         raise ReadError(path, "it is locked by DRM. Get a copy without DRM.")
-    raise ReadError(
-        path, "Calibre cannot convert it: it is damaged, or not a MOBI or AZW3 file. Get a new copy."
-    )
+    raise ReadError(path, "Calibre cannot convert it: it is damaged, or not a MOBI or AZW3 file. Get a new copy.")

@@ -35,9 +35,7 @@ _CJK_WORDS: dict[Kind, str] = {
     "scene": "场場",
     "section": "节節절",
 }
-_FIRST = (
-    r"0*1|1st|1er|i|one|first|un|premi(?:er|ère)|erste[rs]?|eins|uno|prim(?:er|eir)?[oa]|prv[aio]|перв\w+"
-)
+_FIRST = r"0*1|1st|1er|i|one|first|un|premi(?:er|ère)|erste[rs]?|eins|uno|prim(?:er|eir)?[oa]|prv[aio]|перв\w+"
 _SPELLED = (
     "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
     "|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieth)|hundred"

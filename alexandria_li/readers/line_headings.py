@@ -104,9 +104,7 @@ def _reads_as_name(line: str) -> bool:
 def _without_false_numerals(text: str, headings: list[Heading]) -> list[Heading]:
     """Numerals that follow each other at once are a list, and those that break sentences page numbers."""
     numerals = [each for each in headings if (label := label_of(each.title)) and label.kind == "number"]
-    listed = {
-        each for a, b in pairwise(numerals) if b.offset - a.offset < len(a.title) + 8 for each in (a, b)
-    }
+    listed = {each for a, b in pairwise(numerals) if b.offset - a.offset < len(a.title) + 8 for each in (a, b)}
     bare = [each for each in numerals if each.title.isdigit()]
     breaking = sum(text[max(each.offset - 8, 0) : each.offset].rstrip()[-1:].islower() for each in bare)
     pages = set(bare) if 3 * breaking > len(bare) > 3 else set()
@@ -115,9 +113,7 @@ def _without_false_numerals(text: str, headings: list[Heading]) -> list[Heading]
 
 def _with_subheadings_lowered(headings: list[Heading]) -> list[Heading]:
     """Between numbered chapters, a line in capitals heads a letter or a song, not a chapter."""
-    chapters = [
-        each.offset for each in headings if (label := label_of(each.title)) and label.kind == "chapter"
-    ]
+    chapters = [each.offset for each in headings if (label := label_of(each.title)) and label.kind == "chapter"]
     lowered = []
     for heading, following in zip_longest(headings, headings[1:]):
         is_between = len(chapters) > 1 and chapters[0] < heading.offset < chapters[-1]
@@ -143,17 +139,13 @@ def _without_contents(headings: list[Heading]) -> list[Heading]:
 def _listed(run: list[int], headings: list[Heading], last_seen: dict[str, int]) -> list[int]:
     """The run may end with the book's first real headings, which repeat the list's first entries."""
     keys = [_key(headings[index].title) for index in run]
-    repeated = [
-        index for index, key in zip(run, keys, strict=True) if last_seen[key] > headings[index].offset
-    ]
+    repeated = [index for index, key in zip(run, keys, strict=True) if last_seen[key] > headings[index].offset]
     kinds = [label.kind for index in run if (label := label_of(headings[index].title))]
     is_stack = len(kinds) == len(set(kinds)) > 0  # BOOK ONE, PART I, CHAPTER I
     if is_stack or 2 * len(repeated) < len(run):
         return []
     first = next((at for at, key in enumerate(keys) if run[at] in repeated), 0)
-    again = [
-        at for at in range(max(len(run) - 3, first + 1), len(run)) if keys[at] in keys[first : first + 3]
-    ]
+    again = [at for at in range(max(len(run) - 3, first + 1), len(run)) if keys[at] in keys[first : first + 3]]
     return run[first : again[0] if again else len(run)]
 
 

@@ -92,9 +92,7 @@ def _assemble(elements: list[Any], package: Package, slides: bool) -> tuple[str,
         if element.category == "Table":
             layout.blocks.append(Span(offset, offset + len(text)))
         elif element.category == "Title" and (offset or text != package.title):
-            layout.headings.append(
-                Heading(offset, " ".join(text.split()), (element.metadata.category_depth or 0) + 1)
-            )
+            layout.headings.append(Heading(offset, " ".join(text.split()), (element.metadata.category_depth or 0) + 1))
         paragraphs.append(text)
         offset += len(text) + 2
     body = "\n\n".join(paragraphs)
@@ -110,8 +108,6 @@ def _assemble(elements: list[Any], package: Package, slides: bool) -> tuple[str,
 def _text_of(element: Any) -> str:
     if element.category == "Table" and element.metadata.text_as_html:
         rows = html.fromstring(element.metadata.text_as_html).iter("tr")
-        return "\n".join(
-            " | ".join(" ".join(" ".join(cell.itertext()).split()) for cell in row) for row in rows
-        )
+        return "\n".join(" | ".join(" ".join(" ".join(cell.itertext()).split()) for cell in row) for row in rows)
     text: str = element.text.strip().removesuffix("↩︎")  # Pandoc's link back from a footnote.
     return f"• {text}" if element.category == "ListItem" else text

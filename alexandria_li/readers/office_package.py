@@ -45,9 +45,7 @@ def inspect_package(path: Path) -> Package:
 def _notes(archive: Archive) -> tuple[str, ...]:
     word = _find(archive, "p", "word/footnotes.xml", "word/endnotes.xml")
     texts = ["".join(run.text or "" for run in paragraph.iter("{*}t")) for paragraph in word]
-    texts += [
-        "".join(each.itertext()) for note in _find(archive, "note-body", "content.xml") for each in note
-    ]
+    texts += ["".join(each.itertext()) for note in _find(archive, "note-body", "content.xml") for each in note]
     return tuple(" ".join(text.split()) for text in texts if text.strip())
 
 

@@ -33,12 +33,8 @@ def with_plain_characters(data: bytes) -> bytes:
         text, word, number = token[0], token["word"], int(token["number"] or 0)
         position, group = token.end(), groups[-1]
         if token["bytes"]:
-            codes = bytes(
-                int(escaped, 16) if escaped else ord(plain) for escaped, plain in _BYTE.findall(text)
-            )
-            text = _escaped(
-                codes[to_skip:].decode(font_encodings.get(group.font, default_encoding), "replace")
-            )
+            codes = bytes(int(escaped, 16) if escaped else ord(plain) for escaped, plain in _BYTE.findall(text))
+            text = _escaped(codes[to_skip:].decode(font_encodings.get(group.font, default_encoding), "replace"))
         elif word == "u":
             text = _escaped(chr(number % 0x10000))
         elif word == "bin":
@@ -60,9 +56,7 @@ def with_plain_characters(data: bytes) -> bytes:
         elif not text.startswith("\\") and to_skip:
             text = text.lstrip("\r\n")[to_skip:]
         to_skip = group.stand_ins if word == "u" else 0
-        pieces.append(
-            f"{text} " if text.startswith("\\") and word and word != "u" and text[-1] != " " else text
-        )
+        pieces.append(f"{text} " if text.startswith("\\") and word and word != "u" and text[-1] != " " else text)
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 

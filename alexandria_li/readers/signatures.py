@@ -33,7 +33,5 @@ def check_signature(path: Path) -> None:
         if re.match(signature, head, re.DOTALL):
             if suffix in suffixes:
                 return
-            remedy = (
-                f"Give it the right suffix, such as {suffixes[0]}." if suffixes else "Get the book itself."
-            )
+            remedy = f"Give it the right suffix, such as {suffixes[0]}." if suffixes else "Get the book itself."
             raise ReadError(path, f"it is named {suffix} but is {description}. {remedy}")

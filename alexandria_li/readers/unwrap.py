@@ -43,9 +43,7 @@ def _columns(line: str) -> int:
 
 def _wrap_width(blocks: list[list[str]]) -> int | None:
     """The width of the lines that break in mid-sentence, if they have one."""
-    broken = sorted(
-        _columns(line) for lines in blocks for line in lines[:-1] if not _SENTENCE_END.search(line)
-    )
+    broken = sorted(_columns(line) for lines in blocks for line in lines[:-1] if not _SENTENCE_END.search(line))
     if not broken:
         return None
     width = broken[len(broken) * 4 // 5]

@@ -18,9 +18,7 @@ _LEADERS = 25  # Passages whose neighbours are scored too.
 
 @dataclass
 class Candidates:
-    levels: dict[Level, LevelScores] = field(
-        default_factory=lambda: {level: LevelScores() for level in _LIST_LENGTHS}
-    )
+    levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LIST_LENGTHS})
     addresses: dict[str, Address] = field(default_factory=dict)  # Of passages.
     places: dict[str, Payload] = field(default_factory=dict)  # Of passages and sections.
     phrase_shares: dict[str, float] = field(default_factory=dict)
@@ -47,9 +45,7 @@ def chapter_key(passage: Payload) -> str:
     return str(passage.get("parent_id") or f"{passage.get('revision')}/{passage.get('section_index')}")
 
 
-def gather(
-    store: PointStore, dense: DenseVector, keywords: SparseVector, where: Filter, limit: int
-) -> Candidates:
+def gather(store: PointStore, dense: DenseVector, keywords: SparseVector, where: Filter, limit: int) -> Candidates:
     """Search each level, then score exactly what the first round found by one measure only or passed over."""
     found = Candidates()
     lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
@@ -86,8 +82,7 @@ def _contenders(found: Candidates, passage_count: int) -> dict[Level, set[str]]:
     """The best passages, their neighbours and the rest of the best sections, with all that vote for them."""
     of_section = found.levels[Level.SECTION].blended()
     opened = [
-        found.places[node]
-        for node in sorted(of_section, key=lambda node: (-of_section[node], node))[:_SECTIONS_OPENED]
+        found.places[node] for node in sorted(of_section, key=lambda node: (-of_section[node], node))[:_SECTIONS_OPENED]
     ]
     best = list(found.standings())[:passage_count]
     node_at = {(address.chapter, address.sequence): node for node, address in found.addresses.items()}

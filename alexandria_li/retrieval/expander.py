@@ -67,14 +67,10 @@ class ContextExpander(BaseNodePostprocessor):
             warn(MISSING_PARENT)
         return describe(context, matches, lookups, budget, is_precise=is_precise)
 
-    def _with_context(
-        self, matches: list[Payload], lookups: Lookups, budget: Budget
-    ) -> tuple[list[Payload], Context]:
+    def _with_context(self, matches: list[Payload], lookups: Lookups, budget: Budget) -> tuple[list[Payload], Context]:
         leading = leading_matches(matches, budget)
         lookups.add_chapters(leading)
-        siblings = (
-            lookups.add_siblings(leading, self.sibling_window) if self.context_mode == "comprehensive" else []
-        )
+        siblings = lookups.add_siblings(leading, self.sibling_window) if self.context_mode == "comprehensive" else []
         matches = list(map(lookups.place, matches))
         while True:
             context = assemble(matches, chapter_maps(lookups.chapters, matches), siblings, budget)

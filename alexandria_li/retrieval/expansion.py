@@ -31,15 +31,11 @@ def describe(
         for match in matches
         if (run := context.run_of(match))
     ]
-    unexpanded = (
-        each for each in results if each.get("chunk_level") != Level.SUMMARY and not each["parent_context"]
-    )
+    unexpanded = (each for each in results if each.get("chunk_level") != Level.SUMMARY and not each["parent_context"])
     return Expansion(
         context=context,
         results=results,
-        citations=[
-            run.citation([each for each in results if each["citation"] == run.number]) for run in context.runs
-        ],
+        citations=[run.citation([each for each in results if each["citation"] == run.number]) for run in context.runs],
         chapters=lookups.chapters,
         siblings_fetched=len({sibling["id"] for each in lookups.siblings.values() for sibling in each}),
         fallback_used=any(is_legacy(each) or not is_precise for each in unexpanded),

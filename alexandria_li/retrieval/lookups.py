@@ -66,6 +66,4 @@ class Lookups:
     def _around(self, match: Payload, window: int) -> list[Payload]:
         if "sequence_index" not in match:
             return []
-        return list(
-            map(self.place, fetch_siblings(self.store, match["parent_id"], match["sequence_index"], window))
-        )
+        return list(map(self.place, fetch_siblings(self.store, match["parent_id"], match["sequence_index"], window)))

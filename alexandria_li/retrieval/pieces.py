@@ -112,9 +112,7 @@ def _with_cuts(chapter_id: str, chapter: Payload, passages: Iterable[Payload]) -
     if "passage_ends" in chapter and "full_text" in chapter:
         return chapter
     text = _whole_text(chapter)
-    known = [
-        (each["start"], each["end"]) for each in passages if "start" in each and each["end"] <= len(text)
-    ]
+    known = [(each["start"], each["end"]) for each in passages if "start" in each and each["end"] <= len(text)]
     edges = sorted({0, len(text), *(edge for span in known for edge in span)})
     ends: list[int] = []
     for start, end in pairwise(edges):

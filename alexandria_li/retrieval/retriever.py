@@ -62,9 +62,7 @@ class HierarchicalRetriever(BaseRetriever):
         self.store = as_library_store(vector_store)
         self.embed_model = embed_model or OnnxEmbedding()
         limit = similarity_top_k if limit is None else limit
-        self._options = SearchOptions(
-            limit=limit, threshold=threshold, keyword_search=keyword_search, **scope
-        )
+        self._options = SearchOptions(limit=limit, threshold=threshold, keyword_search=keyword_search, **scope)
         self._limit = self._options.limit or DEFAULT_MATCHES
         self._filter = translate(filters)
 
@@ -80,14 +78,10 @@ class HierarchicalRetriever(BaseRetriever):
         check_model(self.store, header, None, len(vector))
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
-            where = all_of(
-                scope_filter(self.store, self._options), self._filter, manifest.visible(self.store)
-            )
+            where = all_of(scope_filter(self.store, self._options), self._filter, manifest.visible(self.store))
             if self._options.keyword_search:
                 terms = query_terms(question, header.get("analysers", ()))
-                matches = self._by_vote(question, vector, terms, where) + self._by_cosine(
-                    vector, all_of(where, LEGACY)
-                )
+                matches = self._by_vote(question, vector, terms, where) + self._by_cosine(vector, all_of(where, LEGACY))
             else:
                 matches = self._by_cosine(vector, all_of(where, any_of(at_level(Level.PASSAGE), LEGACY)))
         matches.sort(key=lambda match: -match["score"])
@@ -104,9 +98,7 @@ class HierarchicalRetriever(BaseRetriever):
             if hit.score >= self._options.threshold and hit.payload.get("text")
         ]
 
-    def _by_vote(
-        self, question: str, vector: DenseVector, terms: list[frozenset[int]], where: Filter
-    ) -> list[Payload]:
+    def _by_vote(self, question: str, vector: DenseVector, terms: list[frozenset[int]], where: Filter) -> list[Payload]:
         if not self.store.has_keywords:
             warn(NO_KEYWORDS)
         keywords = query_vector(terms if self.store.has_keywords else [])
@@ -151,9 +143,7 @@ def _coverage(terms: list[frozenset[int]], passage: Payload) -> float:
     return share if has_stop_words(passage.get("language")) else min(2 * share, 1.0)
 
 
-def _standings_by_chapter(
-    found: Candidates, standings: dict[str, float]
-) -> dict[str, list[tuple[int, float]]]:
+def _standings_by_chapter(found: Candidates, standings: dict[str, float]) -> dict[str, list[tuple[int, float]]]:
     """A match carries the votes of its whole chapter, by which `ContextExpander` chooses its context."""
     chapters = defaultdict(list)
     for node, address in found.addresses.items():

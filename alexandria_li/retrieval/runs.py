@@ -72,9 +72,7 @@ def label_of(first: Piece, last: Piece) -> str:
     if first.page is None:
         return label
     return (
-        f"{label} (p. {first.page})"
-        if last.page in (None, first.page)
-        else f"{label} (pp. {first.page}–{last.page})"
+        f"{label} (p. {first.page})" if last.page in (None, first.page) else f"{label} (pp. {first.page}–{last.page})"
     )
 
 

@@ -34,9 +34,7 @@ class Selection:
         self.spent_as: Counter[str] = Counter()  # By role.
 
     def holds(self, piece: Piece) -> bool:
-        return any(
-            each.start < piece.end and piece.start < each.end for each in self._by_owner.get(piece.owner, ())
-        )
+        return any(each.start < piece.end and piece.start < each.end for each in self._by_owner.get(piece.owner, ()))
 
     def offer(self, piece: Piece, role: Role, ceiling: float) -> bool:
         """Take the piece if that leaves the total within `ceiling`. False means that it would not."""
@@ -63,14 +61,9 @@ class Selection:
         """Take as many whole sentences as fit, from the side that touches a chosen piece."""
         before, after = self._neighbours(piece)
         is_range = piece.end - piece.start == len(piece.text)
-        cuts = [
-            sentence.end
-            for sentence in split_sentences(piece.text, piece.source.get("language") or "en")[:-1]
-        ]
+        cuts = [sentence.end for sentence in split_sentences(piece.text, piece.source.get("language") or "en")[:-1]]
         if is_range and after and not before:
-            parts = (
-                replace(piece, start=piece.start + cut, text=piece.text[cut:], is_cut=True) for cut in cuts
-            )
+            parts = (replace(piece, start=piece.start + cut, text=piece.text[cut:], is_cut=True) for cut in cuts)
         else:
             parts = (
                 replace(
@@ -104,9 +97,7 @@ class Selection:
 
     def _framing(self, piece: Piece) -> int:
         before, after = self._neighbours(piece)
-        cut_mark = (
-            self._count(f" {TRUNCATED}") if piece.is_cut and piece.owner not in self._chapter_lengths else 0
-        )
+        cut_mark = self._count(f" {TRUNCATED}") if piece.is_cut and piece.owner not in self._chapter_lengths else 0
         return cut_mark + (0 if before else self._header(piece)) - (self._header(after) if after else 0)
 
     def _header(self, piece: Piece) -> int:

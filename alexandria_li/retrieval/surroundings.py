@@ -16,9 +16,7 @@ def standings_of(matches: Sequence[Payload]) -> list[float]:
     return sorted(standings, reverse=True)  # A reranker's order overrules the votes.
 
 
-def chapter_context(
-    matches: Sequence[Payload], chapters: Mapping[str, ChapterMap]
-) -> Iterator[tuple[float, Piece]]:
+def chapter_context(matches: Sequence[Payload], chapters: Mapping[str, ChapterMap]) -> Iterator[tuple[float, Piece]]:
     """The passages of the matches' chapters, best first: by their own votes, or by nearness to a match."""
     worth: dict[str, list[float]] = {}
     for match, standing in zip(matches, standings_of(matches), strict=True):
@@ -26,9 +24,7 @@ def chapter_context(
             continue
         votes, centre = dict(match.get("chapter_votes", ())), chapter.index_at(match.get("start", 0))
         row = worth.get(owner) or [votes.get(index, 0.0) for index in range(len(chapter))]
-        worth[owner] = [
-            max(own, standing * _KEPT_PER_STEP ** abs(index - centre)) for index, own in enumerate(row)
-        ]
+        worth[owner] = [max(own, standing * _KEPT_PER_STEP ** abs(index - centre)) for index, own in enumerate(row)]
     ranked = sorted((-value, owner, index) for owner, row in worth.items() for index, value in enumerate(row))
     return ((-value, chapters[owner][index]) for value, owner, index in ranked)
 
@@ -39,6 +35,4 @@ def whole_procedure(match: Piece, chapters: Mapping[str, ChapterMap]) -> list[Pi
     if not chapter or not chapter.chapter.get("is_runbook"):
         return []
     centre = chapter.index_at(match.start)
-    return [
-        chapter[index] for index in sorted(chapter.section_at(match.start), key=lambda i: abs(i - centre))
-    ]
+    return [chapter[index] for index in sorted(chapter.section_at(match.start), key=lambda i: abs(i - centre))]

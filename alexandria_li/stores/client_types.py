@@ -112,9 +112,7 @@ def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:
     """What a stock QdrantVectorStore wrote, as our own stores would hold it."""
     if "revision" not in payload or payload.get("id") != stored_id:
         return {**payload, "text": text}
-    return as_stored(
-        {key: value for key, value in payload.items() if key not in _STOCK_KEYS} | {"text": text}
-    )
+    return as_stored({key: value for key, value in payload.items() if key not in _STOCK_KEYS} | {"text": text})
 
 
 def _text_of(node: str) -> str:

@@ -77,9 +77,7 @@ class Connection:
 
         attempts = stop_after_attempt(self._settings.alexandria_qdrant_retries + 1)
         try:
-            return Retrying(stop=attempts, wait=_pause, retry=retry_if_exception(_may_pass), reraise=True)(
-                attempt
-            )
+            return Retrying(stop=attempts, wait=_pause, retry=retry_if_exception(_may_pass), reraise=True)(attempt)
         except Exception as error:
             message = _explain(error, f"Qdrant at {self.address}")
             # The cause is not chained, because a proxy may quote the request, key and all.
@@ -135,9 +133,7 @@ def _cause(error: BaseException) -> BaseException:
 
 
 def _may_pass(error: BaseException) -> bool:
-    return _status(error) in _TRANSIENT_STATUSES or isinstance(
-        _cause(error), httpx.TransportError | TimeoutError
-    )
+    return _status(error) in _TRANSIENT_STATUSES or isinstance(_cause(error), httpx.TransportError | TimeoutError)
 
 
 def _pause(state: RetryCallState) -> float:

@@ -13,13 +13,13 @@ _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchTe
 _PARAMS = edge.SearchParams(hnsw_ef=200, quantization=edge.QuantizationSearchParams(rescore=True))
 
 
-def point_id(text: str) -> int | str:
+def point_id(text: str) -> Any:
     return int(text) if text.isdigit() else text
 
 
-def to_filter(where: Filter | None) -> edge.Filter | None:
+def to_filter(where: Filter | None) -> Any:
     if where is None:
-        return None
+        return None  # Not an empty filter, with which the engine would visit every point.
     condition = _condition(where)
     return condition if isinstance(condition, edge.Filter) else edge.Filter(must=[condition])
 

@@ -49,9 +49,7 @@ class EmbeddedQdrantStore(LibraryStore):
     def __init__(self, path: str | Path, collection_name: str = DEFAULT_COLLECTION, **options: Any) -> None:
         root = Path(path).expanduser().resolve()
         if not re.fullmatch(r"\w[\w .-]{0,100}", collection_name):
-            raise UsageError(
-                f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'."
-            )
+            raise UsageError(f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'.")
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root} is a file, and a library is a folder. Name a folder, new or existing.")
         super().__init__(path=str(root), collection_name=collection_name, **options)  # type: ignore[call-arg]
@@ -100,9 +98,7 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
         wanted = [point_id(each) for each in ids]
-        records = (
-            self._if_exists(lambda shard: shard.retrieve(wanted, to_selector(fields), vectors)) if ids else []
-        )
+        records = self._if_exists(lambda shard: shard.retrieve(wanted, to_selector(fields), vectors)) if ids else []
         return [from_record(record) for record in records or ()]
 
     def scroll(
@@ -111,9 +107,7 @@ class EmbeddedQdrantStore(LibraryStore):
         offset = None
         while self._folder.exists():
             with self._shard() as shard:
-                request = edge.ScrollRequest(
-                    offset, page_size, to_filter(where), to_selector(fields), vectors
-                )
+                request = edge.ScrollRequest(offset, page_size, to_filter(where), to_selector(fields), vectors)
                 records, offset = shard.scroll(request)
             yield from map(from_record, records)
             if offset is None:

@@ -50,9 +50,7 @@ def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]
     names = sorted(set(analysers)) or ["english"]
     words = list(dict.fromkeys(_WORD.findall(_spaced(question).lower())))
     # The question's language is taken to be the one that finds most stop words in it.
-    meaningful = min(
-        ([word for word in words if _terms(word, name)] for name in ["english", *names]), key=len
-    )
+    meaningful = min(([word for word in words if _terms(word, name)] for name in ["english", *names]), key=len)
     terms = (frozenset().union(*(_terms(word, name) for name in names)) for word in meaningful)
     return list(dict.fromkeys(each for each in terms if each))
 
@@ -74,9 +72,7 @@ def query_vector(terms: Iterable[frozenset[int]]) -> SparseVector:
 
 @lru_cache(maxsize=65_536)
 def _terms(word: str, name: str) -> frozenset[int]:
-    return frozenset(
-        _analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE]).embed_query(_prepare(word, name)).indices
-    )
+    return frozenset(_analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE]).embed_query(_prepare(word, name)).indices)
 
 
 @cache

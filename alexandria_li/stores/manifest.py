@@ -39,9 +39,7 @@ def visible(store: PointStore) -> Filter | None:
     return none_of(*hidden) if hidden else None
 
 
-def commit_book(
-    store: PointStore, entry: Payload, points: Sequence[Point], replaces: Filter | None = None
-) -> None:
+def commit_book(store: PointStore, entry: Payload, points: Sequence[Point], replaces: Filter | None = None) -> None:
     """Store a book whole or not at all. Its older version, and what `replaces` matches, go in the same step."""
     with store.writing():
         settle(store)

@@ -23,9 +23,7 @@ def translate(filters: MetadataFilters | None) -> Filter | None:
 
 def mentions(filters: MetadataFilters | None, key: str) -> bool:
     parts = filters.filters if filters else []
-    return any(
-        mentions(each, key) if isinstance(each, MetadataFilters) else each.key == key for each in parts
-    )
+    return any(mentions(each, key) if isinstance(each, MetadataFilters) else each.key == key for each in parts)
 
 
 def _one(condition: MetadataFilter) -> Filter:

@@ -20,9 +20,7 @@ def book_filter(store: PointStore, name: str) -> Filter:
     for key in ("book_id", "book_title"):
         if store.first(equals(key, name), ()):
             return equals(key, name)
-    if _ID_PREFIX.fullmatch(name) and (
-        ids := [each for each in store.distinct("book_id") if each.startswith(name)]
-    ):
+    if _ID_PREFIX.fullmatch(name) and (ids := [each for each in store.distinct("book_id") if each.startswith(name)]):
         return one_of("book_id", ids)
     known = store.distinct("book_title")
     if titles := same_name(name, known) or with_words(name, known):

@@ -66,14 +66,10 @@ def to_point(
     store_full_text: bool = True,
 ) -> Point:
     """Index a node by all of its text, and store only as much of that text as its level needs."""
-    return Point(
-        payload["id"], as_stored(payload, parent_max_tokens, store_full_text), dense, keyword_vectors(payload)
-    )
+    return Point(payload["id"], as_stored(payload, parent_max_tokens, store_full_text), dense, keyword_vectors(payload))
 
 
-def as_stored(
-    payload: Payload, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True
-) -> Payload:
+def as_stored(payload: Payload, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True) -> Payload:
     text, level = payload["text"], payload.get("chunk_level")
     if level == Level.SECTION:
         return {**payload, "text": payload["abstract"]}  # The whole text is a range of its chapter.

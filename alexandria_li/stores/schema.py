@@ -66,13 +66,9 @@ def read_schema(connection: Connection, name: str, dense_name: str | None) -> Sc
     )
 
 
-def create_collection(
-    connection: Connection, name: str, dimension: int, settings: AlexandriaSettings
-) -> None:
+def create_collection(connection: Connection, name: str, dimension: int, settings: AlexandriaSettings) -> None:
     on_disk = settings.alexandria_qdrant_quantization or None
-    keywords = models.SparseVectorParams(
-        modifier=models.Modifier.IDF, index=models.SparseIndexParams(on_disk=on_disk)
-    )
+    keywords = models.SparseVectorParams(modifier=models.Modifier.IDF, index=models.SparseIndexParams(on_disk=on_disk))
     try:
         connection.call(
             lambda client: client.create_collection(
@@ -96,9 +92,7 @@ def add_indexes(connection: Connection, name: str, schema: Schema) -> None:
     def add(key: str) -> None:
         if schema.is_large:
             logger.info("Indexing the field %s of %s, which is done once", key, name)
-        connection.call(
-            lambda client: client.create_payload_index(name, key, _INDEXES[key], timeout=_INDEX_SECONDS)
-        )
+        connection.call(lambda client: client.create_payload_index(name, key, _INDEXES[key], timeout=_INDEX_SECONDS))
 
     for key in _INDEXES:
         if key not in schema.indexes and not connection.is_local_mode:  # Which has no indexes.
@@ -128,7 +122,5 @@ def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> Non
 def quantize(connection: Connection, name: str, schema: Schema) -> None:
     on_disk = {schema.dense_name: models.VectorParamsDiff(on_disk=True)}
     connection.call(
-        lambda client: client.update_collection(
-            name, vectors_config=on_disk, quantization_config=_INT8_IN_MEMORY
-        )
+        lambda client: client.update_collection(name, vectors_config=on_disk, quantization_config=_INT8_IN_MEMORY)
     )

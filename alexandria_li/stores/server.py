@@ -67,9 +67,7 @@ class ServerQdrantStore(LibraryStore):
         **options: Any,
     ) -> None:
         if not re.fullmatch(r'(?!\.+$)[^<>:"/\\|?*\x00-\x1f]{1,255}', collection_name):
-            raise UsageError(
-                f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'."
-            )
+            raise UsageError(f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'.")
         settings = settings or AlexandriaSettings()
         connection = Connection(server, settings)
         super().__init__(url=connection.address, collection_name=collection_name, **options)  # type: ignore[call-arg]
@@ -153,9 +151,7 @@ class ServerQdrantStore(LibraryStore):
             return found
         if schema.is_large and "chunk_level" not in schema.indexes and not self._connection.is_local_mode:
             warn(NO_INDEXES)
-        possible = {
-            index: each for index, each in enumerate(searches) if each.using in (DENSE, *schema.sparse_names)
-        }
+        possible = {index: each for index, each in enumerate(searches) if each.using in (DENSE, *schema.sparse_names)}
         requests = [to_request(search, schema) for search in possible.values()]
         responses = self._call("query_batch_points", requests=requests) if requests else []
         for (index, search), response in zip(possible.items(), responses, strict=True):
@@ -220,9 +216,7 @@ class ServerQdrantStore(LibraryStore):
             self._known = None  # The writer before may have changed the layout.
 
     def _call(self, method: str, **arguments: Any) -> Any:
-        return self._connection.call(
-            lambda client: getattr(client, method)(self.collection_name, **arguments)
-        )
+        return self._connection.call(lambda client: getattr(client, method)(self.collection_name, **arguments))
 
     def _write(self, method: str, **arguments: Any) -> None:
         if lease := self._lease:

@@ -32,18 +32,14 @@ def fetch_chapters(store: PointStore, ids: Iterable[str]) -> dict[str, Payload]:
 def list_chapters(store: PointStore, book_id: str) -> list[Payload]:
     """A book's chapters in reading order, without their text."""
     where = all_of(equals("book_id", book_id), at_level(Level.CHAPTER), manifest.visible(store))
-    return sorted(
-        (point.payload for point in store.scroll(where, _LISTED)), key=lambda each: each["section_index"]
-    )
+    return sorted((point.payload for point in store.scroll(where, _LISTED)), key=lambda each: each["section_index"])
 
 
 def fetch_passages(store: PointStore, parent_id: str, indexes: range | None = None) -> list[Payload]:
     """A chapter's passages in reading order: all of them, or those in a range."""
     wanted = None if indexes is None else between("sequence_index", indexes.start, indexes.stop - 1)
     found = store.scroll(all_of(equals("parent_id", parent_id), at_level(Level.PASSAGE), wanted))
-    return sorted(
-        ({**point.payload, "id": point.id} for point in found), key=lambda each: each["sequence_index"]
-    )
+    return sorted(({**point.payload, "id": point.id} for point in found), key=lambda each: each["sequence_index"])
 
 
 def fetch_siblings(store: PointStore, parent_id: str, centre: int, window: int) -> list[Payload]:

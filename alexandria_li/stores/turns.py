@@ -68,9 +68,7 @@ class TurnTaker(Generic[_T]):
             self._held.release()
             raise
         self._released = threading.Event()
-        threading.Thread(
-            target=self._watch, args=[self._released], name="alexandria-turns", daemon=True
-        ).start()
+        threading.Thread(target=self._watch, args=[self._released], name="alexandria-turns", daemon=True).start()
         return resource
 
     def _watch(self, released: threading.Event) -> None:

@@ -51,9 +51,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
 
     def query(self, query: VectorStoreQuery, **_: Any) -> VectorStoreQueryResult:
         if query.mode not in _DENSE_WEIGHTS:
-            raise UsageError(
-                f"The query mode {query.mode.value!r} is not supported. Use default, sparse or hybrid."
-            )
+            raise UsageError(f"The query mode {query.mode.value!r} is not supported. Use default, sparse or hybrid.")
         is_weighted = query.mode == VectorStoreQueryMode.HYBRID and query.alpha is not None
         dense_weight = query.alpha or 0.0 if is_weighted else _DENSE_WEIGHTS[query.mode]
         with self.session():
@@ -70,22 +68,16 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
             if dense_weight < 1 and query.query_str and self.has_keywords:
                 keywords = query_vector(query_terms(query.query_str, header.get("analysers", ())))
                 limit = query.sparse_top_k or query.similarity_top_k
-                weighted.append(
-                    (1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE]))
-                )
+                weighted.append((1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE])))
             found = self.search([search for _, search in weighted])
-            scores = _fuse(
-                [weight for weight, _ in weighted], found, query.hybrid_top_k or query.similarity_top_k
-            )
+            scores = _fuse([weight for weight, _ in weighted], found, query.hybrid_top_k or query.similarity_top_k)
             payloads = list(self.payloads(list(scores)).values())
             nodes = self._to_nodes(payloads)
         return VectorStoreQueryResult(
             nodes, [scores[payload["id"]] for payload in payloads], [node.node_id for node in nodes]
         )
 
-    def get_nodes(
-        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None
-    ) -> list[BaseNode]:
+    def get_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None) -> list[BaseNode]:
         if node_ids == []:
             return []
         with self.session():
@@ -100,9 +92,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
                 manifest.remove_book(self, ref_doc_id)
             self.delete_points(_of_documents([ref_doc_id]))
 
-    def delete_nodes(
-        self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **_: Any
-    ) -> None:
+    def delete_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **_: Any) -> None:
         """With nothing named, nothing is deleted. `clear` empties the collection."""
         if node_ids or (node_ids is None and translate(filters)):
             with self.writing():

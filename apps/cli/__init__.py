@@ -4,7 +4,8 @@ import os
 import sys
 
 import typer
-from alexandria_apps.cli import (
+
+from . import (
     ask,
     books,
     health,
@@ -17,7 +18,7 @@ from alexandria_apps.cli import (
     summarize,
     transfer,
 )
-from alexandria_apps.cli.common import INTERRUPTED, guarded
+from .common import INTERRUPTED, guarded
 
 app = typer.Typer(
     help="Ask why and how questions of your books, and get answers with citations that you can check.",

@@ -1,3 +1,3 @@
-from alexandria_apps.cli import main
+from . import main
 
 main()

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from alexandria_apps.cli.common import counted, out, plain
 from rich.padding import Padding
 from rich.text import Text
+
+from .common import counted, out, plain
 
 if TYPE_CHECKING:
     from alexandria_li import RAGResult
@@ -48,9 +49,7 @@ def print_sources(result: "RAGResult", *, full: bool, audit: bool) -> None:
     if folded:
         out.print(f"… and {counted(folded, 'more source')}.", style="dim")
     for match in result.incomplete_sections if audit else ():
-        out.print(
-            f"Audit: passage {match['sequence_index'] + 1} in [{match['citation']}] lacks part of its section."
-        )
+        out.print(f"Audit: passage {match['sequence_index'] + 1} in [{match['citation']}] lacks part of its section.")
     out.print(
         f"\n{result.context_mode.capitalize()}: {counted(len(result.citations), 'source')}, "
         f"{result.total_context_tokens:,} of {result.budget['max_tokens']:,} tokens."

@@ -3,8 +3,11 @@
 from typing import Annotated
 
 import typer
-from alexandria_apps.cli.answer_view import print_checks, print_sources
-from alexandria_apps.cli.common import (
+
+import alexandria_li
+
+from .answer_view import print_checks, print_sources
+from .common import (
     FAILED,
     AsJson,
     Collection,
@@ -17,23 +20,15 @@ from alexandria_apps.cli.common import (
     print_warning,
 )
 
-import alexandria_li
-
 Filter = list[str] | None
 
-_HOW_TO_GET_ANSWERS = (
-    "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
-)
+_HOW_TO_GET_ANSWERS = "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
 
 
 def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
-    mode: Annotated[
-        str | None, typer.Option(help="precise, contextual (the default) or comprehensive.")
-    ] = None,
-    max_tokens: Annotated[
-        int | None, typer.Option(min=1, help="The context's token budget. Default: 12000.")
-    ] = None,
+    mode: Annotated[str | None, typer.Option(help="precise, contextual (the default) or comprehensive.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=1, help="The context's token budget. Default: 12000.")] = None,
     book: Annotated[Filter, typer.Option(help="Only this book: its title, words from it, or its id.")] = None,
     author: Annotated[Filter, typer.Option(help="Only books by this author.")] = None,
     domain: Annotated[Filter, typer.Option(help="Only books in this domain.")] = None,
@@ -42,24 +37,14 @@ def ask(
     severity: Annotated[Filter, typer.Option(help="Only runbooks of this severity.")] = None,
     service_owner: Annotated[Filter, typer.Option(help="Only runbooks with this owner.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many matches.")] = None,
-    threshold: Annotated[
-        float | None, typer.Option(min=0, max=1, help="The least relevance. Default: 0.5.")
-    ] = None,
-    sibling_window: Annotated[
-        int | None, typer.Option(min=0, help="Passages either side, if comprehensive.")
-    ] = None,
+    threshold: Annotated[float | None, typer.Option(min=0, max=1, help="The least relevance. Default: 0.5.")] = None,
+    sibling_window: Annotated[int | None, typer.Option(min=0, help="Passages either side, if comprehensive.")] = None,
     keywords: Annotated[bool, typer.Option(help="Search by keywords as well as by meaning.")] = True,
     summaries: Annotated[bool, typer.Option(help="Use summaries for broad questions.")] = True,
-    multi_query: Annotated[
-        bool, typer.Option("--multi-query", help="Also search the LLM's rewordings.")
-    ] = False,
+    multi_query: Annotated[bool, typer.Option("--multi-query", help="Also search the LLM's rewordings.")] = False,
     hyde: Annotated[bool, typer.Option("--hyde", help="Also search answers that the LLM imagines.")] = False,
-    late_interaction: Annotated[
-        bool, typer.Option("--late-interaction", help="Rerank by token vectors.")
-    ] = False,
-    cross_encoder: Annotated[
-        bool, typer.Option("--cross-encoder", help="Rerank with a cross-encoder.")
-    ] = False,
+    late_interaction: Annotated[bool, typer.Option("--late-interaction", help="Rerank by token vectors.")] = False,
+    cross_encoder: Annotated[bool, typer.Option("--cross-encoder", help="Rerank with a cross-encoder.")] = False,
     rerank: Annotated[bool, typer.Option("--rerank", help="Rerank with the LLM.")] = False,
     rerank_model: Annotated[str | None, typer.Option(help="The LLM for --rerank.")] = None,
     model: Annotated[str | None, typer.Option(help="The LLM. Default: ALEXANDRIA_LLM_MODEL.")] = None,
@@ -73,9 +58,7 @@ def ask(
 ) -> None:
     """Find the passages that bear on a question, and answer it if an LLM is set up."""
     if not question.strip():
-        raise alexandria_li.UsageError(
-            'The question is empty. Try: alexandria ask "Why did the oysters disappear?"'
-        )
+        raise alexandria_li.UsageError('The question is empty. Try: alexandria ask "Why did the oysters disappear?"')
     with open_library(library, collection) as opened:
         engine = opened.as_query_engine(
             opened.load_llm(model, temperature),

@@ -3,7 +3,9 @@
 from typing import Annotated
 
 import typer
-from alexandria_apps.cli.common import (
+from rich.table import Column, Table
+
+from .common import (
     AsJson,
     Collection,
     Location,
@@ -14,7 +16,6 @@ from alexandria_apps.cli.common import (
     plain,
     print_json,
 )
-from rich.table import Column, Table
 
 
 def books(library: Location = None, collection: Collection = "alexandria", as_json: AsJson = False) -> None:

@@ -23,9 +23,7 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 Location = Annotated[
     str | None,
-    typer.Option(
-        "--library", metavar="DIR_OR_URL", help="A folder or a Qdrant URL. Default: ALEXANDRIA_LIBRARY."
-    ),
+    typer.Option("--library", metavar="DIR_OR_URL", help="A folder or a Qdrant URL. Default: ALEXANDRIA_LIBRARY."),
 ]
 Collection = Annotated[str, typer.Option("--collection", help="The collection in that library.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -88,15 +86,11 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             if debug:
                 raise
             is_expected = isinstance(error, alexandria_li.AlexandriaError)
-            print_error(
-                error if is_expected else f"{type(error).__name__}: {error}. Add --debug for the details."
-            )
+            print_error(error if is_expected else f"{type(error).__name__}: {error}. Add --debug for the details.")
             raise typer.Exit(WRONG_USAGE if isinstance(error, alexandria_li.UsageError) else FAILED) from None
 
     signature = inspect.signature(command)
-    debug_option = inspect.Parameter(
-        "debug", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Debug
-    )
+    debug_option = inspect.Parameter("debug", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Debug)
     run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), debug_option])  # type: ignore[attr-defined]
     run.__annotations__ = {**command.__annotations__, "debug": _Debug}
     return run

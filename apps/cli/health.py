@@ -1,7 +1,9 @@
 """`alexandria health`."""
 
 import typer
-from alexandria_apps.cli.common import (
+from rich.table import Column, Table
+
+from .common import (
     FAILED,
     AsJson,
     Collection,
@@ -12,7 +14,6 @@ from alexandria_apps.cli.common import (
     print_json,
     print_warning,
 )
-from rich.table import Column, Table
 
 _COUNTS = {
     "total_books": "Books",

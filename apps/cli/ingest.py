@@ -4,7 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from alexandria_apps.cli.common import (
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Column
+from rich.text import Text
+
+from .common import (
     FAILED,
     AsJson,
     Collection,
@@ -17,10 +21,7 @@ from alexandria_apps.cli.common import (
     print_json,
     print_warning,
 )
-from alexandria_apps.cli.summarize import summarize_books
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
-from rich.table import Column
-from rich.text import Text
+from .summarize import summarize_books
 
 if TYPE_CHECKING:
     from alexandria_li import IngestProgress, IngestReport
@@ -29,28 +30,18 @@ _ETA_WINDOW_SECONDS = 1800  # Books differ widely, so the rate is taken over man
 
 
 def ingest(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Files, folders or Calibre libraries.")
-    ],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or Calibre libraries.")],
     domain: Annotated[str | None, typer.Option(help="A subject to file these books under.")] = None,
-    tag: Annotated[
-        list[str] | None, typer.Option(help="Only Calibre books with this tag. Repeatable.")
-    ] = None,
-    author: Annotated[
-        list[str] | None, typer.Option(help="Only Calibre books by this author. Repeatable.")
-    ] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only Calibre books with this tag. Repeatable.")] = None,
+    author: Annotated[list[str] | None, typer.Option(help="Only Calibre books by this author. Repeatable.")] = None,
     calibre_id: Annotated[
         list[int] | None, typer.Option("--id", "--calibre-id", help="Only this Calibre book. Repeatable.")
     ] = None,
     tag_domain: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="TAG[=DOMAIN]", help="File Calibre books with this tag under this domain. Repeatable."
-        ),
+        typer.Option(metavar="TAG[=DOMAIN]", help="File Calibre books with this tag under this domain. Repeatable."),
     ] = None,
-    prune: Annotated[
-        bool, typer.Option("--prune", help="Remove books that have gone from these folders.")
-    ] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove books that have gone from these folders.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
     summarize: Annotated[bool, typer.Option("--summarize", help="Then build these books' pyramids.")] = False,
     scheduler: Annotated[

@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from alexandria_apps.cli.common import (
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+import alexandria_li
+
+from .common import (
     FAILED,
     AsJson,
     Collection,
@@ -20,12 +26,6 @@ from alexandria_apps.cli.common import (
     print_json,
     print_warning,
 )
-from charset_normalizer import from_bytes
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.text import Text
-
-import alexandria_li
 
 if TYPE_CHECKING:
     from alexandria_li import MigrationReport
@@ -41,20 +41,14 @@ def migrate(
             help="Calibre libraries or folders with the books' files. Default: ALEXANDRIA_MIGRATION_SOURCES.",
         ),
     ] = None,
-    apply: Annotated[
-        bool, typer.Option("--apply/--dry-run", help="Make the changes, or only list them.")
-    ] = False,
+    apply: Annotated[bool, typer.Option("--apply/--dry-run", help="Make the changes, or only list them.")] = False,
     priority: Annotated[
         list[str] | None, typer.Option(metavar="TITLE", help="Migrate this book first. Repeatable.")
     ] = None,
-    order: Annotated[
-        str | None, typer.Option(help="The other books' order: domain (default), use or title.")
-    ] = None,
+    order: Annotated[str | None, typer.Option(help="The other books' order: domain (default), use or title.")] = None,
     use_counts: Annotated[
         Path | None,
-        typer.Option(
-            metavar="CSV", exists=True, dir_okay=False, help="Rows of title,count, to order by use."
-        ),
+        typer.Option(metavar="CSV", exists=True, dir_okay=False, help="Rows of title,count, to order by use."),
     ] = None,
     batch_size: Annotated[int, typer.Option(min=1, help="Books between rounds of index upkeep.")] = 10,
     limit: Annotated[int | None, typer.Option(min=0, help="Stop after this many books.")] = None,
@@ -111,11 +105,11 @@ def _read_counts(file: Path) -> Counter[str]:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        text = str(from_bytes(content).best() or "")
+        import chardet
+
+        text = content.decode(chardet.detect(content)["encoding"] or "cp1252", errors="replace")
     first = text.partition("\n")[0]
-    delimiter = next(
-        (each for each in "\t;" if first.rpartition(each)[2].strip().isalnum() and each in first), ","
-    )
+    delimiter = next((each for each in "\t;" if first.rpartition(each)[2].strip().isalnum() and each in first), ",")
     counts: Counter[str] = Counter()
     for *head, last in filter(None, csv.reader(text.splitlines(), delimiter=delimiter)):
         is_counted = bool(head) and last.strip().isdecimal()

@@ -3,11 +3,12 @@
 from typing import Annotated
 
 import typer
-from alexandria_apps.cli.common import AsJson, Location, counted, out, plain, print_json, print_warning
 from rich.padding import Padding
 from rich.text import Text
 
 import alexandria_li
+
+from .common import AsJson, Location, counted, out, plain, print_json, print_warning
 
 
 def outline(
@@ -26,9 +27,7 @@ def outline(
 
     body = sum(chapter["matter"] == "body" for chapter in found["chapters"])
     out.print(plain(found["title"], "bold"))
-    out.print(
-        plain(f"{found['author']} · {found['language']} · {counted(body, 'chapter')} by {found['method']}\n")
-    )
+    out.print(plain(f"{found['author']} · {found['language']} · {counted(body, 'chapter')} by {found['method']}\n"))
     above: list[str] = []
     for chapter in found["chapters"]:
         trail = chapter["breadcrumbs"][:-1]

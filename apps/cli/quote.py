@@ -4,8 +4,11 @@ import re
 from typing import Annotated, Any
 
 import typer
-from alexandria_apps.cli.ask import Filter
-from alexandria_apps.cli.common import (
+from rich.padding import Padding
+from rich.text import Text
+
+from .ask import Filter
+from .common import (
     AsJson,
     Collection,
     Location,
@@ -16,8 +19,6 @@ from alexandria_apps.cli.common import (
     plain,
     print_json,
 )
-from rich.padding import Padding
-from rich.text import Text
 
 
 def quote(
@@ -34,9 +35,7 @@ def quote(
 ) -> None:
     """Find where exact words stand in the library, whatever their case and punctuation."""
     with open_library(library, collection) as opened:
-        places = opened.quote(
-            text, limit=limit, book=book, author=author, domain=domain, language=language, tag=tag
-        )
+        places = opened.quote(text, limit=limit, book=book, author=author, domain=domain, language=language, tag=tag)
     if as_json:
         print_json(places)
     elif not places:

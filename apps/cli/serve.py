@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from alexandria_apps.cli.common import AsJson, Collection, Location, err, open_library, plain, print_json
-from alexandria_apps.cli.extras import require_extra
 from platformdirs import user_data_path
 
 import alexandria_li
+
+from .common import AsJson, Collection, Location, err, open_library, plain, print_json
+from .extras import require_extra
 
 _SECONDS_FOR_OPEN_PAGES = 2  # Each holds a connection that never ends by itself.
 
@@ -34,13 +35,12 @@ def serve(
     """Open the library in a browser: ask, read, add books and check its health."""
     require_extra("ui", "gradio", "htpy")
     import uvicorn
-    from alexandria_apps.web.access import Access, configured_password
 
-    access = Access(
-        host, configured_password(), tuple(each.expanduser() for each in root or ()), max_upload_mb
-    )
+    from ..web.access import Access, configured_password
+
+    access = Access(host, configured_password(), tuple(each.expanduser() for each in root or ()), max_upload_mb)
     with open_library(library, collection, must_exist=False) as opened, _listen(host, port) as listener:
-        from alexandria_apps.web.server import create_app
+        from ..web.server import create_app
 
         app = create_app(opened, access, _home(library or opened.settings.alexandria_library))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
@@ -51,9 +51,7 @@ def serve(
         if as_json:
             print_json({"url": url, "library": opened.location})
             sys.stdout.flush()
-        config = uvicorn.Config(
-            app, log_level="critical", ws="none", timeout_graceful_shutdown=_SECONDS_FOR_OPEN_PAGES
-        )
+        config = uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=_SECONDS_FOR_OPEN_PAGES)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
@@ -70,8 +68,4 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _home(location: str) -> Path:
     """Uploads and settings go beside a library that is a folder, and otherwise in the user's data folder."""
-    return (
-        user_data_path("alexandria", appauthor=False)
-        if "://" in location
-        else Path(location).expanduser().resolve()
-    )
+    return user_data_path("alexandria", appauthor=False) if "://" in location else Path(location).expanduser().resolve()

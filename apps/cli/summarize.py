@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from alexandria_apps.cli.common import (
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+import alexandria_li
+
+from .common import (
     FAILED,
     AsJson,
     Collection,
@@ -19,10 +24,6 @@ from alexandria_apps.cli.common import (
     print_json,
     print_warning,
 )
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.text import Text
-
-import alexandria_li
 
 if TYPE_CHECKING:
     from alexandria_li import Library
@@ -33,9 +34,7 @@ _FAILURES_IN_A_ROW = 3  # By then it is the model or the store that fails, and n
 
 
 def summarize(
-    book: Annotated[
-        str | None, typer.Argument(metavar="[BOOK]", help="Its title, words from it, or its id.")
-    ] = None,
+    book: Annotated[str | None, typer.Argument(metavar="[BOOK]", help="Its title, words from it, or its id.")] = None,
     every_book: Annotated[bool, typer.Option("--all", help="Every book in the library.")] = False,
     extractive: Annotated[
         bool, typer.Option("--extractive", help="Choose the book's own sentences, even if there is a model.")
@@ -46,9 +45,7 @@ def summarize(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate calls, tokens and cost.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild from nothing, whatever is there.")] = False,
     concurrency: Annotated[int, typer.Option(min=1, help="Calls to the model at one time.")] = 4,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask before calls for several books.")
-    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before calls for several books.")] = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -70,11 +67,7 @@ def summarize(
     if as_json:
         print_json(reports if every_book else reports[0])
     elif every_book or dry_run:
-        out.print(
-            plain(
-                f"{counted(len(reports), 'book')}. {'Estimate' if dry_run else 'In all'}: {_usage(reports)}."
-            )
-        )
+        out.print(plain(f"{counted(len(reports), 'book')}. {'Estimate' if dry_run else 'In all'}: {_usage(reports)}."))
     elif reports[0].get("apex"):
         out.print(plain(reports[0]["apex"]), soft_wrap=not out.is_terminal)
     if any(report["status"] == "failed" for report in reports):
@@ -120,9 +113,7 @@ def summarize_books(
             _tell(report, warned)
             latest = [each["status"] for each in reports[-_FAILURES_IN_A_ROW:]]
             if latest.count("failed") == _FAILURES_IN_A_ROW and len(reports) < len(entries):
-                print_error(
-                    f"Stopped after {_FAILURES_IN_A_ROW} failures in a row. The same command resumes."
-                )
+                print_error(f"Stopped after {_FAILURES_IN_A_ROW} failures in a row. The same command resumes.")
                 break
     return reports
 

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import typer
-from alexandria_apps.cli.common import (
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from .common import (
     AsJson,
     Collection,
     Location,
@@ -16,7 +18,6 @@ from alexandria_apps.cli.common import (
     plain,
     print_json,
 )
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 
 def export(
@@ -33,9 +34,7 @@ def export(
         print_json(done)
     else:
         size = f"{counted(done['books'], 'book')}, {counted(done['points'], 'point')}"
-        out.print(
-            plain(f"Exported {size} to {done['file']} ({done['bytes'] / 1e6:,.1f} MB)."), soft_wrap=True
-        )
+        out.print(plain(f"Exported {size} to {done['file']} ({done['bytes'] / 1e6:,.1f} MB)."), soft_wrap=True)
 
 
 def import_(

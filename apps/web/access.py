@@ -40,13 +40,9 @@ class Access:
 
     def __post_init__(self) -> None:
         if self.password is None and not is_loopback(self.host):
-            raise UsageError(
-                f"Other machines can reach {self.host}, so it needs a login. Set {PASSWORD_VARIABLE}."
-            )
+            raise UsageError(f"Other machines can reach {self.host}, so it needs a login. Set {PASSWORD_VARIABLE}.")
         if self.password is not None and len(self.password) < _SHORTEST_PASSWORD:
-            raise UsageError(
-                f"{PASSWORD_VARIABLE} is too short. Use {_SHORTEST_PASSWORD} characters or more."
-            )
+            raise UsageError(f"{PASSWORD_VARIABLE} is too short. Use {_SHORTEST_PASSWORD} characters or more.")
         for root in self.roots:
             if not root.is_dir():
                 raise UsageError(f"{root} is not a folder. Give --root a folder that holds books.")
@@ -61,9 +57,7 @@ class Access:
         is_free = self.password is None and not self.roots
         if is_free or any(path.is_relative_to(root.resolve()) for root in self.roots):
             return path
-        raise UsageError(
-            f"{given} is outside the folders that this server may read. Its owner names them with --root."
-        )
+        raise UsageError(f"{given} is outside the folders that this server may read. Its owner names them with --root.")
 
 
 class Guard:
@@ -100,9 +94,7 @@ class Guard:
 def configured_password() -> str | None:
     """From the environment or `.env`, and never an argument, which other users of the machine could see."""
     return (
-        os.environ.get(PASSWORD_VARIABLE)
-        or dotenv_values(".env", encoding="utf-8-sig").get(PASSWORD_VARIABLE)
-        or None
+        os.environ.get(PASSWORD_VARIABLE) or dotenv_values(".env", encoding="utf-8-sig").get(PASSWORD_VARIABLE) or None
     )
 
 

@@ -5,14 +5,15 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import gradio as gr
-from alexandria_apps.web.conversation import Conversation, Turn
-from alexandria_apps.web.export import conversation_markdown
-from alexandria_apps.web.failures import shown_as_toast
-from alexandria_apps.web.librarian import Librarian
-from alexandria_apps.web.panes import html, pane
-from alexandria_apps.web.sidebar import Sidebar
-from alexandria_apps.web.views.answers import transcript, welcome
-from alexandria_apps.web.views.sources import sources
+
+from .conversation import Conversation, Turn
+from .export import conversation_markdown
+from .failures import shown_as_toast
+from .librarian import Librarian
+from .panes import html, pane
+from .sidebar import Sidebar
+from .views.answers import transcript, welcome
+from .views.sources import sources
 
 _FRAME_SECONDS = 0.1
 
@@ -50,9 +51,7 @@ class ChatTab:
         self._question.stop(self._stop, self.conversation)
         clear.click(self._clear, self.conversation, shown, show_progress="hidden")
         hierarchy = sidebar.controls["show_hierarchy"]
-        hierarchy.change(
-            self._list_sources, [self.conversation, hierarchy], self._sources, show_progress="hidden"
-        )
+        hierarchy.change(self._list_sources, [self.conversation, hierarchy], self._sources, show_progress="hidden")
         # The browser makes the file, so that no conversation is left on the server's disk.
         markdown = gr.Textbox(visible=False)
         export.click(self._export, self.conversation, markdown).success(

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from alexandria_apps.web.failures import explain
-from alexandria_apps.web.preferences import Preferences
 from llama_index.core.llms import ChatMessage
 
 from alexandria_li import AlexandriaQueryEngine, Library, RAGResult
+
+from .failures import explain
+from .preferences import Preferences
 
 
 @dataclass

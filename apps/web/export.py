@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.views.answers import VERDICTS, cited_numbers
 from markdown_it import MarkdownIt
+
+from .conversation import Turn
+from .views.answers import VERDICTS, cited_numbers
 
 _MARKUP = re.compile(r"[\\`*_<\[\]&]|^[#>+=~|-]", re.MULTILINE)
 _WAYS_OUT = re.compile(r"\\|<|\[(?![\d, ]+\](?![(:]))")  # All that could start a tag, a link or an image.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 from uuid import uuid4
 
-from alexandria_apps.web.failures import explain
-
 from alexandria_li import IngestReport, UsageError
+
+from .failures import explain
 
 
 class _StoppedError(Exception):

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from alexandria_apps.book_search import matching_books
-from alexandria_apps.cli.common import counted
-from alexandria_apps.web.access import Access
-from alexandria_apps.web.jobs import Job, Jobs
-from alexandria_apps.web.preferences import PreferenceFile, Preferences
-from alexandria_apps.web.uploads import discard_upload, keep_upload
-
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
+
+from ..book_search import matching_books
+from ..cli.common import counted
+from .access import Access
+from .jobs import Job, Jobs
+from .preferences import PreferenceFile, Preferences
+from .uploads import discard_upload, keep_upload
 
 Entry = dict[str, Any]
 

@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 import gradio as gr
-from alexandria_apps.cli.common import counted
-from alexandria_apps.web.failures import shown_as_toast
-from alexandria_apps.web.librarian import Librarian
-from alexandria_apps.web.panes import html, pane
-from alexandria_apps.web.sidebar import Sidebar
-from alexandria_apps.web.views.books import book_contents, book_heading, book_list, job_status
-from alexandria_apps.web.views.parts import note
 from gradio.events import Dependency
 from htpy import p
 
 from alexandria_li import UnknownBookError
+
+from ..cli.common import counted
+from .failures import shown_as_toast
+from .librarian import Librarian
+from .panes import html, pane
+from .sidebar import Sidebar
+from .views.books import book_contents, book_heading, book_list, job_status
+from .views.parts import note
 
 _FRAME_SECONDS = 0.5
 _REPORT_CLICKS = """element.addEventListener('click', event => {
@@ -86,9 +87,7 @@ class LibraryTab:
     def _lay_out_book(self) -> None:
         self._heading = pane("book", book_heading(None))
         with gr.Row(elem_classes="actions", visible=False) as self._actions:
-            self._write = gr.Button(
-                "Summarize with the LLM…", size="sm", visible=self._library.settings.has_llm
-            )
+            self._write = gr.Button("Summarize with the LLM…", size="sm", visible=self._library.settings.has_llm)
             self._extract = gr.Button("Summarize by extraction", size="sm")
             self._remove = gr.Button("Remove…", size="sm")
         with gr.Column(visible=False) as self._confirmation:
@@ -169,11 +168,7 @@ class LibraryTab:
         name = model.strip() or None
         with shown_as_toast():
             estimate = self._library.summarize(book_id, llm=self._library.load_llm(name), dry_run=True)
-        cost = (
-            "Its server names no price."
-            if estimate.cost is None
-            else f"That costs about ${estimate.cost:.4f}."
-        )
+        cost = "Its server names no price." if estimate.cost is None else f"That costs about ${estimate.cost:.4f}."
         tokens = counted(estimate.prompt_tokens + estimate.completion_tokens, "token")
         question = f"This takes {counted(estimate.llm_calls, 'call')} to {estimate.model}, and about {tokens}. {cost}"
         return self._offer(("summarize", book_id, name), question, "Write the summaries")

@@ -41,8 +41,6 @@ def latency(name: str) -> Latency | None:
         return None
 
     def bound(share: float) -> float:
-        return next(
-            float(each.labels["le"]) for each in samples if each.labels and each.value >= share * count
-        )
+        return next(float(each.labels["le"]) for each in samples if each.labels and each.value >= share * count)
 
     return Latency(int(count), totals["_sum"] / count, bound(0.5), bound(0.95))

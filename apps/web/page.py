@@ -1,15 +1,16 @@
 """The page: a sidebar and three tabs."""
 
 import gradio as gr
-from alexandria_apps.web.chat_tab import ChatTab
-from alexandria_apps.web.failures import shown_as_toast
-from alexandria_apps.web.librarian import Librarian
-from alexandria_apps.web.library_tab import LibraryTab
-from alexandria_apps.web.metrics import latency
-from alexandria_apps.web.panes import html, pane
-from alexandria_apps.web.sidebar import Sidebar
-from alexandria_apps.web.views.health import health_page
 from htpy import h1, p, span
+
+from .chat_tab import ChatTab
+from .failures import shown_as_toast
+from .librarian import Librarian
+from .library_tab import LibraryTab
+from .metrics import latency
+from .panes import html, pane
+from .sidebar import Sidebar
+from .views.health import health_page
 
 _UPLOAD_CLEANING_SECONDS = (
     3600,

@@ -79,9 +79,7 @@ class PreferenceFile:
                 draft.write_text(json.dumps(everyone | {person: changed}, indent=2), encoding="utf-8")
                 draft.replace(self._path)
             except OSError as error:
-                logger.warning(
-                    "%s cannot be written (%s), so settings are not kept.", self._path, error.strerror
-                )
+                logger.warning("%s cannot be written (%s), so settings are not kept.", self._path, error.strerror)
 
     def _read(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, TypeError):

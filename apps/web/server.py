@@ -6,16 +6,17 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import gradio as gr
-from alexandria_apps.web.access import Access, Guard
-from alexandria_apps.web.librarian import Librarian
-from alexandria_apps.web.metrics import exposition
-from alexandria_apps.web.page import build_page, theme
-from alexandria_apps.web.panes import html
-from alexandria_apps.web.views.reader import chapter_page
 from fastapi import FastAPI, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from alexandria_li import AlexandriaError, Library, UnknownBookError
+
+from .access import Access, Guard
+from .librarian import Librarian
+from .metrics import exposition
+from .page import build_page, theme
+from .panes import html
+from .views.reader import chapter_page
 
 _STATIC = Path(__file__).parent / "static"
 _SECONDS_TO_WIND_DOWN = 30

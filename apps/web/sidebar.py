@@ -4,20 +4,21 @@ from contextlib import suppress
 from typing import Any
 
 import gradio as gr
-from alexandria_apps.web.access import credentials
-from alexandria_apps.web.failures import shown_as_toast
-from alexandria_apps.web.librarian import Librarian
-from alexandria_apps.web.preferences import (
+from gradio.components import Component
+from pydantic import ValidationError
+
+from alexandria_li import UsageError
+
+from .access import credentials
+from .failures import shown_as_toast
+from .librarian import Librarian
+from .preferences import (
     MAX_BUDGET,
     MAX_MATCHES,
     MAX_SIBLING_WINDOW,
     MIN_BUDGET,
     Preferences,
 )
-from gradio.components import Component
-from pydantic import ValidationError
-
-from alexandria_li import UsageError
 
 _MODES = [
     ("Precise\nOnly the matches.", "precise"),
@@ -75,9 +76,7 @@ class Sidebar:
         def offer(typed: str = "") -> dict[str, Any]:
             with shown_as_toast():
                 values = self._librarian.library.values(field)
-            return gr.update(
-                choices=[each for each in values if typed.lower() in each.lower()][:_CHOICES_SENT]
-            )
+            return gr.update(choices=[each for each in values if typed.lower() in each.lower()][:_CHOICES_SENT])
 
         def narrow(key: gr.KeyUpData) -> Any:
             return gr.skip() if key.key in _KEYS_THAT_CHOOSE else offer(key.input_value)
@@ -97,9 +96,7 @@ class Sidebar:
         }
         with gr.Accordion("Filters"):
             for name in _FILTERS:
-                controls[name] = gr.Dropdown(
-                    label=name.capitalize(), multiselect=True, allow_custom_value=True
-                )
+                controls[name] = gr.Dropdown(label=name.capitalize(), multiselect=True, allow_custom_value=True)
         with gr.Accordion("Search", open=False):
             rerankers = [*_RERANKERS, ("Language model", "enable_reranking")] if self._has_llm else _RERANKERS
             controls |= {

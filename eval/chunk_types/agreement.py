@@ -70,9 +70,7 @@ def summary(name: str, verdicts: Sequence[Verdict]) -> str:
     agreed = sum(verdict.label == verdict.predicted for verdict in verdicts)
     [(commonest, count)] = Counter(verdict.label for verdict in verdicts).most_common(1)
     total = len(verdicts)
-    return (
-        f"{name}: {agreed} of {total} agree ({agreed / total:.0%}); always {commonest}: {count / total:.0%}"
-    )
+    return f"{name}: {agreed} of {total} agree ({agreed / total:.0%}); always {commonest}: {count / total:.0%}"
 
 
 def _letters(text: str) -> str:

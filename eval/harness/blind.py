@@ -22,9 +22,7 @@ def write_blind_sheet(graded: Sequence[Graded], folder: Path, seed: int) -> tupl
     sheet, key = folder / f"{name}.csv", folder / f"{name}-key.csv"
     if not sheet.exists():
         _write(sheet, ("item", "question", "reference answer", "answer", "score (1-5)"), rows)
-    _write(
-        key, ("item", "mode", "model-judged score"), ((item, each.mode, each.score) for item, each in items)
-    )
+    _write(key, ("item", "mode", "model-judged score"), ((item, each.mode, each.score) for item, each in items))
     return sheet, key
 
 

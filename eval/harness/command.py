@@ -31,8 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             plan = _plan(arguments, cache)
             datasets = _datasets(arguments, cache.folder / "files")
             return max(
-                _report(each.sample(arguments.limit, arguments.seed), plan, cache, arguments)
-                for each in datasets
+                _report(each.sample(arguments.limit, arguments.seed), plan, cache, arguments) for each in datasets
             )
     except AlexandriaError as error:
         print(error, file=sys.stderr)
@@ -109,13 +108,9 @@ def _plan(arguments: argparse.Namespace, cache: Cache) -> Plan:
     ours, peers = choose_systems(_listed(arguments.systems), arguments.variant)
     llm = cached_llm() if arguments.answers or arguments.variant else None
     if arguments.answers and llm is None:
-        raise UsageError(
-            "--answers needs a language model. Set OPENROUTER_API_KEY or ALEXANDRIA_LLM_BASE_URL."
-        )
+        raise UsageError("--answers needs a language model. Set OPENROUTER_API_KEY or ALEXANDRIA_LLM_BASE_URL.")
     judge = cached_llm(arguments.judge_model) if arguments.answers else None
-    return Plan(
-        budgets, ours, peers, arguments.keep_index, llm, judge, arguments.answer_budget, arguments.concurrency
-    )
+    return Plan(budgets, ours, peers, arguments.keep_index, llm, judge, arguments.answer_budget, arguments.concurrency)
 
 
 def _datasets(arguments: argparse.Namespace, workspace: Path) -> list[Dataset]:
@@ -123,9 +118,7 @@ def _datasets(arguments: argparse.Namespace, workspace: Path) -> list[Dataset]:
     if path and not path.exists():
         raise ReadError(path, "there is no such file or folder. Check the path.")
     if bool(path and path.is_file()) != bool(arguments.library):
-        raise UsageError(
-            "Your own questions need both --dataset FILE.jsonl and --library; other sets, no library."
-        )
+        raise UsageError("Your own questions need both --dataset FILE.jsonl and --library; other sets, no library.")
     if arguments.library:
         return [own_dataset(path, arguments.library)]
     return public_datasets(path, arguments.split, workspace) if path else [sample_dataset(workspace)]
@@ -147,9 +140,7 @@ def _report(dataset: Dataset, plan: Plan, cache: Cache, arguments: argparse.Name
             *write_blind_sheet(graded, folder, arguments.seed),
         )
     if errors := [each.error for each in graded if each.error]:
-        logger.warning(
-            "%d calls failed; run again to retry only those. The first: %s", len(errors), errors[0]
-        )
+        logger.warning("%d calls failed; run again to retry only those. The first: %s", len(errors), errors[0])
     return 1 if errors else 0
 
 

@@ -15,9 +15,7 @@ QUESTIONS = Path(__file__).parents[1] / "questions"
 
 def sample_dataset(workspace: Path) -> Dataset:
     files = tuple(sorted(build_sample_library(workspace / "sample").iterdir()))
-    questions = read_questions(QUESTIONS / "why_how.jsonl") + read_questions(
-        QUESTIONS / "cross_reference.jsonl"
-    )
+    questions = read_questions(QUESTIONS / "why_how.jsonl") + read_questions(QUESTIONS / "cross_reference.jsonl")
     return Dataset("sample", "model-labelled", files, questions, _off_topic())
 
 

@@ -80,9 +80,7 @@ class _LeafRetriever(BaseRetriever):
 
     def __init__(self, nodes: Sequence[BaseNode], scores: Scores, top_k: int) -> None:
         super().__init__(callback_manager=CallbackManager([]))
-        self._best = [
-            NodeWithScore(node=nodes[i], score=float(scores[i])) for i in _best_first(scores)[:top_k]
-        ]
+        self._best = [NodeWithScore(node=nodes[i], score=float(scores[i])) for i in _best_first(scores)[:top_k]]
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return self._best
@@ -112,9 +110,7 @@ class Corpus:
             merger = AutoMergingRetriever(base, storage, callback_manager=CallbackManager([]))  # type: ignore[arg-type]
             texts = dict.fromkeys(found.get_content() for found in merger.retrieve(question))
             if top_k >= len(scores) or sum(map(_count_chunk, texts)) >= budget:
-                return [
-                    Chunk(place, text) for place, text in enumerate(texts)
-                ]  # They overlap: no order helps.
+                return [Chunk(place, text) for place, text in enumerate(texts)]  # They overlap: no order helps.
             top_k = ceil(1.25 * top_k)
 
     @cached_property

@@ -44,9 +44,7 @@ def load_fairytaleqa(root: Path, split: str, target: Path) -> Dataset:
     ]
     if not questions:
         raise ReadError(folder / "questions" / split, "there are no questions here. Choose another --split.")
-    return Dataset(
-        f"fairytaleqa-{split}", "written by its authors' education experts", files, tuple(questions)
-    )
+    return Dataset(f"fairytaleqa-{split}", "written by its authors' education experts", files, tuple(questions))
 
 
 def load_qmsum(meetings: Path, target: Path) -> Dataset:

@@ -42,9 +42,7 @@ class LibraryRunner:
     def texts(self) -> dict[Path, str]:
         """Each book's text as it is stored, since its file may have changed or be on another machine."""
         return {
-            source: "\n\n".join(
-                self._library.node(each["id"])["full_text"] for each in self._library.chapters(book)
-            )
+            source: "\n\n".join(self._library.node(each["id"])["full_text"] for each in self._library.chapters(book))
             for source, book in self._book_ids.items()
         }
 
@@ -90,9 +88,7 @@ def open_runner(
     if dataset.library:
         with Library.open(dataset.library, embed_model=embedder, llm=llm) as library:
             if not (library.exists and library.books()):
-                raise UsageError(
-                    f"The library {dataset.library} has no books. Check --library, or ingest some."
-                )
+                raise UsageError(f"The library {dataset.library} has no books. Check --library, or ingest some.")
             yield LibraryRunner(library, llm)
         return
 

@@ -13,9 +13,7 @@ from eval.harness.systems import REFERENCE
 Summary = dict[str, Any]
 
 
-def summarize(
-    dataset: Dataset, trials: Mapping[str, Trials], off_topic_refused: Mapping[str, float]
-) -> Summary:
+def summarize(dataset: Dataset, trials: Mapping[str, Trials], off_topic_refused: Mapping[str, float]) -> Summary:
     """Shares run from 0 to 1. `lead` is contextual mode's recall less the row's, on the same questions."""
     kinds = {kind for question in dataset.questions for kind in question.kinds}
     return {

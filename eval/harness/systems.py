@@ -29,9 +29,7 @@ def choose_systems(names: Sequence[str], variants: Sequence[str]) -> tuple[dict[
     """Alexandria's configurations and the peers that `names`, which may be groups, and `variants` ask for."""
     chosen = {system for name in names for system in _GROUPS.get(name.lower(), [name.lower()])}
     if unknown := chosen - set(_GROUPS["all"]):
-        raise UsageError(
-            f"There is no system {min(unknown)!r}. Choose from: {', '.join([*_GROUPS, *OURS, *PEERS])}."
-        )
+        raise UsageError(f"There is no system {min(unknown)!r}. Choose from: {', '.join([*_GROUPS, *OURS, *PEERS])}.")
     ours = {name: options for name, options in OURS.items() if name in chosen}
     for name, options in map(parse_variant, variants):
         if name in (*OURS, *PEERS, *ours):

@@ -60,9 +60,7 @@ def _comparisons(systems: _Cells) -> Iterator[str]:
             if means := {name: systems[name][budget]["recall"]["mean"] for name in family if name in systems}:
                 best = max(means, key=means.__getitem__)
                 ratio = f"{ours['recall']['mean'] / means[best]:.2f}" if means[best] else ""
-                rows.append(
-                    [title, f"{budget:,}", best, _interval(systems[best][budget]["lead"], "+.1f"), ratio]
-                )
+                rows.append([title, f"{budget:,}", best, _interval(systems[best][budget]["lead"], "+.1f"), ratio])
     if rows:
         yield _table(["Contextual against", "Budget", "System", "Lead", "Ratio"], rows)
 

@@ -21,9 +21,7 @@ def result(searched):
 
 def words_of(source):
     plain = next(
-        line
-        for line in reversed(source["text"].splitlines())
-        if not set(line) & set('"“”') and len(line) > 80
+        line for line in reversed(source["text"].splitlines()) if not set(line) & set('"“”') and len(line) > 80
     )
     return " ".join(plain.split()[2:10]).strip(",.;:")
 
@@ -45,9 +43,7 @@ def test_an_answer_comes_back_checked(sample_library, searched, llm_server):
     assert (misplaced["status"], misplaced["citation"]) == ("found_elsewhere", 2)
     assert (invented["status"], invented["citation"], invented["label"]) == ("not_found", None, None)
     for each in (verified, misplaced):
-        assert (
-            sample_library.node(each["parent_id"])["full_text"][each["start"] : each["end"]] == each["text"]
-        )
+        assert sample_library.node(each["parent_id"])["full_text"][each["start"] : each["end"]] == each["text"]
         assert each["label"].startswith("The Scour")
 
 

@@ -22,9 +22,7 @@ def test_citations(answer, cited):
     assert read_answer(answer)[1] == cited
 
 
-@pytest.mark.parametrize(
-    "marks", ['""', "“”", "«»", "»«", "„“", "„”", "””", "「」", "『』", "‘’", "‚‘", "''", '“"']
-)
+@pytest.mark.parametrize("marks", ['""', "“”", "«»", "»«", "„“", "„”", "””", "「」", "『』", "‘’", "‚‘", "''", '“"'])
 def test_every_kind_of_quotation_mark(marks):
     opening, closing = marks
     answer = f"She said {opening}the tide{closing} [1] and {opening}the mud{closing} [2]."

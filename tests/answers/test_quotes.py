@@ -46,13 +46,8 @@ def test_stop_words_are_found_in_every_kind_of_book(library):
 @pytest.mark.usefixtures("_both_ways")
 def test_words_are_found_across_every_passage_boundary(library):
     stored = library.store.scroll(all_of(at_level(Level.PASSAGE), equals("book_title", "Annals")))
-    texts = {
-        (each.payload["section_index"], each.payload["sequence_index"]): each.payload["text"]
-        for each in stored
-    }
-    seams = [
-        (text, texts[chapter, n + 1]) for (chapter, n), text in texts.items() if (chapter, n + 1) in texts
-    ]
+    texts = {(each.payload["section_index"], each.payload["sequence_index"]): each.payload["text"] for each in stored}
+    seams = [(text, texts[chapter, n + 1]) for (chapter, n), text in texts.items() if (chapter, n + 1) in texts]
     assert len(seams) > 3
     for before, after in seams:
         assert len(library.quote(" ".join(before.split()[-6:] + after.split()[:3]))) == 1
@@ -82,9 +77,7 @@ def test_the_index_spares_reading_chapters_that_lack_a_word(sample_library, monk
     assert sample_library.quote("the zeppelin") == []
 
 
-@pytest.mark.parametrize(
-    ("text", "limit"), [("", 1), (" … ?", 1), ("word " * 3000, 1), ("word", 0)], ids=range(4)
-)
+@pytest.mark.parametrize(("text", "limit"), [("", 1), (" … ?", 1), ("word " * 3000, 1), ("word", 0)], ids=range(4))
 def test_bad_input_is_refused(empty_library, text, limit):
     with pytest.raises(UsageError):
         empty_library.quote(text, limit=limit)

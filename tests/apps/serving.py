@@ -67,9 +67,7 @@ class Visitor:
 def visiting(browser, url, **options):
     """The visit fails if the page logs an error, or asks for anything from another address."""
     problems = []
-    with browser.new_context(
-        viewport={"width": 1400, "height": 900}, reduced_motion="reduce", **options
-    ) as context:
+    with browser.new_context(viewport={"width": 1400, "height": 900}, reduced_motion="reduce", **options) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))

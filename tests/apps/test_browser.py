@@ -16,9 +16,7 @@ from tests.mock_llm import MODEL, MockLLM, Scripted
 
 OYSTERS = "Why did the oysters of Marlhaven disappear?"
 # Addresses are the app's own, so that even a failing test asks nothing of another machine.
-LIVELY = (
-    '<img src="/lively.png" onerror="document.title=1"> ![x](/lively.png) <form><input></form> ${1+1} {{x}}'
-)
+LIVELY = '<img src="/lively.png" onerror="document.title=1"> ![x](/lively.png) <form><input></form> ${1+1} {{x}}'
 BEES = "Bees swarm in May because the hive is crowded, and the old queen leaves with half of the workers."
 
 

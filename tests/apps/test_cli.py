@@ -21,10 +21,7 @@ def test_help_imports_nothing_heavy():
         "import sys; from alexandria_apps.cli import app; app(['--help'], standalone_mode=False);"
         "assert not {'llama_index', 'gradio', 'mcp', 'numpy', 'pydantic'} & sys.modules.keys()"
     )
-    assert (
-        "ingest"
-        in subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
-    )
+    assert "ingest" in subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
 
 
 def test_a_books_life(tmp_path):
@@ -32,9 +29,7 @@ def test_a_books_life(tmp_path):
         write_book(tmp_path / "a.html", "Annals", prose(45, 1), prose(45, 2)),
         tmp_path / "library",
     )
-    ingested = run(
-        "ingest", book, tmp_path / "missing.epub", "--domain", "history", "--library", library, "--json"
-    )
+    ingested = run("ingest", book, tmp_path / "missing.epub", "--domain", "history", "--library", library, "--json")
     report = json.loads(ingested.stdout)
     assert (ingested.exit_code, len(report["added"]), list(report["failed"][0])) == (1, 1, ["path", "reason"])
     assert "Chapter detection: html_headers, found 2 chapters" in ingested.stderr
@@ -56,9 +51,7 @@ def test_ask_without_a_model_prints_cited_passages(sample_library):
 
 
 def test_ask_prints_the_answer_as_text_and_fails_with_its_sources(sample_library, llm_server):
-    llm_server.script.extend(
-        ["[red]Silt\x1b]0;title\x07 [1].", Scripted(status=401, error={"message": "No"})]
-    )
+    llm_server.script.extend(["[red]Silt\x1b]0;title\x07 [1].", Scripted(status=401, error={"message": "No"})])
     answered, failed = (
         run("ask", OYSTERS, "--library", sample_library.location, **llm_server.environment) for _ in range(2)
     )
@@ -113,9 +106,7 @@ def test_no_network_for_the_model_gets_one_line(tmp_path):
             "--library",
             tmp_path / "library",
         ]
-        done = subprocess.run(
-            command, env={**os.environ, **hub}, capture_output=True, text=True, cwd=tmp_path
-        )
+        done = subprocess.run(command, env={**os.environ, **hub}, capture_output=True, text=True, cwd=tmp_path)
     (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Chapter detection"))
     assert done.returncode == 1
     assert "Connect once" in line

@@ -41,16 +41,12 @@ def test_the_command_serves_read_only_tools_over_stdio(sample_library):
 
 
 def test_a_source_and_a_quotation_lead_to_the_text_around_them(sample_library):
-    source = call(sample_library, "search", question="Why did the oysters disappear?", mode="Precise")[
-        "sources"
-    ][0]
+    source = call(sample_library, "search", question="Why did the oysters disappear?", mode="Precise")["sources"][0]
     around = call(sample_library, "read_around", node_id=source["node_id"], offset=source["offset"])
     assert source["text"][:200] in around["text"]
 
     (place,) = call(sample_library, "find_quotation", text="It was in fact a nursery")["places"]
-    around = call(
-        sample_library, "read_around", node_id=place["node_id"], offset=place["offset"], before=0, after=0
-    )
+    around = call(sample_library, "read_around", node_id=place["node_id"], offset=place["offset"], before=0, after=0)
     assert place["text"] in around["text"]
     assert call(sample_library, "find_quotation", text="entirely made of cheese") == {"places": []}
 
@@ -79,9 +75,7 @@ def test_a_summary_leads_down_to_the_text(empty_library, sample_files):
     summary = call(empty_library, "book_summary", book="scour")
     assert (summary["text"], summary["model"]) == (apex, "extractive")
     while "summary_id" in summary["parts"][0]:
-        summary = call(
-            empty_library, "book_summary", book="scour", summary_id=summary["parts"][0]["summary_id"]
-        )
+        summary = call(empty_library, "book_summary", book="scour", summary_id=summary["parts"][0]["summary_id"])
     section = summary["parts"][0]["node_id"]
     around = call(empty_library, "read_around", node_id=section, before=0, after=0)
     assert around["text"] == empty_library.node(section)["full_text"]

@@ -16,9 +16,7 @@ LIVELY = "<script>x()</script> <img src=x> ![x](/x.png) [y](/y)"
 def test_the_tour_runs():
     notebook = nbformat.read(TOUR, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(
-        notebook, timeout=600, startup_timeout=300, resources={"metadata": {"path": TOUR.parent}}
-    ).execute()
+    NotebookClient(notebook, timeout=600, startup_timeout=300, resources={"metadata": {"path": TOUR.parent}}).execute()
     printed = str([cell.get("outputs") for cell in notebook.cells])
     assert "4 added" in printed
     assert "The Scour: A History of Marlhaven › Chapter" in printed

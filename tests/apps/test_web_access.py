@@ -86,10 +86,7 @@ def test_metrics_are_found_under_their_promised_names(alone, sample_library):
         *("rag_queries_total", "rag_queries_by_mode", "rag_queries_by_mode_total", "rag_fallback_used"),
         *("ingest_parents_created", "ingest_children_created", "ingest_chapter_detection_method"),
         *(f"rag_{name}_count" for name in ("context_tokens_used", "parents_fetched", "siblings_fetched")),
-        *(
-            f"rag_{step}_latency_ms_sum"
-            for step in ("child_search", "parent_fetch", "sibling_fetch", "total")
-        ),
+        *(f"rag_{step}_latency_ms_sum" for step in ("child_search", "parent_fetch", "sibling_fetch", "total")),
     }
 
 
@@ -126,9 +123,7 @@ def test_serve_refuses_an_unsafe_start(arguments, password, remedy, tmp_path, mo
 def test_serve_starts_with_no_library_and_ends_quietly_on_ctrl_c(tmp_path):
     command = [sys.executable, "-m", "alexandria_apps.cli", "serve", "--port", "0", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(
-        [*command, "--library", tmp_path / "new"], cwd=tmp_path, text=True, **pipes
-    ) as server:
+    with subprocess.Popen([*command, "--library", tmp_path / "new"], cwd=tmp_path, text=True, **pipes) as server:
         try:
             url = json.loads("".join(server.stdout.readline() for _ in range(4)))["url"]
             assert url.startswith("http://127.0.0.1:")

@@ -130,9 +130,7 @@ def test_a_source_shows_its_run_unchanged_with_its_best_match_marked(sample_libr
 
 def test_missing_context_is_said(sample_library):
     found = sample_library.search("Why did the harbour silt up?")
-    turns = [
-        Turn("Why?", Preferences(), replace(found, parent_chunks=[], warnings=["Partial context retrieved"]))
-    ]
+    turns = [Turn("Why?", Preferences(), replace(found, parent_chunks=[], warnings=["Partial context retrieved"]))]
     listed = html(sources(turns, show_hierarchy=True))
     assert "Extended context unavailable for this result" in listed
     assert "Read the whole chapter" not in listed

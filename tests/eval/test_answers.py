@@ -59,9 +59,7 @@ def rows(path):
 
 def test_the_blind_sheet_is_shuffled_and_only_its_key_names_the_modes(tmp_path):
     modes = {f"answer {number}": ("precise", "contextual")[number % 2] for number in range(20)}
-    sheet, key = write_blind_sheet(
-        [Graded(Question("Why?"), mode, text) for text, mode in modes.items()], tmp_path, 0
-    )
+    sheet, key = write_blind_sheet([Graded(Question("Why?"), mode, text) for text, mode in modes.items()], tmp_path, 0)
     answers = [row["answer"] for row in rows(sheet)]
     assert answers != list(modes)
     assert dict(zip(answers, (row["mode"] for row in rows(key)), strict=True)) == modes

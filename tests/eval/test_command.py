@@ -65,9 +65,7 @@ class ModelHandler(BaseHTTPRequestHandler):
             return self.send({"error": {"message": "No credit", "code": 402}}, 402)
         verdict = "Score: 4" if "fencing" in prompt else "Quite good."
         text = verdict if prompt.startswith("Grade") else "The old primary may come back [1] [99]."
-        return self.send(
-            {"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}]}
-        )
+        return self.send({"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}]})
 
     def send(self, body, status=200):
         self.send_response(status)
@@ -99,9 +97,7 @@ def test_a_run_writes_a_table_json_and_a_plot(run, capsys):
     systems = kinds["why_how"]["systems"]
     assert {"precise", "comprehensive", "contextual-dense", "llamaindex-automerge"} < systems.keys()
     assert all(cells["400"]["tokens"] <= 400 for cells in systems.values())
-    assert (
-        systems["contextual"]["2000"]["recall"]["mean"] == systems["bm25-256"]["2000"]["recall"]["mean"] == 1
-    )
+    assert systems["contextual"]["2000"]["recall"]["mean"] == systems["bm25-256"]["2000"]["recall"]["mean"] == 1
     assert systems["one"]["2000"]["tokens"] < systems["precise"]["2000"]["tokens"]
     assert (behaviour["contextual"]["used_parents"], behaviour["one"]["used_parents"]) == (1, 0)
     assert (behaviour["contextual"]["refused"], behaviour["contextual"]["off_topic_refused"]) == (0, 1)
@@ -115,9 +111,7 @@ def test_documents_are_searched_alone_and_a_stale_library_is_rebuilt(tmp_path, m
     Path("set/corpora").mkdir(parents=True)
     Path("set/corpora/with.md").write_text(fact)
     Path("set/corpora/without.md").write_text("Nobody knows why the harbour silted up.")
-    rows = (
-        f'Why did the harbour silt up?,"[{{""content"": ""{fact}""}}]",{name}' for name in ("with", "without")
-    )
+    rows = (f'Why did the harbour silt up?,"[{{""content"": ""{fact}""}}]",{name}' for name in ("with", "without"))
     Path("set/questions_df.csv").write_text("\n".join(["question,references,corpus_id", *rows]))
 
     def builds(*options):
@@ -211,7 +205,4 @@ def test_variant_values_are_typed():
 
 def test_the_script_runs_from_any_folder(tmp_path):
     command = [sys.executable, ROOT / "eval/run_why_how.py", "--help"]
-    assert (
-        "--variant"
-        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    )
+    assert "--variant" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout

@@ -19,9 +19,7 @@ def fairytales(tmp_path):
     root = tmp_path / "clone"
     write(root / "story_meta.csv", "filename,origin\nthe-fox,red-book\nsnow-owl,red-book\nlost,blue-book\n")
     stories = root / "data-by-train-split/section-stories"
-    write(
-        stories / "val/the-fox-story.csv", 'section,text\n1,"A fox was\nhungry."\n2,He ate <figs> & slept.\n'
-    )
+    write(stories / "val/the-fox-story.csv", 'section,text\n1,"A fox was\nhungry."\n2,He ate <figs> & slept.\n')
     write(stories / "train/Snow-owl-story.csv", "section,text\n1,An owl sat still.\n", "utf-8-sig")
     write(
         root / "data-by-train-split/questions/val/the-fox-questions.csv",
@@ -64,9 +62,7 @@ def test_qmsum_spans_include_their_last_turn_and_a_clone_gives_all_domains(tmp_p
 
 
 def test_chunking_evaluation_searches_each_corpus_alone(tmp_path):
-    write(
-        tmp_path / "questions_df.csv", 'question,references,corpus_id\nQ?,"[{""content"": ""a b""}]",news\n'
-    )
+    write(tmp_path / "questions_df.csv", 'question,references,corpus_id\nQ?,"[{""content"": ""a b""}]",news\n')
     corpus = write(tmp_path / "corpora/news.md", "a b c")
     [dataset] = public_datasets(tmp_path, "val", tmp_path / "built")
     assert dataset.questions == (Question("Q?", ("a b",), "", ("fact",), corpus),)

@@ -54,9 +54,7 @@ def test_a_question_about_one_document_sees_no_other(runner):
 
 def test_the_default_peer_ranks_as_a_stock_index_does(embedder):
     documents = [Document(text=text) for text in TEXTS.values()]
-    index = VectorStoreIndex.from_documents(
-        documents, embed_model=embedder, transformations=[SentenceSplitter()]
-    )
+    index = VectorStoreIndex.from_documents(documents, embed_model=embedder, transformations=[SentenceSplitter()])
     stock = index.as_retriever(similarity_top_k=4).retrieve(QUESTION.text)
     ours = PEERS["llamaindex-default"](Corpus(TEXTS.values(), embedder), QUESTION.text, 0)
     assert [chunk.text for chunk in islice(ours, 4)] == [found.text for found in stock]

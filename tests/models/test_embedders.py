@@ -22,9 +22,7 @@ def test_the_whole_window_is_read():
 
 def test_a_library_refuses_another_model(empty_library, tmp_path):
     empty_library.ingest(book := write_book(tmp_path / "a.html", "Annals", prose(10)))
-    other = Library(
-        empty_library.store, settings=AlexandriaSettings(parent_embedding_model="intfloat/e5-small-v2")
-    )
+    other = Library(empty_library.store, settings=AlexandriaSettings(parent_embedding_model="intfloat/e5-small-v2"))
     for action in (lambda: other.search("Why?"), lambda: other.ingest(book)):
         with pytest.raises(ModelError, match="ALEXANDRIA_EMBEDDING_MODEL=all-MiniLM-L6-v2"):
             action()

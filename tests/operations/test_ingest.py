@@ -53,9 +53,7 @@ def test_a_book_replaces_its_own_legacy_chunks_only(empty_library, tmp_path):
     add_legacy(empty_library, "Annals", ["A namesake's chunk."], author="Tacitus")
     file = write_book(tmp_path / "a.md", "Annals", prose(50), front_matter="---\nauthor: Ann Elder\n---\n")
     assert outcomes(empty_library.ingest(file)) == {"updated": 1}
-    assert (
-        empty_library.health()["legacy_chunks"] == empty_library.store.count(equals("author", "Tacitus")) == 1
-    )
+    assert empty_library.health()["legacy_chunks"] == empty_library.store.count(equals("author", "Tacitus")) == 1
     assert_healthy(empty_library)
 
 

@@ -59,9 +59,7 @@ def add_chunks(library, title, years, domain="war", **extra):
     vectors = library.embed_model.get_text_embedding_batch(texts)
     shared = {"book_title": title, "author": "Ann Elder", "domain": domain, **extra}
     ids = map(str, itertools.count(library.store.count(LEGACY)))
-    library.store.upsert(
-        [Point(next(ids), {"text": t, **shared}, v) for t, v in zip(texts, vectors, strict=True)]
-    )
+    library.store.upsert([Point(next(ids), {"text": t, **shared}, v) for t, v in zip(texts, vectors, strict=True)])
 
 
 def mix(library, tmp_path):
@@ -104,9 +102,7 @@ def test_a_dry_run_is_the_default_and_changes_nothing(mixed, books, tmp_path):
     before, report = points(mixed), mixed.migrate(books)
     files = [(book["book_title"], Path(book["path"]).name) for book in report.pending]
     assert files == [("Chronicle", "pg123.html"), ("Annals", "Ann Elder - annals.html")]
-    assert report.missing == [
-        {"book_title": "Lost Book", "author": "Ann Elder", "domain": "art", "legacy_chunks": 8}
-    ]
+    assert report.missing == [{"book_title": "Lost Book", "author": "Ann Elder", "domain": "art", "legacy_chunks": 8}]
     assert points(mixed) == before and not (tmp_path / "backups").exists()
 
 
@@ -170,9 +166,7 @@ def test_the_next_file_is_tried_when_the_likeliest_is_another_book(mixed, books)
 def test_calibre_gives_the_file_and_its_metadata(mixed, books, tmp_path):
     source = tmp_path / "annals.txt"
     source.write_text("\n\n".join(chapters(1, 2)))
-    number = add_book(
-        tmp_path / "calibre", source, title="Annals: A History", authors="Ann Elder", tags="old"
-    )
+    number = add_book(tmp_path / "calibre", source, title="Annals: A History", authors="Ann Elder", tags="old")
     (book,) = mixed.migrate(tmp_path / "calibre", dry_run=False).migrated
     entry = mixed.book(book["book_id"])
     assert (entry["book_title"], entry["tags"], entry["calibre_id"]) == ("Annals: A History", ["old"], number)
@@ -233,9 +227,7 @@ def work_and_die(location, database, backups, books, fatal_step):
 
 
 @pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 6), ("mixed_on_server", 28, 3)])
-def test_a_kill_loses_nothing_and_rollback_gives_identical_points(
-    request, books, tmp_path, kind, steps, kills
-):
+def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, steps, kills):
     library = request.getfixturevalue(kind)
     store, before = library.store, points(library)
     location = getattr(store, "url", library.location)
@@ -249,9 +241,7 @@ def test_a_kill_loses_nothing_and_rollback_gives_identical_points(
 
         leaves = all_of(any_of(LEGACY, at_level(Level.PASSAGE)), manifest.visible(store))
         for title, (_, years) in LEGACY_BOOKS.items():
-            text = " ".join(
-                each.payload["text"] for each in store.scroll(all_of(leaves, equals("book_title", title)))
-            )
+            text = " ".join(each.payload["text"] for each in store.scroll(all_of(leaves, equals("book_title", title))))
             assert all(f"{day} of year {year}." in text for year in years for day in range(45)), fatal_step
 
         assert not library.migrate(books, dry_run=False).failed

@@ -44,9 +44,7 @@ def rewritten(file, target, change):
 
 def assert_same_results(library, original):
     for question in QUESTIONS:
-        found, expected = (
-            each.search(question, context_mode="comprehensive") for each in (library, original)
-        )
+        found, expected = (each.search(question, context_mode="comprehensive") for each in (library, original))
         assert found.context == expected.context != ""
         scores = {each["id"]: each["score"] for each in expected.results}
         assert [each["id"] for each in found.results] == list(scores)
@@ -103,9 +101,7 @@ def test_a_format_1_folder_opens(tmp_path, embedder):
         lambda content: content[:-2000] + bytes([content[-2000] ^ 1]) + content[-1999:],
         lambda content: content + content,
         lambda content: gzip.compress(b"".join(gzip.decompress(content).splitlines(True)[:-1])),
-        lambda content: gzip.compress(
-            gzip.decompress(content).replace(b'"dense":"', b'"dense":"AAAAAAAAAAAAAAAA')
-        ),
+        lambda content: gzip.compress(gzip.decompress(content).replace(b'"dense":"', b'"dense":"AAAAAAAAAAAAAAAA')),
         lambda content: gzip.compress(b"[1]\n"),
         lambda content: b"PK\x03\x04 an EPUB",
         lambda content: b"",
@@ -128,9 +124,7 @@ def test_a_damaged_file_is_refused_before_anything_changes(empty_library, tmp_pa
     ],
 )
 def test_a_newer_format_or_another_model_is_refused_by_name(small, tmp_path, change, error, message):
-    file = rewritten(
-        FIXTURES / "format-1.jsonl.gz", tmp_path / "a.gz", lambda lines: [lines[0] | change, *lines[1:]]
-    )
+    file = rewritten(FIXTURES / "format-1.jsonl.gz", tmp_path / "a.gz", lambda lines: [lines[0] | change, *lines[1:]])
     before = points(small)
     with pytest.raises(error, match=message):
         small.import_from(file, overwrite=True)

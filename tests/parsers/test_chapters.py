@@ -26,11 +26,7 @@ def flat(*titles, tokens=1000):
 
 
 def paths(book, *options):
-    return [
-        " > ".join(each.breadcrumbs)
-        for each in detect_chapters(book, *options).chapters
-        if each.matter == "body"
-    ]
+    return [" > ".join(each.breadcrumbs) for each in detect_chapters(book, *options).chapters if each.matter == "body"]
 
 
 @pytest.mark.parametrize(
@@ -64,9 +60,7 @@ def test_a_flat_toc_implies_its_levels(titles, expected):
 
 @pytest.mark.parametrize(("tokens", "count"), [(200, 2), (2000, 20)])
 def test_numbered_pieces_are_chapters_unless_they_are_aphorisms(tokens, count):
-    entries = [
-        [(1, f"Part {part}", 0), *((2, str(number), tokens) for number in range(1, 11))] for part in (1, 2)
-    ]
+    entries = [[(1, f"Part {part}", 0), *((2, str(number), tokens) for number in range(1, 11))] for part in (1, 2)]
     assert len(paths(book_of(*entries[0], *entries[1]))) == count
 
 
@@ -134,9 +128,7 @@ def test_a_toc_of_only_the_numbered_chapters_is_completed_from_the_headings():
     ],
 )
 def test_the_strategy_picks_the_evidence(strategy, method):
-    book = book_of(
-        (1, "Ebb", 600), (1, "Flood", 600), toc_method="pdf_outline", headings_method="text_headings"
-    )
+    book = book_of((1, "Ebb", 600), (1, "Flood", 600), toc_method="pdf_outline", headings_method="text_headings")
     book.layout.headings = list(book.layout.toc)
     assert detect_chapters(book, strategy).method == method
 
@@ -162,9 +154,7 @@ def markdown(*entries):
 
 
 def test_markdown_is_all_body_with_its_h2s_as_chapters():
-    book = markdown(
-        (1, "Tides", 100), (2, "Contents", 100), (2, "Fix", 100), (3, "1. Drain", 100), (2, "License", 100)
-    )
+    book = markdown((1, "Tides", 100), (2, "Contents", 100), (2, "Fix", 100), (3, "1. Drain", 100), (2, "License", 100))
     assert paths(book) == ["Tides", "Tides > Contents", "Tides > Fix", "Tides > License"]
     places = [place.offset for chapter in detect_chapters(book).chapters for place in chapter.places]
     assert places == [heading.offset for heading in book.layout.headings]
@@ -209,12 +199,8 @@ OFFSETS = st.integers(0, 30_000)
 
 
 @given(
-    entries=st.lists(
-        st.tuples(st.integers(1, 4), TITLES, st.sampled_from([0, 100, 900])), min_size=1, max_size=15
-    ),
-    matter=st.lists(
-        st.builds(MatterSpan, OFFSETS, OFFSETS, st.sampled_from(["front", "notes", "back"])), max_size=3
-    ),
+    entries=st.lists(st.tuples(st.integers(1, 4), TITLES, st.sampled_from([0, 100, 900])), min_size=1, max_size=15),
+    matter=st.lists(st.builds(MatterSpan, OFFSETS, OFFSETS, st.sampled_from(["front", "notes", "back"])), max_size=3),
     stray=st.lists(st.builds(Heading, OFFSETS, TITLES, st.integers(1, 4)), max_size=4),
     strategy=st.sampled_from(["auto", "epub_toc", "headers", "fallback"]),
     is_markdown=st.booleans(),

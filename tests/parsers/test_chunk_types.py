@@ -32,9 +32,7 @@ def test_english_prose(kind):
     assert chunk_type(PROSE[kind]) == kind
 
 
-@pytest.mark.parametrize(
-    "form", ["“{}”", '"{}"', "‘{}’", "'{}'", "„{}“", "« {} »", "»{}«", "「{}」", "— {}", "- {}"]
-)
+@pytest.mark.parametrize("form", ["“{}”", '"{}"', "‘{}’", "'{}'", "„{}“", "« {} »", "»{}«", "「{}」", "— {}", "- {}"])
 def test_speech_is_known_by_its_marks_in_any_language(form):
     assert chunk_type("\n\n".join(form.format(turn) for turn in TURNS), "xx") == "dialogue"
 

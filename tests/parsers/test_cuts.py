@@ -23,9 +23,7 @@ def sentences(text, language="en"):
     return [text[start:end].strip() for start, end in split_sentences(text, language)]
 
 
-@given(
-    st.lists(st.tuples(st.integers(1, 10), st.sampled_from([-1, 0, 2, 9, MUST_CUT])), min_size=1, max_size=8)
-)
+@given(st.lists(st.tuples(st.integers(1, 10), st.sampled_from([-1, 0, 2, 9, MUST_CUT])), min_size=1, max_size=8))
 def test_partition_is_as_cheap_as_exhaustive_search(pieces):
     sizes, costs = zip(*pieces, strict=True)
 
@@ -73,9 +71,7 @@ def test_an_endless_paragraph_keeps_every_sentence_whole():
 
 def test_passages_end_with_their_paragraphs():
     paragraph = "The mill stood by the river. " * 12 + "It was old.\n\n"
-    assert [passage.end for passage in cut_passages(paragraph * 3, CL100K)] == [
-        len(paragraph) * n for n in (1, 2, 3)
-    ]
+    assert [passage.end for passage in cut_passages(paragraph * 3, CL100K)] == [len(paragraph) * n for n in (1, 2, 3)]
 
 
 @given(st.lists(st.text() | st.text("ab \n\t\x1c\x85\u0301山.,“!'")))

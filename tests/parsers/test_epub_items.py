@@ -20,10 +20,7 @@ def test_a_book_and_its_items_give_the_chapters_of_its_toc_in_reading_order(tmp_
 
 def test_a_book_built_in_memory_uses_its_toc():
     book = epub.EpubBook()
-    pages = [
-        epub.EpubHtml(title=name, file_name=f"{name}.xhtml", content="<p>Words.</p>")
-        for name in ("Ebb", "Flood")
-    ]
+    pages = [epub.EpubHtml(title=name, file_name=f"{name}.xhtml", content="<p>Words.</p>") for name in ("Ebb", "Flood")]
     book.spine = [book.add_item(each) for each in pages]
     book.toc = [(epub.Section("Part I"), pages)]
     assert [chapter["title"] for chapter in detect_chapter_boundaries(book)] == ["Ebb", "Flood"]

@@ -76,9 +76,7 @@ def test_any_text_is_tiled_by_passages_that_fit(text, max_length, name):
     payloads = checked_tree(parser, document)
     assert "".join(chapter["text"] for chapter in at_level("parent", payloads)).split() == text.split()
     nodes = parser.get_nodes_from_documents([document])
-    assert [node.node_id for node in nodes] == [
-        each["id"] for each in payloads if each["chunk_level"] != "abstract"
-    ]
+    assert [node.node_id for node in nodes] == [each["id"] for each in payloads if each["chunk_level"] != "abstract"]
     assert all(text[node.start_char_idx : node.end_char_idx] == node.text for node in nodes)
 
 
@@ -188,17 +186,13 @@ def test_chapters_of_plain_text_feed_a_stock_splitter(novel):
 @pytest.mark.parametrize("parser", [ChapterNodeParser(), HierarchyNodeParser()], ids=["chapters", "tree"])
 def test_async_parsing_gives_the_same_nodes(novel, parser):
     nodes = asyncio.run(parser.aget_nodes_from_documents([novel]))
-    assert [(node.node_id, node.text) for node in nodes] == [
-        (node.node_id, node.text) for node in parser([novel])
-    ]
+    assert [(node.node_id, node.text) for node in nodes] == [(node.node_id, node.text) for node in parser([novel])]
 
 
 def test_the_semantic_splitter_cuts_where_the_topic_changes():
     foods = ["bread", "cakes", "pies", "buns", "biscuits", "scones", "tarts", "rolls", "muffins", "waffles"]
     baking = "".join(f"The baker put his {food} in the hot oven. " for food in foods)
-    stars = "".join(
-        f"Astronomers saw {number} distant galaxies through the telescope. " for number in range(22)
-    )
+    stars = "".join(f"Astronomers saw {number} distant galaxies through the telescope. " for number in range(22))
     document = Document(text=baking + stars)
 
     def passages(splitter):
@@ -210,17 +204,13 @@ def test_the_semantic_splitter_cuts_where_the_topic_changes():
 
 def test_stock_pipeline_and_auto_merging_leave_the_global_settings_alone(novel):
     before = dict(vars(Settings))
-    pipeline = IngestionPipeline(
-        transformations=[HierarchyNodeParser(), HierarchyEmbedder()], disable_cache=True
-    )
+    pipeline = IngestionPipeline(transformations=[HierarchyNodeParser(), HierarchyEmbedder()], disable_cache=True)
     nodes = asyncio.run(pipeline.arun(documents=[novel]))
     assert vars(Settings) == before
 
     chapter = level(nodes, "parent")[0]
     own = [node.embedding for node in level(nodes, "child") if node.metadata["parent_id"] == chapter.node_id]
-    assert chapter.embedding == pytest.approx(
-        np.sum(own, axis=0) / np.linalg.norm(np.sum(own, axis=0)), abs=1e-5
-    )
+    assert chapter.embedding == pytest.approx(np.sum(own, axis=0) / np.linalg.norm(np.sum(own, axis=0)), abs=1e-5)
 
     storage = StorageContext.from_defaults()
     storage.docstore.add_documents(nodes)

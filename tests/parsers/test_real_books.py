@@ -100,10 +100,7 @@ def words(text):
 
 def visible_text(element):
     tag = element.tag.rpartition("}")[2]
-    if (
-        tag in ("head", "rt", "rp", "script", "style", "case")
-        or "noteref" in " ".join(element.attrib.values()).split()
-    ):
+    if tag in ("head", "rt", "rp", "script", "style", "case") or "noteref" in " ".join(element.attrib.values()).split():
         return ""
     text = (element.text or "") + "".join(visible_text(child) + (child.tail or "") for child in element)
     return text if tag in INLINE else f" {text} "
@@ -112,18 +109,12 @@ def visible_text(element):
 def spine_words(path):
     """Counted with the standard library alone, so that it shares no code with the reader."""
     with zipfile.ZipFile(path) as archive:
-        opf = (
-            ElementTree.fromstring(archive.read("META-INF/container.xml"))
-            .find(".//{*}rootfile")
-            .get("full-path")
-        )
+        opf = ElementTree.fromstring(archive.read("META-INF/container.xml")).find(".//{*}rootfile").get("full-path")
         package = ElementTree.fromstring(archive.read(opf))
         hrefs = {item.get("id"): unquote(item.get("href")) for item in package.iterfind(".//{*}item")}
         spine = {hrefs[itemref.get("idref")] for itemref in package.iterfind(".//{*}itemref")}
         pages = (archive.read(posixpath.join(posixpath.dirname(opf), href)) for href in spine)
-        return words(
-            " ".join(visible_text(ElementTree.fromstring(page.replace(b"&nbsp;", b" "))) for page in pages)
-        )
+        return words(" ".join(visible_text(ElementTree.fromstring(page.replace(b"&nbsp;", b" "))) for page in pages))
 
 
 def test_the_words_of_every_spine_land_in_a_chapter_once(corpus):

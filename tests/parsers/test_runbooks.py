@@ -18,11 +18,7 @@ def code(tokens):
 
 
 def table(tokens):
-    return (
-        "| Host | Use |\n| - | - |\n"
-        + "".join(f"| db{n} | Logs. Keep it. |\n" for n in range(tokens // 11))
-        + "\n"
-    )
+    return "| Host | Use |\n| - | - |\n" + "".join(f"| db{n} | Logs. Keep it. |\n" for n in range(tokens // 11)) + "\n"
 
 
 def steps(tokens):
@@ -102,22 +98,15 @@ def test_no_block_that_fits_is_ever_cut(parts):
 
 
 def test_a_long_page_without_headings_is_not_cut_into_chapters_inside_a_block():
-    document = Document(
-        text="".join(note(20) + code(700 + n * 13) for n in range(12)), metadata={"file_name": "a.md"}
-    )
+    document = Document(text="".join(note(20) + code(700 + n * 13) for n in range(12)), metadata={"file_name": "a.md"})
     payloads = checked_tree(HierarchyNodeParser(), document)
     assert len(at_level("parent", payloads)) > 1
     assert cut_blocks(document, at_level("section", payloads)) == []
 
 
 def test_an_abstract_names_each_topic_without_markup_or_code(tmp_path):
-    topics = (
-        f"## {name}\nThe [**{name}** alert](a.md) fired.\n\n{note(200)}{code(60)}"
-        for name in ("Disk", "Memory")
-    )
-    (tmp_path / "alerts.md").write_text(
-        "---\nseverity: page\nservice_owner: storage\n---\n" + "".join(topics)
-    )
+    topics = (f"## {name}\nThe [**{name}** alert](a.md) fired.\n\n{note(200)}{code(60)}" for name in ("Disk", "Memory"))
+    (tmp_path / "alerts.md").write_text("---\nseverity: page\nservice_owner: storage\n---\n" + "".join(topics))
     payloads = checked_tree(HierarchyNodeParser(), *BookReader().load_data(tmp_path / "alerts.md"))
     [section], [abstract] = at_level("section", payloads), at_level("abstract", payloads)
     assert section["abstract"].startswith("Disk: The Disk alert fired.")

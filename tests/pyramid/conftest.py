@@ -40,9 +40,7 @@ def annals(empty_library, tmp_path):
 @pytest.fixture
 def writer(llm_server):
     """A paid model, whose reply depends on its prompt."""
-    llm_server.reply = lambda prompt: (
-        f"The harbour silts up, as {hashlib.md5(prompt.encode()).hexdigest()} tells."
-    )
+    llm_server.reply = lambda prompt: f"The harbour silts up, as {hashlib.md5(prompt.encode()).hexdigest()} tells."
     return llm_server
 
 

@@ -35,9 +35,7 @@ def test_one_can_walk_from_the_apex_to_every_section_and_back(annals):
     report = annals.summarize()
     library, (apex, *lower) = annals.library, annals.summaries()
     assert (report.levels, report.llm_calls, report.cost, report.model) == ([12, 3, 1], 0, 0, "extractive")
-    assert (
-        apex["is_apex"] and apex["text"] == report.apex and apex["covers"] == [each["id"] for each in lower]
-    )
+    assert apex["is_apex"] and apex["text"] == report.apex and apex["covers"] == [each["id"] for each in lower]
     assert all(each["covered_by"] == apex["id"] and "parent_id" not in each for each in lower)
     assert [each["breadcrumbs"] for each in lower[:1]] == [["CHAPTER 1 – CHAPTER 4"]]
     sections = [library.node(each) for summary in lower for each in summary["covers"]]
@@ -78,9 +76,7 @@ def test_a_written_pyramid_replaces_an_extract_and_not_the_reverse(annals, write
     kept = annals.summarize(extractive=True)
     assert (kept.status, kept.apex, kept.levels) == ("kept", written.apex, written.levels)
     assert "--force" in kept.warnings[0]
-    assert (
-        annals.summarize(extractive=True, force=True).model == annals.summaries()[0]["model"] == "extractive"
-    )
+    assert annals.summarize(extractive=True, force=True).model == annals.summaries()[0]["model"] == "extractive"
     assert annals.summarize(llm=writer.llm()).llm_calls == 0
     assert annals.summarize(llm=writer.llm(), force=True).llm_calls == 4
 
@@ -203,17 +199,13 @@ def test_a_flat_book_is_refused_with_the_remedy(annals):
         annals.ingest(force=True).summarize()
 
 
-def test_the_transformation_makes_a_pyramid_that_the_engine_uses(
-    empty_library, sample_files, embedder, writer
-):
+def test_the_transformation_makes_a_pyramid_that_the_engine_uses(empty_library, sample_files, embedder, writer):
     steps = [HierarchyNodeParser(embed_model=embedder), HierarchyEmbedder(embed_model=embedder)]
     pyramid = SummaryPyramid(llm=writer.llm(), embed_model=embedder)
     pipeline = IngestionPipeline(transformations=[*steps, pyramid], vector_store=empty_library.store)
     nodes = pipeline.run(documents=BookReader().load_data(sample_files / "the-scour.epub"))
     (apex,) = [node for node in nodes if node.metadata.get("is_apex")]
-    assert {child.node_id for child in apex.relationships[NodeRelationship.CHILD]} <= {
-        n.node_id for n in nodes
-    }
+    assert {child.node_id for child in apex.relationships[NodeRelationship.CHILD]} <= {n.node_id for n in nodes}
     assert apex.text in empty_library.search("What is The Scour about?").context
 
     calls = len(writer.requests)
@@ -223,9 +215,7 @@ def test_the_transformation_makes_a_pyramid_that_the_engine_uses(
 
 def test_the_command_estimates_then_reports_and_survives_a_failure(annals, writer):
     def run(*arguments, **environment):
-        return CliRunner().invoke(
-            app, ["summarize", *arguments, "--library", annals.library.location], env=environment
-        )
+        return CliRunner().invoke(app, ["summarize", *arguments, "--library", annals.library.location], env=environment)
 
     assert run().exit_code == run("annals", "--all").exit_code == 2
     extracted = run("annals", "--json")

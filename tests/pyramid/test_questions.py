@@ -47,9 +47,7 @@ def thirds_cited(result):
     ],
 )
 def test_reach(question, reach):
-    judged = (
-        reach_of(named_titles(question, TITLES)[1]) if may_be_broad(spelled_out(question)) else Reach.PLACE
-    )
+    judged = reach_of(named_titles(question, TITLES)[1]) if may_be_broad(spelled_out(question)) else Reach.PLACE
     assert judged is reach
 
 
@@ -123,18 +121,14 @@ def test_without_a_pyramid_passages_span_the_book_and_a_warning_names_the_comman
 
 
 def test_a_question_about_the_library_searches_the_apexes(summarised):
-    (apex,) = summaries_in(
-        summarised.search("Which of my books deal with harbours and silt?", max_context_tokens=3000)
-    )
+    (apex,) = summaries_in(summarised.search("Which of my books deal with harbours and silt?", max_context_tokens=3000))
     assert apex["breadcrumbs"] == ["Whole book"]
     assert not summarised.search("Which of my books deal with quantum computing?").results
 
 
 @pytest.mark.parametrize("budget", [1, 300, 2000])
 def test_retrieve_context_keeps_to_its_budget_and_to_reading_order(summarised, budget):
-    nodes = summarised.retrieve_context(
-        summarised.book("scour")["book_id"], "the night of the breach", budget
-    )
+    nodes = summarised.retrieve_context(summarised.book("scour")["book_id"], "the night of the breach", budget)
     assert budget / 2 - 1 < sum(count_tokens(node["text"]) for node in nodes) <= budget
     assert [node["section_index"] for node in nodes] == sorted(node["section_index"] for node in nodes)
 
@@ -150,9 +144,7 @@ def test_retrieve_context_mixes_the_levels_under_its_node(summarised):
 def test_retrieve_context_needs_no_pyramid_and_refuses_what_it_cannot_use(sample_library):
     entry = sample_library.book("scour")
     assert (
-        sample_library.retrieve_context(entry["id"], "silt")
-        == sample_library.retrieve_context("scour", "silt")
-        != []
+        sample_library.retrieve_context(entry["id"], "silt") == sample_library.retrieve_context("scour", "silt") != []
     )
     with pytest.raises(UnknownBookError):
         sample_library.retrieve_context("no such node", "silt")

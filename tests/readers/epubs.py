@@ -17,9 +17,7 @@ def nav(*entries):
     """Each entry is (title, href, *children)."""
 
     def items(entries):
-        listed = "".join(
-            f'<li><a href="{href}">{title}</a>{items(rest)}</li>' for title, href, *rest in entries
-        )
+        listed = "".join(f'<li><a href="{href}">{title}</a>{items(rest)}</li>' for title, href, *rest in entries)
         return f"<ol>{listed}</ol>" if listed else ""
 
     return page(f'<nav epub:type="toc">{items(entries)}</nav>')
@@ -28,8 +26,7 @@ def nav(*entries):
 def ncx(*entries):
     def points(entries):
         return "".join(
-            f"<navPoint><navLabel><text>{title}</text></navLabel>"
-            f'<content src="{href}"/>{points(rest)}</navPoint>'
+            f'<navPoint><navLabel><text>{title}</text></navLabel><content src="{href}"/>{points(rest)}</navPoint>'
             for title, href, *rest in entries
         )
 

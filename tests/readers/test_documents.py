@@ -47,9 +47,7 @@ def test_a_layout_is_not_applied_to_text_that_has_changed(tmp_path):
 
 def test_another_readers_markdown_keeps_its_offsets():
     text = PAGE.replace("\n", "\r\n")
-    book = to_book(
-        Document(text=text, metadata={"file_name": "disk.md", "layout": "post", "language": "de-AT"})
-    )
+    book = to_book(Document(text=text, metadata={"file_name": "disk.md", "layout": "post", "language": "de-AT"}))
     assert (book.text, book.title, book.language) == (text, "disk", "de")
     assert [heading.offset for heading in book.layout.headings] == [
         text.index("# Disk"),

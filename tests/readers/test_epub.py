@@ -121,9 +121,7 @@ def test_a_book_without_its_container_is_read(tmp_path):
 def test_anchors_on_the_body_and_in_the_nav_page_itself_hold(tmp_path):
     files = {
         "a.xhtml": page("Alpha sails.", 'id="top"'),
-        "nav.xhtml": nav(("One", "a.xhtml#top"), ("Two", "#end")).replace(
-            "</body>", '<p id="end">End.</p></body>'
-        ),
+        "nav.xhtml": nav(("One", "a.xhtml#top"), ("Two", "#end")).replace("</body>", '<p id="end">End.</p></body>'),
     }
     book = read_book(write_epub(tmp_path, files, spine=list(files)))
     assert [book.text[entry.offset :][:4] for entry in book.layout.toc] == ["Alph", "End."]
@@ -211,9 +209,7 @@ def test_a_book_that_cannot_be_read_is_refused_with_the_reason(tmp_path, files, 
 def test_pictures_and_fonts_stay_packed(tmp_path, monkeypatch):
     path = write_epub(tmp_path, {**PAGES, "1.jpg": b"\xff", "f.otf": b"\x01"})
     opened, open_entry = [], zipfile.ZipFile.open
-    monkeypatch.setattr(
-        zipfile.ZipFile, "open", lambda zip, entry: opened.append(entry) or open_entry(zip, entry)
-    )
+    monkeypatch.setattr(zipfile.ZipFile, "open", lambda zip, entry: opened.append(entry) or open_entry(zip, entry))
     read_book(path)
     assert {entry.filename.rpartition(".")[2] for entry in opened} == {"xml", "opf", "xhtml"}
 

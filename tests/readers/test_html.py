@@ -84,9 +84,7 @@ def test_headings_and_blocks_are_marked(read):
 
 
 def test_the_head_names_title_author_and_language(read):
-    book = read(
-        '<html lang="de-AT"><head><title>Ebbe</title><meta name="DC.Creator" content="Eva"></head>Text'
-    )
+    book = read('<html lang="de-AT"><head><title>Ebbe</title><meta name="DC.Creator" content="Eva"></head>Text')
     assert (book.title, book.author, book.language) == ("Ebbe", "Eva", "de")
 
 

@@ -18,9 +18,7 @@ def made(tmp_path_factory):
     page.write_text("<h1>Fog</h1><p>The caf&eacute; was shut.</p><h1>Oil</h1><p>The lamp was lit.</p>")
     options = ["--title=The Lighthouse", "--authors=Ann Keeper", "--level1-toc=//h:h1"]
     for kind in ("mobi", "azw3"):
-        subprocess.run(
-            ["ebook-convert", page, folder / f"-h.{kind}", *options], check=True, capture_output=True
-        )
+        subprocess.run(["ebook-convert", page, folder / f"-h.{kind}", *options], check=True, capture_output=True)
     return folder
 
 

@@ -64,9 +64,7 @@ def test_a_document_keeps_its_headings_table_and_notes(tmp_path, kind):
 
 
 def test_slides_are_pages_under_their_titles(tmp_path):
-    book = read_book(
-        make(tmp_path, "pptx", "# Fog\n\nShort Line\n\n::: notes\nSpeak up.\n:::\n\n# Oil\n\nBuy more.")
-    )
+    book = read_book(make(tmp_path, "pptx", "# Fog\n\nShort Line\n\n::: notes\nSpeak up.\n:::\n\n# Oil\n\nBuy more."))
     assert outline(book) == [(1, "Fog"), (1, "Oil")]
     assert book.layout.pages == [(0, 1), (book.text.index("Oil"), 2)]
     assert "Speak up." in book.text
@@ -102,13 +100,9 @@ def test_reading_never_reaches_for_the_network(tmp_path):
     """
     paths = [make(tmp_path, kind) for kind in ("docx", "odt", "rtf", "pptx")]
     environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in ("DO_NOT_TRACK", "SCARF_NO_ANALYTICS")
+        name: value for name, value in os.environ.items() if name not in ("DO_NOT_TRACK", "SCARF_NO_ANALYTICS")
     }
-    done = subprocess.run(
-        [sys.executable, "-c", script, *paths], env=environment, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", script, *paths], env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "True True True True\n", "")
 
 

@@ -46,9 +46,7 @@ def test_a_bookmark_with_other_words_lands_where_it_points(read):
 
 
 def test_a_bookmark_for_every_page_is_no_outline(read):
-    book = read(
-        [paragraph(n, 100) for n in range(4)], bookmarks=[(f"Page {n}", 0, n, None) for n in (1, 2, 3)]
-    )
+    book = read([paragraph(n, 100) for n in range(4)], bookmarks=[(f"Page {n}", 0, n, None) for n in (1, 2, 3)])
     assert book.layout.toc == []
 
 

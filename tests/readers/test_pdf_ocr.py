@@ -74,9 +74,7 @@ def test_missing_language_data_is_named(scan, read, monkeypatch):
     monkeypatch.setattr("alexandria_li.readers.pdf.loading.installed_languages", lambda: ["eng"])
     german = ["Als der Wächter am Abend die Lampe anzündete, lag der Nebel schon auf dem Wasser."] * 14
     book = read(lines(german), *scan(lines(german[:1])))
-    assert book.warnings == [
-        "OCR lacked this book's language. Install tesseract-ocr-deu and ingest it again."
-    ]
+    assert book.warnings == ["OCR lacked this book's language. Install tesseract-ocr-deu and ingest it again."]
 
 
 @needs_tesseract
@@ -90,9 +88,7 @@ def test_a_page_that_runs_out_of_time_is_named(scan, read, monkeypatch):
 
 @needs_tesseract
 def test_real_scan(corpus):
-    assert (
-        "tip-toeing along a path amongst the trees" in read_book(corpus / "pdf/scan-no-text-layer.pdf").text
-    )
+    assert "tip-toeing along a path amongst the trees" in read_book(corpus / "pdf/scan-no-text-layer.pdf").text
 
 
 @needs_tesseract
@@ -133,8 +129,6 @@ def test_an_earlier_ocr_layer_is_used_but_its_type_sizes_make_no_headings(scan, 
 
     [picture] = scan(paragraph(1, 100))
     smudges = ["Wm ee", "Tl oo", "Ay nn"]
-    book = read(
-        *([*picture, hidden([Text(s, 300, size=20), *paragraph(n, 340)])] for n, s in enumerate(smudges))
-    )
+    book = read(*([*picture, hidden([Text(s, 300, size=20), *paragraph(n, 340)])] for n, s in enumerate(smudges)))
     assert prose(2) in book.text
     assert (book.layout.headings, book.warnings) == ([], [])

@@ -100,9 +100,7 @@ def test_a_drop_cap_joins_its_word(read):
 
 def test_headers_that_change_with_the_chapter_go_but_chapter_headings_stay(read):
     names = ["FOG"] * 5 + ["OIL"] + ["BELLS"] * 5
-    pages = [
-        [Text(name, 40), *paragraph(n, 100), Text(f"Page {n + 1} of 11", 760)] for n, name in enumerate(names)
-    ]
+    pages = [[Text(name, 40), *paragraph(n, 100), Text(f"Page {n + 1} of 11", 760)] for n, name in enumerate(names)]
     assert read(*pages).text.split("\n\n") == [prose(n) for n in range(11)]
 
     book = read(*([Text(f"Chapter {n}", 60), *paragraph(n, 100)] for n in (1, 2, 3, 4)))
@@ -130,9 +128,7 @@ def test_columns_are_read_in_order_however_they_were_drawn(read, order, count):
 
 def test_a_table_is_read_by_rows(read):
     rows = [("Lamp", "12", "oil"), ("Bell", "3", "rope"), ("Boat", "7", "tar"), ("Horn", "1", "air")]
-    page = [
-        Text(cell, 100 + 14 * y, 72 + 150 * x) for y, row in enumerate(rows) for x, cell in enumerate(row)
-    ]
+    page = [Text(cell, 100 + 14 * y, 72 + 150 * x) for y, row in enumerate(rows) for x, cell in enumerate(row)]
     assert read(page).text.split() == [cell for row in rows for cell in row]
 
 
@@ -198,7 +194,5 @@ def test_garbled_text_is_noticed(garble):
 
 
 def test_small_print_close_to_the_text_is_still_a_footer(read):
-    book = read(
-        *([*paragraph(n, 700, 50), Text(f"file:///watch.html {n}/3", 742, size=8)] for n in (1, 2, 3))
-    )
+    book = read(*([*paragraph(n, 700, 50), Text(f"file:///watch.html {n}/3", 742, size=8)] for n in (1, 2, 3)))
     assert book.text.split("\n\n") == [prose(n, 50) for n in (1, 2, 3)]

@@ -13,11 +13,7 @@ from alexandria_li.readers import read_book
 from tests.readers.epubs import nav, ncx, package, page, write_epub
 
 MARKUP = [
-    *(
-        f"<{slash}{tag}>"
-        for tag in ("p", "h1", "h2", "hgroup", "table", "tr", "td", "pre")
-        for slash in ("", "/")
-    ),
+    *(f"<{slash}{tag}>" for tag in ("p", "h1", "h2", "hgroup", "table", "tr", "td", "pre") for slash in ("", "/")),
     *('<aside epub:type="footnote">', "</aside>", '<div epub:type="colophon">', "</div>", "<nav>", "</nav>"),
     *(
         '<a href="#n">',
@@ -123,9 +119,7 @@ def test_a_damaged_epub_is_read_or_refused(tmp_path):
         data = bytearray(data)
         for _ in range(chance.randrange(4)):
             at = chance.randrange(len(data))
-            data[at : at + chance.randrange(4)] = chance.choice(
-                [b"<", b'"', b"&", b":", b"", chance.randbytes(2)]
-            )
+            data[at : at + chance.randrange(4)] = chance.choice([b"<", b'"', b"&", b":", b"", chance.randbytes(2)])
         return bytes(data)
 
     for _ in range(200):

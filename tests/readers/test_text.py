@@ -47,9 +47,7 @@ def test_a_windows_character_pasted_into_utf8_spoils_nothing_else():
     assert decode(CROATIAN.encode() + b" caf\xe9", PATH) == f"{CROATIAN} café"
 
 
-@pytest.mark.parametrize(
-    "data", [bytes(range(256)) * 9, CROATIAN.encode("utf-16")[:-1]], ids=["binary", "cut"]
-)
+@pytest.mark.parametrize("data", [bytes(range(256)) * 9, CROATIAN.encode("utf-16")[:-1]], ids=["binary", "cut"])
 def test_what_is_not_text_is_refused_by_name(data):
     with pytest.raises(ReadError, match=r"book\.txt"):
         decode(data, PATH)
@@ -165,9 +163,7 @@ def test_the_end_mark_of_one_book_does_not_hide_the_next():
 def test_gutenberg_header_and_licence_are_set_apart(tmp_path):
     path = tmp_path / "1.txt"
     marker = "*** {} OF THE PROJECT GUTENBERG EBOOK TIDES ***".format
-    path.write_text(
-        f"Title: Tides\n\nAuthor: A. Pilot\n\n{marker('START')}\n\n{BODY}\n\n{marker('END')}\n\nTerms."
-    )
+    path.write_text(f"Title: Tides\n\nAuthor: A. Pilot\n\n{marker('START')}\n\n{BODY}\n\n{marker('END')}\n\nTerms.")
     book = read_book(path)
     front, body, back = detect_chapters(book).chapters
     assert (book.title, book.author, front.matter, back.matter) == ("Tides", "A. Pilot", "front", "back")

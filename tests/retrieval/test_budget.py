@@ -19,11 +19,7 @@ MODES = ("precise", "contextual", "comprehensive")
 def tree(text):
     """The chapters by id, and the passages, of a text."""
     payloads = HierarchyNodeParser().parse_book(Document(text=text, metadata={"title": "Annals"})).payloads
-    chapters = {
-        each["id"]: {**each, "full_text": each["text"]}
-        for each in payloads
-        if each["chunk_level"] == "parent"
-    }
+    chapters = {each["id"]: {**each, "full_text": each["text"]} for each in payloads if each["chunk_level"] == "parent"}
     return chapters, [each for each in payloads if each["chunk_level"] == "child"]
 
 
@@ -79,9 +75,7 @@ def test_any_text_keeps_the_budget(text, repeats, budget):
 
 def test_touching_matches_become_one_run_in_reading_order(annals):
     chapters, passages = annals
-    text, _ = assemble_hierarchical_context(
-        [passages[6], passages[4], passages[5]], chapters, {}, 4000, "precise"
-    )
+    text, _ = assemble_hierarchical_context([passages[6], passages[4], passages[5]], chapters, {}, 4000, "precise")
     assert text == "[1] Annals › CHAPTER 1\n" + "".join(each["text"] for each in passages[4:7]).strip()
 
 

@@ -46,9 +46,7 @@ def test_every_mode_finds_the_cause_within_budget(sample_library, mode, budget):
     scores = [each["score"] for each in result.sources]
     assert scores == sorted(scores, reverse=True)
     assert 0.5 <= scores[-1] <= scores[0] <= 1
-    assert all(
-        f"[{each['number']}] {each['label']}\n{each['text']}" in result.context for each in result.citations
-    )
+    assert all(f"[{each['number']}] {each['label']}\n{each['text']}" in result.context for each in result.citations)
     assert all(bool(each["parent_context"]) == (mode != "precise") for each in result.results)
     assert not result.hierarchy_stats["fallback_used"]
     assert bool(result.hierarchy_stats["siblings_fetched"]) == (mode == "COMPREHENSIVE")
@@ -111,9 +109,7 @@ def test_bad_questions_and_options_are_named(sample_library, question, options, 
 
 
 def test_a_match_on_one_step_brings_the_whole_procedure(sample_library):
-    result = sample_library.search(
-        "How do I check with pg_isready from the bastion?", max_context_tokens=1300
-    )
+    result = sample_library.search("How do I check with pg_isready from the bastion?", max_context_tokens=1300)
     best = result.results[0]
     assert sample_library.node(best["section_id"])["full_text"].strip() in result.context
     assert best["section_complete"]
@@ -133,9 +129,7 @@ def test_siblings_of_the_sixth_passage_of_twelve(empty_library, tmp_path):
     assert chapter["child_count"] >= 12
     siblings = fetch_sibling_chunks(chapter["id"], 5, 2, "alexandria", empty_library)
     assert [each["sequence_index"] for each in siblings] == [3, 4, 6, 7]
-    assert list(fetch_parent_chunks([each["id"] for each in siblings], "alexandria", empty_library)) == [
-        chapter["id"]
-    ]
+    assert list(fetch_parent_chunks([each["id"] for each in siblings], "alexandria", empty_library)) == [chapter["id"]]
 
 
 def test_legacy_chunks_are_found_beside_new_ones_and_not_expanded(empty_library, bee_book):
@@ -218,9 +212,7 @@ def test_keywords_work_in_the_books_language(empty_library, tmp_path, language, 
     paragraphs = [filler.format(day) for day in range(60)]
     paragraphs.insert(41, fact)
     files = [
-        write_book(
-            tmp_path / f"{name}.md", name, "\n\n".join(text), front_matter=f"---\nlanguage: {language}\n---\n"
-        )
+        write_book(tmp_path / f"{name}.md", name, "\n\n".join(text), front_matter=f"---\nlanguage: {language}\n---\n")
         for name, text in (("a", paragraphs), ("b", paragraphs[:30]))
     ]
     report = empty_library.ingest(files)
@@ -238,9 +230,7 @@ def test_the_function_api_uses_the_configured_library(sample_library, llm_server
 
     monkeypatch.setenv("ALEXANDRIA_LLM_BASE_URL", llm_server.url)
     assert perform_rag_query(OYSTERS).answer is None
-    assert perform_rag_query(
-        OYSTERS, generate_llm_answer=True, answer_model="a/b", openrouter_api_key="sk-1"
-    ).answer
+    assert perform_rag_query(OYSTERS, generate_llm_answer=True, answer_model="a/b", openrouter_api_key="sk-1").answer
     (request,) = llm_server.requests
     assert (request["model"], request["temperature"], request["authorization"]) == ("a/b", 0.7, "Bearer sk-1")
 

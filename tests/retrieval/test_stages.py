@@ -55,9 +55,7 @@ def reranker(request, llm_server):
         pytest.importorskip("sentence_transformers", reason="It needs the huggingface extra")
         return CrossEncoderReranker(weight=0.8)
     llm_server.reply = lambda _: "3"
-    return (
-        LLMReranker(llm=llm_server.llm()) if request.param == "llm" else LateInteractionReranker(weight=0.8)
-    )
+    return LLMReranker(llm=llm_server.llm()) if request.param == "llm" else LateInteractionReranker(weight=0.8)
 
 
 def test_a_reranker_changes_the_order_and_nothing_else(reranker):
@@ -111,9 +109,7 @@ def test_rankings_are_read_as_models_write_them(reply, ranking):
 
 
 def test_lists_are_read_as_models_write_them():
-    reply = (
-        'Sure:\n\n1. "Why silt?"\n- **Why mud?**\n**Passage 3:** 1902 was wet.\nLine 4: Why silt?\n为什么？'
-    )
+    reply = 'Sure:\n\n1. "Why silt?"\n- **Why mud?**\n**Passage 3:** 1902 was wet.\nLine 4: Why silt?\n为什么？'
     assert listed_items(reply) == ["Why silt?", "Why mud?", "1902 was wet.", "为什么？"]
 
 
@@ -170,9 +166,7 @@ def test_the_rerank_model_gets_a_prompt_that_fits_its_window(sample_library, llm
 
 
 @pytest.mark.parametrize("option", ["multi_query", "hyde", "enable_reranking"])
-@pytest.mark.parametrize(
-    ("reply", "cause"), [(None, "needs a language"), (DOWN, "Bad key"), ("Well:", "model")]
-)
+@pytest.mark.parametrize(("reply", "cause"), [(None, "needs a language"), (DOWN, "Bad key"), ("Well:", "model")])
 def test_a_stage_that_fails_is_skipped(sample_library, llm_server, option, reply, cause):
     llm_server.reply = lambda _: reply
     result = sample_library.search(OYSTERS, llm=reply and llm_server.llm(), **{option: True})

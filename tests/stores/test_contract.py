@@ -60,9 +60,7 @@ def test_retrieve_keeps_the_order_and_drops_unknown_and_repeated_ids(points):
     wanted = [B, NUMBERED, stable_id("unknown"), A, B]
     assert ids(points.retrieve(wanted)) == [B, NUMBERED, A]
     assert points.retrieve([]) == []
-    assert points.payloads([NUMBERED, "no id"], ["text"]) == {
-        NUMBERED: {"id": NUMBERED, "text": "Żółć 第四回"}
-    }
+    assert points.payloads([NUMBERED, "no id"], ["text"]) == {NUMBERED: {"id": NUMBERED, "text": "Żółć 第四回"}}
 
 
 def test_vectors_and_fields_come_only_when_asked_for(points):
@@ -205,9 +203,7 @@ def test_query_modes(nodes):
 
 def test_get_nodes(nodes):
     assert [node.node_id for node in nodes.get_nodes(["ship", "nobody", "whale"])] == ["ship", "whale"]
-    assert [node.node_id for node in nodes.get_nodes(["ship", "whale"], where(("kind", "==", "log")))] == [
-        "ship"
-    ]
+    assert [node.node_id for node in nodes.get_nodes(["ship", "whale"], where(("kind", "==", "log")))] == ["ship"]
     assert nodes.get_nodes([]) == []
 
 

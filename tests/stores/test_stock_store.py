@@ -95,9 +95,7 @@ def test_the_functions_take_a_client_with_only_the_specified_fields():
         20: {"chunk_level": "child", "parent_id": stable_id("gone"), "sequence_index": 0, "text": "Orphan."},
         21: {"text": "Legacy."},
     }
-    client.upsert(
-        "books", [models.PointStruct(id=key, vector=[1, 0], payload=each) for key, each in payloads.items()]
-    )
+    client.upsert("books", [models.PointStruct(id=key, vector=[1, 0], payload=each) for key, each in payloads.items()])
 
     parents = al.fetch_parent_chunks([3, "4", 20, 21, 99], "books", client)
     assert {key: each["full_text"] for key, each in parents.items()} == {parent: "Whole."}

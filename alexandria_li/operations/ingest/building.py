@@ -64,9 +64,7 @@ def _read_best(plan: Plan, read: Callable[[Path], Book]) -> tuple[Path, Book]:
         except ReadError as error:
             failures.append(error)
         else:
-            passed_over = [
-                f"{path.name} was read in its place, because {each.reason}" for each in failures[:1]
-            ]
+            passed_over = [f"{path.name} was read in its place, because {each.reason}" for each in failures[:1]]
             return path, replace(book, warnings=passed_over + book.warnings)
     raise failures[0]
 
@@ -82,9 +80,7 @@ def _whole_chapters(payloads: Sequence[Payload]) -> Iterator[list[Payload]]:
         yield step
 
 
-def _points(
-    payloads: Sequence[Payload], parser: HierarchyNodeParser, settings: AlexandriaSettings
-) -> list[Point]:
+def _points(payloads: Sequence[Payload], parser: HierarchyNodeParser, settings: AlexandriaSettings) -> list[Point]:
     try:
         vectors = embed_tree(payloads, parser.embed_model)
     except AlexandriaError:

@@ -76,9 +76,7 @@ class ClusterBuilder:
             except ReadError as error:
                 failures.append(error)
             else:
-                passed_over = [
-                    f"{file.name} was read in its place, because {each.reason}" for each in failures[:1]
-                ]
+                passed_over = [f"{file.name} was read in its place, because {each.reason}" for each in failures[:1]]
                 return replace(built, warnings=passed_over + built.warnings)
         raise failures[0]
 
@@ -140,9 +138,7 @@ def _with_content(plan: Plan, file: Path) -> tuple[Plan, bytes]:
         content = file.read_bytes()
     except OSError as error:
         raise ReadError(file, f"it cannot be opened ({error.strerror}). Check its permissions.") from error
-    return replace(
-        plan, source=replace(plan.source, files=(file,)), provenance=provenance, stored=None
-    ), content
+    return replace(plan, source=replace(plan.source, files=(file,)), provenance=provenance, stored=None), content
 
 
 def _build_here(job: bytes, content: bytes, parser: HierarchyNodeParser) -> BuiltBook:

@@ -50,15 +50,9 @@ def plan(store: PointStore, source: Source, policy: Policy) -> Plan:
         is_untouched = stored is not None and stored["signature"] == signature
         digest = stored["content_hash"] if stored and is_untouched else content_hash(source.files[0])
     except OSError as error:
-        raise ReadError(
-            source.name, f"it cannot be opened ({error.strerror}). Check its permissions."
-        ) from error
+        raise ReadError(source.name, f"it cannot be opened ({error.strerror}). Check its permissions.") from error
 
-    if (
-        stored is None
-        and (stored := _entry(store, "content_hash", digest))
-        and not _takes_over(source, stored)
-    ):
+    if stored is None and (stored := _entry(store, "content_hash", digest)) and not _takes_over(source, stored):
         return Plan("copy", source, stored["book_id"], {}, {}, stored)
     is_current = stored is not None and (stored["content_hash"], stored["recipe"]) == (digest, policy.recipe)
     return Plan(
@@ -88,9 +82,7 @@ def _check_is_file(path: Path) -> None:
     if not path.is_file():
         raise ReadError(path, "there is no such file. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise ReadError(
-            path, f"it is over the limit of {MAX_FILE_BYTES // MEGABYTE:,} MB. Split it into volumes."
-        )
+        raise ReadError(path, f"it is over the limit of {MAX_FILE_BYTES // MEGABYTE:,} MB. Split it into volumes.")
 
 
 def _entry(store: PointStore, key: str, value: str | None) -> Payload | None:

@@ -22,9 +22,7 @@ class IngestReport:
         return asdict(self)
 
     def __repr__(self) -> str:
-        counts = (
-            f"{len(getattr(self, name))} {name}" for name in ("added", "updated", "unchanged", "failed")
-        )
+        counts = (f"{len(getattr(self, name))} {name}" for name in ("added", "updated", "unchanged", "failed"))
         return f"IngestReport({', '.join(counts)})"
 
 

@@ -89,12 +89,8 @@ class Ingest:
                 if len(self._under_way) > self.builder.capacity:
                     self._finish_oldest()
                 return
-            entry, is_edited = (
-                edit_book(self.store, planned) if planned.action == "keep" else (planned.stored, False)
-            )
-            (self.report.updated if is_edited else self.report.unchanged).append(
-                {**(entry or {}), "path": source.name}
-            )
+            entry, is_edited = edit_book(self.store, planned) if planned.action == "keep" else (planned.stored, False)
+            (self.report.updated if is_edited else self.report.unchanged).append({**(entry or {}), "path": source.name})
         self._count_done(source)
 
     def _finish_oldest(self) -> None:
@@ -119,11 +115,7 @@ class Ingest:
         self._check_language(entry)
 
     def _check_language(self, entry: Payload) -> None:
-        if (
-            entry["language"] != "en"
-            and not self._warned_of_language
-            and _ENGLISH_ONLY.search(model_key(self.model))
-        ):
+        if entry["language"] != "en" and not self._warned_of_language and _ENGLISH_ONLY.search(model_key(self.model)):
             self._warned_of_language = True
             self.report.warnings.append(
                 f"{entry['book_title']} is in language '{entry['language']}', and {self.model} knows only English, "
@@ -155,7 +147,5 @@ def _concern_one_book(first: Plan, second: Plan) -> bool:
 def _work_in(source: Source) -> float:
     with suppress(OSError, ValueError):
         file = source.files[0]
-        return (
-            min(file.stat().st_size * _TEXT_PER_BYTE.get(file.suffix.lower(), 1.0), _MOST_WORK_IN_A_FILE) + 1
-        )
+        return min(file.stat().st_size * _TEXT_PER_BYTE.get(file.suffix.lower(), 1.0), _MOST_WORK_IN_A_FILE) + 1
     return 1

@@ -14,9 +14,7 @@ from alexandria_li.readers import SUPPORTED_SUFFIXES
 from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
 
 # A folder's other files are passed over in silence. These are books, so their refusal is reported.
-_UNSUPPORTED_BOOKS = frozenset(
-    {".azw4", ".cbr", ".cbz", ".chm", ".djvu", ".doc", ".fb2", ".kfx", ".lit", ".ppt"}
-)
+_UNSUPPORTED_BOOKS = frozenset({".azw4", ".cbr", ".cbz", ".chm", ".djvu", ".doc", ".fb2", ".kfx", ".lit", ".ppt"})
 
 
 @dataclass(frozen=True)
@@ -72,18 +70,10 @@ def survey(paths: Iterable[str | Path], selection: CalibreSelection) -> Survey:
             # A link is read by the name that it was given, unless only its target's name tells its kind.
             found.sources.append(Source((path if path.suffix else Path(given).absolute(),)))
         if len(found.sources) + len(found.problems) == before:
-            wanted = (
-                "no book matches the selection. Check it"
-                if selection
-                else "it holds no books. Check the path"
-            )
-            found.problems.append(
-                ReadError(path, f"{wanted}. docs/formats.md lists the kinds that are read.")
-            )
+            wanted = "no book matches the selection. Check it" if selection else "it holds no books. Check the path"
+            found.problems.append(ReadError(path, f"{wanted}. docs/formats.md lists the kinds that are read."))
     if selection and not found.calibre_uuids and not found.problems:
-        raise UsageError(
-            "Selecting by tag, author or id needs a Calibre library: a folder with a metadata.db."
-        )
+        raise UsageError("Selecting by tag, author or id needs a Calibre library: a folder with a metadata.db.")
     found.sources = list({source.calibre_uuid or source.name: source for source in found.sources}.values())
     return found
 
@@ -111,9 +101,7 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
         found.problems.append(error)
         return
     except OSError as error:
-        found.problems.append(
-            ReadError(folder, f"it cannot be listed ({error.strerror}). Check its permissions.")
-        )
+        found.problems.append(ReadError(folder, f"it cannot be listed ({error.strerror}). Check its permissions."))
         return
     for entry in entries:
         with suppress(OSError):
@@ -133,9 +121,7 @@ def _calibre_sources(folder: Path, found: Survey, selection: CalibreSelection) -
         if book.files:
             yield Source(tuple(book.files), _calibre_metadata(book), book.uuid)
         else:
-            found.problems.append(
-                ReadError(f"{folder} (book {book.calibre_id}, {book.title})", book.problem or "")
-            )
+            found.problems.append(ReadError(f"{folder} (book {book.calibre_id}, {book.title})", book.problem or ""))
 
 
 def _calibre_metadata(book: CalibreBook) -> Payload:

@@ -38,11 +38,7 @@ def legacy_version(store: PointStore, entry: Payload) -> Filter | None:
     titled = all_of(LEGACY, equals("book_title", entry["book_title"]), is_empty("doc_id"))
     authors = {point.payload.get("author") for point in store.scroll(titled, ["author"])}
     same = [author for author in authors if _may_be_same(author or UNKNOWN_AUTHOR, entry["author"])]
-    return (
-        all_of(titled, any_of(one_of("author", [each or "" for each in same]), is_empty("author")))
-        if same
-        else None
-    )
+    return all_of(titled, any_of(one_of("author", [each or "" for each in same]), is_empty("author"))) if same else None
 
 
 def edit_book(store: PointStore, plan: Plan) -> tuple[Payload, bool]:
@@ -79,15 +75,11 @@ def _index_again(store: PointStore, nodes: Filter, language: str) -> None:
     prepare(store, store.dimension or 0, None, [language])
     points = list(store.scroll(nodes, vectors=True))
     for point, whole in zip(points, with_full_text(store, [point.payload for point in points]), strict=True):
-        point.sparse = keyword_vectors(
-            {**whole, "text": whole.get("full_text", whole["text"]), "language": language}
-        )
+        point.sparse = keyword_vectors({**whole, "text": whole.get("full_text", whole["text"]), "language": language})
     store.upsert(points)
 
 
 def _may_be_same(first: str, second: str) -> bool:
     """Whether one name's words, initials aside, are all in the other: "Mill, J. S." is John Stuart Mill."""
-    one, other = (
-        {word for word in words(name) if len(word) > 1 or not word.isascii()} for name in (first, second)
-    )
+    one, other = ({word for word in words(name) if len(word) > 1 or not word.isascii()} for name in (first, second))
     return UNKNOWN_AUTHOR in (first, second) or one <= other or other <= one

@@ -34,9 +34,7 @@ class _Label(NamedTuple):
     author: set[str]
 
 
-def find_files(
-    books: Sequence[LegacyBook], sources: Sequence[Source], read_timeout: float
-) -> list[list[Source]]:
+def find_files(books: Sequence[LegacyBook], sources: Sequence[Source], read_timeout: float) -> list[list[Source]]:
     """For each book, the likeliest files, best first."""
     by_path, by_name = _ByPath(sources), _ByName(_label(source) for source in sources)
     found = [_distinct([*by_path.find(book), *by_name.find(book)]) for book in books]
@@ -82,9 +80,7 @@ class _ByName:
         author = _words(book.author or "") if book.has_author else set()
 
         def fits(label: _Label) -> bool:
-            is_by_another = (
-                author and label.author and not any(len(each) > 1 for each in author & label.author)
-            )
+            is_by_another = author and label.author and not any(len(each) > 1 for each in author & label.author)
             likeness = len(label.main_title & (whole | author)) / max(len(label.main_title), 1)
             is_alike = likeness >= _LEAST_LIKENESS and needed <= label.title | label.author
             return is_alike and not (is_by_another and author != label.author)

@@ -101,9 +101,7 @@ def _book_of(payload: Payload) -> LegacyBook:
     nested = payload["metadata"] if isinstance(payload.get("metadata"), dict) else {}
     known = {**nested, **payload}
     path = next(filter(None, (_text(known.get(key)) for key in _PATH_KEYS)), None)
-    return LegacyBook(
-        _text(payload.get("book_title")), _text(payload.get("author")), path, known.get("calibre_id")
-    )
+    return LegacyBook(_text(payload.get("book_title")), _text(payload.get("author")), path, known.get("calibre_id"))
 
 
 def _text(value: object) -> str | None:

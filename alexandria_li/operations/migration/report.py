@@ -23,9 +23,7 @@ class MigrationReport:
         return asdict(self)
 
     def __repr__(self) -> str:
-        counts = (
-            f"{len(getattr(self, name))} {name}" for name in ("migrated", "pending", "missing", "failed")
-        )
+        counts = (f"{len(getattr(self, name))} {name}" for name in ("migrated", "pending", "missing", "failed"))
         return f"MigrationReport({', '.join(counts)})"
 
 

@@ -16,9 +16,7 @@ _Copies = list[tuple[Path, Payload]]
 _SHORTEST_ID = 8
 
 
-def rollback(
-    store: PointStore, backups: Backups, names: Sequence[str] | None, *, dry_run: bool
-) -> list[Payload]:
+def rollback(store: PointStore, backups: Backups, names: Sequence[str] | None, *, dry_run: bool) -> list[Payload]:
     """`names` are whole titles, old or new, or book ids. None means every book that has a saved copy."""
     read_header(store)
     books: defaultdict[str, _Copies] = defaultdict(list)
@@ -45,14 +43,10 @@ def _named(name: str, books: dict[str, _Copies]) -> str:
 
     found = [book_id for book_id, copies in books.items() if any(answers(record) for _, record in copies)]
     if not found:
-        raise UnknownBookError(
-            f"No migrated book is called exactly {name!r}. Give its whole title or its id."
-        )
+        raise UnknownBookError(f"No migrated book is called exactly {name!r}. Give its whole title or its id.")
     if len(found) > 1:
         listed = ", ".join(book_id[:_SHORTEST_ID] for book_id in found)
-        raise UnknownBookError(
-            f"{len(found)} migrated books are called {name!r}. Give the id of one: {listed}."
-        )
+        raise UnknownBookError(f"{len(found)} migrated books are called {name!r}. Give the id of one: {listed}.")
     return found[0]
 
 

@@ -49,9 +49,7 @@ def migrate(
 ) -> MigrationReport:
     """`equip` loads the model, so it is called only if there is a book to build."""
     if store.dimension is None:
-        raise StoreError(
-            f"There is no collection at {store.location} to migrate. Check its address and name."
-        )
+        raise StoreError(f"There is no collection at {store.location} to migrate. Check its address and name.")
     header = read_header(store)
     backups = Backups(settings.alexandria_migration_backups, store)
     report = MigrationReport(options.dry_run, str(backups.folder))
@@ -162,9 +160,7 @@ class _Migration:
                     f"it holds only {share:.0%} of the legacy text, so it may be another book or edition. "
                     "The chunks are kept. Supply the right file, or lower --min-overlap.",
                 )
-            self.backups.save(
-                Record(entry["book_id"], entry["book_title"], book.name, bool(built), ids), chunks
-            )
+            self.backups.save(Record(entry["book_id"], entry["book_title"], book.name, bool(built), ids), chunks)
             if built:  # By id, so that nothing goes that has not been saved.
                 store_book(self.store, built, self.parser.embed_model.model_name, has_id(ids))
                 self.report.warnings += [f"{entry['source']}: {warning}" for warning in built.warnings]

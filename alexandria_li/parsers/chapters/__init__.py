@@ -45,9 +45,7 @@ def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tok
         is_trusted = book.layout.markdown or (strategy == "epub_toc" and is_toc)
         if is_trusted or (_is_usable(sizes) and not (is_toc and _hides_chapters(book, sizes))):
             return Outline(method, chapters)
-        if not is_unnamed and any(
-            each.start <= heading.offset < each.end for each in body for heading in headings
-        ):
+        if not is_unnamed and any(each.start <= heading.offset < each.end for each in body for heading in headings):
             partial.append(Outline(method, chapters))
 
     # What little the book names is kept, and the rest is cut up.

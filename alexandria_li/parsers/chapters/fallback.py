@@ -12,9 +12,7 @@ from alexandria_li.parsers.chapters.measures import body_size
 from alexandria_li.parsers.chapters.outline import Chapter, Place
 
 # From the best place to cut to the worst. A paragraph is cut only if it is too long for a section.
-_BREAKS = [
-    re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s+|[。！？]", r"\s+", r"(?s).{200}")
-]
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s+|[。！？]", r"\s+", r"(?s).{200}")]
 _TITLE_LINE = re.compile(r"[^\n]{0,79}[^\n.,;:!?。\"”»]\n\n")
 _PAGE_TOKENS = 600
 _MANY_BREAKS = 20

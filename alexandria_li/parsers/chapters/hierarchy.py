@@ -71,9 +71,7 @@ class _Open(NamedTuple):
 
 
 def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
-    inside = sorted(
-        (each for each in headings if 0 <= each.offset < len(book.text)), key=lambda each: each.offset
-    )
+    inside = sorted((each for each in headings if 0 <= each.offset < len(book.text)), key=lambda each: each.offset)
     marks = inside if book.layout.markdown else _with_names_joined(book.text, inside)
     file_starts = set(book.layout.file_starts)
     root = Node(0, "", 0)
@@ -125,9 +123,7 @@ def _nested_by_label(siblings: list[Node]) -> list[Node]:
                 _above(trail, node.label),
                 _Open(node, _series(node.label), _TIERS[node.label.kind]),
             )
-        elif (
-            is_bare and coming and coming.is_first and distance == 1 and (trail or restarts[coming.kind] > 1)
-        ):
+        elif is_bare and coming and coming.is_first and distance == 1 and (trail or restarts[coming.kind] > 1):
             trail = _above(trail, coming)
             if not trail:
                 opened = _Open(node, None, _TIERS[coming.kind] - 0.5)

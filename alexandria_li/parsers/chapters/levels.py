@@ -125,18 +125,14 @@ def _are_parts(group: list[Node]) -> bool:
     child_size = _median_size(children)
     if kind in DIVISIONS:
         return child_size >= _APHORISM or len(children) < 8 * len(parents)
-    if all(child.stands_alone and child.kind != "decimal" for child in children) and len(children) > len(
-        parents
-    ):
+    if all(child.stands_alone and child.kind != "decimal" for child in children) and len(children) > len(parents):
         return child_size >= _APHORISM
     numbered = [child.label for child in children if child.label and child.kind in NUMERALS]
     if 2 * len(numbered) > len(children):
         runs_on = len(parents) > 1 and sum(label.is_first for label in numbered) == 1
         are_many = len(children) >= 4 * len(parents) and (kind is None or len(group) <= 8)
         return (runs_on and child_size >= _APHORISM) or (are_many and child_size >= _SHORT_CHAPTER)
-    is_long = _median_size(parents) >= (_OVERLONG_CHAPTER if kind else _LONG_CHAPTER) and len(children) > len(
-        parents
-    )
+    is_long = _median_size(parents) >= (_OVERLONG_CHAPTER if kind else _LONG_CHAPTER) and len(children) > len(parents)
     return is_long and child_size >= _SHORT_CHAPTER and not any(each.kind == "decimal" for each in children)
 
 

@@ -14,9 +14,7 @@ from alexandria_li.readers.labels import label_of, role_of
 
 _TITLES: dict[Matter, str] = {"front": "Front matter", "back": "Back matter", "notes": "Notes"}
 _IMPRINT = re.compile(r"©|\bISBN\b|\ball rights reserved\b|\bcreative commons\b", re.IGNORECASE)
-_MAY_BE_PROSE = re.compile(
-    r"licen|index|indeks|register|acknowledg|gutenberg|bibliog|references|cited", re.IGNORECASE
-)
+_MAY_BE_PROSE = re.compile(r"licen|index|indeks|register|acknowledg|gutenberg|bibliog|references|cited", re.IGNORECASE)
 
 # In characters.
 _ASIDE = 2000  # Marked matter shorter than this does not cut a chapter in two.
@@ -84,15 +82,8 @@ def _is_aside(book: Book, span: MatterSpan, draft: Draft) -> bool:
 
 def _marked_chapter(span: MatterSpan, drafts: list[Draft]) -> Chapter:
     overlapping = _overlapping(drafts, span.start, span.end)
-    inside = [
-        place
-        for draft in overlapping
-        for place in draft.chapter.places
-        if span.start <= place.offset < span.end
-    ]
-    is_titled = (
-        inside and not (overlapping[0].is_opening and span.start == 0) and inside[0].offset < span.start + 200
-    )
+    inside = [place for draft in overlapping for place in draft.chapter.places if span.start <= place.offset < span.end]
+    is_titled = inside and not (overlapping[0].is_opening and span.start == 0) and inside[0].offset < span.start + 200
     places = inside if is_titled else [Place(span.start, (_TITLES[span.matter],))]
     first = Place(span.start, places[0].breadcrumbs)
     return Chapter(first.breadcrumbs[-1], span.start, span.end, (first, *places[1:]), span.matter)
@@ -101,8 +92,7 @@ def _marked_chapter(span: MatterSpan, drafts: list[Draft]) -> Chapter:
 def _with_matter_by_title(book: Book, drafts: list[Draft]) -> Iterator[Draft]:
     roles = [role_of(chapter.title) if chapter.matter == "body" else "apparatus" for chapter, _ in drafts]
     sizes = [
-        each.end - each.start if role in (None, "prose") else 0
-        for (each, _), role in zip(drafts, roles, strict=True)
+        each.end - each.start if role in (None, "prose") else 0 for (each, _), role in zip(drafts, roles, strict=True)
     ]
     total = sum(sizes)
     for draft, role, before in zip(drafts, roles, accumulate(sizes), strict=True):
@@ -153,9 +143,7 @@ def _with_title_pages(book: Book, drafts: list[Draft]) -> list[Draft]:
         is_scrap = is_long and (chapter.end <= contents or (is_slight and not has_prose))
         if (is_imprint or is_title_page or is_scrap) and not role_of(chapter.title):
             scraps.add(chapter)
-    return [
-        Draft(replace(each.chapter, matter="front")) if each.chapter in scraps else each for each in drafts
-    ]
+    return [Draft(replace(each.chapter, matter="front")) if each.chapter in scraps else each for each in drafts]
 
 
 def _without_bare_headings(book: Book, drafts: list[Draft]) -> list[Chapter]:

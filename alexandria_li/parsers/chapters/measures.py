@@ -19,9 +19,7 @@ def body_size(book: Book, start: int, end: int) -> int:
         return len(book.text[start:end].encode(errors="replace"))
 
     marked = (span for span in book.layout.matter if span.start < end and span.end > start)
-    return (
-        size(start, end) - sum(size(max(start, span.start), min(end, span.end)) for span in marked) + 3
-    ) // 4
+    return (size(start, end) - sum(size(max(start, span.start), min(end, span.end)) for span in marked) + 3) // 4
 
 
 def prose_lines(text: str, start: int, end: int) -> Iterator[Span]:

@@ -36,9 +36,7 @@ class Chapter:
 
     def before(self, later: "Chapter") -> "Chapter":
         """This chapter, reaching on over a later one."""
-        return Chapter(
-            self.title, self.start, later.end, self.places + later.places, self.matter, self.own_place
-        )
+        return Chapter(self.title, self.start, later.end, self.places + later.places, self.matter, self.own_place)
 
     def cut(self, start: int, end: int) -> "Chapter":
         """A part of this chapter, with the places that apply to it."""

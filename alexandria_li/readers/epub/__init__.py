@@ -99,13 +99,9 @@ def _check_readable(archive: Archive, assembled: Assembled, pictures: int, lost:
     if lost and size < _LONGEST_GUIDED_PAGE and any(map(archive.find, _LOCK_FILES)):
         raise ReadError(archive.path, _DRM)
     if lost and not size:
-        raise ReadError(
-            archive.path, f"its pages, such as {lost[0]}, are missing or damaged. Get a new copy."
-        )
+        raise ReadError(archive.path, f"its pages, such as {lost[0]}, are missing or damaged. Get a new copy.")
     if pictures and size <= _CAPTION_CHARACTERS * (pictures - 1) and (pictures > 2 or not assembled.text):
-        raise ReadError(
-            archive.path, "it holds pictures only, and no text. Convert it to PDF to have it read by OCR."
-        )
+        raise ReadError(archive.path, "it holds pictures only, and no text. Convert it to PDF to have it read by OCR.")
 
 
 def _add_navigation(archive: Archive, package: Package, assembled: Assembled) -> None:
@@ -121,9 +117,7 @@ def _add_navigation(archive: Archive, package: Package, assembled: Assembled) ->
         if len({entry.offset for entry in toc}) > len({entry.offset for entry in layout.toc}):
             layout.toc = toc
         listed = [(locate(page.target), page_label(page.title)) for page in navigation.pages if page.target]
-        pages = [
-            PageStart(offset, label) for offset, label in listed if offset is not None and label is not None
-        ]
+        pages = [PageStart(offset, label) for offset, label in listed if offset is not None and label is not None]
         if len(pages) > len(layout.pages):
             layout.pages = tidy_pages(pages)
 

@@ -82,6 +82,4 @@ def _spellings(name: str) -> Iterator[str]:
 
 
 def _loose(name: str) -> str:
-    return (
-        unicodedata.normalize("NFC", unquote(name)).replace("\\", "/").removeprefix("./").lstrip("/").lower()
-    )
+    return unicodedata.normalize("NFC", unquote(name)).replace("\\", "/").removeprefix("./").lstrip("/").lower()

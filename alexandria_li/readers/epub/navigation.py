@@ -24,9 +24,7 @@ class Navigation(NamedTuple):
 
 
 def from_nav(root: Element, file: str) -> Navigation:
-    navs = {
-        f"{nav.get('epub:type', '')} {nav.get('role', '')}": nav for nav in reversed(list(root.iter("nav")))
-    }
+    navs = {f"{nav.get('epub:type', '')} {nav.get('role', '')}": nav for nav in reversed(list(root.iter("nav")))}
     toc = next((nav for kind, nav in navs.items() if "toc" in kind), navs.get(" "))
     pages = next((nav for kind, nav in navs.items() if "page" in kind), None)
     return Navigation(list(_list_entries(toc, file)), list(_list_entries(pages, file)))

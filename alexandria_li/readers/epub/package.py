@@ -54,9 +54,7 @@ def read_package(archive: Archive) -> Package:
     name, document = _package_document(archive)
     book = _PackageReader(_repaired(document)).load()
     items = list(book.get_items())
-    files = {
-        item.id: resolve(name, item.file_name.replace("%", "%25").replace("#", "%23"))[0] for item in items
-    }
+    files = {item.id: resolve(name, item.file_name.replace("%", "%25").replace("#", "%23"))[0] for item in items}
     pages = [files[item.id] for item in items if "html" in item.media_type]
     spine = [files.get(idref, idref) for idref, _ in book.spine]
     navs = [files[item.id] for item in items if isinstance(item, epub.EpubNav)]
@@ -82,9 +80,7 @@ def _is_picture(media_type: str) -> bool:
 
 
 def _values(book: epub.EpubBook, name: str) -> list[tuple[str, dict[str, str]]]:
-    return [
-        (value, others) for value, others in book.get_metadata("DC", name) if value.lower() not in _NO_NAMES
-    ]
+    return [(value, others) for value, others in book.get_metadata("DC", name) if value.lower() not in _NO_NAMES]
 
 
 def _package_document(archive: Archive) -> tuple[str, Element]:
@@ -95,9 +91,7 @@ def _package_document(archive: Archive) -> tuple[str, Element]:
         document = parse_xml(archive.read(name) or b"", archive.path)
         if document.find(".//item") is not None:
             return archive.find(name) or name, document
-    raise ReadError(
-        archive.path, "it has no readable package file, so it is damaged or no EPUB. Get a new copy."
-    )
+    raise ReadError(archive.path, "it has no readable package file, so it is damaged or no EPUB. Get a new copy.")
 
 
 def _repaired(document: Element) -> Element:
@@ -106,9 +100,7 @@ def _repaired(document: Element) -> Element:
     metadata, manifest, spine, guide = (
         etree.SubElement(package, f"{{{_OPF}}}{name}") for name in ("metadata", "manifest", "spine", "guide")
     )
-    refinements = {
-        (meta.get("refines"), meta.get("property")): text_of(meta) for meta in document.iter("meta")
-    }
+    refinements = {(meta.get("refines"), meta.get("property")): text_of(meta) for meta in document.iter("meta")}
     for field in document.iter("title", "creator", "language"):
         copy = etree.SubElement(metadata, f"{{{_DC}}}{field.tag}")
         copy.text = text_of(field)
@@ -120,9 +112,7 @@ def _repaired(document: Element) -> Element:
         if item.get("id") and item.get("href"):
             copy = etree.SubElement(manifest, f"{{{_OPF}}}item", id=item.get("id"), href=item.get("href"))
             is_nav = "nav" in item.get("properties", "").split()
-            copy.set(
-                "media-type", "application/xhtml+xml" if is_nav else item.get("media-type") or "text/html"
-            )
+            copy.set("media-type", "application/xhtml+xml" if is_nav else item.get("media-type") or "text/html")
             copy.set("properties", "nav" if is_nav else "")
     for itemref in document.iter("itemref"):
         if itemref.get("idref"):

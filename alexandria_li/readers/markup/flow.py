@@ -11,9 +11,7 @@ from alexandria_li.readers.unwrap import join_wide_lines
 SPACE, LINE, PARAGRAPH = " ", "\n", "\n\n"
 
 _STRENGTH = {"": 0, SPACE: 1, LINE: 2, PARAGRAPH: 3}
-_TYPESETTING = re.compile(
-    "[\xad\u2060\ufeff\x00-\x08\x0e-\x1b\x7f-\x9f]"
-)  # Invisible, and in the way of search.
+_TYPESETTING = re.compile("[\xad\u2060\ufeff\x00-\x08\x0e-\x1b\x7f-\x9f]")  # Invisible, and in the way of search.
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
 
 

@@ -13,9 +13,7 @@ from alexandria_li.readers.encoding import decode
 
 Element: TypeAlias = etree._Element
 
-_DECLARED_ENCODING = re.compile(
-    rb"<(?:\?xml|meta)[^>]{0,200}?(?:encoding|charset)\s*=\s*[\"']?([\w-]+)", re.I
-)
+_DECLARED_ENCODING = re.compile(rb"<(?:\?xml|meta)[^>]{0,200}?(?:encoding|charset)\s*=\s*[\"']?([\w-]+)", re.I)
 _PROLOGUE = re.compile(r"<\?xml[^<>]*>|<!DOCTYPE[^<>\[]*(?:\[.{0,20000}?\]\s*)?>", re.IGNORECASE | re.DOTALL)
 _SELF_CLOSING = re.compile(r"<(?!br\b)([a-zA-Z][\w:.-]*+)((?:\s[^<>]*)?)(?<=[\w\s\"'])/>", re.IGNORECASE)
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)

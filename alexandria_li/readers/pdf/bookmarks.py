@@ -46,9 +46,7 @@ def place_bookmarks(bookmarks: list[Bookmark], paragraphs: list[Paragraph]) -> l
     headings = []
     for bookmark in bookmarks:
         first, end = bisect_left(pages, bookmark.page), bisect_left(pages, bookmark.page + 1)
-        below = [
-            index for index in range(first, end) if paragraphs[index].lines[0].baseline >= bookmark.y - 2
-        ]
+        below = [index for index in range(first, end) if paragraphs[index].lines[0].baseline >= bookmark.y - 2]
         wanted = _folded(bookmark.title)
         matches = (index for index in (*below, *range(first, end)) if _is_heading(paragraphs[index], wanted))
         index, title = next(matches, None), bookmark.title
@@ -66,9 +64,7 @@ def place_bookmarks(bookmarks: list[Bookmark], paragraphs: list[Paragraph]) -> l
 
 
 def _bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
-    waiting: list[
-        tuple[str, int]
-    ] = []  # A part with no destination of its own starts with its first chapter.
+    waiting: list[tuple[str, int]] = []  # A part with no destination of its own starts with its first chapter.
     for entry in document.get_toc():
         waiting = [(title, depth) for title, depth in waiting if depth <= entry.level]
         try:
@@ -108,9 +104,7 @@ def _is_heading(paragraph: Paragraph, wanted: str) -> bool:
 
 def _lost_accents(title: str, printed: str) -> bool:
     """TeX drops from bookmarks the accents that it prints."""
-    return sum(c.isalpha() and not c.isascii() for c in title) < sum(
-        c.isalpha() and not c.isascii() for c in printed
-    )
+    return sum(c.isalpha() and not c.isascii() for c in title) < sum(c.isalpha() and not c.isascii() for c in printed)
 
 
 def _folded(text: str) -> str:

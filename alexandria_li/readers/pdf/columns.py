@@ -83,9 +83,7 @@ def _upper_blocks_first(parts: list[Line]) -> list[Line]:
     for block in blocks:
         extent, bottom = joined(block), max(part.baseline for part in block)
         beneath = (
-            index
-            for index, (top, other, _) in enumerate(ordered)
-            if top > bottom and extent.distance_to(other) < 0
+            index for index, (top, other, _) in enumerate(ordered) if top > bottom and extent.distance_to(other) < 0
         )
         ordered.insert(next(beneath, len(ordered)), (min(part.baseline for part in block), extent, block))
     return [part for *_, block in ordered for part in block]

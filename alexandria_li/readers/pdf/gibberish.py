@@ -45,9 +45,7 @@ def _is_enciphered(text: str) -> bool:
 def _is_soup(token: str) -> bool:
     if len(token) < 6 or max(token) > "ÿ":
         return False
-    kinds = [
-        "a" if c.islower() else "A" if c.isupper() else "1" if c.isdigit() or c in ".," else c for c in token
-    ]
+    kinds = ["a" if c.islower() else "A" if c.isupper() else "1" if c.isdigit() or c in ".," else c for c in token]
     return sum(one != other for one, other in pairwise(kinds)) > 0.45 * len(token)
 
 

@@ -111,9 +111,7 @@ class Glyphs:
             if character not in _ACCENTS or (letter := self._letter_under(index)) is None:
                 continue
             base = self.characters[letter]
-            self.characters[letter] = unicodedata.normalize(
-                "NFC", _DOTLESS.get(base, base) + _ACCENTS[character]
-            )
+            self.characters[letter] = unicodedata.normalize("NFC", _DOTLESS.get(base, base) + _ACCENTS[character])
             self.characters[index] = ""
 
     def _letter_under(self, index: int) -> int | None:
@@ -138,9 +136,6 @@ class Glyphs:
             if before is not None and ("\n" in between or "" in between):
                 one, other = self.box(before), self.box(index)
                 height = other.top - other.bottom
-                if (
-                    abs(other.left - one.right) < 0.12 * height
-                    and abs(other.bottom - one.bottom) < 0.7 * height
-                ):
+                if abs(other.left - one.right) < 0.12 * height and abs(other.bottom - one.bottom) < 0.7 * height:
                     self.characters[before + 1 : index] = [""] * len(between)
             before = index

@@ -10,9 +10,7 @@ from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.pdf.page import Paragraph, Style, commonest_style
 
 _NUMBERING = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.? (?=\W*[^\W\d])")
-_CAPTION = re.compile(
-    r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE
-)
+_CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE)
 _APPENDIX = re.compile(r"(?i:appendix|annex) [A-Z\d]\b(?!\.\d)")
 _LARGER = 1.12
 _MAX_LENGTH = 160
@@ -52,9 +50,7 @@ def headings_by_type(paragraphs: list[Paragraph], contents: list[MatterSpan]) ->
     """Give it typeset paragraphs only: the sizes that OCR reports would invent headings."""
     body = commonest_style(line for paragraph in paragraphs for line in paragraph.lines)
     listed = [_is_inside(each.offset, contents) for each in paragraphs]
-    first_prose = next(
-        (each.page for each in paragraphs if _is_prose(each, body) and each.text.endswith(".")), 1
-    )
+    first_prose = next((each.page for each in paragraphs if _is_prose(each, body) and each.text.endswith(".")), 1)
     candidates = [  # Those before the first page of prose are on the title page.
         each
         for each in _candidates(paragraphs, body, listed)
@@ -77,12 +73,7 @@ def _candidates(paragraphs: list[Paragraph], body: Style, listed: list[bool]) ->
     found: list[_Candidate] = []
     taken = -1
     for index, paragraph in enumerate(paragraphs):
-        if (
-            index == taken
-            or listed[index]
-            or not _stands_out(paragraph, body)
-            or not _reads_as_title(paragraph)
-        ):
+        if index == taken or listed[index] or not _stands_out(paragraph, body) or not _reads_as_title(paragraph):
             continue
         title, style = paragraph.one_line, paragraph.style
         following = paragraphs[index + 1 : index + 2]
@@ -103,9 +94,7 @@ def _is_prose(paragraph: Paragraph, body: Style) -> bool:
 
 def _stands_out(paragraph: Paragraph, body: Style) -> bool:
     style = paragraph.style
-    return style.size >= _LARGER * body.size or (
-        style.bold and not body.bold and style.size >= 0.9 * body.size
-    )
+    return style.size >= _LARGER * body.size or (style.bold and not body.bold and style.size >= 0.9 * body.size)
 
 
 def _reads_as_title(paragraph: Paragraph) -> bool:
@@ -126,9 +115,7 @@ def _names_label(paragraph: Paragraph, label: Paragraph, body: Style) -> bool:
     )
 
 
-def _in_recurring_styles(
-    candidates: list[_Candidate], paragraphs: list[Paragraph], body: Style
-) -> list[_Candidate]:
+def _in_recurring_styles(candidates: list[_Candidate], paragraphs: list[Paragraph], body: Style) -> list[_Candidate]:
     """A heading's style recurs, and prose follows it. Title pages and the labels in figures fail this."""
 
     def leads_prose(candidate: _Candidate) -> bool:
@@ -143,11 +130,7 @@ def _in_recurring_styles(
         each
         for each in candidates
         if each.style in styles
-        and (
-            each.style.size > body.size
-            or each.levels > 1
-            or (_is_bold_heading(each, body) and leads_prose(each))
-        )
+        and (each.style.size > body.size or each.levels > 1 or (_is_bold_heading(each, body) and leads_prose(each)))
     ]
 
 
@@ -159,9 +142,7 @@ def _is_bold_heading(candidate: _Candidate, body: Style) -> bool:
 def _ranks(candidates: list[_Candidate]) -> list[tuple[int, Style]]:
     """Higher is further out. Numbering decides where there is any, and type ranks the rest around it."""
     uses = Counter((each.levels, each.style) for each in candidates if each.levels)
-    style_of: dict[
-        int, Style
-    ] = {}  # Each level of numbering belongs to the most prominent style that has it.
+    style_of: dict[int, Style] = {}  # Each level of numbering belongs to the most prominent style that has it.
     for (levels, style), count in sorted(uses.items()):
         if count > 1:
             style_of[levels] = style

@@ -17,9 +17,7 @@ from alexandria_li.readers.pdf.spelling import plain_characters
 from alexandria_li.readers.pdf.tesseract import installed_languages
 from alexandria_li.readers.pdf.text_layer import read_text_layer
 
-_GET_TESSERACT = (
-    "Install Tesseract (`apt install tesseract-ocr` or `brew install tesseract`) and ingest it again."
-)
+_GET_TESSERACT = "Install Tesseract (`apt install tesseract-ocr` or `brew install tesseract`) and ingest it again."
 _OPENING_FAULTS = {
     raw.FPDF_ERR_PASSWORD: "it is encrypted with a password. Save a copy without one (`qpdf --decrypt`).",
     raw.FPDF_ERR_SECURITY: "it is encrypted by DRM. Use a copy without DRM.",
@@ -86,15 +84,11 @@ def _text_layers(document: pdfium.PdfDocument) -> tuple[dict[int, Page], set[int
 
 def _legible(lines: list[Line]) -> list[Line]:
     """One broken font can garble single lines of a sound page."""
-    plain = (
-        replace(line, text=plain_characters(line.text)) for line in lines if not is_unprintable(line.text)
-    )
+    plain = (replace(line, text=plain_characters(line.text)) for line in lines if not is_unprintable(line.text))
     return [line for line in plain if line.text.strip("\xad")]
 
 
 def _ranges(numbers: set[int], most: int = 8) -> str:
-    runs = [
-        [n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    ]
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])]
     names = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
     return ", ".join(names[:most]) + (" and more" if len(names) > most else "")

@@ -39,9 +39,7 @@ class _Row:
         return self.at_top == other.at_top and abs(self.depth - other.depth) <= slack
 
     def echoes(self, other: "_Row") -> bool:
-        if is_label(self.text) and not _ONLY_A_NUMBER.fullmatch(
-            self.text
-        ):  # Chapter 2 is not Chapter 1 again.
+        if is_label(self.text) and not _ONLY_A_NUMBER.fullmatch(self.text):  # Chapter 2 is not Chapter 1 again.
             return self.text == other.text
         return bool(self.lags & other.lags) or (bool(self.wording) and self.wording == other.wording)
 
@@ -70,9 +68,7 @@ def remove_running_text(pages: list[Page]) -> None:
         }
         recurring = {id(row) for own in rows for row in own if any(map(row.echoes, peers[id(row)]))}
         for page, own in zip(pages, rows, strict=True):
-            running = {
-                id(part) for row in own if _is_running(row, peers[id(row)], recurring) for part in row.parts
-            }
+            running = {id(part) for row in own if _is_running(row, peers[id(row)], recurring) for part in row.parts}
             page.lines = [line for line in page.lines if id(line) not in running]
 
 

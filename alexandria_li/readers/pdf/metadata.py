@@ -19,9 +19,7 @@ def stated_title_and_author(document: pdfium.PdfDocument) -> tuple[str | None, s
 def printed_title(paragraphs: list[Paragraph], heading_offsets: set[int]) -> str | None:
     """The largest type on the first pages, unless that is the first chapter's heading."""
     body = commonest_style(line for paragraph in paragraphs for line in paragraph.lines)
-    opening = (
-        each for each in paragraphs if each.page <= _TITLE_PAGES and re.search(r"[^\W\d]{2}", each.text)
-    )
+    opening = (each for each in paragraphs if each.page <= _TITLE_PAGES and re.search(r"[^\W\d]{2}", each.text))
     largest = max(opening, key=lambda paragraph: paragraph.style.size, default=None)
     if largest is None or largest.style.size < 1.25 * body.size or len(largest.text) > 200:
         return None

@@ -47,9 +47,7 @@ def is_scanned(source: pdfium.PdfPage, page: Page) -> bool:
         return True
     # A picture inside a form has the form's coordinates, so the form's own bounds stand in for it.
     holders = source.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM], max_depth=1)
-    covered = sum(
-        (right - left) * (top - bottom) for left, bottom, right, top in (h.get_bounds() for h in holders)
-    )
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in (h.get_bounds() for h in holders))
     needed = _MIN_COVER if page.lines else _MIN_COVER / 4
     return raw.FPDF_PAGEOBJ_IMAGE in kinds and covered > needed * source.get_width() * source.get_height()
 
@@ -75,9 +73,7 @@ def recognise_pages(
     return result
 
 
-def _in_parallel(
-    document: pdfium.PdfDocument, numbers: list[int], languages: str
-) -> Iterator[tuple[int, Page | None]]:
+def _in_parallel(document: pdfium.PdfDocument, numbers: list[int], languages: str) -> Iterator[tuple[int, Page | None]]:
     """PDFium is not thread-safe, so pages are drawn here, never far ahead of the workers."""
     workers = min(_MAX_WORKERS, os.cpu_count() or 1)
     waiting, running = deque(numbers), deque[tuple[int, Future[Page | None]]]()
@@ -99,7 +95,5 @@ def _picture(document: pdfium.PdfDocument, number: int) -> Picture:
         lowest, highest = _DPI_RANGE
         native = sides[0] / inches if len(sides) == 1 and is_scanned(source, Page(number, 0)) else highest
         dpi = max(1, round(min(max(lowest, native), highest, _MAX_PIXELS_A_SIDE / inches)))
-        with closing(
-            source.render(scale=dpi / 72, grayscale=True, force_bitmap_format=raw.FPDFBitmap_Gray)
-        ) as bitmap:
+        with closing(source.render(scale=dpi / 72, grayscale=True, force_bitmap_format=raw.FPDFBitmap_Gray)) as bitmap:
             return Picture(number, dpi, bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy())

@@ -117,9 +117,7 @@ def _settings(column: list[Line]) -> list[_Setting]:
     return settings
 
 
-def _continues(
-    before: _Setting, after: _Setting, leading: float, recognised: bool, typewritten: bool
-) -> bool:
+def _continues(before: _Setting, after: _Setting, leading: float, recognised: bool, typewritten: bool) -> bool:
     above, below = before.line, after.line
     step, em = below.baseline - above.baseline, max(above.size, below.size)
     same_column = above.page == below.page and step > -2 * em
@@ -141,9 +139,7 @@ def _continues(
         return False
     if not same_column:
         return not (ended or short or below.text.isupper()) and len(above.text) > 25
-    indented = (
-        after.indent > 0.7 * em and below.left - above.left > 0.7 * em and not _LIST_ITEM.match(above.text)
-    )
+    indented = after.indent > 0.7 * em and below.left - above.left > 0.7 * em and not _LIST_ITEM.match(above.text)
     return not (ended and (short or indented))
 
 

@@ -51,9 +51,7 @@ class Vocabulary:
         head, tail = broken[1], rest[0]
         if line.endswith("\xad") or self._is_one_word(head, tail):
             return line[:-1]
-        return (
-            f"{line} " if tail in _AFTER_SUSPENDED_HYPHEN and not following.startswith(f"{tail}-") else line
-        )
+        return f"{line} " if tail in _AFTER_SUSPENDED_HYPHEN and not following.startswith(f"{tail}-") else line
 
     def _is_one_word(self, head: str, tail: str) -> bool:
         first, second = head.lower(), tail.lower()

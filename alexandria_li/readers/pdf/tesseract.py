@@ -104,16 +104,12 @@ def _rows(table: str, scale: float) -> list[list[_Word]]:
         cells = record.split("\t")
         if len(cells) == 12 and cells[11].strip():
             left, top, width, height = (scale * int(cell) for cell in cells[6:10])
-            rows[tuple(cells[2:5])].append(
-                _Word(left, top, width, height, float(cells[10]), cells[11].strip())
-            )
+            rows[tuple(cells[2:5])].append(_Word(left, top, width, height, float(cells[10]), cells[11].strip()))
     return list(rows.values())
 
 
 def _page(rows: list[list[_Word]], picture: Picture) -> Page:
-    lines = [
-        _line(row, picture.page) for row in rows if fmean(w.confidence for w in row) >= _MIN_LINE_CONFIDENCE
-    ]
+    lines = [_line(row, picture.page) for row in rows if fmean(w.confidence for w in row) >= _MIN_LINE_CONFIDENCE]
     style = Style(max(1, round(median(line.size for line in lines)))) if lines else Style(10)
     return Page(
         picture.page,

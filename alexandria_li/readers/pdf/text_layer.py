@@ -81,9 +81,7 @@ def _word(glyphs: Glyphs, indexes: list[int], frame: tuple[float, ...], page: in
     turn = round(font.degrees / 90) % 4
     dx, dy = _DIRECTIONS[turn]
     edges = [
-        dx * x + dy * y
-        for box in (glyphs.box(indexes[0]), glyphs.box(indexes[-1]))
-        for x, y in (box[:2], box[2:])
+        dx * x + dy * y for box in (glyphs.box(indexes[0]), glyphs.box(indexes[-1])) for x, y in (box[:2], box[2:])
     ]
     baseline = max(_height(frame[:2], turn), _height(frame[2:], turn)) - _height(glyphs.origin(typical), turn)
     text = _spelling(glyphs, indexes, typical, font.style.size, turn)
@@ -130,9 +128,7 @@ def _with_drop_caps_joined(words: list[Line]) -> list[Line]:
             and abs(rest.left - initial.right) < rest.size
             and -0.2 * rest.size < initial.baseline - rest.baseline < initial.size
         ):
-            two_words = (
-                initial.text[-1] in "AIO" and sum(w.text.lower() == rest.text.lower() for w in words) > 1
-            )
+            two_words = initial.text[-1] in "AIO" and sum(w.text.lower() == rest.text.lower() for w in words) > 1
             result[-1] = replace(rest, text=initial.text + " " * two_words + rest.text, left=initial.left)
         else:
             result.append(rest)

@@ -32,9 +32,7 @@ def with_query_stages(retriever: BaseRetriever, options: SearchOptions, llm_for:
     return retriever
 
 
-def rerankers(
-    options: SearchOptions, embed_model: BaseEmbedding, llm_for: LLMFor
-) -> list[BaseNodePostprocessor]:
+def rerankers(options: SearchOptions, embed_model: BaseEmbedding, llm_for: LLMFor) -> list[BaseNodePostprocessor]:
     """The cheapest first, so that each hands a better list to a dearer one."""
     candidates = max(DEFAULT_CANDIDATES, (options.limit or 0) * options.fetch_multiplier)
     stages: list[BaseNodePostprocessor] = []
@@ -43,9 +41,7 @@ def rerankers(
     elif options.late_interaction:
         skip(LateInteractionReranker.title, _NO_TOKEN_VECTORS)
     if options.cross_encoder:
-        stages.append(
-            CrossEncoderReranker(candidates=candidates, top_n=max(DEFAULT_KEPT, options.limit or 0))
-        )
+        stages.append(CrossEncoderReranker(candidates=candidates, top_n=max(DEFAULT_KEPT, options.limit or 0)))
     if options.enable_reranking and (llm := llm_for(options.rerank_model)):
         stages.append(LLMReranker(llm=llm, candidates=candidates))
     elif options.enable_reranking:

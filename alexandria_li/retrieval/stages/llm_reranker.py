@@ -48,9 +48,7 @@ class LLMReranker(Reranker):
         room = int(window * _WINDOW_SHARE) - count_tokens(_PROMPT + question)
         size = min(room // len(texts), _MOST_TOKENS)
         if size < _FEWEST_TOKENS:
-            raise LLMError(
-                f"The model's window of {window:,} tokens is too small. Choose another rerank_model."
-            )
+            raise LLMError(f"The model's window of {window:,} tokens is too small. Choose another rerank_model.")
         passages = "\n\n".join(
             f"[{number}] {first_tokens(' '.join(text.split()), size)}" for number, text in enumerate(texts, 1)
         )

@@ -27,9 +27,7 @@ class Reranker(BaseNodePostprocessor):
     stage: ClassVar[str]  # For `metadata["reranked_by"]`.
     title: ClassVar[str]  # For warnings.
 
-    candidates: int = Field(
-        default=DEFAULT_CANDIDATES, ge=1, description="How many of the best matches are judged."
-    )
+    candidates: int = Field(default=DEFAULT_CANDIDATES, ge=1, description="How many of the best matches are judged.")
     top_n: int | None = Field(default=None, ge=1, description="How many are kept. None: all.")
     weight: float = Field(default=0.5, ge=0, le=1, description="The rest goes to the scores that came in.")
     callback_manager: CallbackManager = Field(default_factory=lambda: CallbackManager([]), exclude=True)

@@ -44,9 +44,7 @@ def fuse(own: list[NodeWithScore], of_variants: Sequence[list[NodeWithScore]]) -
     first_seen: dict[str, NodeWithScore] = {}
     merit: dict[str, float] = defaultdict(float)
     for matches, weight in zip([own, *others], weights, strict=True):
-        for match, standing in zip(
-            matches, stretched(list(map(score_of, matches)), _LAST_PLACE), strict=True
-        ):
+        for match, standing in zip(matches, stretched(list(map(score_of, matches)), _LAST_PLACE), strict=True):
             first_seen.setdefault(match.node_id, match)
             merit[match.node_id] += weight * standing
 

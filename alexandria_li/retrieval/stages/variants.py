@@ -39,9 +39,7 @@ class VariantRetriever(BaseRetriever):
         super().__init__(callback_manager=callback_manager or CallbackManager([]))
         self.retriever, self.llm, self.count = retriever, llm, count
         # When one of these wraps another, a variant must not get variants of its own.
-        self._innermost: BaseRetriever = (
-            retriever._innermost if isinstance(retriever, VariantRetriever) else retriever
-        )
+        self._innermost: BaseRetriever = retriever._innermost if isinstance(retriever, VariantRetriever) else retriever
 
     @abstractmethod
     def _query_for(self, question: str, variant: str) -> QueryBundle: ...
@@ -75,9 +73,7 @@ class VariantRetriever(BaseRetriever):
     def _queries(self, question: str, reply: str) -> list[QueryBundle]:
         variants = [each for each in listed_items(reply) if each.casefold() != question.casefold()]
         if not variants:
-            raise LLMError(
-                "The model wrote nothing new to search for. If that happens often, choose another."
-            )
+            raise LLMError("The model wrote nothing new to search for. If that happens often, choose another.")
         return [self._query_for(question, each[:MAX_QUESTION_CHARACTERS]) for each in variants[: self.count]]
 
 

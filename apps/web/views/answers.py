@@ -5,9 +5,6 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
 
-from alexandria_apps.cli.common import counted
-from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.views.parts import Payload, facts, note, page_of, read_button, trail
 from htpy import (
     Element,
     Node,
@@ -28,6 +25,10 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from alexandria_li import RAGResult
+
+from ...cli.common import counted
+from ..conversation import Turn
+from .parts import Payload, facts, note, page_of, read_button, trail
 
 VERDICTS = {"verified": "✓ Verified", "found_elsewhere": "≈ Found elsewhere", "not_found": "✗ Not found"}
 
@@ -58,8 +59,7 @@ def welcome(*, is_empty: bool, has_llm: bool) -> Element:
             if is_empty
             else "Questions of why and how work best. Every source can be opened at the very passage."
         ],
-        not has_llm
-        and note(["With no language model, you get the passages themselves. ", _HOW_TO_GET_ANSWERS]),
+        not has_llm and note(["With no language model, you get the passages themselves. ", _HOW_TO_GET_ANSWERS]),
     ]
 
 

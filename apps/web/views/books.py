@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from alexandria_apps.cli.common import counted
-from alexandria_apps.web.jobs import Job
-from alexandria_apps.web.views.parts import Payload, facts, note, page_of, read_button
 from htpy import Element, Node, b, button, details, div, h2, h3, h4, li, p, progress, span, summary, ul
 
 from alexandria_li import IngestReport
+
+from ...cli.common import counted
+from ..jobs import Job
+from .parts import Payload, facts, note, page_of, read_button
 
 PAGE_SIZE = 50
 _MOST_LINES = 200  # Of each kind, in the report of an ingest.
@@ -28,9 +29,7 @@ def book_list(books: Sequence[Payload], page: int, *, is_search: bool) -> Node:
 
     return [
         div(".pager.meta")[
-            span[
-                f"{first + 1:,}–{first + len(shown):,} of " if last_page else "", counted(len(books), "book")
-            ],
+            span[f"{first + 1:,}–{first + len(shown):,} of " if last_page else "", counted(len(books), "book")],
             turn_to(page - 1, "‹ Previous"),
             turn_to(page + 1, "Next ›"),
         ],
@@ -38,9 +37,7 @@ def book_list(books: Sequence[Payload], page: int, *, is_search: bool) -> Node:
             [
                 button(".book", type="button", data_book=book["book_id"])[
                     b[book["book_title"]],
-                    span(".meta")[
-                        facts(book["author"], book["domain"], counted(book["parent_count"], "chapter"))
-                    ],
+                    span(".meta")[facts(book["author"], book["domain"], counted(book["parent_count"], "chapter"))],
                 ]
                 for book in shown
             ]
@@ -55,9 +52,7 @@ def book_heading(book: Payload | None) -> Node:
     return [
         h2[book["book_title"]],
         p[facts(book["author"], book["domain"], book["language"])],
-        p(".meta")[
-            facts(*(counted(book[f"{key}_count"], noun) for key, noun in sizes), Path(book["source"]).name)
-        ],
+        p(".meta")[facts(*(counted(book[f"{key}_count"], noun) for key, noun in sizes), Path(book["source"]).name)],
     ]
 
 

@@ -4,10 +4,11 @@ import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from alexandria_apps.cli.common import counted
-from alexandria_apps.web.metrics import Latency
-from alexandria_apps.web.views.parts import Payload, grid, note
 from htpy import Element, Node, a, b, div, h3, i, li, p, section, span, ul
+
+from ...cli.common import counted
+from ..metrics import Latency
+from .parts import Payload, grid, note
 
 _RECENT_INGESTS = 20
 _MOST_WARNINGS = 100
@@ -61,9 +62,9 @@ def _histogram(sizes: Payload, bin_tokens: int) -> Node:
     def column(index: int, count: int) -> Element:
         start = index * bin_tokens
         reach = f"{start:,} or more" if index == len(counts) - 1 else f"{start:,}–{start + bin_tokens - 1:,}"
-        return div(
-            class_={"in-band": low <= start < high}, title=f"{reach} tokens: {counted(count, 'section')}"
-        )[i(style=f"height: {count / max(counts):.1%}"), span[f"{start:,}" if index % 3 == 0 else ""]]
+        return div(class_={"in-band": low <= start < high}, title=f"{reach} tokens: {counted(count, 'section')}")[
+            i(style=f"height: {count / max(counts):.1%}"), span[f"{start:,}" if index % 3 == 0 else ""]
+        ]
 
     caption = (
         f"{counted(sum(counts), 'section')} of {sizes['mean_tokens']:,} tokens on average. "

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from alexandria_apps.web.views.parts import Payload, facts, read_button
 from htpy import Node, b, button, div, footer, fragment, header, mark, p, span
+
+from .parts import Payload, facts, read_button
 
 
 def chapter_page(chapter: Payload, chapters: Sequence[Payload], start: int, end: int) -> Node:

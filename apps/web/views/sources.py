@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from alexandria_apps.cli.common import counted
-from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.views.parts import Payload, facts, note, page_of, read_button, trail
 from htpy import Element, Node, b, details, div, h2, i, mark, p, section, span, summary
 
 from alexandria_li import RAGResult
+
+from ...cli.common import counted
+from ..conversation import Turn
+from .parts import Payload, facts, note, page_of, read_button, trail
 
 _UNFOLDED = 8
 _MARGIN_CHARACTERS = 400
@@ -47,9 +48,7 @@ def _budget(result: RAGResult) -> Element:
     ceiling = result.budget["max_tokens"]
     spent = {role: tokens for role in _ROLES if (tokens := result.budget.get(role))}
     return div(".budget")[
-        div(".bar")[
-            [i(class_=role, style=f"width: {tokens / ceiling:.1%}") for role, tokens in spent.items()]
-        ],
+        div(".bar")[[i(class_=role, style=f"width: {tokens / ceiling:.1%}") for role, tokens in spent.items()]],
         p(".meta")[
             [span[i(class_=role), f"{_ROLES[role]} {tokens:,}"] for role, tokens in spent.items()],
             span(".total")[f"{result.total_context_tokens:,} of {ceiling:,} tokens"],
@@ -108,9 +107,7 @@ def _read_on(source: Payload, matches: Sequence[Payload], chapter: Payload | Non
     if not source["parent_id"] or _has_lost_its_chapter(source, chapter, result):
         return None
     spot = matches[0] if matches else source
-    return read_button(
-        "Read the whole chapter from here", source["parent_id"], spot.get("start"), spot.get("end")
-    )
+    return read_button("Read the whole chapter from here", source["parent_id"], spot.get("start"), spot.get("end"))
 
 
 def _alone(source: Payload, matches: Sequence[Payload]) -> Node:
