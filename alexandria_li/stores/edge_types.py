@@ -9,8 +9,14 @@ from alexandria_li.stores.keywords import SparseVector
 from alexandria_li.stores.points import DENSE, DenseVector, Fields, Point, Search
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
-# The graph is walked on int8 vectors, and what it finds is scored again in full, so scores are exact.
-_PARAMS = edge.SearchParams(hnsw_ef=200, quantization=edge.QuantizationSearchParams(rescore=True))
+_PARAMS = edge.SearchParams(
+    hnsw_ef=256,
+    # The graph is walked on int8 vectors, and what it finds is scored again in full, so scores are exact.
+    quantization=edge.QuantizationSearchParams(rescore=True),
+    # Sections and chapters are means of passages, and so the graph's hubs. A search for passages has to
+    # step over them, which ACORN does. Without it, a quarter of the best passages are never reached.
+    acorn=edge.AcornSearchParams(enable=True, max_selectivity=1.0),
+)
 
 
 def point_id(text: str) -> Any:

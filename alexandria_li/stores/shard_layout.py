@@ -15,7 +15,7 @@ _POINTS_IN_A_SEGMENT = 130_000  # The most that one step of upkeep rebuilds,
 _POINTS_AFTER_SMALL_WRITE = 40_000  # and the most when only a few books were added.
 _SPARE_SEGMENTS = 5  # With fewer, the same points are merged again and again.
 # A filter that leaves fewer of a segment's points than this is answered exactly. One that leaves more
-# keeps a fifth of the graph or more, which stays connected, so no graph is built for any filter.
+# keeps enough of the graph for ACORN to walk it, so no graph is built for any filter.
 _POINTS_SCANNED = _POINTS_IN_A_SEGMENT // 5
 _ON_DISK = edge.Memory.Cold
 

@@ -15,6 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import onnxruntime
 import psutil
 
@@ -65,6 +66,10 @@ def in_fresh_process(work: Callable[..., _T], *arguments: object) -> _T:
     """No contender inherits another's caches, threads or memory."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(work, *arguments).result()
+
+
+def percentiles(seconds: Sequence[float]) -> Figures:
+    return {f"p{rank}_ms": round(1000 * float(np.percentile(seconds, rank)), 1) for rank in (50, 95)}
 
 
 def disk_bytes(folder: Path) -> int:

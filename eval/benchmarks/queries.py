@@ -18,7 +18,7 @@ from alexandria_li.nodes import Level
 from alexandria_li.stores.filters import at_level
 from alexandria_li.stores.points import Search
 from eval.benchmarks import stock
-from eval.benchmarks.measuring import MB, Figures, command, disk_bytes, in_fresh_process, report
+from eval.benchmarks.measuring import MB, Figures, command, disk_bytes, in_fresh_process, percentiles, report
 
 MODES = ("precise", "contextual", "comprehensive")
 QUESTIONS = Path(__file__).with_name("questions.txt")
@@ -80,8 +80,8 @@ def _latency(ask: Callable[[str], object], questions: Sequence[str]) -> Figures:
     for question in questions:
         started = time.perf_counter()
         ask(question)
-        times.append(1000 * (time.perf_counter() - started))
-    return {f"p{rank}_ms": round(float(np.percentile(times, rank)), 1) for rank in (50, 95)}
+        times.append(time.perf_counter() - started)
+    return percentiles(times)
 
 
 def _recall(library: Library, questions: Sequence[str]) -> Figures:

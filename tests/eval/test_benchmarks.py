@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from eval.benchmarks import grow, ingest, memory, queries
+from eval.benchmarks import grow, ingest, memory, queries, sharing
 from tests.texts import prose, write_book
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    for module in (ingest, queries):  # The memory benchmark starts a process of its own.
+    for module in (ingest, queries, sharing):  # The memory benchmark starts a process of its own.
         monkeypatch.setattr(module, "in_fresh_process", lambda work, *arguments: work(*arguments))
 
     def run(benchmark, *arguments):
@@ -50,6 +50,9 @@ def test_queries_on_a_library_and_its_synthetic_growth(run, book, empty_library,
     assert list(figures["stock_p95_over_ours"]) == ["precise", "contextual", "comprehensive"]
     with pytest.raises(SystemExit, match="would spoil"):
         run(grow, small, small)
+    with pytest.raises(SystemExit, match="would spoil"):
+        run(sharing, large, small)
+    assert run(sharing, small, large, "--passages", passages)["passages"] == 4 * passages
 
 
 def test_memory_counts_a_real_process(run, book):
