@@ -100,9 +100,7 @@ def _ratios(results: dict[str, Figures]) -> Figures:
     if not (ours := results.get("alexandria")):
         return {}
     others = {name: each for name, each in results.items() if each is not ours}
-    ratios = {
-        f"speed_over_{name}": ours["words_a_second"] / each["words_a_second"] for name, each in others.items()
-    }
+    ratios = {f"speed_over_{name}": ours["words_a_second"] / each["words_a_second"] for name, each in others.items()}
     if "flat" in others:
         ratios["disk_over_flat"] = ours["disk_mb"] / others["flat"]["disk_mb"]
     return {name: round(ratio, 2) for name, ratio in ratios.items()}

@@ -48,10 +48,7 @@ def _alexandria(folder: Path, questions: Sequence[str]) -> Figures:
         if not (passages := library.store.count(_PASSAGES)):
             raise UsageError(f"{folder} holds no books. Make a library with `alexandria ingest` first.")
         # With no threshold, no question is cheap for having been refused.
-        modes = {
-            mode: _latency(partial(library.search, context_mode=mode, threshold=0), questions)
-            for mode in MODES
-        }
+        modes = {mode: _latency(partial(library.search, context_mode=mode, threshold=0), questions) for mode in MODES}
         memory = psutil.Process().memory_info()
         recall = _recall(library, questions)
     mapped = getattr(memory, "shared", 0)

@@ -42,9 +42,7 @@ def splitter(embed_model: BaseEmbedding, *, semantic: bool) -> NodeParser:
 
 def ingest(texts: Sequence[str], parser: NodeParser, embed_model: BaseEmbedding) -> int:
     """Returns the number of chunks stored."""
-    pipeline = IngestionPipeline(
-        transformations=[parser, embed_model], vector_store=_store(), disable_cache=True
-    )
+    pipeline = IngestionPipeline(transformations=[parser, embed_model], vector_store=_store(), disable_cache=True)
     return len(pipeline.run(documents=[Document(text=text) for text in texts]))
 
 
