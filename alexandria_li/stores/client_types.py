@@ -25,7 +25,9 @@ _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and a
 _STOCK_KEYS = (_NODE, "_node_type", "doc_id", "document_id", "ref_doc_id")
 _BATCH_POINTS = 256
 _BATCH_CHARACTERS = 4_000_000  # A server takes 32 MB in a request, and a character can take six bytes.
-_RESCORED = models.SearchParams(quantization=models.QuantizationSearchParams(rescore=True, oversampling=2))
+# As in the embedded store, a search for passages must step over the pooled vectors that are the graph's hubs.
+_ACORN = models.AcornSearchParams(enable=True, max_selectivity=1.0)
+_RESCORED = models.QuantizationSearchParams(rescore=True, oversampling=2)
 
 
 def to_filter(where: Filter | None) -> models.Filter:
@@ -45,7 +47,7 @@ def to_request(search: Search, schema: Schema) -> models.QueryRequest:
         using=(schema.dense_name or None) if is_dense else search.using,
         filter=to_filter(search.where),
         limit=search.limit,
-        params=_RESCORED if is_dense and schema.is_quantized else None,
+        params=_dense_parameters(schema) if is_dense else None,
         with_payload=to_selector(search.fields),
     )
 
@@ -106,6 +108,10 @@ def _payload(found: models.Record | models.ScoredPoint, fields: Fields) -> Paylo
     if _NODE in payload and "text" not in payload:
         payload = _from_stock(payload, _text_of(payload[_NODE]), str(found.id))
     return payload if fields is None else {key: payload[key] for key in fields if key in payload}
+
+
+def _dense_parameters(schema: Schema) -> models.SearchParams:
+    return models.SearchParams(acorn=_ACORN, quantization=_RESCORED if schema.is_quantized else None)
 
 
 def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:
