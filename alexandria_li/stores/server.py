@@ -153,6 +153,8 @@ class ServerQdrantStore(LibraryStore):
             warn(NO_INDEXES)
         possible = {index: each for index, each in enumerate(searches) if each.using in (DENSE, *schema.sparse_names)}
         requests = [to_request(search, schema) for search in possible.values()]
+        if self._connection.is_local_mode:  # It searches exactly, and warns if it is told how to approximate.
+            requests = [request.model_copy(update={"params": None}) for request in requests]
         responses = self._call("query_batch_points", requests=requests) if requests else []
         for (index, search), response in zip(possible.items(), responses, strict=True):
             found[index] = [from_scored(hit, search, schema) for hit in response.points]
