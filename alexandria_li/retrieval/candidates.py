@@ -1,4 +1,4 @@
-"""The searches behind a vote: two round trips, whatever the size of the library."""
+"""The searches behind a vote: two round trips, and a third if the question names a book."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,10 +22,11 @@ class Candidates:
     addresses: dict[str, Address] = field(default_factory=dict)  # Of passages.
     places: dict[str, Payload] = field(default_factory=dict)  # Of passages and sections.
     phrase_shares: dict[str, float] = field(default_factory=dict)
+    named_chapters: set[str] = field(default_factory=set)  # Of the books that the question names.
 
     def standings(self) -> dict[str, float]:
         passages, sections, chapters = self.levels.values()
-        return vote(self.addresses, passages, sections, chapters, self.phrase_shares)
+        return vote(self.addresses, passages, sections, chapters, self.phrase_shares, self.named_chapters)
 
     def record(self, level: Level, using: str, hits: Sequence[Hit]) -> None:
         scores = self.levels[level].by(using == DENSE)
@@ -45,7 +46,9 @@ def chapter_key(passage: Payload) -> str:
     return str(passage.get("parent_id") or f"{passage.get('revision')}/{passage.get('section_index')}")
 
 
-def gather(store: PointStore, dense: DenseVector, keywords: SparseVector, where: Filter, limit: int) -> Candidates:
+def gather(
+    store: PointStore, dense: DenseVector, keywords: SparseVector, where: Filter, limit: int, named: Filter | None
+) -> Candidates:
     """Search each level, then score exactly what the first round found by one measure only or passed over."""
     found = Candidates()
     lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
@@ -65,6 +68,13 @@ def gather(store: PointStore, dense: DenseVector, keywords: SparseVector, where:
     run(first_round)
     for scores in found.levels.values():
         scores.cosine_floor = min(scores.cosines.values(), default=0.0)
+    if named:  # In a large library, such a book may have reached none of the lists.
+        passages = [
+            each._replace(where=all_of(each.where, named), limit=_LEADERS) for each in searches_at(Level.PASSAGE)
+        ]
+        for search, hits in zip(passages, store.search(passages), strict=True):
+            found.record(Level.PASSAGE, search.using, hits)
+            found.named_chapters.update(chapter_key(hit.payload) for hit in hits)
 
     contenders, second_round = _contenders(found, lengths[Level.PASSAGE]), []
     for level, search in first_round:

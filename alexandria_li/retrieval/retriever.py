@@ -19,6 +19,7 @@ from alexandria_li.nodes import Level, Payload, to_node
 from alexandria_li.notices import warn
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions, check_question
 from alexandria_li.retrieval.candidates import Candidates, chapter_key, gather
+from alexandria_li.retrieval.mentions import named_books
 from alexandria_li.retrieval.phrases import phrase_share
 from alexandria_li.retrieval.relevance import coverage, evidence, for_scope, relevance
 from alexandria_li.retrieval.scope import scope_filter
@@ -81,7 +82,10 @@ class HierarchicalRetriever(BaseRetriever):
             where = all_of(scope_filter(self.store, self._options), self._filter, manifest.visible(self.store))
             if self._options.keyword_search:
                 terms = query_terms(question, header.get("analysers", ()))
-                matches = self._by_vote(question, vector, terms, where) + self._by_cosine(vector, all_of(where, LEGACY))
+                named = named_books(self.store, question) if header and not self._options.book else None
+                matches = self._by_vote(question, vector, terms, where, named) + self._by_cosine(
+                    vector, all_of(where, LEGACY)
+                )
             else:
                 matches = self._by_cosine(vector, all_of(where, any_of(at_level(Level.PASSAGE), LEGACY)))
         matches.sort(key=lambda match: -match["score"])
@@ -98,11 +102,13 @@ class HierarchicalRetriever(BaseRetriever):
             if hit.score >= self._options.threshold and hit.payload.get("text")
         ]
 
-    def _by_vote(self, question: str, vector: DenseVector, terms: list[frozenset[int]], where: Filter) -> list[Payload]:
+    def _by_vote(
+        self, question: str, vector: DenseVector, terms: list[frozenset[int]], where: Filter, named: Filter | None
+    ) -> list[Payload]:
         if not self.store.has_keywords:
             warn(NO_KEYWORDS)
         keywords = query_vector(terms if self.store.has_keywords else [])
-        found = gather(self.store, vector, keywords, where, self._limit)
+        found = gather(self.store, vector, keywords, where, self._limit, named)
         passages = self.store.payloads(list(found.standings())[: max(self._limit, _PASSAGES_READ)])
         found.phrase_shares = _phrase_shares(question, passages)
         standings, cosines = found.standings(), found.levels[Level.PASSAGE].cosines

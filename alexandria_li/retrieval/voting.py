@@ -1,6 +1,6 @@
 """The hierarchy ranks: a passage is scored by itself, its phrases, its neighbours, its section and its chapter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ _DENSE_WEIGHT = 0.4  # The rest goes to keywords.
 _POOLED_DENSE_WEIGHT = 0.3  # The mean of many vectors is vaguer than one.
 _SECTION_WEIGHT = 0.5
 _CHAPTER_WEIGHT = 0.5
+_NAMED_BOOK_WEIGHT = 0.5
 # What a passage takes from itself, from each neighbour, and from each neighbour's neighbour.
 _SCORE_WEIGHTS = (0.7, 0.15)
 _PHRASE_WEIGHTS = (0.5, 0.275, 0.075)
@@ -57,6 +58,7 @@ def vote(
     sections: LevelScores,
     chapters: LevelScores,
     phrase_shares: Mapping[str, float],
+    named_chapters: Set[str],
 ) -> dict[str, float]:
     """Each passage's standing, best first, where the best is 1."""
     totals = dict.fromkeys(addresses, 0.0)
@@ -77,6 +79,7 @@ def vote(
     for node, address in addresses.items():
         totals[node] += _SECTION_WEIGHT * of_section.get(address.section or "", 0)
         totals[node] += _CHAPTER_WEIGHT * of_chapter.get(address.chapter, 0)
+        totals[node] += _NAMED_BOOK_WEIGHT * (address.chapter in named_chapters)
     return dict(sorted(_scaled(totals, 0.0).items(), key=lambda item: (-item[1], item[0])))
 
 

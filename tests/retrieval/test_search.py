@@ -88,6 +88,15 @@ def test_filters_hold_for_keywords_and_for_meaning(sample_library, scope, titles
     assert {each["book_title"] for each in results} == titles
 
 
+def test_a_book_or_author_named_in_the_question_comes_first(empty_library, tmp_path):
+    for title, author, fact in (("Spring", "Ann Elder", BEE_FACTS[0]), ("Hives", "Marsh, Cy", BEE_FACTS[3])):
+        empty_library.ingest(
+            write_book(tmp_path / f"{title}.md", title, fact, front_matter=f"---\nauthor: '{author}'\n---\n")
+        )
+    for name, title in (("Elder", "Spring"), ("Marsh", "Hives"), ("Hives", "Hives")):
+        assert empty_library.search(f"Why do bees swarm, says {name}?").results[0]["book_title"] == title
+
+
 def test_a_mistyped_book_gets_a_suggestion(sample_library):
     with pytest.raises(UnknownBookError, match="Did you mean 'Orders database failover'"):
         sample_library.search("Why?", book="Order databse failover")
