@@ -89,11 +89,13 @@ def test_filters_hold_for_keywords_and_for_meaning(sample_library, scope, titles
 
 
 def test_a_book_or_author_named_in_the_question_comes_first(empty_library, tmp_path):
-    for title, author, fact in (("Spring", "Ann Elder", BEE_FACTS[0]), ("Hives", "Marsh, Cy", BEE_FACTS[3])):
+    empty_library.ingest(write_book(tmp_path / "other.html", "Annals", prose(20)))
+    for title, author in (("Apiary", "Ann Elder"), ("Hives", "Marsh, Cy")):
+        fact = f"{BEE_FACTS[0]} {len(title)}"
         empty_library.ingest(
             write_book(tmp_path / f"{title}.md", title, fact, front_matter=f"---\nauthor: '{author}'\n---\n")
         )
-    for name, title in (("Elder", "Spring"), ("Marsh", "Hives"), ("Hives", "Hives")):
+    for name, title in (("Elder", "Apiary"), ("Marsh", "Hives"), ("Hives", "Hives")):
         assert empty_library.search(f"Why do bees swarm, says {name}?").results[0]["book_title"] == title
 
 
