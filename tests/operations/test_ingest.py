@@ -1,6 +1,7 @@
 """What a second run does, and what a bad file costs."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -8,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
+from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import reader_process
-from alexandria_li.stores.filters import equals
+from alexandria_li.stores.filters import LEGACY, equals
 from tests.calibre_library import add_book, calibredb, edit_book
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
@@ -55,6 +57,35 @@ def test_a_book_replaces_its_own_legacy_chunks_only(empty_library, tmp_path):
     assert outcomes(empty_library.ingest(file)) == {"updated": 1}
     assert empty_library.health()["legacy_chunks"] == empty_library.store.count(equals("author", "Tacitus")) == 1
     assert_healthy(empty_library)
+
+
+def test_replaced_legacy_chunks_can_be_rolled_back(empty_library, book):
+    add_legacy(empty_library, "Annals", [prose(5, 1), "A licence that the file lacks."])
+    before = list(empty_library.store.scroll(LEGACY, vectors=True))
+    report = empty_library.ingest(book)
+    assert empty_library.health()["legacy_chunks"] == 0
+    assert sorted(bool(new) for _, new in empty_library.migrated_ids()) == [False, True]
+
+    empty_library.rollback(re.search(r"--rollback (\w+)", report.warnings[-1])[1])
+    after = list(empty_library.store.scroll(LEGACY, vectors=True))
+    assert [(each.id, each.payload) for each in after] == [(each.id, each.payload) for each in before]
+    assert after[0].dense == pytest.approx(before[0].dense, abs=1e-6)
+    assert empty_library.books() == []
+
+
+def test_a_book_with_no_author_does_not_replace_every_namesake(empty_library, book):
+    add_legacy(empty_library, "Annals", [prose(5, 1)])
+    add_legacy(empty_library, "Annals", ["Rome at the beginning was ruled by kings."], author="Tacitus")
+    empty_library.ingest(book)
+    assert [each.payload["author"] for each in empty_library.store.scroll(LEGACY)] == ["Tacitus"]
+
+
+def test_legacy_chunks_that_cannot_be_saved_are_not_replaced(empty_library, book):
+    add_legacy(empty_library, "Annals", ["An old chunk."])
+    settings = AlexandriaSettings(alexandria_migration_backups=str(book / "under a file"))
+    with pytest.raises(StoreError, match="cannot be written"):
+        Library(empty_library.store, embed_model=empty_library.embed_model, settings=settings).ingest(book)
+    assert (empty_library.health()["legacy_chunks"], empty_library.books()) == (1, [])
 
 
 def test_a_copy_or_a_move_is_not_a_second_book(empty_library, book, tmp_path):
@@ -145,6 +176,7 @@ def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_li
 def test_a_parser_that_hangs_or_crashes_costs_one_file(tmp_path, embedder, monkeypatch):
     faulty = """
 import os, time
+from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import reader_process
 real = reader_process.read_book
 def read_book(path):

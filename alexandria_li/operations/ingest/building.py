@@ -8,9 +8,9 @@ from pathlib import Path
 from alexandria_li.book import Book
 from alexandria_li.errors import AlexandriaError, ModelError, ReadError
 from alexandria_li.nodes import Level, Payload
-from alexandria_li.operations.ingest.planning import Plan
+from alexandria_li.operations.ingest.planning import Plan, plan_for_file
 from alexandria_li.operations.ingest.reader_process import unexpected
-from alexandria_li.operations.ingest.sources import content_hash, path_text
+from alexandria_li.operations.ingest.sources import path_text
 from alexandria_li.operations.section_sizes import size_histogram
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser, ParsedBook
 from alexandria_li.parsers.pooling import embed_tree
@@ -28,6 +28,20 @@ class BuiltBook:
     warnings: list[str]
 
 
+def build_best(plan: Plan, build: Callable[[Plan], BuiltBook]) -> BuiltBook:
+    """Try a Calibre book's files one at a time, best first. `build` is given the plan for one file."""
+    failures: list[ReadError] = []
+    for file in plan.source.files:
+        try:
+            built = build(plan_for_file(plan, file))
+        except ReadError as error:
+            failures.append(error)
+        else:
+            passed_over = [f"{file.name} was read in its place, because {each.reason}" for each in failures[:1]]
+            return replace(built, warnings=passed_over + built.warnings)
+    raise failures[0]
+
+
 def build_book(
     plan: Plan,
     read: Callable[[Path], Book],
@@ -36,7 +50,8 @@ def build_book(
     on_step: Callable[[float], None] = lambda share: None,
 ) -> BuiltBook:
     """`on_step` is told what share of the book is done, and may raise to stop the work."""
-    path, book = _read_best(plan, read)
+    (path,) = plan.source.files
+    book = read(path)
     metadata = {**plan.metadata, "source": path_text(path)}
     try:
         parsed = parser.parse_book(to_document(book, plan.book_id, metadata))
@@ -51,22 +66,8 @@ def build_book(
     for step in _whole_chapters(parsed.payloads):
         on_step(len(points) / len(parsed.payloads))
         points += _points(step, parser, settings)
-    digest = plan.provenance["content_hash"] if path == plan.source.files[0] else content_hash(path)
-    entry = {**metadata, **_entry(parsed, parser.flat), **plan.provenance, "content_hash": digest}
+    entry = {**metadata, **_entry(parsed, parser.flat), **plan.provenance}
     return BuiltBook(entry, points, book.warnings)
-
-
-def _read_best(plan: Plan, read: Callable[[Path], Book]) -> tuple[Path, Book]:
-    failures: list[ReadError] = []
-    for path in plan.source.files:
-        try:
-            book = read(path)
-        except ReadError as error:
-            failures.append(error)
-        else:
-            passed_over = [f"{path.name} was read in its place, because {each.reason}" for each in failures[:1]]
-            return path, replace(book, warnings=passed_over + book.warnings)
-    raise failures[0]
 
 
 def _whole_chapters(payloads: Sequence[Payload]) -> Iterator[list[Payload]]:

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,11 +15,9 @@ from pydantic import SecretStr
 
 from alexandria_li.book import Book
 from alexandria_li.errors import AlexandriaError, ReadError, UsageError
-from alexandria_li.limits import MAX_FILE_BYTES
-from alexandria_li.operations.ingest.building import BuiltBook, build_book
-from alexandria_li.operations.ingest.planning import Plan
+from alexandria_li.operations.ingest.building import BuiltBook, build_best, build_book
+from alexandria_li.operations.ingest.planning import Plan, opening
 from alexandria_li.operations.ingest.reader_process import ReaderProcess
-from alexandria_li.operations.ingest.sources import content_hash
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.settings import AlexandriaSettings
 
@@ -45,7 +42,7 @@ class ClusterBuilder:
     def __init__(self, address: str, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> None:
         self._address = address
         secrets = {name: None for name, value in settings if isinstance(value, SecretStr)}
-        self._settings = settings.model_copy(update=secrets)
+        self.settings = settings.model_copy(update=secrets)
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -60,27 +57,17 @@ class ClusterBuilder:
         self._closed = threading.Event()
 
     def submit(self, plan: Plan, on_step: Callable[[float], None]) -> Future[BuiltBook]:
-        return self._threads.submit(self._build_best, plan)
+        return self._threads.submit(build_best, plan, self._build)
 
     def close(self) -> None:
         self._closed.set()
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._client.close()
 
-    def _build_best(self, plan: Plan) -> BuiltBook:
-        """A Calibre book's files are sent one at a time, since the first nearly always serves."""
-        failures: list[ReadError] = []
-        for file in plan.source.files:
-            try:
-                built = self._build(*_with_content(plan, file))
-            except ReadError as error:
-                failures.append(error)
-            else:
-                passed_over = [f"{file.name} was read in its place, because {each.reason}" for each in failures[:1]]
-                return replace(built, warnings=passed_over + built.warnings)
-        raise failures[0]
-
-    def _build(self, plan: Plan, content: bytes) -> BuiltBook:
+    def _build(self, plan: Plan) -> BuiltBook:
+        (file,) = plan.source.files
+        with opening(file):
+            content = file.read_bytes()
         with suppress(distributed.KilledWorker):
             return self._run(plan, content, places=1)
         try:
@@ -88,8 +75,7 @@ class ClusterBuilder:
             return self._run(plan, content, places=self.capacity)
         except distributed.KilledWorker:
             raise ReadError(
-                plan.source.files[0],
-                "every worker that took it died. Give the workers more memory, or ingest it without a scheduler.",
+                file, "every worker that took it died. Give the workers more memory, or ingest it without a scheduler."
             ) from None
 
     def _run(self, plan: Plan, content: bytes, places: int) -> BuiltBook:
@@ -98,7 +84,7 @@ class ClusterBuilder:
                 for _ in range(places):
                     held.enter_context(self._places)
             try:
-                job = pickle.dumps((plan, self._settings, version(_DISTRIBUTION)))
+                job = pickle.dumps((plan, self.settings, version(_DISTRIBUTION)))
                 return self._result(self._client.submit(_build_here, job, content, self._parser, pure=False))
             except AlexandriaError:
                 raise
@@ -127,18 +113,6 @@ class ClusterBuilder:
                     f"Start some with `dask worker {self._address}`, and run this again to resume."
                 )
         raise CancelledError
-
-
-def _with_content(plan: Plan, file: Path) -> tuple[Plan, bytes]:
-    """The plan for this one file, and its bytes."""
-    try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise ReadError(file, "it is too large to read. Split it into volumes.")
-        provenance = {**plan.provenance, "content_hash": content_hash(file)}
-        content = file.read_bytes()
-    except OSError as error:
-        raise ReadError(file, f"it cannot be opened ({error.strerror}). Check its permissions.") from error
-    return replace(plan, source=replace(plan.source, files=(file,)), provenance=provenance, stored=None), content
 
 
 def _build_here(job: bytes, content: bytes, parser: HierarchyNodeParser) -> BuiltBook:

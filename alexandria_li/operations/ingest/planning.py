@@ -2,8 +2,9 @@
 
 import itertools
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -43,14 +44,12 @@ def recipe_of(parser: HierarchyNodeParser) -> str:
 
 
 def plan(store: PointStore, source: Source, policy: Policy) -> Plan:
-    try:
+    with opening(source.name):
         _check_is_file(source.files[0])
         signature = source.signature()
         stored = _entry(store, "calibre_uuid", source.calibre_uuid) or _entry(store, "source", source.name)
         is_untouched = stored is not None and stored["signature"] == signature
         digest = stored["content_hash"] if stored and is_untouched else content_hash(source.files[0])
-    except OSError as error:
-        raise ReadError(source.name, f"it cannot be opened ({error.strerror}). Check its permissions.") from error
 
     if stored is None and (stored := _entry(store, "content_hash", digest)) and not _takes_over(source, stored):
         return Plan("copy", source, stored["book_id"], {}, {}, stored)
@@ -75,6 +74,24 @@ def plan(store: PointStore, source: Source, policy: Policy) -> Plan:
         },
         stored=stored,
     )
+
+
+def plan_for_file(plan: Plan, file: Path) -> Plan:
+    """What it takes to build the book from just this one of its files."""
+    provenance = plan.provenance
+    if file != plan.source.files[0]:
+        with opening(file):
+            _check_is_file(file)
+            provenance = {**provenance, "content_hash": content_hash(file)}
+    return replace(plan, source=replace(plan.source, files=(file,)), provenance=provenance, stored=None)
+
+
+@contextmanager
+def opening(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ReadError(path, f"it cannot be opened ({error.strerror}). Check its permissions.") from error
 
 
 def _check_is_file(path: Path) -> None:

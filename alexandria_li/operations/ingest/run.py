@@ -16,22 +16,20 @@ from alexandria_li.operations.ingest.planning import Plan, Policy, plan
 from alexandria_li.operations.ingest.pruning import vanished
 from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
 from alexandria_li.operations.ingest.sources import Source, Survey, path_text
-from alexandria_li.operations.ingest.storing import edit_book, legacy_version, store_book
+from alexandria_li.operations.ingest.storing import edit_book, store_book
+from alexandria_li.operations.migration.backups import Backups
+from alexandria_li.operations.migration.superseding import save_superseded
 from alexandria_li.operations.section_sizes import size_warning
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import has_id
 from alexandria_li.stores.header import check_model, read_header
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _ENGLISH_ONLY = re.compile(r"^(all-|multi-qa-|msmarco-|e5-|gte-(small|base|large))|-en($|-)")
 _PROGRESS_SECONDS = 0.2
-_TEXT_PER_BYTE = {
-    ".epub": 1.5,
-    ".pdf": 0.2,
-    ".azw3": 1.0,
-    ".mobi": 1.0,
-}  # Rough: pictures count as bytes too.
+_TEXT_PER_BYTE = {".epub": 1.5, ".pdf": 0.2}  # Rough: pictures count as bytes too.
 _MOST_WORK_IN_A_FILE = 4_000_000
 
 
@@ -105,12 +103,14 @@ class Ingest:
         self._count_done(planned.source)
 
     def _store(self, planned: Plan, built: BuiltBook) -> None:
-        legacy = legacy_version(self.store, built.entry)
-        entry = store_book(self.store, built, self.model, legacy)
+        backups = Backups(self.builder.settings.alexandria_migration_backups, self.store)
+        with self.store.writing():
+            legacy = save_superseded(self.store, backups, built)
+            entry = store_book(self.store, built, self.model, has_id(legacy) if legacy else None)
         (self.report.updated if planned.stored or legacy else self.report.added).append(
             {**entry, "path": entry["source"]}
         )
-        remarks = [*built.warnings, size_warning(entry)]
+        remarks = [*built.warnings, size_warning(entry), _replacement_note(entry, len(legacy))]
         self.report.warnings += [f"{entry['source']}: {remark}" for remark in remarks if remark]
         self._check_language(entry)
 
@@ -142,6 +142,11 @@ class Ingest:
 def _concern_one_book(first: Plan, second: Plan) -> bool:
     same_content = first.provenance.get("content_hash") == second.provenance["content_hash"]
     return same_content or first.book_id == second.book_id
+
+
+def _replacement_note(entry: Payload, chunks: int) -> str | None:
+    undo = f"`alexandria migrate --rollback {entry['book_id'][:8]} --apply` brings them back"
+    return f"It replaced the legacy chunks with its title ({chunks:,}). {undo}." if chunks else None
 
 
 def _work_in(source: Source) -> float:

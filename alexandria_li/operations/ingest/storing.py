@@ -1,16 +1,14 @@
 """Putting a built book in the store, and changing a stored book's metadata without embedding it again."""
 
 from alexandria_li import metrics
-from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.nodes import Level, Payload
 from alexandria_li.operations.ingest.building import BuiltBook
 from alexandria_li.operations.ingest.planning import Plan
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty, one_of
+from alexandria_li.stores.filters import Filter, all_of, at_level
 from alexandria_li.stores.header import prepare
 from alexandria_li.stores.keywords import analyser_name
-from alexandria_li.stores.names import words
 from alexandria_li.stores.points import keyword_vectors
 from alexandria_li.stores.texts import with_full_text
 
@@ -31,14 +29,6 @@ def store_book(store: PointStore, built: BuiltBook, model: str, replaces: Filter
     metrics.CHILDREN_CREATED.inc(entry["child_count"])
     metrics.DETECTION_METHODS.labels(entry["detection_method"]).inc()
     return entry
-
-
-def legacy_version(store: PointStore, entry: Payload) -> Filter | None:
-    """The legacy chunks of this book: those with its title, unless they name a different author."""
-    titled = all_of(LEGACY, equals("book_title", entry["book_title"]), is_empty("doc_id"))
-    authors = {point.payload.get("author") for point in store.scroll(titled, ["author"])}
-    same = [author for author in authors if _may_be_same(author or UNKNOWN_AUTHOR, entry["author"])]
-    return all_of(titled, any_of(one_of("author", [each or "" for each in same]), is_empty("author"))) if same else None
 
 
 def edit_book(store: PointStore, plan: Plan) -> tuple[Payload, bool]:
@@ -77,9 +67,3 @@ def _index_again(store: PointStore, nodes: Filter, language: str) -> None:
     for point, whole in zip(points, with_full_text(store, [point.payload for point in points]), strict=True):
         point.sparse = keyword_vectors({**whole, "text": whole.get("full_text", whole["text"]), "language": language})
     store.upsert(points)
-
-
-def _may_be_same(first: str, second: str) -> bool:
-    """Whether one name's words, initials aside, are all in the other: "Mill, J. S." is John Stuart Mill."""
-    one, other = ({word for word in words(name) if len(word) > 1 or not word.isascii()} for name in (first, second))
-    return UNKNOWN_AUTHOR in (first, second) or one <= other or other <= one

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from alexandria_li.nodes import Level, Payload
 from alexandria_li.stores.keywords import UNSPACED
 from alexandria_li.stores.names import plain
+from alexandria_li.stores.points import Point
 
 _RUN = 4
 _FOUND_SHARE = 0.4  # Another extractor's page headers and hyphens each spoil a few runs.
@@ -33,7 +35,7 @@ def align(chunks: Mapping[str, str], passages: Sequence[tuple[str, str]]) -> dic
         start = joined.find(f" {' '.join(own)} ") if own else -1
         return [owners[joined.count(" ", 0, start)]] if start >= 0 else []
 
-    def passages_of(text: str) -> list[str]:
+    def places_of(text: str) -> list[str]:
         runs = _runs(own := _words(text))
         found = [owner_of[run] for run in runs if run in owner_of]
         if len(found) < _FOUND_SHARE * len(runs):
@@ -42,13 +44,24 @@ def align(chunks: Mapping[str, str], passages: Sequence[tuple[str, str]]) -> dic
         enough = (each for each, count in votes.most_common() if count >= _least(votes.total(), sizes[each]))
         return list(enough) or by_phrase(own)
 
-    return {chunk_id: passages_of(text) for chunk_id, text in chunks.items()}
+    return {chunk_id: places_of(text) for chunk_id, text in chunks.items()}
 
 
 def found_share(chunks: Mapping[str, str], ids: Mapping[str, list[str]]) -> float:
     """How much of the chunks' text, by length, has a place among the passages."""
     total = sum(len(text) for text in chunks.values())
     return sum(len(text) for chunk_id, text in chunks.items() if ids[chunk_id]) / max(total, 1)
+
+
+def texts_of(chunks: Iterable[Point]) -> dict[str, str]:
+    return {chunk.id: str(chunk.payload.get("text") or "") for chunk in chunks}
+
+
+def passages_of(nodes: Iterable[Payload]) -> list[tuple[str, str]]:
+    """The ids and texts of the passages among a book's nodes, in reading order."""
+    passages = [node for node in nodes if node["chunk_level"] == Level.PASSAGE]
+    passages.sort(key=lambda passage: (passage["section_index"], passage["sequence_index"]))
+    return [(passage["id"], passage["text"]) for passage in passages]
 
 
 def _least(votes: int, passage_words: int) -> float:

@@ -77,6 +77,10 @@ def chunks_of(store: PointStore, book: LegacyBook) -> list[Point]:
     return store.retrieve([each.id for each in found if _book_of(each.payload).key == book.key], vectors=True)
 
 
+def chunks_titled(store: PointStore, title: str) -> list[Point]:
+    return list(store.scroll(all_of(_CHUNKS, equals("book_title", title), manifest.visible(store)), vectors=True))
+
+
 def in_order(
     books: Iterable[LegacyBook], priority: Sequence[str], order: Order, use_counts: Mapping[str, float]
 ) -> list[LegacyBook]:

@@ -20,7 +20,7 @@ from alexandria_li.operations.ingest.building import BuiltBook
 from alexandria_li.operations.ingest.planning import Plan, Policy, plan, recipe_of
 from alexandria_li.operations.ingest.sources import CalibreSelection, Source, path_text, survey
 from alexandria_li.operations.ingest.storing import store_book
-from alexandria_li.operations.migration.alignment import align, found_share
+from alexandria_li.operations.migration.alignment import align, found_share, passages_of, texts_of
 from alexandria_li.operations.migration.backups import Backups, Record
 from alexandria_li.operations.migration.finding import find_files
 from alexandria_li.operations.migration.legacy import LegacyBook, chunks_of, in_order, legacy_books
@@ -152,8 +152,7 @@ class _Migration:
                 raise ReadError(planned.source.name, "its book has just been removed. Run this again.")
 
             chunks = chunks_of(self.store, book)
-            texts = {chunk.id: str(chunk.payload.get("text") or "") for chunk in chunks}
-            ids = align(texts, _in_reading_order(passages))
+            ids = align(texts := texts_of(chunks), passages_of(passages))
             if (share := found_share(texts, ids)) < self.options.min_overlap:
                 raise ReadError(
                     entry["source"],
@@ -177,9 +176,3 @@ class _Migration:
     def _stored_passages(self, book_id: str) -> list[Payload]:
         where = all_of(manifest.nodes_of(book_id), at_level(Level.PASSAGE))
         return [point.payload for point in self.store.scroll(where)]
-
-
-def _in_reading_order(nodes: Iterable[Payload]) -> list[tuple[str, str]]:
-    passages = [node for node in nodes if node["chunk_level"] == Level.PASSAGE]
-    passages.sort(key=lambda passage: (passage["section_index"], passage["sequence_index"]))
-    return [(passage["id"], passage["text"]) for passage in passages]
