@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import random
+import resource
 import shutil
 import signal
 import threading
@@ -118,6 +119,40 @@ def test_a_full_disk_keeps_the_old_version(empty_library, tmp_path, monkeypatch)
         assert years_seen(empty_library) == [1]
     assert empty_library.health()["unfinished_points"] > 0
     empty_library.ingest(tmp_path / "books")
+    assert years_seen(empty_library) == [2]
+    assert_healthy(empty_library)
+
+
+def ingest_until_writes_fail(location, folder, database, sound_flushes, errors):
+    """After some flushes, the kernel refuses this process's writes, which no check of free space foresees."""
+    flush, flushes = EmbeddedQdrantStore.flush, iter(range(10**6))
+
+    def flush_or_fail(store):
+        if next(flushes) == sound_flushes:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+        flush(store)
+
+    EmbeddedQdrantStore.flush = flush_or_fail
+    try:
+        with Library.open(location, embed_model=CachedEmbedding(database=database)) as library:
+            library.ingest(folder)
+    except StoreError as error:
+        errors.put(str(error))
+
+
+@pytest.mark.parametrize(("sound_flushes", "outcomes"), [(0, [[1]]), (1, [[1], [2]])])
+def test_a_write_that_fails_loses_nothing(empty_library, tmp_path, embedder, sound_flushes, outcomes):
+    folder, errors = tmp_path / "books", processes.SimpleQueue()
+    write_edition(folder, 1)
+    empty_library.ingest(folder)
+    empty_library.close()
+    write_edition(folder, 2)
+    in_child(ingest_until_writes_fail, empty_library.location, folder, embedder.database, sound_flushes, errors).join()
+    assert not errors.empty()
+    (message,) = errors.get().splitlines()
+    assert empty_library.location in message and "free space" in message.lower()
+    assert years_seen(empty_library) in outcomes
+    empty_library.ingest(folder)
     assert years_seen(empty_library) == [2]
     assert_healthy(empty_library)
 
