@@ -56,6 +56,7 @@ def create_app(library: Library, access: Access, home: Path) -> FastAPI:
         "/",
         theme=theme(),
         css_paths=sorted(_STATIC.glob("*.css")),
+        head=f"<script>{(_STATIC / 'stream.js').read_text(encoding='utf-8')}</script>",  # Before the first event.
         js=(_STATIC / "page.js").read_text(encoding="utf-8"),
         max_file_size=f"{access.max_upload_mb}mb",
         footer_links=[],

@@ -15,8 +15,8 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def serving(library, home, access=None):
-    app = create_app(library, access or Access(), home)
+def serving(library, home, access=None, network=lambda app: app):
+    app = network(create_app(library, access or Access(), home))
     server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -1,5 +1,6 @@
 """Speaker's Corner in Chromium. Each visit also checks that there is no console error and no outside request."""
 
+import asyncio
 import re
 import shutil
 import threading
@@ -98,6 +99,41 @@ def test_a_legacy_collection_shows_sources_behind_a_login(browser, empty_library
         expect(visitor.sources.first).to_contain_text(BEES)
         expect(visitor.sources.first).to_contain_text("legacy chunk")
         expect(visitor.page.get_by_role("alert")).to_have_count(0)
+
+
+class LateGoodbye:
+    """A network on which the end of Gradio's event stream arrives only after the reply to the next event."""
+
+    def __init__(self):
+        self.is_on, self.is_holding, self.has_replied = False, threading.Event(), False
+
+    def around(self, app):
+        async def delaying(scope, receive, send):
+            async def send_late(message):
+                if self.is_on and b'"close_stream"' in message.get("body", b""):
+                    self.is_on = self.has_replied = False
+                    self.is_holding.set()
+                    while not self.has_replied:
+                        await asyncio.sleep(0.05)
+                    await asyncio.sleep(0.5)
+                await send(message)
+
+            await app(scope, receive, send_late)
+            self.has_replied |= scope.get("path", "").endswith("/queue/join")
+
+        return delaying
+
+
+def test_a_question_sent_just_as_the_event_stream_closes_is_answered(browser, sample_library, tmp_path):
+    network = LateGoodbye()
+    with serving(sample_library, tmp_path, network=network.around) as url, visiting(browser, url) as visitor:
+        visitor.ask(OYSTERS)
+        network.is_on = True
+        visitor.click("New conversation")
+        expect(visitor.page.locator(".welcome")).to_be_visible()
+        assert network.is_holding.wait(PATIENCE_MS / 1000)
+        visitor.ask("Why did the harbour silt up?")
+        expect(visitor.sources.first).to_contain_text("harbour")
 
 
 def test_upload_ask_summarize_and_remove_a_book_full_of_markup(browser, empty_library, tmp_path):

@@ -1,0 +1,48 @@
+// Gradio closes a page's event stream whenever nothing is pending. If an event joins just then, and the reply
+// overtakes the closing, Gradio's client trusts the dying stream and waits for ever. So each reply is held until
+// the open stream has named its event, or has closed and left the client to open another.
+(() => {
+  const EVENT_ID = /"event_id": ?"(\w+)"/g;
+  const OVERLAP = 100; // Characters, since a chunk may end inside an id.
+  const plainFetch = window.fetch.bind(window);
+  const named = new Set();
+  const news = new EventTarget();
+  const announce = () => news.dispatchEvent(new Event("change"));
+  let stream = null;
+
+  async function noteEvents(response) {
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let text = "", chunk; !(chunk = await reader.read()).done; announce()) {
+      text = text.slice(-OVERLAP) + chunk.value;
+      for (const [, id] of text.matchAll(EVENT_ID)) named.add(id);
+    }
+  }
+
+  function open(request) {
+    stream = request;
+    const close = () => {
+      if (stream === request) stream = null;
+      announce();
+    };
+    request.signal.addEventListener("abort", close); // The client aborts once it has heard of the closing.
+    const responding = plainFetch(request);
+    responding.then((response) => noteEvents(response.clone())).catch(close);
+    return responding;
+  }
+
+  async function join(request) {
+    const response = await plainFetch(request);
+    const id = response.ok && (await response.clone().json()).event_id;
+    for (const trusted = stream; id && trusted && trusted === stream && !named.has(id); ) {
+      await new Promise((resolve) => news.addEventListener("change", resolve, { once: true }));
+    }
+    return response;
+  }
+
+  window.fetch = (resource, options) => {
+    const { pathname } = new URL(resource.url ?? resource, location.href);
+    if (pathname.endsWith("/queue/data")) return open(new Request(resource, options));
+    if (pathname.endsWith("/queue/join")) return join(new Request(resource, options));
+    return plainFetch(resource, options);
+  };
+})();
