@@ -58,11 +58,16 @@ class ChatTab:
             None, markdown, js="text => alexandria.save('conversation.md', text)"
         )
 
-    def show(self, conversation: Conversation) -> str:
+    def greet(self, conversation: Conversation) -> Any:
+        """The welcome, which changes with the library. It must not cover a question that was asked meanwhile."""
+        shown = self._show(conversation)
+        return gr.skip() if conversation.turns else shown
+
+    def _show(self, conversation: Conversation) -> str:
         if conversation.turns:
             return html(transcript(conversation.turns, has_llm=self._has_llm))
         with shown_as_toast():
-            return html(welcome(is_empty=not self._library.values("book_title"), has_llm=self._has_llm))
+            return html(welcome(is_empty=not self._library.values("book"), has_llm=self._has_llm))
 
     async def _ask(self, question: str, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
         if not question.strip():
@@ -87,7 +92,7 @@ class ChatTab:
             if not shown or listed is not turn.result:
                 listed = turn.result
                 updates[self._sources] = self._list_sources(conversation, turn.preferences.show_hierarchy)
-            if (latest := self.show(conversation)) != shown:
+            if (latest := self._show(conversation)) != shown:
                 updates[self.transcript] = shown = latest
             if updates:
                 yield updates
@@ -105,7 +110,7 @@ class ChatTab:
     def _clear(self, conversation: Conversation) -> Updates:
         conversation.turns.clear()
         return {
-            self.transcript: self.show(conversation),
+            self.transcript: self._show(conversation),
             self._sources: self._list_sources(conversation, False),
             **self._enable(False),
         }

@@ -1,6 +1,7 @@
 """The Library tab: adding books, finding one, looking inside it, summarizing and removing it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -25,15 +26,19 @@ _REPORT_CLICKS = """element.addEventListener('click', event => {
     if (book) trigger('select', { book });
     if (page) trigger('expand', { page: Number(page) });
 });"""
+_QUIETLY: dict[str, Any] = {"show_progress": "hidden"}
+_LATEST = _QUIETLY | {"trigger_mode": "always_last"}  # By default, an event is dropped while its like is running.
 
 Updates = dict[Any, Any]
 Pending = tuple[Literal["remove", "summarize"], str, str | None]  # What, to which book, with which model.
 
 
 class LibraryTab:
+    """Replies arrive in any order, so the list and the book are each drawn by one event, from the latest state."""
+
     def __init__(self, librarian: Librarian, sidebar: Sidebar) -> None:
         self._librarian, self._library, self._sidebar = librarian, librarian.library, sidebar
-        self._chosen, self._pending, self._ended_job = gr.State(), gr.State(), gr.State()
+        self._chosen, self._pending, self._ended_job, self._read_at = (gr.State() for _ in range(4))
         self._lay_out_adding()
         with gr.Row(elem_id="shelves"):
             with gr.Column(scale=2, min_width=280):
@@ -46,10 +51,6 @@ class LibraryTab:
                 self._list = pane("books", p(".working")["Reading the list…"], js_on_load=_REPORT_CLICKS)
             with gr.Column(scale=3, min_width=320):
                 self._lay_out_book()
-        self._book_parts = [
-            *(self._chosen, self._heading, self._actions, self._contents),
-            *(self._pending, self._prompt, self._confirmation, self._confirm),
-        ]
         self._connect()
 
     def load_on(self, event: Callable[..., Dependency]) -> None:
@@ -57,11 +58,10 @@ class LibraryTab:
         self._watch_job_on(event)
 
     def _watch_job_on(self, event: Callable[..., Dependency]) -> None:
-        event(self._watch, None, [self._status, self._stop, self._ended_job], show_progress="hidden")
+        event(self._watch, None, [self._status, self._stop, self._ended_job], **_LATEST)
 
     def _refresh_on(self, event: Callable[..., Dependency]) -> None:
-        reread = event(self._reread, self._chosen, self._book_parts, show_progress="hidden")
-        reread.then(self._find, self._search, self._list, show_progress="hidden")
+        event(self._reread, None, self._read_at, **_LATEST)
 
     def _lay_out_adding(self) -> None:
         access = self._librarian.access
@@ -98,22 +98,24 @@ class LibraryTab:
         self._contents = pane("contents")
 
     def _connect(self) -> None:
-        quietly: dict[str, Any] = {"show_progress": "hidden"}
         fields = [self._uploads, self._path, self._domain]
-        adding = gr.on([self._add.click, self._path.submit], self._ingest, fields, self._uploads, **quietly)
+        adding = gr.on([self._add.click, self._path.submit], self._ingest, fields, self._uploads, **_QUIETLY)
         self._stop.click(lambda: self._librarian.jobs.stop())
 
-        self._search.change(self._find, self._search, self._list, trigger_mode="always_last", **quietly)
-        self._list.expand(self._turn_page, self._search, self._list, **quietly)
-        self._list.select(self._choose, None, self._book_parts, trigger_mode="always_last", **quietly).then(
+        book = [self._heading, self._actions, self._contents]
+        offer = [self._pending, self._prompt, self._confirmation, self._confirm]
+        gr.on([self._search.change, self._read_at.change], self._find, self._search, self._list, **_LATEST)
+        gr.on([self._chosen.change, self._read_at.change], self._open, self._chosen, book, **_LATEST)
+        self._list.expand(self._turn_page, self._search, self._list, **_QUIETLY)
+        self._list.select(self._choose, None, [self._chosen, *offer], **_LATEST).then(
             None, js="() => alexandria.reveal('book')"
         )
 
         model = self._sidebar.controls["model"]
-        self._write.click(self._offer_summary, [self._chosen, model], self._book_parts, **quietly)
-        self._remove.click(self._offer_removal, self._chosen, self._book_parts, **quietly)
-        self._cancel.click(self._withdraw, None, self._book_parts, **quietly)
-        confirming = self._confirm.click(self._carry_out, self._pending, self._book_parts, **quietly)
+        self._write.click(self._offer_summary, [self._chosen, model], offer, **_QUIETLY)
+        self._remove.click(self._offer_removal, self._chosen, offer, **_QUIETLY)
+        self._cancel.click(self._withdraw, None, offer, **_QUIETLY)
+        confirming = self._confirm.click(self._carry_out, self._pending, offer, **_QUIETLY)
         extracting = self._extract.click(self._start_extraction, self._chosen)
         for start in (adding, confirming, extracting):
             self._watch_job_on(start.success)
@@ -135,10 +137,10 @@ class LibraryTab:
             self._ended_job: job and job.id,
         }
 
-    def _reread(self, book_id: str | None) -> Updates:
+    def _reread(self) -> float:
         with shown_as_toast():
             self._librarian.reread_books()
-        return self._open(book_id) if book_id else self._withdraw()
+        return time.monotonic()
 
     def _find(self, words: str, page: int = 0) -> str:
         return html(book_list(self._librarian.find_books(words), page, is_search=bool(words.strip())))
@@ -147,9 +149,11 @@ class LibraryTab:
         return self._find(words, event.page)
 
     def _choose(self, event: gr.EventData) -> Updates:
-        return self._open(event.book)
+        return {self._chosen: event.book, **self._withdraw()}
 
-    def _open(self, book_id: str) -> Updates:
+    def _open(self, book_id: str | None) -> Any:
+        if book_id is None:
+            return gr.skip()
         with shown_as_toast():
             try:
                 book = self._library.book(book_id)
@@ -157,11 +161,9 @@ class LibraryTab:
             except UnknownBookError:  # It has been removed.
                 book, contents = None, None
         return {
-            self._chosen: book_id if book else None,
             self._heading: html(book_heading(book)),
             self._actions: gr.update(visible=book is not None),
             self._contents: html(contents),
-            **self._withdraw(),
         }
 
     def _offer_summary(self, book_id: str, model: str) -> Updates:

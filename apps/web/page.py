@@ -12,10 +12,7 @@ from .panes import html, pane
 from .sidebar import Sidebar
 from .views.health import health_page
 
-_UPLOAD_CLEANING_SECONDS = (
-    3600,
-    86_400,
-)  # How often Gradio's own copies are looked over, and at what age they go.
+_UPLOAD_CLEANING_SECONDS = (3600, 86_400)  # How often Gradio's own copies are looked over, and at what age they go.
 _LATENCIES = {
     "Whole search": "rag_total_latency_ms",
     "Finding matches": "rag_child_search_latency_ms",
@@ -47,15 +44,10 @@ def build_page(librarian: Librarian) -> gr.Blocks:
             with gr.Tab("Health") as health_tab:
                 health = pane("health", p(".working")["Checking…"])
 
-        page.load(sidebar.restore, None, sidebar.inputs, show_progress="hidden")
+        restoring = page.load(sidebar.restore, None, sidebar.inputs, show_progress="hidden")
         page.load(None, js="() => alexandria.foldSidebarIfNarrow()")
-        gr.on(
-            [page.load, chat_tab.select],
-            chat.show,
-            chat.conversation,
-            chat.transcript,
-            show_progress="hidden",
-        )
+        for event in (restoring.then, chat_tab.select):
+            event(chat.greet, chat.conversation, chat.transcript, show_progress="hidden")
         library.load_on(library_tab.select)
         health_tab.select(check_health, None, health, show_progress="hidden")
     # Gradio's default lets one person at a time use each control.
