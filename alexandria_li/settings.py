@@ -1,9 +1,22 @@
 """Settings: an argument wins over the environment, which wins over `.env`, which wins over the default."""
 
+import codecs
+import os
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_dir
-from pydantic import AliasChoices, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from alexandria_li.errors import UsageError
@@ -17,17 +30,36 @@ PassageSplitter = AnyCase[Literal["paragraph", "semantic"]]
 
 DEFAULT_COLLECTION = "alexandria"
 DEFAULT_EMBEDDING_MODEL = "all-MiniLM-L6-v2"
+OPENROUTER_HOST = "openrouter.ai"
+
+_ENV_FILE = Path(".env")
+_MODEL_NAMES = ("parent_embedding_model", "alexandria_embedding_model")
+
+
+def _checked_key(key: SecretStr) -> SecretStr:
+    if not ((text := key.get_secret_value()).isascii() and text.isprintable()):
+        raise ValueError("it has a line break or a character that no key has. Copy it again")
+    return key
+
+
+def _checked_url(url: str) -> str:
+    try:
+        return str(HttpUrl(url))
+    except ValidationError:
+        raise ValueError("it should be a URL such as http://localhost:11434/v1") from None
+
+
+_Key = Annotated[SecretStr, AfterValidator(_checked_key)]
+_Url = Annotated[str, AfterValidator(_checked_url)]
 
 
 class AlexandriaSettings(BaseSettings):
     """Each field is set by the variable of the same name in capitals, unless it names another."""
 
-    model_config = SettingsConfigDict(
-        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore", frozen=True
-    )
+    model_config = SettingsConfigDict(env_file=_ENV_FILE, env_ignore_empty=True, extra="ignore", frozen=True)
 
     alexandria_library: str = Field(default_factory=lambda: user_data_dir("alexandria", appauthor=False))
-    qdrant_api_key: SecretStr | None = None
+    qdrant_api_key: _Key | None = None
     alexandria_qdrant_timeout: int = Field(default=30, ge=1)
     alexandria_qdrant_retries: int = Field(default=2, ge=0, le=10)
     alexandria_qdrant_shards: int | None = Field(default=None, ge=1)
@@ -39,10 +71,10 @@ class AlexandriaSettings(BaseSettings):
         default_factory=lambda: user_data_dir("alexandria-migrations", appauthor=False)
     )
 
-    openrouter_api_key: SecretStr | None = None
+    openrouter_api_key: _Key | None = None
     alexandria_llm_model: str | None = None
-    alexandria_llm_base_url: str | None = Field(default=None, pattern=r"^https?://")
-    alexandria_llm_api_key: SecretStr | None = None
+    alexandria_llm_base_url: _Url | None = None
+    alexandria_llm_api_key: _Key | None = None
     alexandria_llm_context_window: int | None = Field(default=None, ge=512)
     alexandria_llm_max_tokens: int = Field(default=1500, ge=1)
     alexandria_llm_timeout: float = Field(default=120, gt=0)
@@ -60,23 +92,43 @@ class AlexandriaSettings(BaseSettings):
     alexandria_passage_splitter: PassageSplitter = "paragraph"
     alexandria_read_timeout: float = Field(default=400, gt=0)
 
-    parent_embedding_model: str = Field(
-        default=DEFAULT_EMBEDDING_MODEL,
-        validation_alias=AliasChoices("parent_embedding_model", "alexandria_embedding_model"),
-    )
+    parent_embedding_model: str = Field(default=DEFAULT_EMBEDDING_MODEL, validation_alias=AliasChoices(*_MODEL_NAMES))
     parent_store_full_text: bool = True
 
+    alexandria_web_password: SecretStr | None = None
+
     def __init__(self, **values: Any) -> None:
-        if unknown := values.keys() - type(self).model_fields.keys():
+        if unknown := values.keys() - type(self).model_fields.keys() - {*_MODEL_NAMES}:
             raise UsageError(f"There is no setting {min(unknown)!r}. See docs/cli.md for the list.")
         try:
-            super().__init__(**values)
+            super().__init__(_env_file_encoding=_encoding_of(_ENV_FILE), **values)
         except ValidationError as error:
             raise explain_invalid(error, capitals=True) from None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _tidied(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A path is its text, spaces around a value do not count, and a blank value is none."""
+        texts = {name: str(each).strip() for name, each in values.items() if isinstance(each, str | os.PathLike)}
+        return {name: value for name, value in (values | texts).items() if value != ""}
+
     @property
     def has_llm(self) -> bool:
-        return bool(self.openrouter_api_key or self.alexandria_llm_api_key or self.alexandria_llm_base_url)
+        """OpenRouter needs a key, and any other server only its address."""
+        host = urlsplit(self.alexandria_llm_base_url or "").hostname or OPENROUTER_HOST
+        return bool(self.openrouter_api_key or self.alexandria_llm_api_key) or host != OPENROUTER_HOST
+
+
+def _encoding_of(file: Path) -> str:
+    """PowerShell writes UTF-16, and an old editor may have put a comment in its own code page."""
+    content = file.read_bytes() if file.is_file() else b""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return "latin-1"
+    return "utf-8-sig"
 
 
 def explain_invalid(error: ValidationError, *, capitals: bool = False) -> UsageError:
@@ -85,5 +137,6 @@ def explain_invalid(error: ValidationError, *, capitals: bool = False) -> UsageE
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
         return UsageError(f"There is no option {name!r}. See docs/python.md for the list.")
-    rule = problem["msg"].replace("Input should", "it should").replace("String should", "it should")
-    return UsageError(f"{name.upper() if capitals else name} cannot be {problem['input']!r}: {rule}.")
+    rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    value = "used" if name.endswith(("_key", "_password")) else repr(problem["input"])
+    return UsageError(f"{name.upper() if capitals else name} cannot be {value}: {rule}.")

@@ -11,16 +11,16 @@ import openai
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.llms import LLM, LLMMetadata
 from llama_index.llms.openrouter import OpenRouter
-from pydantic import Field, SecretStr
+from pydantic import Field
 
-from alexandria_li.settings import AlexandriaSettings
+from alexandria_li.settings import OPENROUTER_HOST, AlexandriaSettings
 
-OPENROUTER_URL = "https://openrouter.ai/api/v1"
+OPENROUTER_URL = f"https://{OPENROUTER_HOST}/api/v1"
 DEFAULT_LLM_MODEL = "google/gemini-3.1-flash-lite"
 
 _DEFAULT_TEMPERATURE = 0.3
 _ASSUMED_WINDOW = {"openrouter": 32_768, "other": 4096}  # When a server does not say; Ollama's default.
-_HOSTS_FOR_OPENROUTER_KEY = ("openrouter.ai", "localhost", "127.0.0.1", "::1")
+_HOSTS_FOR_OPENROUTER_KEY = (OPENROUTER_HOST, "localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -61,16 +61,16 @@ def load_llm(
 ) -> LLM | None:
     """The language model that the settings describe, or None if they describe none."""
     settings = settings or AlexandriaSettings()
+    if not settings.has_llm:
+        return None
     url = (settings.alexandria_llm_base_url or OPENROUTER_URL).rstrip("/")
     host = urlsplit(url).hostname
-    is_openrouter = host == "openrouter.ai"
+    is_openrouter = host == OPENROUTER_HOST
     secret = settings.alexandria_llm_api_key
     if secret is None and host in _HOSTS_FOR_OPENROUTER_KEY:
         secret = settings.openrouter_api_key
-    if secret is None and is_openrouter:
-        return None
     # Never empty, or the client would send OPENAI_API_KEY in its place.
-    key = (secret or SecretStr("none")).get_secret_value().strip() or "none"
+    key = secret.get_secret_value() if secret else "none"
 
     model = model or settings.alexandria_llm_model
     if model is None and not is_openrouter and len(cards := _model_cards(url, key)) == 1:

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from alexandria_li import UsageError
+from alexandria_li import AlexandriaSettings, UsageError
 
 PASSWORD_VARIABLE = "ALEXANDRIA_WEB_PASSWORD"
 
@@ -93,9 +92,8 @@ class Guard:
 
 def configured_password() -> str | None:
     """From the environment or `.env`, and never an argument, which other users of the machine could see."""
-    return (
-        os.environ.get(PASSWORD_VARIABLE) or dotenv_values(".env", encoding="utf-8-sig").get(PASSWORD_VARIABLE) or None
-    )
+    password = AlexandriaSettings().alexandria_web_password
+    return password.get_secret_value() if password else None
 
 
 def credentials(authorization: str | None) -> tuple[str, str]:
