@@ -1,8 +1,13 @@
 from .answers.chat import AlexandriaChatEngine as AlexandriaChatEngine
+from .answers.citations import find_citations as find_citations
 from .answers.engine import AlexandriaQueryEngine as AlexandriaQueryEngine
 from .answers.engine import Draft as Draft
 from .answers.result import RAGResult as RAGResult
 from .errors import AlexandriaError as AlexandriaError
+from .errors import LLMError as LLMError
+from .errors import ModelError as ModelError
+from .errors import ReadError as ReadError
+from .errors import StoreError as StoreError
 from .errors import UnknownBookError as UnknownBookError
 from .errors import UsageError as UsageError
 from .functions import assemble_hierarchical_context as assemble_hierarchical_context

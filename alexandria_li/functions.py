@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pydantic import SecretStr
-
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.answers.searching import EMPTY_LIBRARY
+from alexandria_li.arguments import listed, named
 from alexandria_li.errors import ModelError, StoreError
 from alexandria_li.library import Library, Paths
 from alexandria_li.nodes import Payload
@@ -13,8 +13,7 @@ from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.budget import Budget, assemble
 from alexandria_li.retrieval.pieces import chapter_maps, located
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.opening import as_library_store, open_store
+from alexandria_li.stores.opening import as_library_store
 from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
 
 NO_LLM = "No language model is set up. Set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local server."
@@ -41,9 +40,7 @@ def perform_rag_query(
     temperature: float = 0.7,
 ) -> RAGResult:
     """Search the configured library, or the Qdrant server at `host`. If that fails, `error` says why."""
-    settings = AlexandriaSettings()
-    if openrouter_api_key:
-        settings = settings.model_copy(update={"openrouter_api_key": SecretStr(openrouter_api_key)})
+    settings = AlexandriaSettings(openrouter_api_key=openrouter_api_key) if openrouter_api_key else AlexandriaSettings()
     options: dict[str, Any] = {
         "limit": limit,
         "domain": domain_filter,
@@ -71,16 +68,18 @@ def perform_rag_query(
 
 def fetch_parent_chunks(child_ids: Iterable[str], collection_name: str, client: Any) -> dict[str, Payload]:
     """The chapters of these passages, by id. `client` is a `QdrantClient` or a `Library`."""
-    store = _store(client, collection_name)
-    children = store.payloads([str(each) for each in child_ids], ["parent_id"])
+    store = _library(client, collection_name).store
+    children = store.payloads([named(each) for each in listed(child_ids)], ["parent_id"])
     return fetch_chapters(store, (child["parent_id"] for child in children.values() if child.get("parent_id")))
 
 
 def fetch_sibling_chunks(
-    parent_id: str, center_sequence: int, window: int, collection_name: str, client: Any
+    parent_id: str | None, center_sequence: int, window: int, collection_name: str, client: Any
 ) -> list[Payload]:
     """Up to `window` passages either side of the centre, in order, without the centre itself."""
-    return fetch_siblings(_store(client, collection_name), parent_id, center_sequence, window)
+    if not parent_id:  # A legacy chunk has no chapter.
+        return []
+    return fetch_siblings(_library(client, collection_name).store, named(parent_id), center_sequence, window)
 
 
 def assemble_hierarchical_context(
@@ -105,7 +104,11 @@ def assemble_hierarchical_context(
 
 def health_check_hierarchical(collection_name: str = DEFAULT_COLLECTION, client: Any = None) -> dict[str, Any]:
     """The hierarchy check of a collection in the configured library, or behind `client`."""
-    return Library(_store(client, collection_name)).health()
+    library = _library(client, collection_name)
+    report = library.health()
+    if not library.exists:  # A mistyped name must not pass for a collection without faults.
+        report["warnings"].append(EMPTY_LIBRARY.format(library.location))
+    return report
 
 
 def migrate_collection(
@@ -118,7 +121,7 @@ def migrate_collection(
     client: Any = None,
 ) -> dict[str, Any]:
     """Migrate a collection's legacy chunks. Their files are in `sources`, or ALEXANDRIA_MIGRATION_SOURCES."""
-    library = client if isinstance(client, Library) else Library(_store(client, collection_name))
+    library = _library(client, collection_name)
     return library.migrate(
         sources, priority_books=priority_books or (), batch_size=batch_size, dry_run=dry_run
     ).to_dict()
@@ -132,15 +135,14 @@ def retrieve_context(
     client: Any = None,
 ) -> list[Payload]:
     """Summaries and text from all levels under a book or summary id, in reading order."""
-    library = client if isinstance(client, Library) else Library(_store(client, collection_name))
-    return library.retrieve_context(node_id, query, token_budget)
+    return _library(client, collection_name).retrieve_context(node_id, query, token_budget)
 
 
-def _store(client: Any, collection: str) -> PointStore:
+def _library(client: Any, collection: str) -> Library:
+    """A `Library` brings its own collection."""
     if client is None:
-        settings = AlexandriaSettings()
-        return open_store(settings.alexandria_library, collection, settings)
-    return client.store if isinstance(client, Library) else as_library_store(client, collection)
+        return Library.open(collection=collection)
+    return client if isinstance(client, Library) else Library(as_library_store(client, collection))
 
 
 def _server_url(host: str | None, port: int) -> str | None:

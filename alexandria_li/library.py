@@ -1,45 +1,41 @@
 """`Library`: opens a store and composes the LlamaIndex components around it."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
-from llama_index.core.llms import LLM, ChatMessage
+from llama_index.core.llms import LLM
 
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
+from alexandria_li.answers.prompts import History
 from alexandria_li.answers.quotes import find_quote
 from alexandria_li.answers.result import RAGResult
-from alexandria_li.errors import UnknownBookError
+from alexandria_li.answers.searching import calls_llm
+from alexandria_li.arguments import listed, named
 from alexandria_li.models.embedders import load_embedder
 from alexandria_li.nodes import Payload
+from alexandria_li.operations import catalog
 from alexandria_li.operations.health import check_health
-from alexandria_li.operations.ingest.builders import Builder, LocalBuilder
-from alexandria_li.operations.ingest.planning import Policy, recipe_of
 from alexandria_li.operations.ingest.report import IngestReport, OnProgress
-from alexandria_li.operations.ingest.run import Ingest
-from alexandria_li.operations.ingest.sources import CalibreSelection, survey
-from alexandria_li.operations.migration.backups import Backups
+from alexandria_li.operations.ingest.sources import CalibreSelection
 from alexandria_li.operations.migration.options import MigrationOptions
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
-from alexandria_li.operations.migration.rollback import rollback
-from alexandria_li.operations.migration.run import migrate
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
+from alexandria_li.operations.workshop import Workshop
 from alexandria_li.options import Scope
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.browsing import retrieve_context, summaries_of
 from alexandria_li.pyramid.building import SummaryReport, summarize
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores import manifest
 from alexandria_li.stores.header import check_model, read_header
 from alexandria_li.stores.names import find_book
 from alexandria_li.stores.opening import as_library_store, open_store
-from alexandria_li.stores.texts import list_chapters, with_full_text
+from alexandria_li.stores.texts import list_chapters
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -115,6 +111,10 @@ class Library:
 
         return load_llm(self.settings, model=model, temperature=temperature)
 
+    @property
+    def _workshop(self) -> Workshop:
+        return Workshop(self.store, self.settings, lambda: self.embed_model)
+
     # Adding and removing books
 
     def ingest(
@@ -137,15 +137,14 @@ class Library:
         its domain. `prune` removes books that have gone from these folders. `force` rebuilds unchanged ones.
         `scheduler` is the address of a Dask cluster on which to build the books.
         """
-        selection = CalibreSelection(_listed(tags), _listed(authors), _listed(calibre_ids))
-        found = survey(_listed(paths), selection)
-        parser, builder = self._equip(scheduler)
-        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force)
-        return Ingest(self.store, builder, policy, self.embed_model.model_name, on_progress).run(found, prune=prune)
+        selection = CalibreSelection(listed(tags), listed(authors), listed(calibre_ids))
+        return self._workshop.ingest(
+            listed(paths), selection, domain, tag_domains, scheduler, on_progress, prune=prune, force=force
+        )
 
     def remove(self, book: str) -> Payload:
         """Remove the book with this id or whole title, and return its manifest entry."""
-        return remove(self.store, book)
+        return remove(self.store, named(book))
 
     def summarize(
         self, book: str, *, llm: LLM | None = None, extractive: bool = False, **options: Any
@@ -153,14 +152,6 @@ class Library:
         """Build the book's pyramid: written by the language model if there is one, and otherwise extracted."""
         writer = None if extractive else llm or self.llm
         return summarize(self.store, self.book(book), self.embed_model, writer, **options)
-
-    def _equip(self, scheduler: str | None) -> tuple[HierarchyNodeParser, Builder]:
-        parser = self.as_node_parser()
-        if not scheduler:
-            return parser, LocalBuilder(parser, self.settings)
-        from alexandria_li.operations.ingest.cluster import ClusterBuilder  # Dask is an extra.
-
-        return parser, ClusterBuilder(scheduler, parser, self.settings)
 
     # Moving and migrating
 
@@ -197,65 +188,57 @@ class Library:
         """
         options = MigrationOptions(
             dry_run=dry_run,
-            priority_books=_listed(priority_books),
+            priority_books=listed(priority_books),
             order=order,
             use_counts=use_counts or {},
             batch_size=batch_size,
             limit=limit,
             min_overlap=min_overlap,
         )
-        configured = filter(None, self.settings.alexandria_migration_sources.split(os.pathsep))
-        paths = _listed(configured if sources is None else sources)
-        return migrate(self.store, self.settings, paths, options, lambda: self._equip(scheduler), on_progress)
+        return self._workshop.migrate(None if sources is None else listed(sources), options, scheduler, on_progress)
 
     def rollback(self, books: str | Iterable[str] | None, *, dry_run: bool = False) -> list[Payload]:
         """Put back the legacy chunks of the migrated books with these titles or ids, or with None, of all."""
-        return rollback(self.store, self._backups, None if books is None else _listed(books), dry_run=dry_run)
+        return self._workshop.rollback(None if books is None else listed(books), dry_run=dry_run)
 
     def migrated_ids(self) -> Iterator[tuple[str, list[str]]]:
         """Each migrated chunk's id, and the ids of the passages that hold its text, by how much of it."""
-        return (pair for _, record in self._backups.records() for pair in record.ids.items())
-
-    @property
-    def _backups(self) -> Backups:
-        return Backups(self.settings.alexandria_migration_backups, self.store)
+        return self._workshop.migrated_ids()
 
     # Asking
 
-    def search(self, question: str, **options: Any) -> RAGResult:
+    def search(self, question: str, *, llm: LLM | None = None, **options: Any) -> RAGResult:
         """The best context for the question. docs/python.md lists the options."""
-        needs_llm = any(options.get(stage) for stage in ("multi_query", "hyde", "enable_reranking"))
-        llm = options.pop("llm", None) or (self.llm if needs_llm else None)
-        return AlexandriaQueryEngine(self.store, self.embed_model, llm, settings=self.settings, **options).search(
-            question
-        )
+        return self._engine(llm or (self.llm if calls_llm(options) else None), options).search(question)
 
-    def ask(self, question: str, *, history: Sequence[ChatMessage] = (), **options: Any) -> RAGResult:
+    def ask(self, question: str, *, history: History = (), **options: Any) -> RAGResult:
         """`search`, and an answer if there is a language model."""
         return self.as_query_engine(**options).ask(question, history)
 
-    async def aask(self, question: str, *, history: Sequence[ChatMessage] = (), **options: Any) -> RAGResult:
+    async def aask(self, question: str, *, history: History = (), **options: Any) -> RAGResult:
         return await self.as_query_engine(**options).aask(question, history)
 
-    def quote(self, text: str, *, limit: int = 20, **scope: Any) -> list[Payload]:
+    def quote(self, text: str, *, limit: int | None = 20, **scope: Any) -> list[Payload]:
         """The places where these exact words occur, each with its citation."""
         return find_quote(self.store, text, Scope(**scope), limit)
 
     def retrieve_context(self, node_id: str, query: str, token_budget: int = 2000) -> list[Payload]:
         """Summaries and text from all levels under a book or a summary, in reading order."""
-        return retrieve_context(self.store, self.embed_model, node_id, query, token_budget)
+        return retrieve_context(self.store, self.embed_model, named(node_id), query, token_budget)
 
     # Looking inside
 
     def books(self) -> list[Payload]:
         """The manifest entries, by title."""
-        return sorted(
-            manifest.entries(self.store), key=lambda entry: (entry["book_title"].casefold(), entry["book_id"])
-        )
+        return catalog.books(self.store)
+
+    def legacy_books(self) -> list[Payload]:
+        """The `book_title` and the number of `legacy_chunks` of each book that is stored as those."""
+        return catalog.legacy_books(self.store)
 
     def book(self, book: str) -> Payload:
         """The manifest entry of the one book with this id, this title or these words in its title."""
-        return find_book(self.store, book)
+        return find_book(self.store, named(book))
 
     def chapters(self, book: str) -> list[Payload]:
         """A stored book's chapters in reading order, without their text."""
@@ -267,14 +250,11 @@ class Library:
 
     def node(self, node_id: str) -> Payload:
         """The payload of any node. A chapter or a section comes with its `full_text`."""
-        found = list(self.store.payloads([node_id]).values())
-        if not found:
-            raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
-        return with_full_text(self.store, found)[0]
+        return catalog.node(self.store, named(node_id))
 
     def values(self, field: str) -> list[str]:
-        """The values that a filter can take: of `book_title`, `author`, `domain`, `language` or `tags`."""
-        return sorted(self.store.distinct(field), key=str.casefold)
+        """The values that a filter can take, such as `author` or `tag`."""
+        return catalog.values(self.store, field)
 
     def health(self) -> dict[str, Any]:
         return check_health(self.store)
@@ -282,26 +262,18 @@ class Library:
     # As LlamaIndex components
 
     def as_node_parser(self) -> HierarchyNodeParser:
-        return HierarchyNodeParser(
-            embed_model=self.embed_model,
-            strategy=self.settings.chapter_detection_strategy,
-            fallback_tokens=self.settings.chapter_fallback_token_count,
-            min_chapter_tokens=self.settings.chapter_min_size_tokens,
-            all_matter=self.settings.alexandria_index_all_matter,
-            splitter=self.settings.alexandria_passage_splitter,
-            flat=not self.settings.hierarchy_enabled,
-        )
+        return self._workshop.node_parser()
 
     def as_retriever(self, **options: Any) -> HierarchicalRetriever:
         return HierarchicalRetriever(self.store, self.embed_model, **options)
 
     def as_query_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaQueryEngine:
-        return AlexandriaQueryEngine(self.store, self.embed_model, llm or self.llm, settings=self.settings, **options)
+        return self._engine(llm or self.llm, options)
 
-    def as_chat_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaChatEngine:
-        return AlexandriaChatEngine(self.as_query_engine(llm, **options))
+    def as_chat_engine(
+        self, llm: LLM | None = None, *, chat_history: History = (), **options: Any
+    ) -> AlexandriaChatEngine:
+        return AlexandriaChatEngine(self.as_query_engine(llm, **options), chat_history)
 
-
-def _listed(given: Any) -> list[Any]:
-    """One value is taken for a list of one, and not for a list of its letters."""
-    return [given] if isinstance(given, str | Path | int) else list(given)
+    def _engine(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:
+        return AlexandriaQueryEngine(self.store, self.embed_model, llm, **{"settings": self.settings, **options})

@@ -1,15 +1,14 @@
 """`AlexandriaChatEngine`: the query engine with a memory."""
 
-from collections.abc import AsyncGenerator, Generator, Sequence
+from collections.abc import AsyncGenerator, Generator
 
 from llama_index.core.chat_engine.types import AgentChatResponse, BaseChatEngine, StreamingAgentChatResponse
 from llama_index.core.llms import ChatMessage, ChatResponse, MessageRole
 from llama_index.core.tools import ToolOutput
 
 from alexandria_li.answers.engine import AlexandriaQueryEngine, Draft
+from alexandria_li.answers.prompts import History, as_messages
 from alexandria_li.answers.result import RAGResult
-
-History = list[ChatMessage] | None
 
 
 class AlexandriaChatEngine(BaseChatEngine):
@@ -18,9 +17,9 @@ class AlexandriaChatEngine(BaseChatEngine):
     `last_result` is the `RAGResult` of the latest turn.
     """
 
-    def __init__(self, query_engine: AlexandriaQueryEngine, chat_history: Sequence[ChatMessage] = ()) -> None:
+    def __init__(self, query_engine: AlexandriaQueryEngine, chat_history: History = ()) -> None:
         self._engine = query_engine
-        self._history = list(chat_history)
+        self._history = as_messages(chat_history)
         self.last_result: RAGResult | None = None
 
     @property
@@ -74,7 +73,7 @@ class AlexandriaChatEngine(BaseChatEngine):
 
     def _adopt(self, chat_history: History) -> list[ChatMessage]:
         if chat_history is not None:
-            self._history = list(chat_history)
+            self._history = as_messages(chat_history)
         return self.chat_history
 
     def _respond(self, message: str, draft: Draft) -> AgentChatResponse:

@@ -21,10 +21,10 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from alexandria_li.answers.checks import check_answer
 from alexandria_li.answers.followups import standalone_question
-from alexandria_li.answers.prompts import build_messages, recent_history, room_for_context
+from alexandria_li.answers.prompts import History, as_messages, build_messages, recent_history, room_for_context
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.searching import Searcher
-from alexandria_li.errors import LLMError
+from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models import completion
 from alexandria_li.models.completion import Reply
 from alexandria_li.models.onnx import OnnxEmbedding
@@ -55,7 +55,7 @@ class Draft:
 class AlexandriaQueryEngine(BaseQueryEngine):
     """With `llm=None` it responds with the cited passages. `options` are those of `Library.search`.
 
-    A response's `metadata["result"]` is the `RAGResult`.
+    `similarity_top_k` is LlamaIndex's name for `limit`. A response's `metadata["result"]` is the `RAGResult`.
     """
 
     def __init__(
@@ -65,6 +65,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         llm: LLM | None = None,
         *,
         streaming: bool = False,
+        similarity_top_k: int | None = None,
         node_postprocessors: Sequence[BaseNodePostprocessor] = (),
         tokenizer: Tokenizer | None = None,
         settings: AlexandriaSettings | None = None,
@@ -72,9 +73,11 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         **options: Any,
     ) -> None:
         super().__init__(callback_manager or CallbackManager([]))
+        if isinstance(llm, str):
+            raise UsageError(f"llm cannot be a name. Pass a LlamaIndex LLM, such as library.load_llm({llm!r}).")
         self.llm, self.streaming = llm, streaming
         self._settings = settings or AlexandriaSettings()
-        self.options = SearchOptions.resolve(self._settings, **options)
+        self.options = SearchOptions.resolve(self._settings, **{"limit": similarity_top_k, **options})
         self._searcher = Searcher(
             as_library_store(vector_store),
             embed_model or OnnxEmbedding(),
@@ -87,22 +90,22 @@ class AlexandriaQueryEngine(BaseQueryEngine):
     def search(self, question: str) -> RAGResult:
         return self._searcher.search(check_question(question), self.options)[0]
 
-    def ask(self, question: str, history: Sequence[ChatMessage] = ()) -> RAGResult:
+    def ask(self, question: str, history: History = ()) -> RAGResult:
         return self.answer(self.draft(question, history)).result
 
-    async def aask(self, question: str, history: Sequence[ChatMessage] = ()) -> RAGResult:
+    async def aask(self, question: str, history: History = ()) -> RAGResult:
         return (await self.aanswer(await self.adraft(question, history))).result
 
-    def draft(self, question: str, history: Sequence[ChatMessage] = ()) -> Draft:
+    def draft(self, question: str, history: History = ()) -> Draft:
         """Search, within what the model's window can take. Pass the draft to `answer` or `stream`."""
-        question = check_question(question)
-        asked = [message.content or "" for message in history if message.role == MessageRole.USER]
+        question, earlier = check_question(question), as_messages(history)
+        asked = [message.content or "" for message in earlier if message.role == MessageRole.USER]
         wanted = standalone_question(question, asked)
         if self.llm is None:
             return Draft(*self._searcher.search(wanted, self.options))
 
-        history = recent_history(history, self.llm)
-        room, budget = room_for_context(self.llm, question, history), self.options.max_context_tokens
+        earlier = recent_history(earlier, self.llm)
+        room, budget = room_for_context(self.llm, question, earlier), self.options.max_context_tokens
         fits = room >= min(budget, _LEAST_USEFUL_CONTEXT)
         options = self.options.model_copy(update={"max_context_tokens": min(room, budget) if fits else budget})
         draft = Draft(*self._searcher.search(wanted, options))
@@ -114,10 +117,10 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             return draft
         if room < budget:
             draft.result.warnings.append(f"{window} leaves room for {room:,} tokens of context, not {budget:,}.")
-        draft.messages = build_messages(question, draft.result.context, history)
+        draft.messages = build_messages(question, draft.result.context, earlier)
         return draft
 
-    async def adraft(self, question: str, history: Sequence[ChatMessage] = ()) -> Draft:
+    async def adraft(self, question: str, history: History = ()) -> Draft:
         return await asyncio.to_thread(self.draft, question, history)
 
     def answer(self, draft: Draft) -> Draft:

@@ -1,10 +1,13 @@
 """The one prompt behind an answer, and how much context a model has room for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from llama_index.core.llms import LLM, ChatMessage, MessageRole
 
 from alexandria_li.models.tokens import count_tokens, first_tokens
+
+History = Iterable[ChatMessage | Mapping[str, Any]] | None
 
 SYSTEM_PROMPT = """\
 You answer questions about the user's library, using only the numbered sources that you are given.
@@ -22,6 +25,14 @@ _HISTORY_SHARE = 0.15  # Of the model's window.
 _MESSAGE_TOKENS = 400
 _TOKENIZER_MARGIN = 0.85  # The model's own tokenizer may need more tokens for a text than ours does.
 _USUAL_ANSWER_TOKENS = 1000
+
+
+def as_messages(history: History) -> list[ChatMessage]:
+    """A message may be a dict of `role` and `content`, as chat interfaces keep them."""
+    return [
+        ChatMessage(role=each["role"], content=each["content"]) if isinstance(each, Mapping) else each
+        for each in history or ()
+    ]
 
 
 def build_messages(question: str, context: str, history: Sequence[ChatMessage] = ()) -> list[ChatMessage]:

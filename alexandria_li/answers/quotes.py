@@ -26,9 +26,9 @@ _SURROUNDING_CHARACTERS = 120
 _CUT_FIRST_WORD, _CUT_LAST_WORD = re.compile(r"^\S{0,25}\s"), re.compile(r"\s\S{0,25}\Z")
 
 
-def find_quote(store: PointStore, text: str, scope: Scope, limit: int = 20) -> list[Payload]:
+def find_quote(store: PointStore, text: str, scope: Scope, limit: int | None) -> list[Payload]:
     """Up to `limit` places where the words stand, by book and in reading order."""
-    if limit < 1:
+    if limit is not None and limit < 1:
         raise UsageError(f"limit cannot be {limit!r}: it should be at least 1.")
     if len(text) > MAX_QUESTION_CHARACTERS:
         raise UsageError(

@@ -1,6 +1,6 @@
 """One search, from question to assembled context: retrieve, rerank, expand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -12,17 +12,18 @@ from alexandria_li import metrics
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.notices import collecting, warn
-from alexandria_li.options import SearchOptions
+from alexandria_li.options import Scope, SearchOptions
 from alexandria_li.pyramid.routing import with_summaries
 from alexandria_li.retrieval.budget import ASSURED_MATCHES
 from alexandria_li.retrieval.expander import ContextExpander, citation_nodes
 from alexandria_li.retrieval.expansion import Expansion
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
+from alexandria_li.retrieval.scope import scope_filter
 from alexandria_li.retrieval.stages import LLMFor, rerankers, with_query_stages
 from alexandria_li.stores.vector_store import LibraryStore
 
 NOTHING_FOUND = "The library has nothing on this."
-EMPTY_LIBRARY = "The library is empty. Add books with `alexandria ingest PATH`."
+EMPTY_LIBRARY = "There is no library at {} yet. Add books with `alexandria ingest PATH`."
 
 _MIN_CANDIDATES = 30
 _TOKENS_PER_CANDIDATE = 150  # A little under a usual passage, so that matches alone could fill the budget.
@@ -53,8 +54,9 @@ class Searcher:
                     matches = stage.postprocess_nodes(matches, query)
                 reranked = any(match.metadata.get("reranked_by") for match in matches)
                 matches = [match for match in matches if (match.score or 0.0) >= options.threshold]
-                matches = with_summaries(matches, query, self.store, options)
-                expansion = self._expander(options).expand(matches)
+                expander = self._expander(options)
+                matches = with_summaries(matches, query, self.store, options, expander)
+                expansion = expander.expand(matches)
             self._explain_gaps(matches, expansion, options)
 
         result = _result(question, options, expansion)
@@ -85,14 +87,28 @@ class Searcher:
         )
 
     def _explain_gaps(self, matches: Sequence[NodeWithScore], expansion: Expansion, options: SearchOptions) -> None:
-        if not matches:
-            warn(EMPTY_LIBRARY if self.store.dimension is None else NOTHING_FOUND)
+        if not matches and self.store.dimension is None:
+            warn(EMPTY_LIBRARY.format(self.store.location))
+        elif not matches:
+            for message in (NOTHING_FOUND, *self._filters_that_exclude_all(options)):
+                warn(message)
         elif not expansion.results:
             warn(f"No sentence of any match fits in {options.max_context_tokens} tokens. Raise the budget.")
         runbooks = {key for key, chapter in expansion.chapters.items() if chapter.get("is_runbook")}
         for result in expansion.results:
             if result["section_complete"] is False and result["parent_id"] in runbooks:
                 warn(f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all.")
+
+    def _filters_that_exclude_all(self, scope: Scope) -> Iterator[str]:
+        """A mistyped filter would otherwise pass for a gap in the library."""
+        for name, wanted in scope.scope().items():
+            if not self.store.first(scope_filter(self.store, Scope(**{name: wanted})), ()):
+                yield f"No book has the {name} {' or '.join(map(repr, wanted))}. Check that filter, or leave it out."
+
+
+def calls_llm(options: Mapping[str, object]) -> bool:
+    """Whether a search with these options has a stage that needs the language model."""
+    return any(options.get(stage) for stage in ("multi_query", "hyde", "enable_reranking"))
 
 
 def _candidate_count(options: SearchOptions, will_rerank: bool) -> int:

@@ -45,7 +45,11 @@ _BOOKS = any_of(manifest.COMMITTED, APEXES)  # A book that a pipeline stored has
 
 
 def with_summaries(
-    matches: list[NodeWithScore], query: QueryBundle, store: PointStore, options: SearchOptions
+    matches: list[NodeWithScore],
+    query: QueryBundle,
+    store: PointStore,
+    options: SearchOptions,
+    expander: ContextExpander,
 ) -> list[NodeWithScore]:
     """For a broad question, the matches with summaries and supporting passages. For any other, the matches."""
     if not options.summaries or options.context_mode == "precise" or not query.embedding:
@@ -67,7 +71,7 @@ def with_summaries(
             return matches
         given = {match.node_id: match for match in matches}
         nodes = [given.get(passage["id"]) or _as_node(passage, options) for passage in passages]
-        return _each_sentence_once(store, summaries, nodes, options)
+        return _each_sentence_once(expander, summaries, nodes, options)
 
 
 def _subject(
@@ -167,19 +171,18 @@ def _for_shelf(
 
 
 def _each_sentence_once(
-    store: PointStore, summaries: list[Payload], passages: list[NodeWithScore], options: SearchOptions
+    expander: ContextExpander, summaries: list[Payload], passages: list[NodeWithScore], options: SearchOptions
 ) -> list[NodeWithScore]:
     """Extracts give up the sentences that the passages will bring, which only expanding them can tell.
 
     That leaves room for more of the chapters, so it is done until nothing changes.
     """
-    settings = options.model_dump(include={"context_mode", "max_context_tokens", "sibling_window", "limit"})
     summaries = without_repeats(summaries)
     while True:
         nodes = [*(_as_node(summary, options) for summary in summaries), *passages]
         if not passages or not any(map(is_extract, summaries)):
             return nodes
-        runs = ContextExpander(store, **settings).expand(nodes).citations
+        runs = expander.expand(nodes).citations
         fewer = without_repeats(summaries, (run["text"] for run in runs if run["kind"] != "summary"))
         if fewer == summaries:
             return nodes

@@ -86,6 +86,12 @@ def test_a_broad_question_gets_summaries_and_passages_from_end_to_end(summarised
     assert max(map(context.count, sentences)) == 1
 
 
+def test_an_extract_repeats_no_sentence_under_the_callers_tokenizer(summarised):
+    context = " ".join(summarised.search(ABOUT, max_context_tokens=5000, tokenizer=str.split).context.split())
+    sentences = {line for summary in summarised.summaries("scour") for line in summary["text"].splitlines()}
+    assert max(map(context.count, sentences)) == 1
+
+
 def test_a_tiny_budget_gets_a_thinned_apex_that_says_so(summarised):
     result = summarised.search(ABOUT, max_context_tokens=400)
     assert summaries_in(result)[0]["text"].endswith("[truncated]") and result.total_context_tokens <= 400
