@@ -7,6 +7,7 @@ from pathlib import Path
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.errors import ModelError
+from alexandria_li.models.hub import hub_answers
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
@@ -30,7 +31,7 @@ def load_embedder(name: str = DEFAULT_EMBEDDING_MODEL) -> BaseEmbedding:
         return OnnxEmbedding()
     if folder.is_dir() and any(folder.rglob("*.onnx")) and not (folder / "modules.json").exists():
         return OnnxEmbedding(model_name=str(folder))
-    return _load_huggingface(name)
+    return _load_huggingface(str(folder) if folder.is_dir() else name)
 
 
 def model_key(name: str) -> str:
@@ -58,7 +59,7 @@ def _load_huggingface(name: str) -> BaseEmbedding:
         from llama_index.embeddings.huggingface import HuggingFaceEmbedding
     except ImportError as error:
         raise ModelError(
-            f"The embedding model {name!r} needs PyTorch. Install the extra: pip install '.[huggingface]'"
+            f"The embedding model {name!r} needs PyTorch. Run: pip install 'alexandria-li[huggingface]'"
         ) from error
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -71,6 +72,7 @@ def _load_huggingface(name: str) -> BaseEmbedding:
             embed_batch_size=64,
             query_instruction="query: " if is_e5 else None,
             text_instruction="passage: " if is_e5 else None,
+            local_files_only=Path(name).is_dir() or not hub_answers(name),
         )
     except (OSError, ValueError) as error:
         raise ModelError(

@@ -17,7 +17,7 @@ def model_file(model: str, name: str) -> Path | None:
         cached = try_to_load_from_cache(model, name)
         if cached is not None:  # Anything but a path records that the hub has no such file.
             return Path(cached) if isinstance(cached, str) else None
-        return Path(hf_hub_download(model, name))
+        return Path(hf_hub_download(model, name, local_files_only=not hub_answers(model, name)))
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise ModelError(
             f"There is no model {model!r}. Give a Hugging Face name (owner/model) or a model's folder."
@@ -29,3 +29,17 @@ def model_file(model: str, name: str) -> Path | None:
             f"The model {model!r} could not be downloaded from huggingface.co. "
             "Connect once so that it is cached, or set ALEXANDRIA_EMBEDDING_MODEL to a folder that holds it."
         ) from error
+
+
+def hub_answers(model: str, name: str = "config.json") -> bool:
+    """One request, with no retry. Without a network, a download would retry for half a minute for each file."""
+    from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
+
+    url = hf_hub_url(model, name)
+    try:
+        get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    except errors.HfHubHTTPError:
+        return True  # A refusal is an answer, which the download knows how to take.
+    except Exception:  # Its class depends on which HTTP client this version of the hub's package uses.
+        return False
+    return True
