@@ -57,7 +57,7 @@ def stream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> Iterator[
     """Yield the reply's pieces while gathering them in `reply`."""
     for attempt in Retrying(**_retry_policy(llm, reply)):
         with attempt, _explained(llm):
-            must_finish = False
+            must_finish, reply.finish_reason = False, None
             for chunk in llm.stream_chat(messages):
                 must_finish |= _absorb(reply, chunk, chunk.delta)
                 if chunk.delta:
@@ -68,7 +68,7 @@ def stream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> Iterator[
 async def astream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> AsyncIterator[str]:
     async for attempt in AsyncRetrying(**_retry_policy(llm, reply)):
         with attempt, _explained(llm):
-            must_finish = False
+            must_finish, reply.finish_reason = False, None
             async for chunk in await llm.astream_chat(messages):
                 must_finish |= _absorb(reply, chunk, chunk.delta)
                 if chunk.delta:
@@ -148,7 +148,7 @@ def _explain(error: Exception, llm: LLM) -> LLMError:
         )
     body = getattr(error, "body", None)
     details = body if isinstance(body, dict) else {}
-    message = " ".join(str(details.get("message") or error or type(error).__name__).split())
+    message = " ".join(str(details.get("message") or error).split()) or type(error).__name__
     if len(key := str(getattr(llm, "api_key", None) or "")) > len("none"):
         message = message.replace(key, "[key]")
     message = message[:300].rstrip(".")

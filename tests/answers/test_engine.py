@@ -8,7 +8,7 @@ from llama_index.core.llms import MockLLM
 
 from alexandria_li import AlexandriaSettings
 from alexandria_li.models import completion
-from alexandria_li.models.llm import load_llm
+from alexandria_li.models.llm import _fetch_model_cards, load_llm
 from alexandria_li.models.tokens import count_tokens
 from tests.mock_llm import Scripted
 from tests.texts import OYSTERS
@@ -98,6 +98,21 @@ def test_a_cut_stream_is_no_answer_and_is_not_repeated(sample_library, llm_serve
     assert text == f"Because of\n\n{result.error}"
 
 
+def test_an_earlier_attempts_ending_does_not_vouch_for_a_cut_stream(sample_library, llm_server, monkeypatch):
+    monkeypatch.setattr(completion, "_FIRST_WAIT_SECONDS", 0.0)
+    for way in ("stream", "async stream"):
+        llm_server.script.extend([Scripted(""), Scripted("Because of", finish_reason=None)])
+        assert "broke off" in WAYS[way](sample_library.as_query_engine(llm_server.llm(), limit=1)).error
+
+
+def test_a_failure_with_no_message_is_named_by_its_kind(sample_library):
+    class Mute(MockLLM):
+        def chat(self, *_):
+            raise TimeoutError
+
+    assert sample_library.ask(OYSTERS, llm=Mute(), limit=1).error.startswith("The model failed: TimeoutError.")
+
+
 def test_a_server_that_is_down_is_named(sample_library, monkeypatch):
     monkeypatch.setattr(completion, "_FIRST_WAIT_SECONDS", 0.0)
     with socket.socket() as unused:
@@ -107,7 +122,10 @@ def test_a_server_that_is_down_is_named(sample_library, monkeypatch):
         assert f"{address} cannot be reached" in sample_library.ask(OYSTERS, llm=llm).error
 
 
-def test_the_context_shrinks_to_the_models_true_window(sample_library, llm_server):
+def test_the_context_shrinks_to_the_models_true_window(sample_library, llm_server, request):
+    # What a server said is kept by its address, and another test's server may get this one's port.
+    _fetch_model_cards.cache_clear()
+    request.addfinalizer(_fetch_model_cards.cache_clear)
     llm_server.context_length = 2048
     result = sample_library.ask(OYSTERS, llm=llm_server.llm())
     assert 800 < count_tokens(llm_server.prompts[0]) < 2048 * 2 / 3
