@@ -8,7 +8,7 @@ import re
 from enum import Enum, auto
 from functools import cache
 
-from alexandria_li.stores.keywords import query_terms
+from alexandria_li.stores.keywords import UNSPACED, query_terms
 from alexandria_li.stores.names import plain
 
 
@@ -39,6 +39,7 @@ _SHIFT = "chang|develop|evolv|grow|matur|transform|progress|unfold|shift|deepen"
 _MOST_WORDS = 60
 _MOST_WORDS_IN_A_THREAD = 3
 
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _ONE_PLACE = re.compile(r"\b(chapter|section|scene|act|page|part|letter|step|verse|volume) (\d+|[ivx]+)\b")
 _ALONG = re.compile(
     rf"""\b(throughout|across|through|over|(course|length|span)\ of)\ (the\ |this\ )?(whole\ |entire\ )?({_WORK})\b
@@ -71,7 +72,7 @@ _SHELF = re.compile(
 
 def spelled_out(text: str) -> str:
     """Its words alone, without case or accents, which is the form that the functions here take."""
-    return " ".join(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", plain(text.replace("&", " and "))))
+    return " ".join(_WORD.findall(plain(text.replace("&", " and "))))
 
 
 def may_be_broad(question: str) -> bool:

@@ -7,12 +7,14 @@ from itertools import accumulate, pairwise
 from math import ceil
 from typing import Protocol
 
+from alexandria_li.stores.keywords import UNSPACED
+
 FAN_OUT = 4
 WORDS, WORDS_UNDER_APEX, APEX_WORDS = 250, 350, 500
 
 _FEWEST_WORDS = 50
 _LEAST_COMPRESSION = 3  # So that a two-page runbook gets no apex as long as itself.
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(rf"(?![\uac00-\ud7af])[{UNSPACED}]")  # Korean has spaces, and is counted by them.
 _CHARACTERS_PER_WORD = 1.6
 
 

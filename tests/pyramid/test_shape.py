@@ -88,3 +88,8 @@ def test_any_text_has_an_extract_of_bounded_length(text, language):
     apex = grow([text], Extractor([text], language))[-1][0].text
     assert apex and count_words(apex) <= 500
     assert 0 < count_tokens(condense(text, language, 100)) <= 100
+
+
+def test_words_are_counted_by_characters_only_where_there_are_no_spaces():
+    assert count_words("바다는 매일 진흙을 가져온다") == 4
+    assert min(map(count_words, ["潮水每天带来泥沙", "សមុទ្រនាំភក់មក", "ပင်လယ်ကရွှံ့ယူလာ"])) >= 4
