@@ -30,7 +30,12 @@ def check_answer(result: RAGResult, store: PointStore) -> None:
         if not (phrase := Phrase(quotation.text)).words or phrase.words in titles:
             continue
         try:
-            result.quotations.append(_check(quotation, phrase, result.citations, store))
+            verdict = _check(quotation, phrase, result.citations, store)
+            # Brackets may be the author's own, so only now are they taken for the model's.
+            edited = Phrase(quotation.text, edited=True)
+            if verdict["status"] == NOT_FOUND and edited.words and edited.words != phrase.words:
+                verdict = _check(quotation, edited, result.citations, store)
+            result.quotations.append(verdict)
         except (StoreError, TimeoutError) as error:
             result.warnings.append(f"The answer's quotations could not all be checked. {error}")
             return
@@ -73,5 +78,6 @@ def _first_place(store: PointStore, phrase: Phrase, where: Filter | None) -> Pay
 
 def _titles(sources: Iterable[Payload]) -> set[str]:
     """Names that go in quotation marks without being quotations: "Chapter 7: Sand", and "Sand" alone."""
-    whole = {str(title) for source in sources for title in (source["book_title"], *source["breadcrumbs"]) if title}
+    names = (name for source in sources for name in (source["book_title"], source["author"], *source["breadcrumbs"]))
+    whole = {str(name) for name in names if name}
     return whole | {part for title in whole for part in title.split(":")}

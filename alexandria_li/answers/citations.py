@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
-_NUMBERS = r"(?:sources? |\^)?\d{1,3}(?: ?[-–—] ?\d{1,3})?"
-_MARKER = rf"[\[【［] ?{_NUMBERS}(?:(?: ?[,;，、&] ?|,? and ){_NUMBERS})*(?:, pp?\. ?[\w–-]+)? ?[\]】］]"
-_GROUP = re.compile(rf"{_MARKER}(?:,? ?{_MARKER})*", re.IGNORECASE)
-_RANGE = re.compile(r"pp?\. ?[\w–-]+|(\d+)(?: ?[-–—] ?(\d+))?")
+_NUMBERS = r"(?:sources?:? ?#?|\^)?\**\d{1,3}(?: ?[-–—] ?\d{1,3})?\**"
+_LIST = rf"{_NUMBERS}(?:(?: ?[,;，、&] ?|,? and ){_NUMBERS})*"
+_LOCATOR = r"(?:, (?:pp?\.|§+|ch(?:\.|apter )) ?[\w–-]+|†[\w -]*)"  # Its numbers are no sources.
+_MARKER = rf"(?:\\?[\[【［] ?{_LIST}{_LOCATOR}? ?\\?[\]】］]|\((?=source){_LIST}{_LOCATOR}?\))"
+_GROUP = re.compile(rf"{_MARKER}(?:(?:[-–]|,? ?){_MARKER})*", re.IGNORECASE)
+_RANGE = re.compile(rf"{_LOCATOR}|(\d+)(?:\]? ?[-–—] ?\[?(\d+))?", re.IGNORECASE)
 _CODE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|(`+)[^`\n]+\2", re.DOTALL | re.MULTILINE)
 _NAME_BEFORE = re.compile(r"(?:[A-Za-z_]\w*|\w\(\)|\])\Z", re.ASCII)
 _CLAUSE_END = re.compile(r"[.,;:!?\"”]+(?:\s|$)|[ \t]*$", re.MULTILINE)
@@ -21,7 +23,7 @@ class Citation(NamedTuple):
 
 
 def find_citations(text: str) -> list[Citation]:
-    """Each group of markers that stand together."""
+    """Each group of markers that stand together: where it is in the text, and the sources that it names."""
     groups = (Citation(*group.span(), _numbers(group[0])) for group in _GROUP.finditer(without_code(text)))
     return [group for group in groups if not _is_subscript(group, text)]
 

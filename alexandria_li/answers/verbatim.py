@@ -10,6 +10,7 @@ import regex
 from alexandria_li.book import Span
 
 MAX_OMITTED_WORDS = 300  # For one ellipsis.
+MAX_EDITED_WORDS = 3  # In one pair of square brackets, and in the text that they replace.
 
 _APOSTROPHES = "'’‘ʼ`´"
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{N}]]"
@@ -24,16 +25,27 @@ _WORD = regex.compile(
 _INSIDE_COMPOUND = regex.compile(rf"(?<={_LETTER}[-‐‑]){_LETTER}|(?<={_LETTER})[-‐‑]{_LETTER}", regex.VERSION1)
 _ELLIPSIS = re.compile(r"[…⋯]|\.(?:\s?\.){2,}")
 _CHANGED_CASE = re.compile(r"(?<!\w)\[([^\W\d])\](?=\w)")  # "[T]he"
-_EDITORS_NOTE = re.compile(r"\[(?:sic|truncated)\]")
+_EDITORS_NOTE = re.compile(r"\[(?:sic|truncated|(?:emphasis|italics) [a-z ]+)\]")
+# "want[ed]" and "[the philosophers]", but not what turns the sense round: "[not]", "can[not]", "[un]able".
+_NEGATION = r"[^\]]*(?:\b(?:no|not|never|nor|neither|none|nothing|nobody|cannot|without|less)|n['’]t)\b"
+_EDIT = re.compile(
+    rf"\w*\[(?!{_NEGATION})[^\s\[\]]*(?: [^\s\[\]]+){{0,{MAX_EDITED_WORDS - 1}}}\](?:['’]s)?(?!\w)", re.IGNORECASE
+)
 _FOLDED = {**dict.fromkeys(_APOSTROPHES, "'"), **dict.fromkeys("\xad\u200c\u200d", ""), "−": "-"}
 
 
 class Phrase:
-    """Words to look for. An ellipsis among them may stand for others."""
+    """Words to look for. An ellipsis among them may stand for others, and so may brackets if they are `edited`."""
 
-    def __init__(self, text: str) -> None:
-        parts = _ELLIPSIS.split(_CHANGED_CASE.sub(r"\1", _EDITORS_NOTE.sub(" ", text)))
-        self._fragments = [words for part in parts if (words := list(map(_fold, _WORD.findall(part))))]
+    def __init__(self, text: str, *, edited: bool = False) -> None:
+        self._fragments: list[list[str]] = []
+        self._gaps: list[int] = []  # The most words that may be missing before each fragment.
+        parts: list[str] = []
+        for stretch in _ELLIPSIS.split(_CHANGED_CASE.sub(r"\1", _EDITORS_NOTE.sub(" ", text))):
+            parts += (pieces := _EDIT.split(stretch) if edited else [stretch])
+            for index, words in enumerate(filter(None, map(_WORD.findall, pieces))):
+                self._fragments.append(list(map(_fold, words)))
+                self._gaps.append(MAX_EDITED_WORDS if index else MAX_OMITTED_WORDS)
         self.text = unicodedata.normalize("NFC", " ".join(parts))
         self.words = [word for fragment in self._fragments for word in fragment]
 
@@ -60,8 +72,8 @@ class Phrase:
             ]
 
         chains = occurrences(self._fragments[0])
-        for fragment in self._fragments[1:]:
-            chains = _continued(chains, occurrences(fragment))
+        for fragment, gap in zip(self._fragments[1:], self._gaps[1:], strict=True):
+            chains = _continued(chains, occurrences(fragment), gap)
         return [Span(found[chain[0]].start(), found[chain[-1]].end()) for chain in _apart(chains)]
 
     def _might_be_in(self, text: str) -> bool:
@@ -80,14 +92,13 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _continued(chains: list[range], fragments: list[range]) -> list[range]:
+def _continued(chains: list[range], fragments: list[range], gap: int) -> list[range]:
     """Each fragment, joined to the nearest chain that ends before it, if that is near enough."""
     ends = [chain.stop for chain in chains]
     return [
         range(chains[before].start, fragment.stop)
         for fragment in fragments
-        if (before := bisect_right(ends, fragment.start) - 1) >= 0
-        and fragment.start - ends[before] <= MAX_OMITTED_WORDS
+        if (before := bisect_right(ends, fragment.start) - 1) >= 0 and fragment.start - ends[before] <= gap
     ]
 
 

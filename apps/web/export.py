@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
 
+from alexandria_li import find_citations
+
 from .conversation import Turn
-from .views.answers import VERDICTS, cited_numbers
+from .views.answers import VERDICTS
 
 _MARKUP = re.compile(r"[\\`*_<\[\]&]|^[#>+=~|-]", re.MULTILINE)
 _WAYS_OUT = re.compile(r"\\|<|\[(?![\d, ]+\](?![(:]))")  # All that could start a tag, a link or an image.
@@ -30,7 +32,7 @@ def _blocks(turn: Turn) -> Iterator[str]:
         place = f" in {_line(quotation['label'])}" if quotation.get("label") else ""
         yield f"- {VERDICTS[quotation['status']]}{place}: “{_line(quotation['text'])}”"
     yield "### Sources"
-    cited = cited_numbers(turn.answer)
+    cited = {number for citation in find_citations(turn.answer) for number in citation.numbers}
     for source in result.citations:
         yield f"**\\[{source['number']}\\] {_line(source['label'])}**, {_line(source['author'] or 'Unknown')}"
         if source["number"] in cited or not cited:

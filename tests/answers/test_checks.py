@@ -60,6 +60,13 @@ def test_a_quotation_without_a_citation_is_given_one(sample_library, result):
 
 def test_a_title_is_not_a_quotation(sample_library, result):
     assert checked(sample_library, result, "In “The Scour” they die [1].") == []
+    assert checked(sample_library, result, f"By “{result.citations[0]['author']}” [1].") == []
+
+
+def test_a_quotation_fitted_to_its_sentence_in_brackets_is_verified(sample_library, result):
+    first, _, *rest = words_of(result.citations[0]).split()
+    assert checked(sample_library, result, f"“{first} [the oysters] {' '.join(rest)}” [1]") == [("verified", 1)]
+    assert checked(sample_library, result, f"“[They say] {INVENTED}” [1]") == [("not_found", None)]
 
 
 def test_a_summary_verifies_only_the_authors_words(sample_library, result):

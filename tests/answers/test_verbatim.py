@@ -61,6 +61,24 @@ def test_other_words_and_parts_of_words_are_not(words, text):
     assert found(words, text) == []
 
 
+@pytest.mark.parametrize(
+    ("words", "is_found"),
+    [
+        ("they want[ed] to give a basis", True),
+        ("they wish[] to give a basis", True),
+        ("[Philosophers] wish to give", True),
+        ("they [the philosophers] wish to give [morals'] basis [emphasis added]", True),
+        ("they [never] wish to give", False),
+        ("they [don't] give a basis", False),
+        ("they [un]wish to give", False),
+        ("they [are quite sure to fail to] give a basis", False),
+        ("they [seek] morality", False),
+    ],
+)
+def test_brackets_may_edit_a_few_words_but_not_their_sense(words, is_found):
+    assert bool(Phrase(words, edited=True).find_in("So they wish to give a basis to morality.")) == is_found
+
+
 def test_places_do_not_overlap():
     assert found("no no", "No, no, no, NO, no") == ["No, no", "no, NO"]
 

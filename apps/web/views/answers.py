@@ -24,7 +24,7 @@ from htpy import (
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from alexandria_li import RAGResult
+from alexandria_li import RAGResult, find_citations
 
 from ...cli.common import counted
 from ..conversation import Turn
@@ -32,7 +32,6 @@ from .parts import Payload, facts, note, page_of, read_button, trail
 
 VERDICTS = {"verified": "✓ Verified", "found_elsewhere": "≈ Found elsewhere", "not_found": "✗ Not found"}
 
-_CITATION = re.compile(r"\[(\d{1,4}(?:\s*[,;]\s*\d{1,4})*)\]")
 _TONES = {"verified": "good", "found_elsewhere": "warning", "not_found": "error"}
 _PASSAGES_SHOWN = 3
 _HOW_TO_GET_ANSWERS = (
@@ -61,10 +60,6 @@ def welcome(*, is_empty: bool, has_llm: bool) -> Element:
         ],
         not has_llm and note(["With no language model, you get the passages themselves. ", _HOW_TO_GET_ANSWERS]),
     ]
-
-
-def cited_numbers(answer: str) -> set[int]:
-    return {int(number) for group in _CITATION.findall(answer) for number in re.findall(r"\d+", group)}
 
 
 def answer_html(answer: str, source_count: int) -> Markup:
@@ -141,10 +136,11 @@ def _cite(number: int, source_count: int) -> Element:
 
 
 def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: Payload) -> str:
-    def buttons(group: re.Match[str]) -> str:
-        return "".join(str(_cite(int(each), env["source_count"])) for each in re.findall(r"\d+", group[1]))
-
-    return _CITATION.sub(buttons, escape(tokens[index].content))
+    text, position, parts = tokens[index].content, 0, []
+    for start, end, numbers in find_citations(text):
+        parts += [escape(text[position:start]), *(str(_cite(number, env["source_count"])) for number in numbers)]
+        position = end
+    return "".join(parts) + escape(text[position:])
 
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
