@@ -1,8 +1,16 @@
-"""Finding books in the manifest by a few words, as the web app's list and the MCP server do."""
+"""The list of books that the apps show, and finding some in it by a few words."""
 
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alexandria_li import Library
+
+
+def with_legacy_books(entries: Iterable[dict[str, Any]], library: "Library") -> list[dict[str, Any]]:
+    """Manifest entries and the books that are only legacy chunks, by title. The latter have no `book_id`."""
+    return sorted([*entries, *library.legacy_books()], key=lambda book: book["book_title"].casefold())
 
 
 def matching_books(entries: Iterable[dict[str, Any]], words: str) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from alexandria_li import AlexandriaError, Library, UsageError
 
-from .book_search import matching_books
+from .book_search import matching_books, with_legacy_books
 
 Payload = dict[str, Any]
 Book = Annotated[str, Field(description="A book's id, its title, or words from its title.")]
@@ -142,8 +142,11 @@ class Tools:
         limit: Annotated[int, Field(ge=1, le=500)] = 50,
         skip: Annotated[int, Field(ge=0)] = 0,
     ) -> Payload:
-        """List the books by title. `total` counts all that match, which may be thousands."""
-        books = matching_books(self._library.books(), words)
+        """List the books by title. `total` counts all that match, which may be thousands.
+
+        A book with `legacy_chunks` can be searched by its title, but has no outline or summary.
+        """
+        books = matching_books(with_legacy_books(self._library.books(), self._library), words)
         return {"total": len(books), "books": [_describe(book) for book in books[skip : skip + limit]]}
 
 
@@ -175,7 +178,7 @@ def _explaining(tool: Callable[..., Payload]) -> Callable[..., Payload]:
 
 
 def _describe(entry: Payload) -> Payload:
-    return _pick(entry, "book_id", "book_title", "author", "domain", "language")
+    return _pick(entry, "book_id", "book_title", "author", "domain", "language", "legacy_chunks")
 
 
 def _pick(payload: Payload, *keys: str) -> Payload:

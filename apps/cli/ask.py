@@ -1,11 +1,13 @@
 """`alexandria ask`."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 import alexandria_li
 
+from . import filters
 from .answer_view import print_checks, print_sources
 from .common import (
     FAILED,
@@ -20,8 +22,6 @@ from .common import (
     print_warning,
 )
 
-Filter = list[str] | None
-
 _HOW_TO_GET_ANSWERS = "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
 
 
@@ -29,13 +29,13 @@ def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     mode: Annotated[str | None, typer.Option(help="precise, contextual (the default) or comprehensive.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The context's token budget. Default: 12000.")] = None,
-    book: Annotated[Filter, typer.Option(help="Only this book: its title, words from it, or its id.")] = None,
-    author: Annotated[Filter, typer.Option(help="Only books by this author.")] = None,
-    domain: Annotated[Filter, typer.Option(help="Only books in this domain.")] = None,
-    language: Annotated[Filter, typer.Option(help="Only books in this language, such as en or hr.")] = None,
-    tag: Annotated[Filter, typer.Option(help="Only books with this tag.")] = None,
-    severity: Annotated[Filter, typer.Option(help="Only runbooks of this severity.")] = None,
-    service_owner: Annotated[Filter, typer.Option(help="Only runbooks with this owner.")] = None,
+    book: filters.Book = None,
+    author: filters.Author = None,
+    domain: filters.Domain = None,
+    language: filters.Language = None,
+    tag: filters.Tag = None,
+    severity: filters.Severity = None,
+    service_owner: filters.ServiceOwner = None,
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many matches.")] = None,
     threshold: Annotated[float | None, typer.Option(min=0, max=1, help="The least relevance. Default: 0.5.")] = None,
     sibling_window: Annotated[int | None, typer.Option(min=0, help="Passages either side, if comprehensive.")] = None,
@@ -90,9 +90,7 @@ def ask(
         else:
             draft = engine.draft(question)
             result = draft.result
-            for piece in engine.stream(draft):
-                out.print(plain(piece), end="", soft_wrap=True)
-            out.print("\n" if draft.messages else "", end="\n" if draft.messages else "")
+            _print_as_it_comes(engine.stream(draft))
 
     if as_json:
         print_json(result.to_dict())
@@ -106,3 +104,11 @@ def ask(
     if result.error:
         print_error(result.error)
         raise typer.Exit(FAILED)
+
+
+def _print_as_it_comes(pieces: Iterable[str]) -> None:
+    ending = ""
+    for piece in pieces:
+        out.print(plain(piece), end="", soft_wrap=True)
+        ending = "\n\n"
+    out.print(end=ending)

@@ -1,10 +1,11 @@
 """`alexandria books` and `alexandria remove`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.table import Column, Table
 
+from ..book_search import with_legacy_books
 from .common import (
     AsJson,
     Collection,
@@ -22,21 +23,33 @@ def books(library: Location = None, collection: Collection = "alexandria", as_js
     """List the books in the library."""
     with open_library(library, collection, must_exist=False) as opened:
         entries = opened.books()
-    if not entries:
+        listed = with_legacy_books(entries, opened)
+    if not listed:
         err.print(
             plain(f"There are no books in {opened.location} yet. Add some with `alexandria ingest PATH`."),
             soft_wrap=True,
         )
     if as_json:
         print_json(entries)
-    elif entries:
+    elif listed:
         numbers = (Column(name, justify="right", no_wrap=True) for name in ("Chapters", "Passages"))
         table = Table(Column("Id", style="dim", min_width=8), "Title", "Author", "Domain", *numbers, box=None)
-        for entry in entries:
-            names = (entry["book_id"][:8], entry["book_title"], entry["author"], entry["domain"])
-            table.add_row(*map(plain, names), f"{entry['parent_count']:,}", f"{entry['child_count']:,}")
+        for book in listed:
+            table.add_row(*map(plain, _row(book)))
         out.print(table)
-        out.print(counted(len(entries), "book"), style="dim")
+        out.print(counted(len(listed), "book"), style="dim")
+    if legacy := len(listed) - len(entries):
+        err.print(
+            f"Stored as legacy chunks, with no manifest entry: {counted(legacy, 'book')}. See `alexandria migrate`.",
+            soft_wrap=True,
+        )
+
+
+def _row(book: dict[str, Any]) -> list[str]:
+    if "legacy_chunks" in book:
+        return ["legacy", book["book_title"], "", "", "", f"{book['legacy_chunks']:,}"]
+    names = (book["book_id"][:8], book["book_title"], book["author"], book["domain"])
+    return [*names, f"{book['parent_count']:,}", f"{book['child_count']:,}"]
 
 
 def remove(

@@ -7,7 +7,7 @@ import typer
 from rich.padding import Padding
 from rich.text import Text
 
-from .ask import Filter
+from . import filters
 from .common import (
     AsJson,
     Collection,
@@ -23,11 +23,13 @@ from .common import (
 
 def quote(
     text: Annotated[str, typer.Argument(metavar="TEXT", help='The words. "..." stands for some left out.')],
-    book: Annotated[Filter, typer.Option(help="Only this book: its title, words from it, or its id.")] = None,
-    author: Annotated[Filter, typer.Option(help="Only books by this author.")] = None,
-    domain: Annotated[Filter, typer.Option(help="Only books in this domain.")] = None,
-    language: Annotated[Filter, typer.Option(help="Only books in this language, such as en or hr.")] = None,
-    tag: Annotated[Filter, typer.Option(help="Only books with this tag.")] = None,
+    book: filters.Book = None,
+    author: filters.Author = None,
+    domain: filters.Domain = None,
+    language: filters.Language = None,
+    tag: filters.Tag = None,
+    severity: filters.Severity = None,
+    service_owner: filters.ServiceOwner = None,
     limit: Annotated[int, typer.Option(min=1, help="Stop after this many places.")] = 20,
     library: Location = None,
     collection: Collection = "alexandria",
@@ -35,7 +37,17 @@ def quote(
 ) -> None:
     """Find where exact words stand in the library, whatever their case and punctuation."""
     with open_library(library, collection) as opened:
-        places = opened.quote(text, limit=limit, book=book, author=author, domain=domain, language=language, tag=tag)
+        places = opened.quote(
+            text,
+            limit=limit,
+            book=book,
+            author=author,
+            domain=domain,
+            language=language,
+            tag=tag,
+            severity=severity,
+            service_owner=service_owner,
+        )
     if as_json:
         print_json(places)
     elif not places:

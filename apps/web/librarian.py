@@ -7,7 +7,7 @@ from typing import Any
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
 
-from ..book_search import matching_books
+from ..book_search import matching_books, with_legacy_books
 from ..cli.common import counted
 from .access import Access
 from .jobs import Job, Jobs
@@ -30,8 +30,10 @@ class Librarian:
         self._books: list[Entry] = []
 
     def reread_books(self) -> list[Entry]:
-        self._books = self.library.books()
-        return self._books
+        """Bring the list up to date, and return the manifest entries."""
+        entries = self.library.books()
+        self._books = with_legacy_books(entries, self.library)
+        return entries
 
     def find_books(self, words: str) -> list[Entry]:
         """Among the books as last read, since reading thousands of entries is too slow for each keystroke."""

@@ -26,7 +26,7 @@ _MODES = [
     ("Comprehensive\nAdds their neighbours too.", "comprehensive"),
 ]
 _RERANKERS = [("Off", "off"), ("Late interaction", "late_interaction"), ("Cross-encoder", "cross_encoder")]
-_FILTERS = {"book": "book_title", "author": "author", "domain": "domain"}
+_FILTERS = ("book", "author", "domain")
 _CHOICES_SENT = 100
 _KEYS_THAT_CHOOSE = ("ArrowUp", "ArrowDown", "Escape")
 
@@ -40,8 +40,8 @@ class Sidebar:
         for name, control in self.controls.items():
             control.value = getattr(librarian.preferences.defaults, name)
         self.inputs = list(self.controls.values())
-        for name, field in _FILTERS.items():
-            self._offer_as_typed(self.controls[name], field)
+        for name in _FILTERS:
+            self._offer_as_typed(self.controls[name], name)
 
         mode, window = self.controls["mode"], self.controls["sibling_window"]
         mode.change(_window_for, mode, window, show_progress="hidden", trigger_mode="always_last")

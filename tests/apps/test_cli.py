@@ -3,13 +3,14 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
 from tests.mock_llm import Scripted
-from tests.texts import OYSTERS, prose, write_book
+from tests.texts import OYSTERS, add_legacy, prose, write_book
 
 
 def run(*arguments, **environment):
@@ -22,6 +23,23 @@ def test_help_imports_nothing_heavy():
         "assert not {'llama_index', 'gradio', 'mcp', 'numpy', 'pydantic'} & sys.modules.keys()"
     )
     assert "ingest" in subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+
+
+def test_the_version():
+    assert run("--version").stdout == f"alexandria {version('alexandria-li')}\n"
+
+
+def test_legacy_books_are_listed_but_have_no_manifest_entry(empty_library):
+    add_legacy(empty_library, "Bee Lore", ["Bees swarm."])
+    shown, as_json = (run("books", "--library", empty_library.location, *flags) for flags in ([], ["--json"]))
+    assert "Bee Lore" in shown.stdout
+    assert json.loads(as_json.stdout) == []
+    assert as_json.stderr.startswith("Stored as legacy chunks")
+
+
+def test_quote_takes_the_filters_of_ask(sample_library):
+    found = run("quote", "the", "--severity", "CRITICAL", "--library", sample_library.location, "--json")
+    assert {place["book_title"] for place in json.loads(found.stdout)} == {"Orders database failover"}
 
 
 def test_a_books_life(tmp_path):
@@ -57,7 +75,7 @@ def test_ask_prints_the_answer_as_text_and_fails_with_its_sources(sample_library
     )
     assert answered.stdout.startswith("[red]Silt]0;title [1].\n\n")
     assert (answered.exit_code, failed.exit_code) == (0, 1)
-    assert "The Scour" in failed.stdout
+    assert failed.stdout.startswith("[1] The Scour")
     assert "OPENROUTER_API_KEY" in failed.stderr
 
 

@@ -9,6 +9,8 @@ import pytest
 from alexandria_apps.mcp_server import build_server
 from mcp import Client, StdioServerParameters
 
+from tests.texts import add_legacy
+
 
 def run(coroutine):
     with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop running in this one.
@@ -67,6 +69,11 @@ def test_books_are_searched_and_paged(sample_library):
         4,
         ["TLS certificate rotation"],
     )
+
+
+def test_legacy_books_are_listed(empty_library):
+    add_legacy(empty_library, "Bee Lore", ["Bees swarm."])
+    assert call(empty_library, "list_books")["books"] == [{"book_title": "Bee Lore", "legacy_chunks": 1}]
 
 
 def test_a_summary_leads_down_to_the_text(empty_library, sample_files):

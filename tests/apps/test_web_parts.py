@@ -22,6 +22,7 @@ from lxml.html import fromstring
 from markdown_it import MarkdownIt
 
 from alexandria_li import RAGResult, UsageError
+from tests.texts import add_legacy
 
 _PIECES = [
     "<img src=x>",
@@ -120,6 +121,16 @@ def test_a_large_library_is_searched_and_listed_a_page_at_a_time():
     assert "8,951–9,000 of 9,000 books" in page.text_content()
 
 
+def test_a_legacy_book_is_listed_with_the_way_to_get_its_chapters(empty_library, tmp_path):
+    add_legacy(empty_library, "Bee Lore", ["Bees swarm.", "Drones idle."])
+    librarian = Librarian(empty_library, Access(), tmp_path)
+    assert librarian.reread_books() == []
+    page = fromstring(html(book_list(librarian.find_books("bee"), 0, is_search=True)))
+    assert [book.text_content() for book in page.find_class("book")] == ["Bee Lore2 legacy chunks"]
+    assert "alexandria migrate" in page.text_content()
+    assert not page.xpath("//*[@data-book]")
+
+
 def test_a_source_shows_its_run_unchanged_with_its_best_match_marked(sample_library):
     result = sample_library.search("Why did the harbour silt up?", max_context_tokens=1500)
     page = fromstring(html(sources([Turn("Why?", Preferences(), result)], show_hierarchy=True)))
@@ -141,6 +152,16 @@ def test_citations_become_buttons_except_in_code():
     page = fromstring(answer_html("Silt [1, 2], sand [3] and `items[1]`.", source_count=2))
     assert page.xpath("//button/@data-cite") == ["1", "2"]
     assert page.findtext("code") == "items[1]"
+
+
+def test_the_page_and_the_export_read_citations_as_the_check_does():
+    answer = "Silt [1-3] & mud [Source 5], but not a[4]."
+    page = fromstring(answer_html(answer, source_count=6))
+    assert page.xpath("//button/@data-cite") == ["1", "2", "3", "5"]
+    assert page.text_content() == "Silt 123 & mud 5, but not a[4]."
+    listed = [{"number": number, "label": "A", "author": "B", "text": f"Text {number}"} for number in range(1, 7)]
+    exported = conversation_markdown([Turn("Why?", Preferences(), RAGResult("Why?", citations=listed), answer)])
+    assert [line for line in exported.splitlines() if line[:1] == ">"] == [f"> Text {each}" for each in (1, 2, 3, 5)]
 
 
 @settings(max_examples=100)

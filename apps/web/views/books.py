@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from htpy import Element, Node, b, button, details, div, h2, h3, h4, li, p, progress, span, summary, ul
+from htpy import Element, Node, b, button, code, details, div, h2, h3, h4, li, p, progress, span, summary, ul
 
 from alexandria_li import IngestReport
 
@@ -14,6 +14,11 @@ from .parts import Payload, facts, note, page_of, read_button
 
 PAGE_SIZE = 50
 _MOST_LINES = 200  # Of each kind, in the report of an ingest.
+_LEGACY = (
+    "Legacy chunks are searched, but have no chapters or summaries. To get those, add their files here, or run ",
+    code["alexandria migrate"],
+    ".",
+)
 
 
 def book_list(books: Sequence[Payload], page: int, *, is_search: bool) -> Node:
@@ -33,15 +38,17 @@ def book_list(books: Sequence[Payload], page: int, *, is_search: bool) -> Node:
             turn_to(page - 1, "‹ Previous"),
             turn_to(page + 1, "Next ›"),
         ],
-        div(".books")[
-            [
-                button(".book", type="button", data_book=book["book_id"])[
-                    b[book["book_title"]],
-                    span(".meta")[facts(book["author"], book["domain"], counted(book["parent_count"], "chapter"))],
-                ]
-                for book in shown
-            ]
-        ],
+        div(".books")[[_listed(book) for book in shown]],
+        any("legacy_chunks" in book for book in shown) and note(_LEGACY),
+    ]
+
+
+def _listed(book: Payload) -> Element:
+    if "legacy_chunks" in book:  # There is nothing in it to open.
+        return div(".book")[b[book["book_title"]], span(".meta")[counted(book["legacy_chunks"], "legacy chunk")]]
+    return button(".book", type="button", data_book=book["book_id"])[
+        b[book["book_title"]],
+        span(".meta")[facts(book["author"], book["domain"], counted(book["parent_count"], "chapter"))],
     ]
 
 
