@@ -33,7 +33,7 @@ def check_answer(result: RAGResult, store: PointStore) -> None:
             verdict = _check(quotation, phrase, result.citations, store)
             # Brackets may be the author's own, so only now are they taken for the model's.
             edited = Phrase(quotation.text, edited=True)
-            if verdict["status"] == NOT_FOUND and edited.words and edited.words != phrase.words:
+            if verdict["status"] == NOT_FOUND and "[" in quotation.text and edited.words:
                 verdict = _check(quotation, edited, result.citations, store)
             result.quotations.append(verdict)
         except (StoreError, TimeoutError) as error:

@@ -26,25 +26,31 @@ _INSIDE_COMPOUND = regex.compile(rf"(?<={_LETTER}[-‐‑]){_LETTER}|(?<={_LETTE
 _ELLIPSIS = re.compile(r"[…⋯]|\.(?:\s?\.){2,}")
 _CHANGED_CASE = re.compile(r"(?<!\w)\[([^\W\d])\](?=\w)")  # "[T]he"
 _EDITORS_NOTE = re.compile(r"\[(?:sic|truncated|(?:emphasis|italics) [a-z ]+)\]")
-# "want[ed]" and "[the philosophers]", but not what turns the sense round: "[not]", "can[not]", "[un]able".
-_NEGATION = r"[^\]]*(?:\b(?:no|not|never|nor|neither|none|nothing|nobody|cannot|without|less)|n['’]t)\b"
-_EDIT = re.compile(
-    rf"\w*\[(?!{_NEGATION})[^\s\[\]]*(?: [^\s\[\]]+){{0,{MAX_EDITED_WORDS - 1}}}\](?:['’]s)?(?!\w)", re.IGNORECASE
+_ENDING_LETTERS = 3
+_NEW_ENDING = re.compile(rf"\b([^\W\d]{{2,}})\[(?!not\])[^\W\d]{{0,{_ENDING_LETTERS}}}\](?!\w)")  # "want[ed]"
+_NEGATION = r"[^\[\]]*(?:\b(?:no|not|never|nor|neither|none|nothing|nobody|cannot|without)|n['’]t)\b"
+_NEW_WORDS = re.compile(  # "[the philosophers]", but not what turns the sense round: "[not]", "[un]able".
+    rf"(?<!\w)\[(?!{_NEGATION})[^\s\[\]]+(?: [^\s\[\]]+){{0,{MAX_EDITED_WORDS - 1}}}\](?!\w)", re.IGNORECASE
 )
 _FOLDED = {**dict.fromkeys(_APOSTROPHES, "'"), **dict.fromkeys("\xad\u200c\u200d", ""), "−": "-"}
 
 
 class Phrase:
-    """Words to look for. An ellipsis among them may stand for others, and so may brackets if they are `edited`."""
+    """Words to look for. An ellipsis among them may stand for others.
+
+    If they are `edited`, so may words in square brackets, and an ending in them stands for any other.
+    """
 
     def __init__(self, text: str, *, edited: bool = False) -> None:
+        text = _CHANGED_CASE.sub(r"\1", _EDITORS_NOTE.sub(" ", text))
+        self._stems = [_fold(stem) for stem in _NEW_ENDING.findall(text)] if edited else []
         self._fragments: list[list[str]] = []
         self._gaps: list[int] = []  # The most words that may be missing before each fragment.
         parts: list[str] = []
-        for stretch in _ELLIPSIS.split(_CHANGED_CASE.sub(r"\1", _EDITORS_NOTE.sub(" ", text))):
-            parts += (pieces := _EDIT.split(stretch) if edited else [stretch])
+        for stretch in _ELLIPSIS.split(_NEW_ENDING.sub(r"\1", text) if edited else text):
+            parts += (pieces := _NEW_WORDS.split(stretch) if edited else [stretch])
             for index, words in enumerate(filter(None, map(_WORD.findall, pieces))):
-                self._fragments.append(list(map(_fold, words)))
+                self._fragments.append(list(map(self._compared, words)))
                 self._gaps.append(MAX_EDITED_WORDS if index else MAX_OMITTED_WORDS)
         self.text = unicodedata.normalize("NFC", " ".join(parts))
         self.words = [word for fragment in self._fragments for word in fragment]
@@ -52,14 +58,15 @@ class Phrase:
     @property
     def plain_words(self) -> list[str]:
         """Those of letters alone, as they were written, which any index takes for whole words."""
-        return [word for word in dict.fromkeys(_WORD.findall(self.text)) if word.isalpha()]
+        words = dict.fromkeys(_WORD.findall(self.text))
+        return [word for word in words if word.isalpha() and self._compared(word) not in self._stems]
 
     def find_in(self, text: str) -> list[Span]:
         """The places where they stand, in order and without overlaps."""
         if not self.words or not self._might_be_in(text):
             return []
         found = list(_WORD.finditer(text))
-        words = [_fold(word[0]) for word in found]
+        words = [self._compared(word[0]) for word in found]
 
         def occurrences(fragment: list[str]) -> list[range]:
             starts = (index for index, word in enumerate(words) if word == fragment[0])
@@ -76,6 +83,14 @@ class Phrase:
             chains = _continued(chains, occurrences(fragment), gap)
         return [Span(found[chain[0]].start(), found[chain[-1]].end()) for chain in _apart(chains)]
 
+    def _compared(self, word: str) -> str:
+        """The form in which a word must agree."""
+        folded = _fold(word)
+        for stem in self._stems:
+            if folded.startswith(stem) and folded.isalpha() and len(folded) <= len(stem) + _ENDING_LETTERS:
+                return stem
+        return folded
+
     def _might_be_in(self, text: str) -> bool:
         """A test that is many times quicker than cutting the text into words."""
         folded = _fold(text)
@@ -83,7 +98,10 @@ class Phrase:
 
     @cached_property
     def _loose_patterns(self) -> list[re.Pattern[str]]:
-        return [re.compile(r"[\W_]*?".join(map(re.escape, fragment))) for fragment in self._fragments]
+        def pattern(word: str) -> str:
+            return re.escape(word) + (r"\w*" if word in self._stems else "")
+
+        return [re.compile(r"[\W_]*?".join(map(pattern, fragment))) for fragment in self._fragments]
 
 
 def _fold(text: str) -> str:

@@ -66,6 +66,7 @@ def test_a_title_is_not_a_quotation(sample_library, result):
 def test_a_quotation_fitted_to_its_sentence_in_brackets_is_verified(sample_library, result):
     first, _, *rest = words_of(result.citations[0]).split()
     assert checked(sample_library, result, f"“{first} [the oysters] {' '.join(rest)}” [1]") == [("verified", 1)]
+    assert checked(sample_library, result, "“Every tide that enter[] the Spill” [1]") == [("found_elsewhere", None)]
     assert checked(sample_library, result, f"“[They say] {INVENTED}” [1]") == [("not_found", None)]
 
 

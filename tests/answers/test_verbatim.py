@@ -64,10 +64,12 @@ def test_other_words_and_parts_of_words_are_not(words, text):
 @pytest.mark.parametrize(
     ("words", "is_found"),
     [
-        ("they want[ed] to give a basis", True),
+        ("they wish[ed] to giv[ing] a basis", True),
         ("they wish[] to give a basis", True),
+        ("they refuse[d] to give a basis", False),
+        ("they wish[ed] to give a basis to mor[e]", False),
         ("[Philosophers] wish to give", True),
-        ("they [the philosophers] wish to give [morals'] basis [emphasis added]", True),
+        ("they [the philosophers] wish to give [it a] basis [emphasis added]", True),
         ("they [never] wish to give", False),
         ("they [don't] give a basis", False),
         ("they [un]wish to give", False),
