@@ -27,7 +27,8 @@ _REPORT_CLICKS = """element.addEventListener('click', event => {
     if (page) trigger('expand', { page: Number(page) });
 });"""
 _QUIETLY: dict[str, Any] = {"show_progress": "hidden"}
-_LATEST = _QUIETLY | {"trigger_mode": "always_last"}  # By default, an event is dropped while its like is running.
+# By default, an event is dropped while its like is running.
+_LATEST: dict[str, Any] = _QUIETLY | {"trigger_mode": "always_last"}
 
 Updates = dict[Any, Any]
 Pending = tuple[Literal["remove", "summarize"], str, str | None]  # What, to which book, with which model.
