@@ -1,11 +1,13 @@
 """Files in, `Book`s out. One module for each format; none imports LlamaIndex."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
+from alexandria_li.readers.properties import storable
 from alexandria_li.readers.signatures import check_signature
 
 # Each of these modules has `read(path) -> Book`, and is imported when first needed.
@@ -31,7 +33,14 @@ def read_book(path: str | Path) -> Book:
         raise ReadError(path, f"it cannot be read ({cause}). Check its permissions and its disk.") from error
     if not book.text.strip():
         raise ReadError(path, "it holds no text. Check that this is the right file.")
-    return book
+    return replace(
+        book,
+        title=storable(book.title),
+        author=storable(book.author),
+        tags=[storable(tag) for tag in book.tags],
+        severity=book.severity and storable(book.severity),
+        service_owner=book.service_owner and storable(book.service_owner),
+    )
 
 
 def _read(path: Path) -> Book:

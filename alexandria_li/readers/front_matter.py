@@ -1,21 +1,24 @@
-"""The YAML or TOML header that site generators put above a Markdown page."""
+"""The YAML, TOML, JSON or plain header that site generators put above a Markdown page."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-_HEADER = re.compile(r"\s*(---|\+\+\+)[ \t\r]*\n(.*?)^(?:\1|\.\.\.)[ \t\r]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_HEADER = re.compile(
+    r"\s*(?:<!--[^\n]*-->\s*)?"  # A linter's directive, or a licence.
+    r"(---|\+\+\+)[ \t\r]*\n(.*?)^(?:\1|\.\.\.)[ \t\r]*(?:\n|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_JSON_HEADER = re.compile(r"\{[ \t\r]*\n.*?^\}[ \t\r]*\n", re.DOTALL | re.MULTILINE)
+_PLAIN_HEADER = re.compile(r"(?:[^\W\d][\w-]*: .*\n)+(?=\s*\n)")
 _PLAIN_FIELD = re.compile(r"^([^\W\d][\w-]*)[ \t]*[:=](.*)$", re.MULTILINE)
-_GROUPS = (
-    "params",
-    "extra",
-    "labels",
-    "metadata",
-)  # Where Hugo, Zola and alert rules keep a page's own keys.
+_GROUPS = ("params", "extra", "labels", "metadata")  # Where Hugo, Zola and alert rules keep a page's own keys.
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class FrontMatter:
 def parse_front_matter(text: str) -> FrontMatter:
     header = _HEADER.match(text)
     if not header:
-        return FrontMatter()
+        return _unfenced(text)
     fence, source = header.groups()
     try:
         # BaseLoader leaves values as written: `language: no` is Norwegian, and `title: 1.10` no number.
@@ -57,6 +60,17 @@ def parse_front_matter(text: str) -> FrontMatter:
         plain = {key: value.strip().strip("\"'[]") for key, value in _PLAIN_FIELD.findall(source)}
         return FrontMatter(header.end(), _flattened(plain), is_broken=True)
     return FrontMatter()  # Text between two horizontal rules.
+
+
+def _unfenced(text: str) -> FrontMatter:
+    """Hugo's JSON, or MultiMarkdown's "Title: ..." lines. Either could be text, so it is read but left in place."""
+    fields: dict[str, Any] = {}
+    if header := _JSON_HEADER.match(text):
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(header[0])
+    elif header := _PLAIN_HEADER.match(text):
+        fields = dict(_PLAIN_FIELD.findall(header[0]))
+    return FrontMatter(fields=_flattened(fields))
 
 
 def _flattened(fields: Mapping[str, Any]) -> dict[str, Any]:

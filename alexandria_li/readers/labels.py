@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, get_args
 Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "decimal", "roman", "number"]
 Role = Literal["contents", "apparatus", "notes", "prose"]
 
+DIVISIONS: tuple[Kind, ...] = ("volume", "part", "book")
+
 
 class Label(NamedTuple):
     """The numbering at the start of a heading."""
@@ -21,8 +23,8 @@ _WORDS: dict[Kind, str] = {
     "part": "part|partie|teil|parte|deel|del|dio|deo|część|část|часть|частина|μέρος",
     "book": "book|livre|buch|libro|livro|liber|boek|bok|knjiga|księga|kniha|книга",
     "act": "act|acte|akt|aufzug|acto|atto|čin|действие",
-    "chapter": r"chapter|chap\.|chapitre|kapitel|kapittel|cap[ií]tulo|capitolo|capitolul|hoofdstuk|poglavlje"
-    "|glava|rozdział|kapitola|глава|розділ|fejezet|luku|κεφάλαιο|bölüm|chương|פרק|الفصل|अध्याय"
+    "chapter": r"chapter|ch(?:ap)?\.|chapitre|kapitel|kapitlet|kapittel|cap[ií]tulo|capitolo|capitolul"
+    "|hoofdstuk|poglavlje|glava|rozdział|kapitola|глава|розділ|fejezet|luku|κεφάλαιο|bölüm|chương|פרק|الفصل|अध्याय"
     "|stave|canto|letter|lettre|lecture|lesson",
     "scene": "scene|scène|szene|auftritt|escena|scena|prizor|явление|сцена",
     "section": r"section|sect\.|§|abschnitt|sección|sezione|article|odjeljak",
@@ -35,15 +37,28 @@ _CJK_WORDS: dict[Kind, str] = {
     "scene": "场場",
     "section": "节節절",
 }
-_FIRST = r"0*1|1st|1er|i|one|first|un|premi(?:er|ère)|erste[rs]?|eins|uno|prim(?:er|eir)?[oa]|prv[aio]|перв\w+"
+_FIRST = (
+    r"0*1|1st|1er|i|one|first|un|premi(?:er|ère)|e?erste[rs]?|eins|[eé][eé]n|uno|um|prim(?:er|eir)?[oa]|f[öø]rst[ae]"
+    r"|prv[aio]|pierwsz[ay]|перв\w+"
+)
 _SPELLED = (
     "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
     "|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieth)|hundred"
     "|first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]{3,5}teen)th|last"
-    r"|un|deux|trois|premi(?:er|ère)|seconde|[a-z-]+ième|eins|zwei|drei"
-    r"|(?:ers|zwei|drit|vier|fünf|sechs|sieb|sieben|ach|neun|elf|zwölf|\w*zehn|\w+zigs)te[rs]?"
-    "|uno|dos|tres|(?:prim(?:er|eir)?|segund|second|tercei?r|terz|[cq]uart|quint|se[xs]t|s[eé][pt]?tim)[oa]"
-    "|(?:o[ct]tav|noven|non|d[eé]cim)[oa]|(?:prv|drug|treć|četvrt|pet|šest|sedm|osm|devet|deset)[aeio]"
+    # French, German, Dutch, Spanish and Portuguese, Italian, Scandinavian, Croatian, Polish, Russian, Hebrew, Arabic.
+    "|(?:et[- ])?un|deux|trois|quatre|cinq|sept|huit|neuf|dix|(?:on|dou|trei|quator|quin|sei)ze|vingt|trente"
+    "|(?:quar|cinqu|soix)ante|premi(?:er|ère)|seconde|[a-z-]+ième"
+    r"|eins|zwei|drei|vier|fünf|sechs|sieben|acht|neun|elf|zwölf|\w*zehn|\w+[zß]ig"
+    r"|(?:ers|zwei|drit|vier|fünf|sechs|sieb|sieben|ach|neun|elf|zwölf|\w*zehn|\w+[zß]igs)te[rs]?"
+    r"|[eé][eé]n|eerste|derde|(?:twee|drie|vier|vijf|zes|zeven|acht|negen|elf|twaalf|\w*tien|\w+tig)(?:de|ste)?"
+    r"|uno|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|(?:on|do|tre|cator|quin)ce|(?:dieci|veint)\w+|treinta"
+    "|um|dois|três|quatro|sete|oito|dez|vinte"
+    "|(?:prim(?:er|eir)?|segund|second|tercei?r|terz|[cq]uart|quint|se[xs]t|s[eé][pt]?tim)[oa]"
+    r"|(?:o[cti]tav|noven|non|\w*d[eé]cim|\w+[eé]sim)[oa]"
+    r"|due|tre|quattro|cinque|sei|sette|otto|nove|dieci|\w+dici|dicia?\w{4,6}|vent(?:i\w*|uno|otto)|trenta"
+    r"|f[öø]rst[ae]|and(?:ra|re|en)|tredje|fj[äe]rde|femte|sj[äe]tte|sjunde|syvende|[åo]ttt?[oe]nde|[nt]i[oe]nde"
+    r"|(?:prv|drug|treć|četvrt|pet|šest|sedm|osm|devet|deset|\w+(?:naest|deset))[aeio]"
+    r"|trzecia?|(?:pierwsz|czwart|piąt|szóst|siódm|ósm|dziewiąt|dziesiąt|\w+(?:nast|dziest))[ay]"
     r"|(?:перв|втор|трет|четв[её]рт|пят|шест|седьм|восьм|девят|десят|\w+дцат)(?:ая|ья|ое|ье|ый|ой|ий)"
     r"|ראשון|שני|שלישי|רביעי|חמישי|שישי|שביעי|שמיני|תשיעי|עשירי"
     r"|ال(?:أول|ثاني|ثالث|رابع|خامس|سادس|سابع|ثامن|تاسع|عاشر)|[א-ת]{1,2}['׳]?"
@@ -59,7 +74,7 @@ _BEFORE_NAME = rf"(?:{_PUNCTUATION}|\s+(?!(?-i:[a-zà-ÿа-я])))"  # "Chapter 3
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
-        rf"{_WORD}\s*(?:the\s+)?\b{_NUMBER}{_BEFORE_NAME}",
+        rf"{_WORD}\s*(?:the\s+)?(?:\b|(?=\d)){_NUMBER}{_BEFORE_NAME}",
         rf"(?:the\s+)?{_NUMBER}\.?\s+{_WORD}{_PUNCTUATION}",
         rf"[第제]\s*{_CJK_NUMBER}\s*{_CJK_WORD}(?:{_PUNCTUATION}|\s+|(?=[^，。,]{{1,30}}$))",
         rf"(?P<volume>[卷巻])之?{_CJK_NUMBER}(?:{_PUNCTUATION}|\s+)",
@@ -85,8 +100,12 @@ _TITLES: dict[Role, str] = {
     "|(?:original )?transcriber['’]?s? notes?(?: .*)?|newsletter|advertisements?|dedication"
     "|(?:select(?:ed)? )?bibliography|references|works cited|(?:front|back) ?matter"
     "|titel(?:seite|blatt)|impressum|widmung|(?:sach|personen)register|anmerkungen zur transkription"
-    "|couverture|page de titre|dédicace|remerciements|cubierta|portada|créditos|dedicatoria"
-    "|agradecimientos|licencia|copertina|frontespizio|naslovnica|impresum|indeks|обложка"
+    "|danksagung|(?:literatur|quellen|stichwort|abbildungs)verzeichnis|über (?:den autor|die autorin)"
+    "|couverture|page de titre|dédicace|remerciements|bibliogra(?:ph|f)ie|du même auteur|à propos de l['’]auteure?"
+    "|cubierta|portada|créditos|dedicat[oó]ria|agradecimi?entos|licencia|bibliograf[ií]j?a|sobre (?:el|la|o|a) autora?"
+    "|copertina|frontespizio|ringraziamenti|indice (?:analitico|dei nomi)|dankwoord|colofon|over de auteur"
+    "|naslovnica|impresum|indeks|zahvale|o autor(?:u|ici|ze)|podziękowania|обложка|благодарности|об авторе"
+    "|список литературы|библиография|参考文献|致[谢謝]"
     "|זכויות יוצרים|封面|表紙|扉|奥付|版[权權][页頁信息]*|索引",
     "notes": "(?:end|foot)[ -]?notes?|notes|notes (?:to|on) (?:chapter|part|book) .*|anmerkungen"
     "|fu(?:ß|ss)noten|notas|bilješke|przypisy|примечания|[注註][释釋]|脚注",
@@ -94,12 +113,15 @@ _TITLES: dict[Role, str] = {
     "(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
     r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: \w{1,4}(?:\s?[.:—–-].*)?)?|glossary"
     "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue"
-    "|prefacio|prólogo|introducción|epílogo|prefazione|introduzione|predgovor|uvod|pogovor|zaključak"
+    "|pref[aá]cio|pr[oó]logo|introdu(?:cción|ção)|ep[ií]logo|prefazione|introduzione|voorwoord|inleiding|nawoord"
+    "|predgovor|uvod|pogovor|zaključak|przedmowa|wstęp|posłowie"
     "|предисловие|введение|пролог|эпилог|послесловие"
     "|序[言章]?|前言|楔子|[后後][记記]|尾[声聲]|あとがき|まえがき",
 }
 _ROLES = re.compile("|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items()), re.IGNORECASE)
 _ORNAMENTS = " \t\u3000*_=#~[]【】"
+_DECORATED = re.compile(r"#{1,6} +(.+?)(?: +#+)?|([-=*~#_]+) *([^-=*~#_ ].*?) *\2")
+_CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE)
 _LONGEST_TITLE = 300
 
 
@@ -119,3 +141,13 @@ def role_of(title: str) -> Role | None:
     """The role of a customary title. "prose" is an unnumbered peer of the chapters, such as a preface."""
     found = _ROLES.fullmatch(" ".join(title[:_LONGEST_TITLE].split()).strip(_ORNAMENTS + ".:："))
     return next((role for role in _TITLES if found[role]), None) if found else None
+
+
+def without_ornaments(line: str) -> str:
+    """The words of "== Winter ==", "- 3 -" or "# Winter"."""
+    found = _DECORATED.fullmatch(line := line.strip())
+    return found[1] or found[3] if found else line
+
+
+def is_caption(line: str) -> bool:
+    return _CAPTION.match(line) is not None

@@ -1,21 +1,24 @@
 """Headings in text that has no markup: "CHAPTER IV", "第四回", an underlined line, a line in capitals."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from alexandria_li.book import Heading
-from alexandria_li.readers.labels import label_of, role_of
+from alexandria_li.readers.labels import label_of, role_of, without_ornaments
 
 _LONGEST_LINE = 160
 _LONGEST_NAME = 80
+_RUNNING_HEAD_REPEATS = 3
 _LIST_GAP = 200  # Headings closer than this, in characters, have no chapter between them.
 
 _NUMERALS = ("roman", "number", "decimal")
 _PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
-_RULE = re.compile(r"([=~-])\1{2,}")
-_SENTENCE_END = re.compile(r"[.,;:!?。，；！？][\"'”’»«」)]*$|[\"”»«」]$")
+_RULE = re.compile(r"([=~*#-])\1{2,}")
+_PAGE_NUMBER = re.compile(r"[-\t ]*\d+[- ]*$", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[.,;:!?—。，；！？][\"'”’»«」)]*$|[\"”»«」]$")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -24,6 +27,11 @@ class _Paragraph(NamedTuple):
     end: int
     lines: list[str]
     blank_lines_before: int
+
+
+class _Ruled(NamedTuple):
+    title: str
+    style: str  # Its rules.
 
 
 def line_headings(text: str, start: int = 0, end: int | None = None) -> list[Heading]:
@@ -37,15 +45,16 @@ def line_headings(text: str, start: int = 0, end: int | None = None) -> list[Hea
         lines = paragraph.lines
         if paragraph.start == name_start or len(lines[0]) > _LONGEST_LINE:
             continue
-        if len(lines) > 1 and (rule := _RULE.fullmatch(lines[1])) and _underlines(lines[1], lines[0]):
-            rules += [] if rule[1] in rules else [rule[1]]
-            headings.append(Heading(paragraph.start, lines[0], rules.index(rule[1]) + 1))
+        if ruled := _ruled(lines):
+            rules += [] if ruled.style in rules else [ruled.style]
+            headings.append(Heading(paragraph.start, ruled.title, rules.index(ruled.style) + 1))
         elif title := _title(paragraph, is_set_off=[paragraph.blank_lines_before] > usual_gap):
             following = paragraphs[index + 1 : index + 3]
-            if len(lines) == 1 and _lacks_name(title) and len(following) == 2 and _is_name(following[0]):
-                title, name_start = f"{title} {following[0].lines[0]}", following[0].start
+            if len(lines) == 1 and len(following) == 2 and _is_name(following[0], of=title):
+                title, name_start = _named(title, following[0].lines[0]), following[0].start
             headings.append(Heading(paragraph.start, " ".join(title.split()), 1))
-    return _with_subheadings_lowered(_without_false_numerals(text, _without_contents(headings)))
+    headings = _without_false_numerals(text, _without_running_heads(_without_contents(headings)))
+    return _with_subheadings_lowered(headings)
 
 
 def _paragraphs(text: str, start: int, end: int) -> Iterator[_Paragraph]:
@@ -56,12 +65,19 @@ def _paragraphs(text: str, start: int, end: int) -> Iterator[_Paragraph]:
         previous_end = found.end()
 
 
-def _underlines(rule: str, line: str) -> bool:
-    return abs(len(rule) - len(line)) <= max(3, len(line) // 2) and any(each.isalpha() for each in line)
+def _ruled(lines: list[str]) -> _Ruled | None:
+    """A line with a rule under it, and perhaps one over it. A rule of any length serves if nothing follows."""
+    over = lines[0][0] if _RULE.fullmatch(lines[0]) else ""
+    title, rule, *rest = [*lines[len(over) :], "", ""]
+    if not _RULE.fullmatch(rule) or not any(map(str.isalpha, title)):
+        return None
+    fits = abs(len(rule) - len(title)) <= max(3, len(title) // 2)
+    stands_alone = (over or not any(rest)) and len(title) <= _LONGEST_NAME and _reads_as_name(title)
+    return _Ruled(title.strip(f"{rule[0]} "), over + rule[0]) if fits or stands_alone else None
 
 
 def _title(paragraph: _Paragraph, is_set_off: bool) -> str | None:
-    first, *rest = paragraph.lines
+    first, rest = without_ornaments(paragraph.lines[0]), paragraph.lines[1:]
     label = label_of(first)
     if role_of(first):
         is_over_prose = rest and first.isupper() and len(rest[0]) > _LONGEST_NAME
@@ -72,24 +88,32 @@ def _title(paragraph: _Paragraph, is_set_off: bool) -> str | None:
     if any((other := label_of(line)) and other.kind == label.kind for line in rest):
         return None  # A list.
     if label.kind in _NUMERALS:
+        if len(rest) == 1 and not label.name and _is_title_case(rest[0]):
+            return _named(first, rest[0])
         is_title = len(label.name) <= _LONGEST_NAME and not _SENTENCE_END.search(label.name)
         return first if not rest and (is_title or label.name.isupper()) else None
     if len(label.name) > _LONGEST_NAME and _SENTENCE_END.search(label.name) and not label.name.isupper():
         return None
     is_one_title = len(rest) <= 2 and all(len(line) <= _LONGEST_NAME for line in rest)
-    return " ".join(paragraph.lines) if is_one_title and (not rest or _reads_as_name(rest[-1])) else first
+    return " ".join([first, *rest]) if is_one_title and (not rest or _reads_as_name(rest[-1])) else first
 
 
-def _lacks_name(title: str) -> bool:
-    label = label_of(title)
-    return label is not None and label.kind not in _NUMERALS and not label.name
-
-
-def _is_name(paragraph: _Paragraph) -> bool:
-    line = paragraph.lines[0]
-    if len(paragraph.lines) > 1 or len(line) > _LONGEST_NAME or label_of(line) or not line[0].isalpha():
+def _is_name(paragraph: _Paragraph, of: str) -> bool:
+    """Whether this is the name that a bare label lacks. After a numeral it could be a line of verse."""
+    line, label = paragraph.lines[0], label_of(of)
+    if label is None or label.name or len(paragraph.lines) > 1 or label_of(line) or not line[0].isalpha():
         return False
-    return _reads_as_name(line)
+    return _is_title_case(line) if label.kind in _NUMERALS else len(line) <= _LONGEST_NAME and _reads_as_name(line)
+
+
+def _named(label: str, name: str) -> str:
+    """A numeral needs its stop: "I Robot" would be no label."""
+    return f"{label}. {name}" if label.isalpha() and label.isascii() else f"{label} {name}"
+
+
+def _is_title_case(line: str) -> bool:
+    is_capitalised = line[0].isupper() and all(word[0].isupper() for word in line.split() if len(word) > 4)
+    return len(line) <= _LONGEST_NAME and is_capitalised and not _SENTENCE_END.search(line) and not label_of(line)
 
 
 def _reads_as_name(line: str) -> bool:
@@ -105,10 +129,18 @@ def _without_false_numerals(text: str, headings: list[Heading]) -> list[Heading]
     """Numerals that follow each other at once are a list, and those that break sentences page numbers."""
     numerals = [each for each in headings if (label := label_of(each.title)) and label.kind == "number"]
     listed = {each for a, b in pairwise(numerals) if b.offset - a.offset < len(a.title) + 8 for each in (a, b)}
-    bare = [each for each in numerals if each.title.isdigit()]
+    bare = [each for each in numerals if _PAGE_NUMBER.match(text, each.offset)]
     breaking = sum(text[max(each.offset - 8, 0) : each.offset].rstrip()[-1:].islower() for each in bare)
     pages = set(bare) if 3 * breaking > len(bare) > 3 else set()
     return [each for each in headings if each not in listed and each not in pages]
+
+
+def _without_running_heads(headings: list[Heading]) -> list[Heading]:
+    """A name that comes with one numeral after another is the head of a printed page."""
+    labels = ((each, label_of(each.title)) for each in headings)
+    names = {each: label.name for each, label in labels if label and label.name and label.kind in ("roman", "number")}
+    repeats = Counter(name for name, following in pairwise(names.values()) if name == following)
+    return [each for each in headings if repeats[names.get(each, "")] < _RUNNING_HEAD_REPEATS]
 
 
 def _with_subheadings_lowered(headings: list[Heading]) -> list[Heading]:

@@ -10,6 +10,7 @@ from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, Span
 from alexandria_li.errors import ReadError
 from alexandria_li.readers.encoding import decode, read_bytes
 from alexandria_li.readers.front_matter import parse_front_matter
+from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.markdown_syntax import parse_blocks, plain_text
 
@@ -17,6 +18,7 @@ _BLOCKS = frozenset({"fence", "code_block", "table_open", "ordered_list_open", "
 _LINE_END = re.compile(r"\r\n?|\n")
 _FOLDER_PAGES = frozenset({"index", "_index", "readme"})
 _FIRST_OF_A_SERIES = re.compile(r"(?:\w+ )?(?:0?1|I|[Oo]ne)(?:[.:)]\s|$)")  # "Chapter 1", "1. Symptoms".
+_FIRST_SECTION = re.compile("summary|overview|description|background|purpose|meaning|symptoms?", re.IGNORECASE)
 _LONGEST_TITLE = 300  # Characters. A whole paragraph above a line of dashes is no heading.
 
 
@@ -31,7 +33,7 @@ def read(path: Path) -> Book:
     tags = [tag.strip() for each in header.values("tags", "keywords") for tag in each.split(",")]
     warning = "Its front matter is not valid YAML or TOML, so it was kept as text. Check quotes and indents."
     return Book(
-        title=header.value("title") or _own_title(layout.headings) or _title_from_path(path),
+        title=next(iter(header.values("title")), None) or _own_title(layout.headings) or _title_from_path(path),
         text=text,
         author=" & ".join(header.values("author", "authors")) or UNKNOWN_AUTHOR,
         language=guess_language(_prose(text, layout.blocks), header.value("language", "lang")),
@@ -71,8 +73,10 @@ def _headings(tokens: Sequence[Token]) -> Iterator[tuple[Token, str]]:
     """The page's own headings: not those inside a quotation, a list or an admonition."""
     for index, token in enumerate(tokens):
         if token.level == 0 and token.type == "heading_open":
-            yield token, tokens[index + 1].content
-        elif token.level == 0 and token.type == "html_heading":
+            markup = tokens[index + 1].content
+            if not (token.markup == "-" and markup.endswith(".") and " " in markup):  # A sentence above a rule.
+                yield token, markup
+        elif token.level == 0 and token.type == "other_heading":
             yield token, token.content
 
 
@@ -81,7 +85,7 @@ def _interrupted_procedures(tokens: Sequence[Token]) -> Iterator[tuple[Token, To
     runs: list[list[Token]] = []
     next_number = None
     for token in tokens:
-        if token.level == 0 and token.type in ("heading_open", "html_heading"):
+        if token.level == 0 and token.type in ("heading_open", "other_heading"):
             next_number = None
         elif token.level == 0 and token.type == "ordered_list_open":
             if int(token.attrs.get("start", 1)) != next_number:
@@ -93,8 +97,10 @@ def _interrupted_procedures(tokens: Sequence[Token]) -> Iterator[tuple[Token, To
 
 
 def _own_title(headings: Sequence[Heading]) -> str | None:
-    opens_with_title = headings and headings[0].depth == 1 and not _FIRST_OF_A_SERIES.match(headings[0].title)
-    return headings[0].title if opens_with_title else None
+    if not headings or headings[0].depth != 1 or _FIRST_OF_A_SERIES.match(title := headings[0].title):
+        return None
+    has_peers = any(heading.depth == 1 for heading in headings[1:])
+    return None if has_peers and (role_of(title) or _FIRST_SECTION.fullmatch(title)) else title
 
 
 def _title_from_path(path: Path) -> str:

@@ -11,7 +11,7 @@ from mdit_py_plugins.admon import admon_plugin
 _LONGEST_ELEMENT = 50_000  # Characters. Bounds the search for a closing tag that never comes.
 _ENCLOSURES = (
     # The token's type, what opens it at the start of a line, and what closes it.
-    ("html_heading", re.compile(r"<(h[1-6])\b[^<>]*>", re.IGNORECASE), r"</{}\s*>"),
+    ("other_heading", re.compile(r"<(h[1-6])\b[^<>]*>", re.IGNORECASE), r"</{}\s*>"),
     ("verbatim", re.compile(r"<(pre|table|ol|script|style)\b", re.IGNORECASE), r"</{}\s*>"),
     ("verbatim", re.compile(r"\{\{[<%]\s*(highlight|code|mermaid)\b"), r"\{{\{{[<%]\s*/\s*{}"),
     ("verbatim", re.compile(r"\{%\s*(highlight)\b"), r"\{{%\s*end{}"),
@@ -25,6 +25,8 @@ _HTML_TAG = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _REFERENCE = re.compile(r"(?<![\w`])(\[[^\[\]]+\])\[[^\[\]]*\]")  # Its target is defined elsewhere.
+_FENCE = re.compile(r"(?:```+(?!.*`)|~~~+)")
+_LOOSE_HEADING = re.compile(r"(#{2,6}(?=[^\W\d_])|#(?=[A-Z][a-z]* \w[^#]*$)|#{1,6}(?=[\xa0\u3000]))(.+)")  # Not a #tag.
 _MARKUP = re.compile(r"[\\`*_~\[<&{]")
 
 
@@ -60,7 +62,40 @@ def _parser(*, inline: bool) -> MarkdownIt:
     # CommonMark ends HTML at a blank line, and so misses a heading or a fence right under <summary>.
     parser.disable(["html_block"] if inline else ["html_block", "inline"])
     parser.block.ruler.before("heading", "enclosure", _enclosure, {"alt": ["paragraph", "blockquote"]})
+    parser.block.ruler.before("fence", "outdented_fence", _outdented_fence)
+    parser.block.ruler.after("heading", "loose_heading", _loose_heading, {"alt": ["paragraph"]})
     return parser
+
+
+def _line(state: StateBlock, number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
+
+
+def _outdented_fence(state: StateBlock, first_line: int, line_limit: int, silent: bool) -> bool:
+    """Commands pasted at the margin, between the indented fences of a list item.
+
+    CommonMark ends the block there, and its closing fence then opens one that swallows the page.
+    """
+    opening = _FENCE.match(_line(state, first_line))
+    if not opening or not state.blkIndent or state.is_code_block(first_line):
+        return False
+    last = next((line for line in range(first_line + 1, line_limit) if _line(state, line).startswith(opening[0])), None)
+    if last is None or _line(state, last).rstrip() != opening[0] or state.sCount[last] != state.sCount[first_line]:
+        return False
+    if not silent:
+        state.line = last + 1
+        state.push("fence", "code", 0).map = [first_line, state.line]
+    return True
+
+
+def _loose_heading(state: StateBlock, line: int, line_limit: int, silent: bool) -> bool:
+    """A heading with a no-break space after its marks, or with none, as older renderers allow."""
+    found = None if state.is_code_block(line) else _LOOSE_HEADING.fullmatch(_line(state, line))
+    if found and not silent:
+        state.line = line + 1
+        token = state.push("other_heading", f"h{len(found[1])}", 0)
+        token.map, token.content = [line, state.line], found[2].rstrip("# ")
+    return found is not None
 
 
 def _enclosure(state: StateBlock, first_line: int, line_limit: int, silent: bool) -> bool:

@@ -1,6 +1,7 @@
 """DOCX, ODT, RTF and PPTX, through the `unstructured` extra."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -17,19 +18,27 @@ from alexandria_li.readers.encoding import read_bytes
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.office_package import Package, inspect_package
+from alexandria_li.readers.properties import real_author, real_title
 from alexandria_li.readers.rtf_escapes import with_plain_characters
 
 _QUIET = {"DO_NOT_TRACK": "1", "SCARF_NO_ANALYTICS": "1", "UNSTRUCTURED_DISABLE_NOTICE": "1"}
 _CLASSIFYING_MODULE = {"docx": "docx", "odt": "docx", "pptx": "pptx", "rtf": "html.parser"}
 _FURNITURE = frozenset({"Header", "Footer", "PageBreak", "PageNumber", "Image"})
 _NOTES_TITLE = "Notes"
+_BACKLINK = "↩︎"
+_RTF_FIELD = re.compile(rb"\{\\(title|author) ([^\\{}]{1,300})\}")
+_NUMBERED = re.compile(r"\d{1,3}[.)] ")
 
 
 def read(path: Path) -> Book:
     kind = path.suffix.lower().removeprefix(".")
     try:
-        package = Package() if kind == "rtf" else inspect_package(path)
-        elements = _partition(path, kind)
+        if kind == "rtf":
+            package, elements = _read_rtf(path)
+        else:
+            package = inspect_package(path)
+            with path.open("rb") as file:
+                elements = _partition(file, kind)
     except (ReadError, MemoryError):
         raise
     except ImportError as error:
@@ -52,22 +61,30 @@ def read(path: Path) -> Book:
     )
 
 
-def _partition(path: Path, kind: str) -> list[Any]:
-    with _offline(kind), _opened(path, kind) as file:
+def _partition(file: BinaryIO, kind: str) -> list[Any]:
+    """A file is never passed by name: pandoc's wrapper would take "notes [1].odt" for a pattern."""
+    with _offline(kind):
         partition = getattr(import_module(f"unstructured.partition.{kind}"), f"partition_{kind}")
         options = {"include_slide_notes": True} if kind == "pptx" else {}
         elements = partition(file=file, languages=[""], include_page_breaks=False, **options)
     return [element for element in elements if element.category not in _FURNITURE and element.text.strip()]
 
 
-def _opened(path: Path, kind: str) -> BinaryIO:
-    """Never passed by name: pandoc's wrapper would take "notes [1].odt" for a pattern."""
-    if kind != "rtf":
-        return path.open("rb")
+def _read_rtf(path: Path) -> tuple[Package, list[Any]]:
     data = read_bytes(path)
     if b"{\\rtf" not in data[:100]:  # Pandoc would pass anything through as text.
         raise ReadError(path, "it is not really RTF. Open it and save a new copy.")
-    return BytesIO(with_plain_characters(data))
+    plain = with_plain_characters(data)
+    stated = {name.decode(): value.decode() for name, value in reversed(_RTF_FIELD.findall(plain))}
+    elements = _partition(BytesIO(plain), "rtf")
+    notes = tuple(each.text.strip().removesuffix(_BACKLINK) for each in elements if _is_note(each))
+    package = Package(real_title(stated.get("title", "")), real_author(stated.get("author", "")), notes)
+    return package, [each for each in elements if not _is_note(each)]
+
+
+def _is_note(element: Any) -> bool:
+    """Pandoc lists footnotes at the end, where they would pass for part of the index or the last chapter."""
+    return bool(element.text.strip().endswith(_BACKLINK))
 
 
 @contextmanager
@@ -109,5 +126,5 @@ def _text_of(element: Any) -> str:
     if element.category == "Table" and element.metadata.text_as_html:
         rows = html.fromstring(element.metadata.text_as_html).iter("tr")
         return "\n".join(" | ".join(" ".join(" ".join(cell.itertext()).split()) for cell in row) for row in rows)
-    text: str = element.text.strip().removesuffix("↩︎")  # Pandoc's link back from a footnote.
-    return f"• {text}" if element.category == "ListItem" else text
+    text: str = element.text.strip()
+    return f"• {text}" if element.category == "ListItem" and not _NUMBERED.match(text) else text

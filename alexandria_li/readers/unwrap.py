@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from alexandria_li.readers.labels import label_of
+
 _WIDEST_WRAP = 135
 _NARROWEST_WRAP = 38
 _FULL = 0.8  # Of the width. People and programs wrap some lines early.
@@ -14,7 +16,7 @@ _WIDE_CHARACTER = re.compile(f"[{_WIDE}]")
 _WIDE_BREAK = re.compile(f"(?<=[{_WIDE}])[ \t]*\n[ \t]*(?=[{_WIDE}“”‘’])|(?<=[“”‘’])\n(?=[{_WIDE}])")
 _SENTENCE_END = re.compile(r"[.!?:…。！？][\"'”’»«」』)_]*$")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s")
-_COLUMNS = re.compile(r"[^\s.!?:;\"”] {3,}\S|\S\t|^\s*[|+]|^[=~-]{3,}$")
+_COLUMNS = re.compile(r"[^\s.!?:;\"”] {3,}\S|\S\t|^\s*[|+]|^[=~*#-]{3,}$")
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n([^\W\d_]+)")
 _WORD = re.compile(r"[\w-]+")
 
@@ -22,7 +24,7 @@ _WORD = re.compile(r"[\w-]+")
 def unwrap(text: str) -> str:
     """One line for each paragraph of prose. A wide gap, as before a heading, stays wider than the others."""
     text = "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
-    pieces = _GAP.split(text)
+    pieces = _GAP.split(text := _single_spaced(text))
     blocks, gaps = [block.split("\n") for block in pieces[::2]], [len(gap) for gap in pieces[1::2]]
     usual_gap = sorted(gaps)[len(gaps) // 2] if gaps else 2
     width = _wrap_width(blocks)
@@ -35,6 +37,16 @@ def unwrap(text: str) -> str:
 def join_wide_lines(text: str) -> str:
     """A line break inside Chinese or Japanese text stands for no space."""
     return _WIDE_BREAK.sub("", text) if "\n" in text and _WIDE_CHARACTER.search(text) else text
+
+
+def _single_spaced(text: str) -> str:
+    """A typescript, or a careless conversion, has a blank line after every line, even in mid-sentence."""
+    blocks = _GAP.split(text)[::2]
+    lines = [block for block in blocks if "\n" not in block and len(block) <= _WIDEST_WRAP]
+    run_on = sum(line.lstrip()[:1].islower() and len(line) >= _NARROWEST_WRAP for line in lines)
+    if len(lines) < max(0.95 * len(blocks), 20) or 3 * run_on < len(lines):
+        return text
+    return _GAP.sub(lambda gap: "\n" * ((len(gap[0]) + 1) // 2), text)
 
 
 def _columns(line: str) -> int:
@@ -89,7 +101,8 @@ def _ends_paragraph(line: str, following: str, width: int) -> bool:
     ends_sentence = _SENTENCE_END.search(line) is not None
     if _is_full(line, following, width):
         is_indented = _indent(following) > _indent(line) and not _LIST_ITEM.match(line)
-        return ends_sentence and (is_indented or _LIST_ITEM.match(following) is not None)
+        is_heading = not _SENTENCE_END.search(following) and len(following) < width / 2 and label_of(following)
+        return ends_sentence and bool(is_indented or is_heading or _LIST_ITEM.match(following))
     return ends_sentence or not following.lstrip()[0].islower()
 
 

@@ -215,3 +215,21 @@ def test_chapters_tile_any_book(entries, matter, stray, strategy, is_markdown):
             offsets = [place.offset for place in chapter.places]
             assert chapter.start == offsets[0] <= offsets[-1] < chapter.end
             assert offsets == sorted(offsets)
+
+
+def test_a_toc_of_parts_alone_is_filled_from_the_headings():
+    parts = [[(1, f"Part {n}", 0), (2, f"Ebb {n}", 1000), (2, f"Flood {n}", 1000)] for n in (1, 2)]
+    book = book_of(*parts[0], *parts[1], field="headings")
+    book.layout.toc = [heading for heading in book.layout.headings if heading.depth == 1]
+    assert paths(book) == ["Part 1 > Ebb 1", "Part 1 > Flood 1", "Part 2 > Ebb 2", "Part 2 > Flood 2"]
+    assert detect_chapters(book).method == "epub_ncx"
+
+
+@pytest.mark.parametrize("title", ["Danksagung", "Literaturverzeichnis", "Bibliografía", "Об авторе"])
+def test_back_matter_in_other_languages(title):
+    assert paths(book_of((1, "Ebb", 1000), (1, "Flood", 1000), (1, title, 100))) == ["Ebb", "Flood"]
+
+
+def test_chapters_do_not_fall_under_the_numerals_of_an_introduction():
+    found = paths(flat("Introduction>", "I", "II", "I. Ebb", "II. Flood"))
+    assert found[-2:] == ["I. Ebb", "II. Flood"]

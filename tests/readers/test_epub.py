@@ -254,3 +254,8 @@ def test_reading_does_not_import_llama_index(tmp_path):
     )
     command = [sys.executable, "-c", script, write_epub(tmp_path, PAGES)]
     assert subprocess.check_output(command, text=True).strip() == "False"
+
+
+def test_calibres_placeholder_names_no_chapter(tmp_path):
+    files = {"a.xhtml": page("<p>Fog came in.</p>"), "toc.ncx": ncx(("Start", "a.xhtml"))}
+    assert read_book(write_epub(tmp_path, files)).layout.toc == []

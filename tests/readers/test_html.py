@@ -37,6 +37,9 @@ def read(tmp_path):
         ("<table><tr><th>Port<th>Depth<tr><td><p>Rab</p><td>9</table>", "Port | Depth\nRab | 9"),
         ("<table><tr><td><h2>Title</h2><p>One.</p><p>Two.</p></table>", "Title\n\nOne.\n\nTwo."),
         ("<ul><li>rope<li>sail</ul>", "rope\nsail"),
+        ('<ol start="3"><li><p>Stop.<ol><li>Gently.</ol><li value="7">Go.</ol>', "3. Stop.\n\n1. Gently.\n\n7. Go."),
+        ("<ol><li>(a) Stop.<li>(b) Go.</ol>", "(a) Stop.\n(b) Go."),
+        ('<ol><li><a href="#a">Ebb</a><li><a href="#b">Flood</a></ol>', "Ebb\nFlood"),
         (
             "<p>Run:</p><pre>\nif a:\n    <b>go</b>  now\n</pre><p>End.</p>",
             "Run:\n\nif a:\n    go  now\n\nEnd.",

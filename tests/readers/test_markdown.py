@@ -61,6 +61,19 @@ def test_toml_front_matter(read):
     assert (book.title, book.tags, book.severity, book.text) == ("Disk", ["a", "b"], "page", "Text.")
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "<!-- markdownlint-disable -->\n---\ntitle: Disk\nseverity: page\n---\n",
+        '{\n  "title": "Disk",\n  "severity": "page"\n}\n',
+        "Title: Disk\nSeverity: page\n",
+    ],
+)
+def test_other_kinds_of_front_matter(read, header):
+    book = read(f"{header}\nText.")
+    assert (book.title, book.severity) == ("Disk", "page")
+
+
 def test_broken_front_matter_keeps_its_text_and_its_plain_fields(read):
     text = "---\ntitle: Disk: full\nseverity: high\n---\n# Disk\n\nText."
     book = read(text)
@@ -97,6 +110,8 @@ def test_front_matter_alone_is_refused(read):
         ("storage/_index.de.md", "Text.", "Storage"),
         ("storage/README.md", '<h1 align="center">\n  Our <b>disks</b>\n</h1>\n\nText.', "Our disks"),
         ("voyage.md", "# Chapter 1\n\nText.\n\n# Chapter 2\n\nText.", "Voyage"),
+        ("a.md", "---\ntitle: [Tides, A Subtitle]\n---\nText.", "Tides"),
+        ("disk-full.md", "# Summary\n\nText.\n\n# Impact\n\nText.", "Disk full"),
     ],
 )
 def test_titles(read, name, text, title):
@@ -122,6 +137,7 @@ def test_markup_is_left_out_of_headings(line, title):
     ("before", "block", "after"),
     [
         ("- Run:\n\n  ", "```\n  # note\n  ls\n  ```", ""),
+        ("1. Run:\n   ", "```sh\n# note\ndf -h\n   ```", "\n2. Read it."),
         ("", "~~~\n# note\n```\n~~~", ""),
         ("", "````md\n```\n# note\n```\n````", ""),
         ('!!! warning "Care"\n\n    ', "```\n    # note\n    ```", ""),
@@ -137,6 +153,15 @@ def test_blocks_are_found_and_hold_no_heading(before, block, after):
     text = f"# Top\n\n{before}{block}{after}\n\n## Next\n"
     assert titles(text) == ["Top", "Next"]
     assert block in blocks(text)
+
+
+def test_headings_that_are_typed_loosely_count_and_tags_do_not():
+    text = "#Disk full\n\nText.\n##Fix\n\n##\N{NO-BREAK SPACE}Escalate\n\n#ops\n\n#Ops team #disk\n\n#5 failed"
+    assert titles(text) == ["Disk full", "Fix", "Escalate"]
+
+
+def test_a_sentence_above_a_rule_is_no_heading():
+    assert titles("# Top\n\nCall the engineer first.\n---\n## Next") == ["Top", "Next"]
 
 
 def test_a_heading_right_under_html_counts():

@@ -54,13 +54,20 @@ def test_a_document_keeps_its_headings_table_and_notes(tmp_path, kind):
     assert "The keeper may light the lamp, čačak može." in book.text
     assert [book.text[start:end] for start, end in book.layout.blocks] == ["Item | Count\nLamp | 2"]
     assert book.text.endswith("Whale oil until 1860.")
-    if kind != "rtf":
+    [notes] = book.layout.matter
+    assert (book.text[notes.start : notes.end], notes.matter) == ("Notes\n\nWhale oil until 1860.", "notes")
+    if kind != "rtf":  # Pandoc writes no properties there.
         assert (book.title, book.author) == ("The Lighthouse", "Ana Anić")
-        [notes] = book.layout.matter
-        assert (book.text[notes.start : notes.end], notes.matter) == (
-            "Notes\n\nWhale oil until 1860.",
-            "notes",
-        )
+
+
+def test_an_rtf_states_its_title_and_author(tmp_path):
+    (tmp_path / "a.rtf").write_text(r"{\rtf1\ansi{\info{\title The Caf\'e9}{\author Ann Elder}}\pard Fog came in.\par}")
+    book = read_book(tmp_path / "a.rtf")
+    assert (book.title, book.author, book.text) == ("The Café", "Ann Elder", "Fog came in.")
+
+
+def test_a_numbered_step_gets_no_bullet(tmp_path):
+    assert read_book(make(tmp_path, "docx", "1. Trim the wick.\n\nThen:\n\n- oil")).text.count("•") == 1
 
 
 def test_slides_are_pages_under_their_titles(tmp_path):

@@ -50,6 +50,20 @@ def test_a_bookmark_for_every_page_is_no_outline(read):
     assert book.layout.toc == []
 
 
+def test_a_parts_first_chapter_is_not_its_name(read):
+    def chapter(name, *above):
+        return [*above, Text(name, 150, size=16), *paragraph(name, 190)]
+
+    pages = [chapter("Ebb", Text("Part One", 100, size=22)), chapter("Slack"), chapter("Turn")]
+    pages += [chapter("Flood", Text("Part Two", 100, size=22)), chapter("Calm")]
+    assert outline(read(pages).layout.headings)[:3] == [(1, "Part One"), (2, "Ebb"), (2, "Slack")]
+
+
+def test_a_line_that_ends_two_pages_is_no_footer(read):
+    pages = [paragraph(n, 100) + [Text("Exercises follow.", 700)] * (n in (2, 5)) for n in range(8)]
+    assert read(pages).text.count("Exercises follow.") == 2
+
+
 def test_type_size_ranks_headings_and_the_title_page_gives_the_title(read):
     def chapter(number, name):
         return [

@@ -74,7 +74,8 @@ def test_missing_language_data_is_named(scan, read, monkeypatch):
     monkeypatch.setattr("alexandria_li.readers.pdf.loading.installed_languages", lambda: ["eng"])
     german = ["Als der Wächter am Abend die Lampe anzündete, lag der Nebel schon auf dem Wasser."] * 14
     book = read(lines(german), *scan(lines(german[:1])))
-    assert book.warnings == ["OCR lacked this book's language. Install tesseract-ocr-deu and ingest it again."]
+    (warning,) = book.warnings
+    assert "Install tesseract-ocr-deu and ingest this file again with --force" in warning
 
 
 @needs_tesseract

@@ -125,6 +125,11 @@ def titles(tmp_path, text):
         ["Erstes Kapitel", "Zweites Kapitel"],
         ["Prvo poglavlje", "Drugo poglavlje"],
         ["Глава 1", "Глава 2"],
+        ["Kapitel drei", "Kapitel vier", "Kapitel einundzwanzig"],
+        ["Chapitre trois", "Chapitre quatre", "Chapitre vingt-et-un"],
+        ["Capítulo tres", "Capítulo cuatro", "Capitolo cinque", "Capitolo undicesimo"],
+        ["Hoofdstuk twee", "Rozdział trzeci", "Fjärde kapitlet"],
+        ["Ch. 1 - Ebb", "Chapter2"],
         ["I.", "II.", "III."],
         ["1. Ebb", "2. Flood"],
     ],
@@ -137,6 +142,58 @@ def test_line_headings_name_the_chapters(tmp_path, headings, gap):
 def test_underlined_and_capital_headings_name_the_chapters(tmp_path):
     assert titles(tmp_path, f"Ebb\n===\n\n{BODY}\n\nFlood\n=====\n\n{BODY}") == ["Ebb", "Flood"]
     assert titles(tmp_path, f"THE EBB\n\n{BODY}\n\n\n\nTHE FLOOD\n\n{BODY}") == ["THE EBB", "THE FLOOD"]
+
+
+NAMES = ["Ebb", "A Letter from Home", "The Flood", "Slack Water", "Winter", "Landfall"]
+
+
+@pytest.mark.parametrize(
+    ("form", "title"),
+    [
+        ("{rule}\nCHAPTER {n}: {name}\n{rule}", "CHAPTER {n}: {name}"),
+        ("{stars}\n{name}\n{stars}", "{name}"),
+        ("{name}\n{rule}", "{name}"),
+        ("*** Chapter {n} ***", "Chapter {n}"),
+        ("- {n} -", "{n}"),
+        ("{n}\n{name}", "{n} {name}"),
+        ("{n}.\n\n{name}", "{n}. {name}"),
+        ("{name}", "{name}"),
+        ("== {name} ==", "{name}"),
+        ("# {name}", "{name}"),
+        ("Day {n}", "Day {n}"),
+    ],
+)
+def test_other_conventions_name_the_chapters(tmp_path, form, title):
+    fields = [{"n": n, "name": name, "rule": "=" * 70, "stars": "*" * 70} for n, name in enumerate(NAMES, 1)]
+    wrapped = "\n\n".join(textwrap.fill(each, 70) for each in prose(600))
+    text = "\n\n".join(f"{form.format(**each)}\n\n{wrapped}" for each in fields)
+    assert titles(tmp_path, text) == [title.format(**each) for each in fields]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["Mate", "Pilot"] * 3, [f"Figure {n}" for n in range(6)], [f"Was it {name}?" for name in NAMES], NAMES[:2]],
+    ids=["speakers", "captions", "speech", "strays"],
+)
+def test_other_lone_lines_are_no_titles(tmp_path, lines):
+    text = "".join(f"{line}\n\n{BODY}\n\n" for line in lines) + f"{BODY}\n\n" * (6 - len(lines))
+    assert titles(tmp_path, text) == ["Section 1"]
+
+
+@pytest.mark.parametrize("page", [BODY, BODY.removesuffix(" a careful watch.")], ids=["ended", "cut"])
+def test_a_page_number_over_a_running_head_is_no_chapter(page):
+    assert text_layout("".join(f"{page}\n\n{n}\nThe Long Road\n\n" for n in range(1, 9))).headings == []
+
+
+def test_a_heading_right_under_a_full_line_stays_apart():
+    full_line = "The pilot took the ship past the harbour, and kept a careful watch."
+    wrapped = f"{textwrap.fill(prose(100)[0], 72)}\n{full_line}"
+    assert "watch.\n\nChapter 2\n\n" in unwrap(f"{wrapped}\nChapter 2\n    {wrapped}")
+
+
+def test_double_spaced_lines_are_joined():
+    wrapped = "\n\n".join(textwrap.fill(each, 66) for each in prose(600))
+    assert unwrap(wrapped.replace("\n", "\n\n")) == BODY
 
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from statistics import median
 
 from alexandria_li.book import Book, Heading, Layout
@@ -17,8 +18,9 @@ from alexandria_li.parsers.chapters.levels import draft_chapters
 from alexandria_li.parsers.chapters.matter import settle_matter
 from alexandria_li.parsers.chapters.measures import body_size, letters
 from alexandria_li.parsers.chapters.outline import Chapter, Outline, Place
-from alexandria_li.readers.labels import label_of, role_of
+from alexandria_li.readers.labels import DIVISIONS, label_of, role_of
 from alexandria_li.readers.line_headings import line_headings
+from alexandria_li.readers.lone_titles import lone_titles
 from alexandria_li.settings import ChapterStrategy
 
 __all__ = ["FALLBACK", "Chapter", "Outline", "Place", "detect_chapters"]
@@ -27,6 +29,7 @@ FALLBACK = "fallback_tokens"
 
 _LONG_CHAPTER = 15_000  # Tokens.
 _TITLE_BLOCK = 150  # Characters in which a chapter's number, name and subtitle stand.
+_PART_OPENING = 600  # And a part's name and motto.
 
 
 def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tokens: int = 5000) -> Outline:
@@ -37,7 +40,7 @@ def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tok
         is_unnamed = method in ("calibre", FALLBACK)
         if not headings or (is_unnamed and partial and body_size(book, 0, len(book.text)) < fallback_tokens):
             continue
-        chapters = _chapters(book, _completed(book.layout) if is_toc else headings)
+        chapters = _chapters(book, _with_parts_filled(book, _completed(book.layout)) if is_toc else headings)
         if is_toc:
             chapters = [_with_subheadings(chapter, book.layout.headings) for chapter in chapters]
         body = [chapter for chapter in chapters if chapter.matter == "body"]
@@ -64,6 +67,8 @@ def _evidence(book: Book, strategy: ChapterStrategy, tokens: int) -> Iterator[tu
         yield "text_headings", _numbered_lines(book.text)
         yield "calibre", headings_at_breaks(book, layout.calibre_breaks, tokens, titled=True)
         yield FALLBACK, headings_at_breaks(book, layout.file_starts, tokens, titled=False)
+        if not layout.pages:  # Print leaves too many short lines of other kinds.
+            yield "text_headings", lone_titles(book.text)
 
 
 def _numbered_lines(text: str) -> list[Heading]:
@@ -85,7 +90,23 @@ def _completed(layout: Layout) -> list[Heading]:
     if count < max(len(toc), 3) or not all(label_of(entry.title) for entry in toc):
         return toc
     others = [each for each in layout.headings if not toc[0].offset <= each.offset <= toc[-1].offset]
-    return [*toc, *(each._replace(depth=toc[0].depth) for each in others if each.depth == depth)]
+    added = [each._replace(depth=toc[0].depth) for each in others if each.depth == depth]
+    return sorted([*toc, *added], key=lambda each: each.offset)
+
+
+def _with_parts_filled(book: Book, toc: list[Heading]) -> list[Heading]:
+    """Where a TOC stops at "Part One", and the part is only a row of headed pieces, those are added below it."""
+    headings, added = book.layout.headings, list[Heading]()
+    for entry, following in pairwise([*toc, Heading(len(book.text), "", 0)]):
+        label = label_of(entry.title)
+        if label is None or label.kind not in DIVISIONS or following.depth > entry.depth:
+            continue
+        inside = [each for each in headings if entry.offset < each.offset < following.offset]
+        depth = min((each.depth for each in inside), default=0)
+        pieces = [each._replace(depth=entry.depth + 1) for each in inside if each.depth == depth]
+        if len(pieces) > 1 and pieces[0].offset - entry.offset < _PART_OPENING:
+            added += pieces
+    return [*toc, *added]
 
 
 def _chapters(book: Book, headings: Sequence[Heading]) -> list[Chapter]:

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from alexandria_li.book import Book, Heading
 from alexandria_li.parsers.chapters.measures import body_size, is_only, letters
-from alexandria_li.readers.labels import Kind, Label, Role, label_of, role_of
+from alexandria_li.readers.labels import DIVISIONS, Kind, Label, Role, label_of, role_of
 
 NUMERALS: tuple[Kind, ...] = ("roman", "number")
-DIVISIONS: tuple[Kind, ...] = ("volume", "part", "book")
 
 _WORDED = (*DIVISIONS, "act", "chapter")
 _MAX_DEPTH = 12
@@ -166,7 +165,12 @@ def _above(trail: list[_Open], label: Label) -> list[_Open]:
     peers = [index for index, each in enumerate(trail) if each.series == series]
     if not peers and label.kind in NUMERALS and not label.is_first:
         peers = [index for index, each in enumerate(trail) if each.node.kind == label.kind]
-    return trail[: peers[-1]] if peers else [each for each in trail if each.tier <= tier]
+    elif not peers and label.kind in NUMERALS and label.name:  # "I. Ebb" is not inside a "III" that has text.
+        peers = [index for index, each in enumerate(trail) if each.node.kind == label.kind and each.node.size > _BARE]
+    if not peers:
+        return [each for each in trail if each.tier <= tier]
+    # Where the count starts again, an introduction with numbered pieces is over.
+    return [each for each in trail[: peers[-1]] if not (label.is_first and each.node.role)]
 
 
 def _under_part_names(book: Book, siblings: list[Node]) -> list[Node]:

@@ -18,6 +18,7 @@ _LOCK_FILES = ("META-INF/rights.xml", "META-INF/sinf.xml", "META-INF/license.lcp
 _APPARATUS_GUIDES = frozenset({"cover", "title-page", "copyright-page", "toc", "colophon", "index"})
 _LONGEST_GUIDED_PAGE = 2000  # A guide may point at a file that goes on into the book itself.
 _CAPTION_CHARACTERS = 15
+_CALIBRE_PLACEHOLDER = "Start"  # The one entry that Calibre writes when it finds no chapters.
 _DRM = "it is locked with DRM. Get a copy without DRM."
 
 
@@ -113,7 +114,8 @@ def _add_navigation(archive: Archive, package: Package, assembled: Assembled) ->
         return anchors.get((archive.find(file) or file, fragment))
 
     for navigation in _navigations(archive, package):
-        toc = place_toc(navigation.toc, locate, layout.headings, len(text))
+        is_placeholder = [entry.title for entry in navigation.toc] == [_CALIBRE_PLACEHOLDER]
+        toc = [] if is_placeholder else place_toc(navigation.toc, locate, layout.headings, len(text))
         if len({entry.offset for entry in toc}) > len({entry.offset for entry in layout.toc}):
             layout.toc = toc
         listed = [(locate(page.target), page_label(page.title)) for page in navigation.pages if page.target]

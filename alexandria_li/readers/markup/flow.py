@@ -29,6 +29,7 @@ class Flow:
     pieces: list[str] = field(default_factory=list)
     _gap: str = PARAGRAPH
     _is_gap_fixed: bool = False
+    _lead: str = ""
 
     @property
     def starts_paragraph(self) -> bool:
@@ -77,7 +78,12 @@ class Flow:
         """Put this gap before the next word, undoing `join_with`."""
         self._gap, self._is_gap_fixed = gap, False
 
+    def lead_with(self, lead: str) -> None:
+        """Put this before the next word, and after its gap."""
+        self._lead = lead
+
     def _append(self, text: str) -> None:
+        text, self._lead = self._lead + text, ""
         piece = self._gap + text if self.length else text
         self.pieces.append(piece)
         self.length += len(piece)

@@ -17,6 +17,7 @@ from alexandria_li.readers.markup.semantics import (
     Purpose,
     is_calibre_mark,
     is_simple_row,
+    item_numbers,
     note_link,
     page_label,
     purpose_of,
@@ -58,6 +59,7 @@ class Renderer:
         self._flow = self.body
         self._file = ""
         self._note_targets: set[Target] = set()
+        self._item_numbers: dict[Element, str] = {}
         self._on_exit = ExitStack()
         self._heading_start: int | None = None
         self._under_notes_heading: int | None = None  # That heading's depth.
@@ -166,6 +168,11 @@ class Renderer:
             self._later(lambda: flow.separate(gap))
         if tag in ("pre", "table") and not element.xpath("(.//tr)[position()<4]/td[@*='z3998:persona']"):
             self._later(lambda: flow.blocks.append(Span(start, flow.length)))
+        if tag == "ol" and not (self._in_notes or purpose or self._under_notes_heading):
+            self._item_numbers |= item_numbers(element)
+        if number := self._item_numbers.pop(element, None):
+            flow.lead_with(number)
+            self._later(lambda: flow.lead_with(""))
         if tag == "pre":
             self._set_within("_in_pre", True)
         if (tag in HEADING_DEPTHS or tag == "hgroup") and self._heading_start is None and flow is self.body:

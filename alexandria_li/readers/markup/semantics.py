@@ -48,6 +48,8 @@ HEADING_DEPTHS = {f"h{depth}": depth for depth in range(1, 7)}
 _MARKER = re.compile(r"[\[(〔（]?(?:\d{1,4}[a-z]?|[a-zA-Z]|[ivx]{1,5}|[*†‡§¶①-⑳]{1,3}|[注註]\d*)[\])〕）]?")
 _PAGE_LABEL = re.compile(r"\d{1,5}|(?<![a-z])[ivxlc]{1,8}\b", re.IGNORECASE)
 _CALIBRE_MARK = re.compile(r"calibre_(?:pb|toc)_|mbp_?pagebreak|page-break-(?:before|after): *always")
+_OWN_NUMBER = re.compile(r"\(?(?:\d{1,4}|[a-zA-Z]|[ivxIVX]{1,5})[.)] ")
+_IS_APPARATUS_LIST = "ancestor::nav or count(li[.//a[@href and not(contains(@href, '://'))]]) = count(li)"
 _LONGEST_MARKER = 12
 
 
@@ -80,6 +82,28 @@ def note_link(element: Element, purpose: Purpose | None, follows_word: bool) -> 
 
 def starts_with_marker(element: Element) -> bool:
     return _MARKER.fullmatch(text_of(element).partition(" ")[0].rstrip(".:")) is not None
+
+
+def item_numbers(listing: Element) -> dict[Element, str]:
+    """The numbers that a browser would give a procedure's steps, which the text may refer to.
+
+    Contents, notes and the like are often ordered lists whose numbers a stylesheet hides. They have links.
+    """
+    items = listing.findall("li")
+    is_plain = listing.get("type", "1") == "1" and "list-style" not in listing.get("style", "")
+    if not is_plain or listing.get("reversed") is not None or listing.xpath(_IS_APPARATUS_LIST):
+        return {}
+    numbers, number = {}, _integer(listing.get("start"), 1)
+    for item in items:
+        if _OWN_NUMBER.match(text_of(item)):
+            return {}
+        number = _integer(item.get("value"), number)
+        numbers[item], number = f"{number}. ", number + 1
+    return numbers
+
+
+def _integer(text: str | None, default: int) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 6 else default
 
 
 def page_label(text: str) -> PageLabel | None:

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 from alexandria_li.book import Heading, MatterSpan
-from alexandria_li.readers.labels import label_of, role_of
+from alexandria_li.readers.labels import DIVISIONS, is_caption, label_of, role_of
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.pdf.page import Paragraph, Style, commonest_style
 
 _NUMBERING = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.? (?=\W*[^\W\d])")
-_CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE)
 _APPENDIX = re.compile(r"(?i:appendix|annex) [A-Z\d]\b(?!\.\d)")
 _LARGER = 1.12
 _MAX_LENGTH = 160
@@ -72,12 +72,15 @@ def _is_inside(offset: int, spans: list[MatterSpan]) -> bool:
 def _candidates(paragraphs: list[Paragraph], body: Style, listed: list[bool]) -> list[_Candidate]:
     found: list[_Candidate] = []
     taken = -1
+    unlabelled = _unlabelled_styles(paragraphs, body)
     for index, paragraph in enumerate(paragraphs):
         if index == taken or listed[index] or not _stands_out(paragraph, body) or not _reads_as_title(paragraph):
             continue
         title, style = paragraph.one_line, paragraph.style
         following = paragraphs[index + 1 : index + 2]
-        if is_label(title) and following and _names_label(following[0], paragraph, body):
+        # Right under "Part One" may stand its name, or else the first of its chapters.
+        is_over_chapter = _is_division(title) and any(each.style in unlabelled - {style} for each in following)
+        if is_label(title) and following and not is_over_chapter and _names_label(following[0], paragraph, body):
             title = f"{title}{'' if title[-1] in '.:' or title.isdigit() else '.'} {following[0].one_line}"
             style, taken = max(style, following[0].style), index + 1
         if style.size >= _LARGER * body.size:  # Size alone ranks these: an italic word changes the font.
@@ -86,6 +89,20 @@ def _candidates(paragraphs: list[Paragraph], body: Style, listed: list[bool]) ->
         if is_label(title) or re.search(r"[^\W\d_]{2}", title):
             found.append(_Candidate(index, title, style, number[1].count(".") + 1 if number else 0))
     return found
+
+
+def _unlabelled_styles(paragraphs: list[Paragraph], body: Style) -> set[Style]:
+    """The styles of titles that mostly stand with no label, such as "Part One", above them."""
+    balance: Counter[Style] = Counter()
+    for above, paragraph in pairwise(paragraphs):
+        if _stands_out(paragraph, body) and _reads_as_title(paragraph):
+            balance[paragraph.style] += -1 if is_label(above.text) else 1
+    return set(+balance)
+
+
+def _is_division(title: str) -> bool:
+    label = label_of(title)
+    return label is not None and label.kind in DIVISIONS
 
 
 def _is_prose(paragraph: Paragraph, body: Style) -> bool:
@@ -102,7 +119,7 @@ def _reads_as_title(paragraph: Paragraph) -> bool:
     return (
         len(text) <= _MAX_LENGTH
         and len(paragraph.lines) <= 4
-        and not (text.endswith((",", ";")) or text.startswith("•") or _CAPTION.match(text))
+        and not (text.endswith((",", ";")) or text.startswith("•") or is_caption(text))
     )
 
 

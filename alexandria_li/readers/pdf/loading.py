@@ -17,7 +17,8 @@ from alexandria_li.readers.pdf.spelling import plain_characters
 from alexandria_li.readers.pdf.tesseract import installed_languages
 from alexandria_li.readers.pdf.text_layer import read_text_layer
 
-_GET_TESSERACT = "Install Tesseract (`apt install tesseract-ocr` or `brew install tesseract`) and ingest it again."
+_AGAIN = "ingest this file again with --force"  # Or a book that was stored in part would count as unchanged.
+_GET_TESSERACT = f"Install Tesseract (`apt install tesseract-ocr` or `brew install tesseract`) and {_AGAIN}."
 _OPENING_FAULTS = {
     raw.FPDF_ERR_PASSWORD: "it is encrypted with a password. Save a copy without one (`qpdf --decrypt`).",
     raw.FPDF_ERR_SECURITY: "it is encrypted by DRM. Use a copy without DRM.",
@@ -56,7 +57,7 @@ def load_pages(document: pdfium.PdfDocument, path: Path) -> tuple[list[Page], li
         remedy = "OCR could not make them out. Check the scan, and that Tesseract has data for its language."
         if name := recognition.missing_language:
             package = f"tesseract-ocr-{name.replace('_', '-')}"
-            warnings.append(f"OCR lacked this book's language. Install {package} and ingest it again.")
+            warnings.append(f"OCR lacked this book's language. Install {package} and {_AGAIN}.")
     if unread:
         fault = "scanned" if not unread & garbled else "garbled (their fonts have no character map)"
         legible = sum(bool(page.lines) for page in pages.values() if page.number not in unread)

@@ -10,6 +10,7 @@ from alexandria_li.readers.pdf.page import Line, Page, commonest_style
 _MARGIN = 0.2  # Of the page's height.
 _NEARBY = 8  # Pages on either side that count as evidence.
 _MAX_ROWS = 3
+_FEW_PAGES = 5  # Among more, two pages may begin or end alike by chance.
 _ROMAN = r"(?=[ivxl])l?x{0,3}(?:ix|iv|v?i{0,3})"
 _NUMBER = re.compile(rf"\d+|\b{_ROMAN}\b", re.IGNORECASE)
 _ONLY_A_NUMBER = re.compile(rf"\W*(?:page )?(?:\d{{1,4}}|{_ROMAN})(?: ?(?:of|/) ?\d+)?[^\w.]*", re.IGNORECASE)
@@ -68,11 +69,12 @@ def remove_running_text(pages: list[Page]) -> None:
         }
         recurring = {id(row) for own in rows for row in own if any(map(row.echoes, peers[id(row)]))}
         for page, own in zip(pages, rows, strict=True):
-            running = {id(part) for row in own if _is_running(row, peers[id(row)], recurring) for part in row.parts}
+            found = (row for row in own if _is_running(row, peers[id(row)], recurring, len(pages)))
+            running = {id(part) for row in found for part in row.parts}
             page.lines = [line for line in page.lines if id(line) not in running]
 
 
-def _is_running(row: _Row, peers: list[_Row], recurring: set[int]) -> bool:
+def _is_running(row: _Row, peers: list[_Row], recurring: set[int], page_count: int) -> bool:
     if _ONLY_A_NUMBER.fullmatch(row.text) and (id(row) in recurring or (row.set_apart and not row.at_top)):
         return True
     if not row.set_apart:
@@ -80,7 +82,7 @@ def _is_running(row: _Row, peers: list[_Row], recurring: set[int]) -> bool:
     # What counts is the place: a short chapter's header never recurs, and a footnote's "Ibid." does.
     in_use = sum(id(peer) in recurring for peer in peers if peer.page.recognised or peer.size == row.size)
     if id(row) in recurring:
-        return in_use >= len(peers) / 2
+        return in_use >= max(len(peers) / 2, 2 if page_count > _FEW_PAGES else 0)
     return in_use >= max(3, 0.6 * len(peers)) and not is_label(row.text) and len(row.text) < 100
 
 
