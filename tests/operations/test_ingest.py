@@ -11,6 +11,8 @@ import pytest
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import reader_process
+from alexandria_li.operations.ingest.pruning import vanished
+from alexandria_li.operations.ingest.sources import CalibreSelection, survey
 from alexandria_li.stores.filters import LEGACY, equals
 from tests.calibre_library import add_book, calibredb, edit_book
 from tests.texts import add_legacy, assert_healthy, prose, write_book
@@ -155,6 +157,37 @@ def test_prune_removes_only_what_has_gone_from_the_named_folder(empty_library, b
     assert [entry["book_title"] for entry in empty_library.books()] == ["Annals", "Away"]
 
 
+def test_prune_spares_a_folder_that_cannot_be_listed(empty_library, book, monkeypatch):
+    empty_library.ingest(book.parent)
+    book.unlink()
+
+    def refuse(folder):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "iterdir", refuse)
+        found = survey([book.parent], CalibreSelection())
+    assert vanished(empty_library.store, found) == []
+    assert len(empty_library.ingest(book.parent, prune=True).removed) == 1
+
+
+def test_an_unpacked_epub_is_not_a_shelf_of_books(empty_library, book):
+    write_book(book.parent / "Tides.epub/OPS/1.xhtml", "One", prose(10, 7))
+    write_book(book.parent / "Tides.epub/META-INF/container.xml", "")
+    report = empty_library.ingest(book.parent)
+    assert outcomes(report) == {"added": 1, "failed": 1}
+    assert "unpacked EPUB" in report.failed[0]["reason"]
+
+
+def test_titles_that_no_store_could_hold_do_not_stop_the_run(empty_library, book):
+    book.with_name(os.fsdecode(b"Caf\xe9.txt")).write_text(prose(10, 7))
+    write_book(book.with_name("a.md"), "", prose(10, 8), front_matter='---\ntitle: "Joy \\ud83d\\ude00 \\ud800"\n---\n')
+    write_book(book.with_name("long.html"), "Word " * 1000, prose(10, 9))
+    empty_library.ingest(book.parent)
+    *titles, long = (entry["book_title"] for entry in empty_library.books())
+    assert (titles, len(long) <= 500) == (["Annals", "Café", "Joy 😀 \ufffd"], True)
+
+
 def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_library, book):
     empty_library.ingest(book)
     book.write_bytes(b"")
@@ -175,24 +208,24 @@ def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_li
 
 def test_a_parser_that_hangs_or_crashes_costs_one_file(tmp_path, embedder, monkeypatch):
     faulty = """
-import os, time
-from alexandria_li.errors import StoreError
+import os, sys, time
 from alexandria_li.operations.ingest import reader_process
 real = reader_process.read_book
+real(sys.argv[1])  # The imports are done, so a sound file takes no time, however busy the machine.
 def read_book(path):
     {"crash": os.abort, "hang": lambda: time.sleep(999), "bug": lambda: 1 / 0}.get(path.stem, int)()
     return real(path)
 reader_process.read_book = read_book
 reader_process._serve()
 """
-    monkeypatch.setattr(reader_process, "_COMMAND", [sys.executable, "-c", faulty])
+    monkeypatch.setattr(reader_process, "_COMMAND", [sys.executable, "-c", faulty, str(tmp_path / "books/well.html")])
     for seed, name in enumerate(("bug", "crash", "hang", "well")):
         write_book(tmp_path / f"books/{name}.html", name, prose(10, seed))
-    settings = AlexandriaSettings(alexandria_read_timeout=10)
+    settings = AlexandriaSettings(alexandria_read_timeout=4)
     with Library.open(tmp_path / "library", embed_model=embedder, settings=settings) as library:
         report = library.ingest(tmp_path / "books")
     assert [entry["book_title"] for entry in report.added] == ["well"]
-    causes = ("ZeroDivisionError", "crashed", "no progress in 10 seconds")
+    causes = ("ZeroDivisionError", "crashed", "no progress in 4 seconds")
     assert all(cause in each["reason"] for cause, each in zip(causes, report.failed, strict=True))
 
 
@@ -243,3 +276,7 @@ def test_a_calibre_library_through_its_life(empty_library, embedder, tmp_path):
     best = empty_library.search("Who sold the copper bell?", tag="sea", language="hr", threshold=0).results[0]
     assert (best["book_title"], best["metadata"]["calibre_id"]) == ("Plima", second)
     assert_healthy(empty_library)
+
+    calibre.rename(tmp_path / "unmounted")
+    calibre.mkdir()
+    assert outcomes(empty_library.ingest(calibre, prune=True)) == {"failed": 1}

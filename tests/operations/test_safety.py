@@ -49,7 +49,7 @@ def ingest_and_die(location, folder, database, fatal_step, delay):
     for name in ("_check_space", "_update", "flush"):
         setattr(EmbeddedQdrantStore, name, fatal(getattr(EmbeddedQdrantStore, name)))
     Library.open(location, embed_model=CachedEmbedding(database=database)).ingest(folder)
-    threading.Event().wait(5)
+    threading.Event().wait(60)  # For a kill that is still on its way.
 
 
 def write_edition(folder, year):

@@ -12,8 +12,6 @@ from alexandria_li.stores.base import PointStore
 def vanished(store: PointStore, found: Survey) -> list[Payload]:
     """A Calibre book is gone when Calibre no longer lists it. Nothing under an unreadable path is gone."""
     present = {source.name for source in found.sources}
-    unreadable = [Path(problem.path.removesuffix("metadata.db")) for problem in found.problems]
-    in_doubt = [path for path in unreadable if path not in found.folders or (path / "metadata.db").exists()]
 
     def is_gone(entry: Payload) -> bool:
         path = Path(entry["source"])
@@ -22,6 +20,8 @@ def vanished(store: PointStore, found: Survey) -> list[Payload]:
         libraries = [uuids for folder, uuids in found.calibre_uuids.items() if _is_under(path, folder)]
         if entry.get("calibre_uuid") and libraries:
             return all(entry["calibre_uuid"] not in uuids for uuids in libraries)
+        # A Calibre library does not lose its database by having books deleted, so its disk must be away.
+        in_doubt = found.unreadable + (found.empty if entry.get("calibre_uuid") else [])
         return not os.path.lexists(path) and not any(_is_under(path, folder) for folder in in_doubt)
 
     return [entry for entry in manifest.entries(store) if is_gone(entry)]

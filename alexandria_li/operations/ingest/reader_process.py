@@ -17,6 +17,7 @@ from alexandria_li.readers import heartbeat, read_book
 
 _COMMAND = [sys.executable, "-P", "-m", __name__]
 _ALIVE, _GONE = "alive", "gone"
+_START_SECONDS = 60  # On a busy machine Python is slow to start, which is no fault of the file.
 _REMEDY = "The file may be damaged: open it in a reader, or convert it with Calibre."
 
 
@@ -29,12 +30,13 @@ class ReaderProcess:
         self._replies: SimpleQueue[Any] = SimpleQueue()
 
     def read(self, path: Path) -> Book:
-        child = self._child if self._child and self._child.poll() is None else self._start()
+        running = self._child if self._child and self._child.poll() is None else None
+        child, patience = (running, self._timeout) if running else (self._start(), self._timeout + _START_SECONDS)
         with suppress(OSError):  # If the child has just died, its silence says so below.
             _send(child.stdin, path)
         try:
-            while (reply := self._replies.get(timeout=self._timeout)) == _ALIVE:
-                pass
+            while (reply := self._replies.get(timeout=patience)) == _ALIVE:
+                patience = self._timeout
         except Empty:
             self.close()
             raise ReadError(
@@ -99,6 +101,7 @@ def _serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     heartbeat.on_beat(lambda: _send(replies, _ALIVE))
+    _send(replies, _ALIVE)
     while (path := paths.get()) != _GONE:
         try:
             _send(replies, read_book(path))

@@ -51,6 +51,8 @@ class Survey:
     sources: list[Source] = field(default_factory=list)
     problems: list[ReadError] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)  # Those named, and so open to pruning.
+    unreadable: list[Path] = field(default_factory=list)  # Folders and libraries, whose books may still be there.
+    empty: list[Path] = field(default_factory=list)  # Folders, which is also how an unmounted disk looks.
     calibre_uuids: dict[Path, set[str]] = field(default_factory=dict)  # All books, selected or not.
 
 
@@ -70,6 +72,7 @@ def survey(paths: Iterable[str | Path], selection: CalibreSelection) -> Survey:
             # A link is read by the name that it was given, unless only its target's name tells its kind.
             found.sources.append(Source((path if path.suffix else Path(given).absolute(),)))
         if len(found.sources) + len(found.problems) == before:
+            found.empty.append(path)
             wanted = "no book matches the selection. Check it" if selection else "it holds no books. Check the path"
             found.problems.append(ReadError(path, f"{wanted}. docs/formats.md lists the kinds that are read."))
     if selection and not found.calibre_uuids and not found.problems:
@@ -96,12 +99,12 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
         if is_calibre_library(folder):
             found.sources += _calibre_sources(folder, found, selection)
             return
+        if (folder / "META-INF/container.xml").is_file():  # Apple Books keeps them so.
+            raise ReadError(folder, "it is an unpacked EPUB. Zip what is in it, and name the archive .epub.")
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
-    except ReadError as error:
-        found.problems.append(error)
-        return
-    except OSError as error:
-        found.problems.append(ReadError(folder, f"it cannot be listed ({error.strerror}). Check its permissions."))
+    except (ReadError, OSError) as error:
+        found.unreadable.append(folder)
+        found.problems.append(error if isinstance(error, ReadError) else _unlistable(folder, error))
         return
     for entry in entries:
         with suppress(OSError):
@@ -110,6 +113,10 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
                 continue
         if entry.suffix.lower() in SUPPORTED_SUFFIXES | _UNSUPPORTED_BOOKS:
             found.sources.append(Source((entry,)))
+
+
+def _unlistable(folder: Path, error: OSError) -> ReadError:
+    return ReadError(folder, f"it cannot be listed ({error.strerror}). Check its permissions.")
 
 
 def _calibre_sources(folder: Path, found: Survey, selection: CalibreSelection) -> Iterator[Source]:
