@@ -16,7 +16,7 @@ Names = str | list[str] | None  # A list means any of them.
 class Scope(BaseModel):
     """Which books to search. A book is an id, a title or words from one; case and accents do not matter."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)  # severity=1, book=1984
 
     book: Names = None
     author: Names = None

@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from alexandria_li.errors import ModelError
 from alexandria_li.models.gpu import GpuEncoder, Pieces, Vectors, start_gpu
 from alexandria_li.models.hub import model_file
-from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
+from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL, AnyCase
 
 _T = TypeVar("_T")
 
@@ -36,9 +36,9 @@ class OnnxEmbedding(BaseEmbedding):
 
     model_name: str = Field(default=DEFAULT_EMBEDDING_MODEL, description="A hub name or a folder.")
     max_length: int = Field(default=256, gt=2, description="Word pieces read, special tokens included.")
-    precision: Literal["int8", "float32"] = "int8"
+    precision: AnyCase[Literal["int8", "float32"]] = "int8"
     threads: int | None = Field(default=None, gt=0, description="By default, one for each core.")
-    device: Literal["auto", "cpu"] = Field(default="auto", description="auto: batches go to any GPU.")
+    device: AnyCase[Literal["auto", "cpu"]] = Field(default="auto", description="auto: batches go to any GPU.")
     embed_batch_size: int = Field(default=512, gt=0)
     callback_manager: CallbackManager = Field(default_factory=lambda: CallbackManager([]), exclude=True)
 

@@ -17,7 +17,7 @@ from alexandria_li import metrics
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.nodes import Level, Payload, to_node
 from alexandria_li.notices import warn
-from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions, check_question
+from alexandria_li.options import DEFAULT_THRESHOLD, Scope, SearchOptions, check_question
 from alexandria_li.retrieval.candidates import Candidates, chapter_key, gather
 from alexandria_li.retrieval.mentions import named_books
 from alexandria_li.retrieval.phrases import phrase_share
@@ -62,6 +62,7 @@ class HierarchicalRetriever(BaseRetriever):
         super().__init__(callback_manager=callback_manager or CallbackManager([]))
         self.store = as_library_store(vector_store)
         self.embed_model = embed_model or OnnxEmbedding()
+        Scope(**scope)  # Any other option of a search would be ignored here, so it is refused.
         limit = similarity_top_k if limit is None else limit
         self._options = SearchOptions(limit=limit, threshold=threshold, keyword_search=keyword_search, **scope)
         self._limit = self._options.limit or DEFAULT_MATCHES

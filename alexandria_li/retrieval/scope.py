@@ -14,6 +14,8 @@ def scope_filter(store: PointStore, scope: Scope) -> Filter:
 def _condition(store: PointStore, name: str, wanted: list[str]) -> Filter:
     if name == "book":
         return any_of(*(book_filter(store, each) for each in wanted))
+    if name == "language":  # A book records "en", whichever region it is from.
+        wanted = [*wanted, *(each.replace("_", "-").partition("-")[0] for each in wanted)]
     key = "tags" if name == "tag" else name
     known = store.distinct(key)
     matching = with_words if name == "author" else same_name

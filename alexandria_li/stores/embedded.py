@@ -33,6 +33,7 @@ _T = TypeVar("_T")
 _WRITE_BATCH = 256  # The engine holds the GIL while it writes, and queries get in between batches.
 _MAX_DISTINCT = 1_000_000
 _WRITE_WAIT_SECONDS = 600
+_LONGEST_CAUSE = 300
 _FREE_BYTES_NEEDED = 256 * 2**20  # The engine maps its files, and would die of a full disk with no error.
 
 
@@ -212,8 +213,11 @@ class EmbeddedQdrantStore(LibraryStore):
                 "Try again, or stop that process if it is stuck."
             ) from error
         except Exception as error:  # The engine raises bare Exceptions.
-            cause = " ".join(str(error).split())[:300]
+            cause = " ".join(str(error).split())
+            if len(cause) > _LONGEST_CAUSE:  # The system's own reason comes last.
+                cause = f"…{cause[-_LONGEST_CAUSE:]}"
             raise StoreError(
                 f"The library at {self.location} cannot be used: {cause}. "
-                "Check the folder's permissions and free space, or restore it from an export."
+                "Check the folder's permissions and free space, and run this again. "
+                "If that does not help, restore it from an export."
             ) from error

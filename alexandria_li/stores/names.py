@@ -10,8 +10,10 @@ from alexandria_li.nodes import Payload
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, equals, one_of
+from alexandria_li.stores.keywords import UNSPACED
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _MAX_LISTED = 5
 
 
@@ -55,7 +57,7 @@ def with_words(wanted: str, known: Iterable[str]) -> list[str]:
 
 
 def words(name: str) -> set[str]:
-    return set(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", plain(name)))
+    return set(_WORD.findall(plain(name)))
 
 
 def plain(name: str) -> str:

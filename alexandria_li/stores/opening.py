@@ -26,9 +26,9 @@ def open_store(location: str | Path, collection: str, settings: AlexandriaSettin
 
 
 def as_library_store(store: object, collection: str | None = None) -> LibraryStore:
-    """Our own store as it is; a stock QdrantVectorStore, or a QdrantClient and a collection, wrapped."""
-    if isinstance(store, LibraryStore):
-        return store
+    """Our own store, or a Library's, as it is; a stock QdrantVectorStore or a QdrantClient, wrapped."""
+    if isinstance(own := getattr(store, "store", store), LibraryStore):
+        return own
 
     from llama_index.vector_stores.qdrant import QdrantVectorStore
     from qdrant_client import QdrantClient

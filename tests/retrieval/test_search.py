@@ -4,6 +4,7 @@ import pytest
 
 from alexandria_li import (
     AlexandriaSettings,
+    HierarchicalRetriever,
     Library,
     UnknownBookError,
     UsageError,
@@ -97,6 +98,20 @@ def test_a_book_or_author_named_in_the_question_comes_first(empty_library, tmp_p
         )
     for name, title in (("Elder", "Apiary"), ("Marsh", "Hives"), ("Hives", "Hives")):
         assert empty_library.search(f"Why do bees swarm, says {name}?").results[0]["book_title"] == title
+
+
+def test_a_retriever_refuses_an_option_that_it_would_ignore(sample_library):
+    with pytest.raises(UsageError, match="context_mode"):
+        sample_library.as_retriever(context_mode="precise")
+
+
+def test_a_component_takes_a_library_for_its_store_and_a_language_may_name_a_region(sample_library, embedder):
+    assert HierarchicalRetriever(sample_library, embedder, language="en-GB").retrieve(OYSTERS)
+
+
+def test_a_number_serves_as_a_name(sample_library):
+    with pytest.raises(UnknownBookError, match="'1984'"):
+        sample_library.search(OYSTERS, book=1984)
 
 
 def test_a_mistyped_book_gets_a_suggestion(sample_library):

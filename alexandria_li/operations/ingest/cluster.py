@@ -25,7 +25,7 @@ try:
     import cloudpickle
     import distributed
 except ImportError as error:
-    raise UsageError("A scheduler needs Dask. Install the extra: pip install '.[dask]'") from error
+    raise UsageError("A scheduler needs Dask. Run: pip install 'alexandria-li[dask]'") from error
 
 _DISTRIBUTION = "alexandria-li"
 _MOST_BOOKS_AT_ONCE = 64  # Each may wait here, built, for its turn to be stored.

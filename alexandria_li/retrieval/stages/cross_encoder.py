@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from alexandria_li.errors import ModelError
+from alexandria_li.models.hub import hub_answers
 from alexandria_li.retrieval.stages.reranking import Reranker
 
 DEFAULT_CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -40,14 +41,14 @@ def _load(model: str) -> Any:
     try:
         from sentence_transformers import CrossEncoder
     except ImportError as error:
-        raise ModelError("It needs PyTorch. Install the extra: pip install '.[huggingface]'") from error
+        raise ModelError("It needs PyTorch. Run: pip install 'alexandria-li[huggingface]'") from error
 
     name = str(folder) if (folder := Path(model).expanduser()).is_dir() else model
     try:
         try:
             return CrossEncoder(name, local_files_only=True)  # Once it is cached, the hub is left alone.
         except (OSError, ValueError):
-            return CrossEncoder(name)
+            return CrossEncoder(name, local_files_only=not hub_answers(name))
     except (OSError, ValueError) as error:
         raise ModelError(
             f"The model {model!r} could not be loaded. Check its name and your connection to huggingface.co."
