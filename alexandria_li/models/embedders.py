@@ -1,5 +1,6 @@
 """Choosing an embedder by name, and learning how much text any embedder can read."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
 
+_ENGLISH_ONLY = re.compile(r"^(all-|multi-qa-|msmarco-|e5-|gte-(small|base|large))|-en($|-)")
 _SPECIAL_TOKENS = 2
 _UNKNOWN_WINDOW = 220  # In cl100k tokens: safe for the 256 word pieces of the smallest common encoders.
 
@@ -37,6 +39,11 @@ def load_embedder(name: str = DEFAULT_EMBEDDING_MODEL) -> BaseEmbedding:
 def model_key(name: str) -> str:
     """What a library records: the same for one model under any owner, folder or runtime."""
     return Path(name).name.lower()
+
+
+def knows_language(name: str, language: str | None) -> bool:
+    """Judged by the model's name. One that is not known to read only English is trusted with any language."""
+    return (language or "en") == "en" or not _ENGLISH_ONLY.search(model_key(name))
 
 
 def window_of(embedder: BaseEmbedding) -> Window:

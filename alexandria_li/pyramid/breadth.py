@@ -8,8 +8,7 @@ import re
 from enum import Enum, auto
 from functools import cache
 
-from alexandria_li.stores.keywords import UNSPACED, query_terms
-from alexandria_li.stores.names import plain
+from alexandria_li.stores.keywords import query_terms
 
 
 class Reach(Enum):
@@ -39,7 +38,6 @@ _SHIFT = "chang|develop|evolv|grow|matur|transform|progress|unfold|shift|deepen"
 _MOST_WORDS = 60
 _MOST_WORDS_IN_A_THREAD = 3
 
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _ONE_PLACE = re.compile(r"\b(chapter|section|scene|act|page|part|letter|step|verse|volume) (\d+|[ivx]+)\b")
 _ALONG = re.compile(
     rf"""\b(throughout|across|through|over|(course|length|span)\ of)\ (the\ |this\ )?(whole\ |entire\ )?({_WORK})\b
@@ -68,11 +66,6 @@ _SHELF = re.compile(
     \ (?P<topic>.+)""",
     re.VERBOSE,
 )
-
-
-def spelled_out(text: str) -> str:
-    """Its words alone, without case or accents, which is the form that the functions here take."""
-    return " ".join(_WORD.findall(plain(text.replace("&", " and "))))
 
 
 def may_be_broad(question: str) -> bool:

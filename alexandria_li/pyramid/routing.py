@@ -16,7 +16,6 @@ from alexandria_li.pyramid.breadth import (
     reach_of,
     shelf_topic,
     specific_words,
-    spelled_out,
 )
 from alexandria_li.pyramid.overview import choose_summaries, cost, fitted, passages_across, ranked_summaries
 from alexandria_li.pyramid.repeats import is_extract, without_repeats
@@ -30,6 +29,7 @@ from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of, any_of, equals, one_of
 from alexandria_li.stores.points import DenseVector
+from alexandria_li.stores.spelling import spelled_out
 
 _SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35}  # Of the budget, for summaries.
 _SHELF_SHARE = 0.6

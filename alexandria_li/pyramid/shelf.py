@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from alexandria_li.nodes import Level, Payload
 from alexandria_li.pyramid.overview import with_similarity
 from alexandria_li.pyramid.storing import APEXES
-from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.relevance import evidence, relevance
+from alexandria_li.retrieval.wording import coverage
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of, at_level, one_of
 from alexandria_li.stores.header import read_header
@@ -43,7 +44,8 @@ def apexes_on(
 
     def score(apex: Payload) -> float:
         book = apex["book_id"]
-        sureness = confidence(apex["similarity"], terms, (_terms_in(hit.payload) for hit in mentions[book][:3]))
+        covered = max((coverage(terms, _terms_in(hit.payload)) for hit in mentions[book][:3]), default=0.0)
+        sureness = evidence(apex["similarity"], covered)
         standing = weights[book] / max(weights.values()) if book in weights else 1.0
         return float(max(relevance(standing, sureness), best_match.get(book, 0.0)))
 

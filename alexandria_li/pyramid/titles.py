@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 
-from alexandria_li.pyramid.breadth import TITLE, specific_words, spelled_out
+from alexandria_li.pyramid.breadth import TITLE, specific_words
+from alexandria_li.stores.spelling import spelled_out, title_forms
 
-_SUBTITLE = re.compile(r"[:;(\[—–]|,? or,? | - |, ")
-_ARTICLE = re.compile(r"^(the|an?) ")
 _MOST_TITLES_FOR_A_PART = 3
 
 
@@ -16,7 +14,7 @@ def named_titles(question: str, titles: Collection[str]) -> tuple[list[str], str
     rest = f" {spelled_out(question)} "
     by_name: dict[str, list[str]] = {}
     for title in titles:
-        for name in _names(title):
+        for name in title_forms(title):
             # A book called "The Plot" or "It" is named only by its capitals.
             if f" {name} " in rest and (specific_words(name) or re.search(rf" {re.escape(title)}\b", question)):
                 by_name.setdefault(name, []).append(title)
@@ -35,14 +33,7 @@ def partly_named_titles(question: str, titles: Collection[str]) -> tuple[list[st
     capitalised = spelled_out(" ".join(word for word in question.split()[1:] if word[0].isupper())).split()
     if len(sought) < 2 and not set(sought) & set(capitalised):
         return [], rest
-    named = [title for title in titles if all(f" {word} " in f" {_names(title)[0]} " for word in sought)]
+    named = [title for title in titles if all(f" {word} " in f" {title_forms(title)[0]} " for word in sought)]
     if not 0 < len(named) <= _MOST_TITLES_FOR_A_PART:
         return [], rest
     return named, " ".join(TITLE if word in sought else word for word in rest.split())
-
-
-@lru_cache(maxsize=2**15)
-def _names(title: str) -> tuple[str, ...]:
-    """The whole title comes first."""
-    forms = [spelled_out(title), spelled_out(_SUBTITLE.split(title)[0])]
-    return tuple(dict.fromkeys([*forms, *(_ARTICLE.sub("", form) for form in forms)]))

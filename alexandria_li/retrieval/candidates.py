@@ -1,32 +1,36 @@
-"""The searches behind a vote: two round trips, and a third if the question names a book."""
+"""The searches behind a vote, in two round trips."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from alexandria_li.nodes import Level, Payload, node_id
 from alexandria_li.retrieval.voting import Address, LevelScores, vote
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of, at_level, has_id
+from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, one_of
 from alexandria_li.stores.keywords import KEYWORD_FIELDS, SparseVector
 from alexandria_li.stores.points import DENSE, DenseVector, Hit, Search
 
-_LIST_LENGTHS = {Level.PASSAGE: 100, Level.SECTION: 40, Level.CHAPTER: 15}
-_PLACE_FIELDS = ("revision", "section_index", "parent_id", "section_id", "sequence_index", "child_range")
+_LIST_LENGTHS = {Level.PASSAGE: 60, Level.SECTION: 20, Level.CHAPTER: 10}
+_PLACE_FIELDS = ("book_id", "revision", "section_index", "parent_id", "section_id", "sequence_index", "child_range")
 _SECTIONS_OPENED = 8
 _LEADERS = 25  # Passages whose neighbours are scored too.
+_RIVALS = 25
 
 
 @dataclass
 class Candidates:
+    named_books: Set[str]
     levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LIST_LENGTHS})
     addresses: dict[str, Address] = field(default_factory=dict)  # Of passages.
     places: dict[str, Payload] = field(default_factory=dict)  # Of passages and sections.
     phrase_shares: dict[str, float] = field(default_factory=dict)
-    named_chapters: set[str] = field(default_factory=set)  # Of the books that the question names.
+    literal: float = 0.3  # Until the passages have been read, and it is known.
 
     def standings(self) -> dict[str, float]:
         passages, sections, chapters = self.levels.values()
-        return vote(self.addresses, passages, sections, chapters, self.phrase_shares, self.named_chapters)
+        return vote(self.addresses, passages, sections, chapters, self.phrase_shares, self.literal)
 
     def record(self, level: Level, using: str, hits: Sequence[Hit]) -> None:
         scores = self.levels[level].by(using == DENSE)
@@ -34,9 +38,8 @@ class Candidates:
             if level == Level.SECTION:
                 node = place.get("section_id", node)  # An abstract speaks for its section.
             elif level == Level.PASSAGE and node not in self.addresses:
-                self.addresses[node] = Address(
-                    chapter_key(place), place.get("section_id"), place.get("sequence_index", 0)
-                )
+                sequence, is_named = place.get("sequence_index", 0), place.get("book_id") in self.named_books
+                self.addresses[node] = Address(chapter_key(place), place.get("section_id"), sequence, is_named)
             self.places.setdefault(node, place)
             scores[node] = max(score, scores.get(node, score))
 
@@ -47,34 +50,29 @@ def chapter_key(passage: Payload) -> str:
 
 
 def gather(
-    store: PointStore, dense: DenseVector, keywords: SparseVector, where: Filter, limit: int, named: Filter | None
+    store: PointStore, dense: DenseVector, keywords: SparseVector, where: Filter, limit: int, named_books: Set[str]
 ) -> Candidates:
     """Search each level, then score exactly what the first round found by one measure only or passed over."""
-    found = Candidates()
+    found = Candidates(named_books)
     lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
 
-    def searches_at(level: Level) -> list[Search]:
+    def searches_at(level: Level, among: Filter, length: int) -> list[tuple[Level, Search]]:
         levels = (level, Level.ABSTRACT) if level == Level.SECTION else (level,)
         fields = () if level == Level.CHAPTER else _PLACE_FIELDS
-        by_meaning = Search(dense, all_of(where, at_level(*levels)), lengths[level], DENSE, fields)
+        by_meaning = Search(dense, all_of(among, at_level(*levels)), length, DENSE, fields)
         by_words = by_meaning._replace(vector=keywords, using=KEYWORD_FIELDS[level])
-        return [by_meaning, by_words] if keywords.indices else [by_meaning]
+        return [(level, by_meaning), (level, by_words)] if keywords.indices else [(level, by_meaning)]
 
     def run(plan: list[tuple[Level, Search]]) -> None:
         for (level, search), hits in zip(plan, store.search([search for _, search in plan]), strict=True):
             found.record(level, search.using, hits)
 
-    first_round = [(level, search) for level in lengths for search in searches_at(level)]
-    run(first_round)
+    # In a large library a named book might reach none of the lists, so they are its own, with a few rivals.
+    among = all_of(where, one_of("book_id", sorted(named_books))) if named_books else where
+    first_round = [each for level, length in lengths.items() for each in searches_at(level, among, length)]
+    run(first_round + (searches_at(Level.PASSAGE, where, _RIVALS) if named_books else []))
     for scores in found.levels.values():
         scores.cosine_floor = min(scores.cosines.values(), default=0.0)
-    if named:  # In a large library, such a book may have reached none of the lists.
-        passages = [
-            each._replace(where=all_of(each.where, named), limit=_LEADERS) for each in searches_at(Level.PASSAGE)
-        ]
-        for search, hits in zip(passages, store.search(passages), strict=True):
-            found.record(Level.PASSAGE, search.using, hits)
-            found.named_chapters.update(chapter_key(hit.payload) for hit in hits)
 
     contenders, second_round = _contenders(found, lengths[Level.PASSAGE]), []
     for level, search in first_round:
@@ -90,10 +88,11 @@ def gather(
 
 def _contenders(found: Candidates, passage_count: int) -> dict[Level, set[str]]:
     """The best passages, their neighbours and the rest of the best sections, with all that vote for them."""
-    of_section = found.levels[Level.SECTION].blended()
-    opened = [
-        found.places[node] for node in sorted(of_section, key=lambda node: (-of_section[node], node))[:_SECTIONS_OPENED]
-    ]
+    scores = found.levels[Level.SECTION]
+    sections = sorted(scores.cosines | scores.keywords)
+    meaning, keywords = scores.scaled(sections)
+    ranks = np.argsort(-meaning - 2 * keywords, kind="stable")  # The mean of many vectors is vaguer than one.
+    opened = [found.places[sections[rank]] for rank in ranks[:_SECTIONS_OPENED]]
     best = list(found.standings())[:passage_count]
     node_at = {(address.chapter, address.sequence): node for node, address in found.addresses.items()}
 

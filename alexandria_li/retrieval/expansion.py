@@ -67,6 +67,9 @@ def _parent_context(piece: Piece, run: Run, chapter: ChapterMap, budget: Budget)
     centre = chapter.index_at(piece.start)
     first = max(min(chapter.index_at(run.pieces[0].start), centre - 1), 0)
     last = min(max(chapter.index_at(run.pieces[-1].end - 1), centre + 1), len(chapter) - 1)
+    text = chapter.text[chapter[first].start : chapter[last].end].strip()
+    if len(text.encode()) <= budget.chapter_max_tokens:  # No token is shorter than a byte, so none need be counted.
+        return text
 
     def weight(index: int) -> int:
         """A little over the truth, from a count that the budget has already made."""

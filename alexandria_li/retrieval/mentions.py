@@ -1,30 +1,97 @@
-"""The books that a question names. An author's name is seldom in their own text, so keywords miss it."""
+"""The books that a question names. An author's name is seldom in their own text, so searching for it misleads."""
 
 import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
 
-from alexandria_li.book import UNKNOWN_AUTHOR
+from alexandria_li.nodes import Level
+from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, any_of, one_of
-from alexandria_li.stores.manifest import COMMITTED
+from alexandria_li.stores.filters import Filter, all_of, at_level, one_of
+from alexandria_li.stores.keywords import query_terms
+from alexandria_li.stores.points import DenseVector, Search
+from alexandria_li.stores.spelling import WORD, author_forms, spelled_out, title_forms
 
-_WORD = re.compile(r"\w+")
-
-
-def named_books(store: PointStore, question: str) -> Filter | None:
-    """Those whose author's surname or whole title is in the question, with a capital that is not its first."""
-    words = _WORD.findall(question)
-    if not (capitalised := {word for word in words[1:] if word[0].isupper() and len(word) > 2}):
-        return None
-    spaced = f" {' '.join(words).casefold()} "
-
-    def candidates(key: str) -> list[str]:
-        return [name for name in store.distinct(key, COMMITTED) if any(word in name for word in capitalised)]
-
-    authors = [name for name in candidates("author") if name != UNKNOWN_AUTHOR and _surnames(name) & capitalised]
-    titles = [title for title in candidates("book_title") if f" {' '.join(_WORD.findall(title)).casefold()} " in spaced]
-    return any_of(one_of("author", authors), one_of("book_title", titles)) if authors or titles else None
+_MOST_WORDS_IN_A_NAME = 10
+_MOST_NAMES = 500  # Tried against the manifest. Only a pasted page has more.
+_PASSAGES_COMPARED = 3
+_COSINE_ALLOWANCE = 0.1  # How far a named book's best passages may fall short of the library's best.
+_LEAST_TERMS_LEFT = 2
+_IN = re.compile(r"\bin (the )?[\"“‘'*_]?$", re.IGNORECASE)
+_ENDING = re.compile(r"['’]s\b|[\"”’'*_]")  # A possessive, or the close of a quoted title.
 
 
-def _surnames(authors: str) -> set[str]:
-    """Of "John Stuart Mill & Taylor, Harriet": Mill and Taylor."""
-    return {word for name in authors.split("&") for word in _WORD.findall(name.partition(",")[0])[-1:]}
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Mention(NamedTuple):
+    span: Span
+    book_ids: frozenset[str]
+    is_source: bool  # It says where to look ("Mill", "in Emma"), and is not what to look for ("Emma's father").
+
+
+class Focus(NamedTuple):
+    """The books to favour, if any, and what to search for."""
+
+    book_ids: frozenset[str]
+    question: str
+
+
+def focus_of(store: PointStore, question: str, vector: DenseVector, where: Filter) -> Focus:
+    mentions = _borne_out(store, _mentions(store, question), vector, where)
+    if not mentions:
+        return Focus(frozenset(), question)
+    books = [mention.book_ids for mention in mentions]
+    if not (shared := frozenset.intersection(*books)):  # One author may be writing about the other.
+        return Focus(frozenset.union(*books), question)
+    rest = _without(question, [mention.span for mention in mentions if mention.is_source])
+    return Focus(shared, rest if len(query_terms(rest, ())) >= _LEAST_TERMS_LEFT else question)
+
+
+def _mentions(store: PointStore, question: str) -> list[Mention]:
+    """Of names that overlap, the longest: "Adam Smith" is not every Smith."""
+    spans = dict(list(_possible_names(question))[:_MOST_NAMES])
+    by_author: dict[str, set[str]] = {}
+    by_title: dict[str, set[str]] = {}
+    for book in manifest.entries_called(store, spans) if spans else ():
+        for found, forms in ((by_author, author_forms(book["author"])), (by_title, title_forms(book["book_title"]))):
+            for name in spans.keys() & forms:
+                found.setdefault(name, set()).add(book["book_id"])
+
+    mentions: list[Mention] = []
+    for name in sorted(by_author | by_title, key=lambda name: (-len(name), name)):
+        span = spans[name]
+        if all(span.end <= other.span.start or other.span.end <= span.start for other in mentions):
+            is_source = name in by_author or bool(_IN.search(question, 0, span.start))
+            mentions.append(Mention(span, frozenset({*by_author.get(name, ()), *by_title.get(name, ())}), is_source))
+    return mentions
+
+
+def _possible_names(question: str) -> Iterator[tuple[str, Span]]:
+    """Runs of words that end in a capitalised one, or any runs if the writer uses no capitals."""
+    words = [(spelled_out(word[0]), word) for word in re.finditer(rf"&|{WORD.pattern}", question)]
+    for last, (_, word) in enumerate(words):
+        if (question.islower() or not word[0][0].islower()) and query_terms(word[0], ()):
+            for first in range(max(last + 1 - _MOST_WORDS_IN_A_NAME, 0), last + 1):
+                name = " ".join(plain for plain, _ in words[first : last + 1])
+                yield name, Span(words[first][1].start(), word.end())
+
+
+def _borne_out(store: PointStore, mentions: list[Mention], vector: DenseVector, where: Filter) -> list[Mention]:
+    """Those whose books have something near the question. Among thousands of authors, one is called Mr Collins."""
+    if not mentions:
+        return []
+    scopes = [None, *(one_of("book_id", sorted(mention.book_ids)) for mention in mentions)]
+    searches = [Search(vector, all_of(where, at_level(Level.PASSAGE), each), _PASSAGES_COMPARED) for each in scopes]
+    anywhere, *within = (fmean(hit.score for hit in hits) if hits else -1.0 for hits in store.search(searches))
+    return [each for each, cosine in zip(mentions, within, strict=True) if cosine > anywhere - _COSINE_ALLOWANCE]
+
+
+def _without(question: str, spans: Sequence[Span]) -> str:
+    for start, end in sorted(spans, reverse=True):
+        after = ending.end() if (ending := _ENDING.match(question, end)) else end
+        question = _IN.sub("", question[:start]) + question[after:]
+    return " ".join(question.split()).lstrip(",: ")

@@ -1,6 +1,6 @@
 """From a ranking, which always has a winner, to scores that can also say that nothing is relevant."""
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable
 from math import log
 
 from alexandria_li.options import DEFAULT_THRESHOLD
@@ -14,15 +14,6 @@ _MANY_PASSAGES = 500
 _ALLOWANCE_PER_LOG = 0.085
 _MOST_ALLOWANCE = 0.16
 _BEYOND_DOUBT = 0.55
-
-
-def confidence(best_cosine: float, terms: Sequence[Set[int]], top_passages: Iterable[Set[int]]) -> float:
-    return evidence(best_cosine, max((coverage(terms, passage) for passage in top_passages), default=0.0))
-
-
-def coverage(terms: Sequence[Set[int]], passage: Set[int]) -> float:
-    """The share of the question's words that a passage holds."""
-    return sum(not word.isdisjoint(passage) for word in terms) / max(len(terms), 1)
 
 
 def evidence(best_cosine: float, covered: float) -> float:

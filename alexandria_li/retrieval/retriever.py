@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from functools import cache
-from itertools import takewhile
+from dataclasses import replace
 from typing import Any
 
 from llama_index.core.base.base_retriever import BaseRetriever
@@ -14,19 +13,21 @@ from llama_index.core.vector_stores import MetadataFilters
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from alexandria_li import metrics
+from alexandria_li.models.embedders import knows_language
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.nodes import Level, Payload, to_node
 from alexandria_li.notices import warn
 from alexandria_li.options import DEFAULT_THRESHOLD, Scope, SearchOptions, check_question
 from alexandria_li.retrieval.candidates import Candidates, chapter_key, gather
-from alexandria_li.retrieval.mentions import named_books
-from alexandria_li.retrieval.phrases import phrase_share
-from alexandria_li.retrieval.relevance import coverage, evidence, for_scope, relevance
+from alexandria_li.retrieval.mentions import focus_of
+from alexandria_li.retrieval.relevance import evidence, for_scope, relevance
 from alexandria_li.retrieval.scope import scope_filter
+from alexandria_li.retrieval.voting import literalness
+from alexandria_li.retrieval.wording import Wording, read_closely
 from alexandria_li.stores import manifest
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, has_id
 from alexandria_li.stores.header import check_model, read_header
-from alexandria_li.stores.keywords import has_stop_words, query_terms, query_vector, terms_in_order
+from alexandria_li.stores.keywords import query_terms, query_vector
 from alexandria_li.stores.metadata_filters import translate
 from alexandria_li.stores.opening import as_library_store
 from alexandria_li.stores.points import DenseVector, Search
@@ -36,7 +37,7 @@ NO_KEYWORDS = (
     "This collection has no keyword fields, so it is searched by meaning alone. "
     "Export it and import it into a new collection to add them."
 )
-_PASSAGES_READ = 50  # For their phrases.
+_PASSAGES_READ = 40  # For their wording.
 _PASSAGES_FOR_CONFIDENCE = 5
 
 
@@ -82,11 +83,9 @@ class HierarchicalRetriever(BaseRetriever):
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
             where = all_of(scope_filter(self.store, self._options), self._filter, manifest.visible(self.store))
             if self._options.keyword_search:
-                terms = query_terms(question, header.get("analysers", ()))
-                named = named_books(self.store, question) if header and not self._options.book else None
-                matches = self._by_vote(question, vector, terms, where, named) + self._by_cosine(
-                    vector, all_of(where, LEGACY)
-                )
+                query = replace(query_bundle, query_str=question)
+                matches = self._by_vote(query, vector, header.get("analysers", []), where)
+                matches += self._by_cosine(vector, all_of(where, LEGACY))
             else:
                 matches = self._by_cosine(vector, all_of(where, any_of(at_level(Level.PASSAGE), LEGACY)))
         matches.sort(key=lambda match: -match["score"])
@@ -103,51 +102,52 @@ class HierarchicalRetriever(BaseRetriever):
             if hit.score >= self._options.threshold and hit.payload.get("text")
         ]
 
-    def _by_vote(
-        self, question: str, vector: DenseVector, terms: list[frozenset[int]], where: Filter, named: Filter | None
-    ) -> list[Payload]:
+    def _by_vote(self, query: QueryBundle, asked: DenseVector, analysers: list[str], where: Filter) -> list[Payload]:
+        books, question = focus_of(self.store, query.query_str, asked, where)
+        is_as_asked = question == query.query_str or query.custom_embedding_strs
+        vector = asked if is_as_asked else self.embed_model.get_query_embedding(question)
+        terms = query_terms(question, analysers)
         if not self.store.has_keywords:
             warn(NO_KEYWORDS)
-        keywords = query_vector(terms if self.store.has_keywords else [])
-        found = gather(self.store, vector, keywords, where, self._limit, named)
+        found = gather(
+            self.store, vector, query_vector(terms if self.store.has_keywords else []), where, self._limit, books
+        )
         passages = self.store.payloads(list(found.standings())[: max(self._limit, _PASSAGES_READ)])
-        found.phrase_shares = _phrase_shares(question, passages)
-        standings, cosines = found.standings(), found.levels[Level.PASSAGE].cosines
-        ranked = [passages[node] for node in standings if node in passages]
-        if not ranked:
+        if not passages:
             return []
 
-        covered = max(_coverage(terms, passage) for passage in ranked[:_PASSAGES_FOR_CONFIDENCE])
+        wording = read_closely(question, terms, list(passages.values())[:_PASSAGES_READ])
+        found.phrase_shares, found.literal = wording.phrase_shares, self._literalness(wording, passages)
+        standings, cosines = found.standings(), found.levels[Level.PASSAGE].cosines
+        ranked = [node for node in standings if node in passages]
+        covered = max(wording.coverage.get(node, 0.0) for node in ranked[:_PASSAGES_FOR_CONFIDENCE])
         sureness = for_scope(
             evidence(max(cosines.values(), default=0.0), covered),
             lambda: self.store.count(all_of(where, at_level(Level.PASSAGE))),
         )
+        scores = {node: relevance(standings[node], sureness) for node in ranked[: self._limit]}
+        kept = [node for node, score in scores.items() if score >= self._options.threshold]
+        if kept and not is_as_asked:
+            (hits,) = self.store.search([Search(asked, has_id(kept), len(kept))])
+            cosines = {hit.id: hit.score for hit in hits}
         in_chapter = _standings_by_chapter(found, standings)
-        matches = (
+        return [
             {
-                **passage,
-                "score": relevance(standings[passage["id"]], sureness),
-                "similarity": cosines.get(passage["id"], 0.0),
-                "chapter_votes": in_chapter[chapter_key(passage)],
+                **passages[node],
+                "score": scores[node],
+                "similarity": cosines.get(node, 0.0),
+                "chapter_votes": in_chapter[chapter_key(passages[node])],
             }
-            for passage in ranked
-        )
-        return list(takewhile(lambda match: match["score"] >= self._options.threshold, matches))
+            for node in kept
+        ]
 
-
-def _phrase_shares(question: str, passages: dict[str, Payload]) -> dict[str, float]:
-    asked = cache(lambda language: terms_in_order(question, language))
-    return {
-        node: phrase_share(asked(each.get("language")), terms_in_order(each["text"], each.get("language")))
-        for node, each in passages.items()
-    }
-
-
-def _coverage(terms: list[frozenset[int]], passage: Payload) -> float:
-    text = "\n".join([passage.get("book_title") or "", *passage.get("breadcrumbs", ()), passage["text"]])
-    share = coverage(terms, set(terms_in_order(text, passage.get("language"))))
-    # With no list of stop words, about half of a question's terms say nothing of its subject.
-    return share if has_stop_words(passage.get("language")) else min(2 * share, 1.0)
+    def _literalness(self, wording: Wording, passages: dict[str, Payload]) -> float:
+        """A measure that cannot work here gets the least say."""
+        if not self.store.has_keywords:
+            return 0.0
+        language = next(iter(passages.values())).get("language")
+        is_understood = knows_language(self.embed_model.model_name, language)
+        return literalness(max(wording.coverage.values())) if is_understood else 1.0
 
 
 def _standings_by_chapter(found: Candidates, standings: dict[str, float]) -> dict[str, list[tuple[int, float]]]:

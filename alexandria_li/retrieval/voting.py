@@ -1,18 +1,33 @@
 """The hierarchy ranks: a passage is scored by itself, its phrases, its neighbours, its section and its chapter."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_DENSE_WEIGHT = 0.4  # The rest goes to keywords.
-_POOLED_DENSE_WEIGHT = 0.3  # The mean of many vectors is vaguer than one.
-_SECTION_WEIGHT = 0.5
-_CHAPTER_WEIGHT = 0.5
-_NAMED_BOOK_WEIGHT = 0.5
-# What a passage takes from itself, from each neighbour, and from each neighbour's neighbour.
-_SCORE_WEIGHTS = (0.7, 0.15)
-_PHRASE_WEIGHTS = (0.5, 0.275, 0.075)
-_PEAK_WEIGHT = 0.25  # One passage that says it all must not be outvoted by a chapter that is merely near.
+import numpy as np
+from numpy.typing import NDArray
+
+Votes = NDArray[np.float64]  # One for each passage.
+
+# A question in the book's own words is best placed by those words. One in the reader's words is best placed by
+# meaning, and its keywords, mostly names, say little more than which chapter it is about.
+_WEIGHTS = {
+    #                      reworded, literal
+    "meaning":             (0.40, 0.15),
+    "meaning next door":   (0.20, 0.05),
+    "keywords":            (0.20, 0.15),
+    "keywords next door":  (0.00, 0.05),
+    "peak":                (0.30, 0.30),
+    "phrases":             (0.35, 0.50),
+    "phrases next door":   (0.20, 0.35),
+    "phrases two away":    (0.10, 0.10),
+    "section's meaning":   (0.30, 0.10),
+    "section's keywords":  (0.10, 0.60),
+    "chapter's meaning":   (0.05, 0.05),
+    "chapter's keywords":  (0.25, 0.30),
+    "named book":          (0.75, 0.75),
+}  # fmt: skip
+_REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.
 _TELLING_PHRASE_SHARE = 0.5  # A smaller share is not scaled up to 1, even if no passage has more.
 
 
@@ -22,6 +37,7 @@ class Address(NamedTuple):
     chapter: str
     section: str | None
     sequence: int
+    is_in_named_book: bool = False
 
 
 @dataclass
@@ -35,21 +51,15 @@ class LevelScores:
     def by(self, meaning: bool) -> dict[str, float]:
         return self.cosines if meaning else self.keywords
 
-    def blended(self, dense_weight: float = _POOLED_DENSE_WEIGHT) -> dict[str, float]:
-        """Both kinds of score, each scaled so that the level's best is 1, and added by weight."""
-        dense, sparse = self._both()
-        return {
-            node: dense_weight * dense.get(node, 0) + (1 - dense_weight) * sparse.get(node, 0)
-            for node in dense | sparse
-        }
+    def scaled(self, nodes: Iterable[str | None]) -> tuple[Votes, Votes]:
+        """These nodes' scores by meaning and by keywords, where the level's best is 1."""
+        nodes = list(nodes)
+        return _scaled(self.cosines, nodes, self.cosine_floor), _scaled(self.keywords, nodes, 0.0)
 
-    def peaks(self) -> dict[str, float]:
-        """Near 1 for a node that leads by either measure, and near 0 for most."""
-        dense, sparse = self._both()
-        return {node: max(dense.get(node, 0), sparse.get(node, 0)) ** 3 for node in dense | sparse}
 
-    def _both(self) -> tuple[dict[str, float], dict[str, float]]:
-        return _scaled(self.cosines, self.cosine_floor), _scaled(self.keywords, 0.0)
+def literalness(covered: float) -> float:
+    """From 0 to 1, how far a question is in the book's words, given the most of them that a passage holds."""
+    return min(max((covered - _REWORDED) / (_LITERAL - _REWORDED), 0.0), 1.0)
 
 
 def vote(
@@ -58,31 +68,44 @@ def vote(
     sections: LevelScores,
     chapters: LevelScores,
     phrase_shares: Mapping[str, float],
-    named_chapters: Set[str],
+    literal: float,
 ) -> dict[str, float]:
     """Each passage's standing, best first, where the best is 1."""
-    totals = dict.fromkeys(addresses, 0.0)
-    node_at = {(address.chapter, address.sequence): node for node, address in addresses.items()}
+    if not addresses:
+        return {}
+    places = list(addresses.values())
+    index_of = {(place.chapter, place.sequence): index for index, place in enumerate(places)}
+    rows = {
+        step: [index_of.get((place.chapter, place.sequence + step), -1) for place in places] for step in (-2, -1, 1, 2)
+    }
 
-    def spread(scores: Mapping[str, float], weights: Sequence[float]) -> None:
-        for node, score in scores.items():
-            chapter, _, sequence = addresses[node]
-            for step in range(1 - len(weights), len(weights)):
-                if near := node_at.get((chapter, sequence + step)):
-                    totals[near] += weights[abs(step)] * score
+    def around(votes: Votes, distance: int) -> Votes:
+        padded = np.append(votes, 0.0)  # A neighbour that no search found is row -1.
+        return np.asarray(padded[rows[-distance]] + padded[rows[distance]])
 
-    spread(passages.blended(_DENSE_WEIGHT), _SCORE_WEIGHTS)
-    spread(passages.peaks(), [_PEAK_WEIGHT])
-    most = max([_TELLING_PHRASE_SHARE, *phrase_shares.values()])
-    spread({node: share / most for node, share in phrase_shares.items() if share}, _PHRASE_WEIGHTS)
-    of_section, of_chapter = sections.blended(), chapters.blended()
-    for node, address in addresses.items():
-        totals[node] += _SECTION_WEIGHT * of_section.get(address.section or "", 0)
-        totals[node] += _CHAPTER_WEIGHT * of_chapter.get(address.chapter, 0)
-        totals[node] += _NAMED_BOOK_WEIGHT * (address.chapter in named_chapters)
-    return dict(sorted(_scaled(totals, 0.0).items(), key=lambda item: (-item[1], item[0])))
+    meaning, keywords = passages.scaled(addresses)
+    phrases = np.array([phrase_shares.get(node, 0.0) for node in addresses])
+    phrases /= max(phrases.max(), _TELLING_PHRASE_SHARE)
+    votes = {
+        "meaning": meaning,
+        "meaning next door": around(meaning, 1),
+        "keywords": keywords,
+        "keywords next door": around(keywords, 1),
+        # One passage that says it all must not be outvoted by a chapter that is merely near.
+        "peak": np.maximum(meaning, keywords) ** 3,
+        "phrases": phrases,
+        "phrases next door": around(phrases, 1),
+        "phrases two away": around(phrases, 2),
+        "named book": np.array([place.is_in_named_book for place in places]),
+    }
+    votes["section's meaning"], votes["section's keywords"] = sections.scaled(place.section for place in places)
+    votes["chapter's meaning"], votes["chapter's keywords"] = chapters.scaled(place.chapter for place in places)
+    totals = np.sum([np.interp(literal, (0, 1), weights) * votes[name] for name, weights in _WEIGHTS.items()], axis=0)
+    standings = totals / totals.max() if totals.max() > 0 else np.ones_like(totals)
+    return dict(sorted(zip(addresses, standings.tolist(), strict=True), key=lambda item: (-item[1], item[0])))
 
 
-def _scaled(scores: Mapping[str, float], floor: float) -> dict[str, float]:
-    spread = max(scores.values(), default=floor) - floor
-    return {node: max(score - floor, 0) / spread if spread > 0 else 1.0 for node, score in scores.items()}
+def _scaled(scores: Mapping[str, float], nodes: list[str | None], floor: float) -> Votes:
+    if (spread := max(scores.values(), default=floor) - floor) <= 0:
+        return np.array([float(node in scores) for node in nodes])
+    return np.maximum(np.array([scores.get(node or "", floor) for node in nodes]) - floor, 0) / spread

@@ -1,6 +1,7 @@
 """Filters, written in Qdrant's JSON form, which both the embedded engine and a server take."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from alexandria_li.nodes import Level
@@ -9,7 +10,9 @@ Filter = dict[str, Any]
 
 
 def all_of(*conditions: Filter | None) -> Filter:
-    return {"must": [each for each in conditions if each]}
+    """One `all_of` inside another is flattened, since the engine checks a nested filter more slowly."""
+    parts = (each["must"] if each.keys() == {"must"} else [each] for each in conditions if each)
+    return {"must": list(chain.from_iterable(parts))}
 
 
 def any_of(first: Filter, *others: Filter) -> Filter:

@@ -19,6 +19,7 @@ from alexandria_li.stores.turns import TurnTaker
 from alexandria_li.stores.upkeep import Upkeep
 
 _ENGINE = "qdrant-edge-py"
+_ENGINE_VERSION = version(_ENGINE)
 
 
 class CollectionFolder:
@@ -43,9 +44,9 @@ class CollectionFolder:
             raise StoreError(
                 f"{self._stamp_path} is missing or damaged. Restore it from a backup, or use another library."
             ) from error
-        if written_by != version(_ENGINE):
+        if written_by != _ENGINE_VERSION:
             raise StoreError(
-                f"{self.path} was written by {_ENGINE} {written_by}, and {version(_ENGINE)} is installed. "
+                f"{self.path} was written by {_ENGINE} {written_by}, and {_ENGINE_VERSION} is installed. "
                 "Run `alexandria export` with the first and `alexandria import` with the second."
             )
         return stamp
@@ -56,7 +57,7 @@ class CollectionFolder:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         create_shard(draft, dimension)
-        stamp = {"format": FORMAT_VERSION, "engine_version": version(_ENGINE), "dimension": dimension}
+        stamp = {"format": FORMAT_VERSION, "engine_version": _ENGINE_VERSION, "dimension": dimension}
         self._stamp_path.write_text(json.dumps(stamp, indent=2), encoding="utf-8")
         draft.rename(self._shard_path)
 

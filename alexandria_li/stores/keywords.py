@@ -1,17 +1,20 @@
 """BM25 vectors in a book's own language. Qdrant's analyser makes them, for either kind of store."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import qdrant_edge as edge
 
 from alexandria_li.nodes import Level
+from alexandria_li.stores.irregular import with_base_forms
 
 # Each level has its own sparse field, so that it has its own word statistics, and its own usual length.
 _USUAL_TERM_COUNT = {Level.PASSAGE: 65, Level.SECTION: 400, Level.CHAPTER: 2000, Level.SUMMARY: 130}
 KEYWORD_FIELDS = {level: f"bm25_{level.value}" for level in _USUAL_TERM_COUNT}
+_SATURATION = 0.7  # BM25's k, usually 1.2. That a text has a word tells more than how often it has it.
 
 _STEMMED = {
     "ar": "arabic", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
@@ -50,15 +53,15 @@ def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]
     names = sorted(set(analysers)) or ["english"]
     words = list(dict.fromkeys(_WORD.findall(_spaced(question).lower())))
     # The question's language is taken to be the one that finds most stop words in it.
-    meaningful = min(([word for word in words if _terms(word, name)] for name in ["english", *names]), key=len)
-    terms = (frozenset().union(*(_terms(word, name) for name in names)) for word in meaningful)
+    meaningful = min(([word for word in words if _terms_in(name)(word)] for name in ["english", *names]), key=len)
+    terms = (frozenset().union(*(_terms_in(name)(word) for name in names)) for word in meaningful)
     return list(dict.fromkeys(each for each in terms if each))
 
 
 def terms_in_order(text: str, language: str | None) -> list[int]:
     """One term for each word that is not a stop word."""
-    name = analyser_name(language)
-    return [term for word in _WORD.findall(_spaced(text).lower()) for term in _terms(word, name)]
+    words = _WORD.findall(_spaced(text).lower())
+    return list(chain.from_iterable(map(_terms_in(analyser_name(language)), words)))
 
 
 def has_stop_words(language: str | None) -> bool:
@@ -70,17 +73,20 @@ def query_vector(terms: Iterable[frozenset[int]]) -> SparseVector:
     return SparseVector(indices, [1.0] * len(indices))
 
 
-@lru_cache(maxsize=65_536)
-def _terms(word: str, name: str) -> frozenset[int]:
-    return frozenset(_analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE]).embed_query(_prepare(word, name)).indices)
+@cache
+def _terms_in(name: str) -> Callable[[str], tuple[int, ...]]:
+    """From a word to its terms. Every search asks this of some ten thousand words."""
+    analyser = _analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE])
+    return lru_cache(maxsize=65_536)(lambda word: tuple(analyser.embed_query(_prepare(word, name)).indices))
 
 
 @cache
 def _analyser(name: str, usual_length: int) -> edge.Bm25:
     if name != _UNSTEMMED:
-        return edge.Bm25(edge.Bm25Config(avg_len=usual_length, language=name))
+        return edge.Bm25(edge.Bm25Config(k=_SATURATION, avg_len=usual_length, language=name))
     # With no stop words to drop, a text has about twice as many terms.
     config = edge.Bm25Config(
+        k=_SATURATION,
         avg_len=2 * usual_length,
         stemmer=edge.DisabledStemmer(),
         stopwords=edge.StopwordsSet(),
@@ -100,9 +106,9 @@ def _spaced(text: str) -> str:
 
 
 def _prepare(text: str, name: str) -> str:
-    """Where there is no stemmer, a word's first letters serve: "grana", "grane" and "granu" meet."""
     if name != _UNSTEMMED:
-        return text
+        return with_base_forms(text) if name == "english" else text
+    # Where there is no stemmer, a word's first letters serve: "grana", "grane" and "granu" meet.
     return _LONG_WORD.sub(lambda word: _clipped(word[0]), text.translate(_STROKES).lower())
 
 

@@ -7,17 +7,18 @@ until the next writer settles it.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from alexandria_li.nodes import Level, Payload, stable_id
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.filters import Filter, all_of, at_level, equals, is_empty, none_of, one_of
 from alexandria_li.stores.points import Fields, Point
+from alexandria_li.stores.spelling import author_forms, title_forms
 
 COMMITTED = all_of(at_level(Level.BOOK), none_of(is_empty("revision")))
 
 _UNSETTLED = "unsettled"
-_BOOKKEEPING = ("state", "replaces")
+_BOOKKEEPING = ("state", "replaces", "names")
 
 
 def entry_id(book_id: str) -> str:
@@ -26,6 +27,11 @@ def entry_id(book_id: str) -> str:
 
 def entries(store: PointStore, where: Filter | None = None, fields: Fields = None) -> list[Payload]:
     return [_public(point.payload) for point in store.scroll(all_of(COMMITTED, where), fields)]
+
+
+def entries_called(store: PointStore, names: Iterable[str]) -> list[Payload]:
+    """The id, title and author of each book that has one of these spelled-out names for its title or author."""
+    return entries(store, one_of("names", names), ("book_id", "book_title", "author"))
 
 
 def entry_of(store: PointStore, book_id: str) -> Payload | None:
@@ -105,7 +111,9 @@ def _stored_entry(store: PointStore, book_id: str) -> Payload:
 
 def _write(store: PointStore, entry: Payload) -> None:
     point_id = entry_id(entry["book_id"])
-    store.upsert([Point(point_id, {**entry, "id": point_id, "chunk_level": Level.BOOK.value})])
+    names = [*title_forms(entry.get("book_title") or ""), *author_forms(entry.get("author") or "")]
+    own = {"id": point_id, "chunk_level": Level.BOOK.value, "names": list(filter(None, names))}
+    store.upsert([Point(point_id, entry | own)])
 
 
 def _public(entry: Payload) -> Payload:

@@ -1,7 +1,6 @@
 """From the names that people type to the books, authors and tags that a library holds."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,10 +9,9 @@ from alexandria_li.nodes import Payload
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, equals, one_of
-from alexandria_li.stores.keywords import UNSPACED
+from alexandria_li.stores.spelling import plain, words
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _MAX_LISTED = 5
 
 
@@ -54,14 +52,3 @@ def with_words(wanted: str, known: Iterable[str]) -> list[str]:
     """The names that hold every word of `wanted`, in any order."""
     needed = words(wanted)
     return [name for name in known if needed and needed <= words(name)]
-
-
-def words(name: str) -> set[str]:
-    return set(_WORD.findall(plain(name)))
-
-
-def plain(name: str) -> str:
-    if not name.isascii():
-        letters = unicodedata.normalize("NFKD", name.replace("’", "'"))
-        name = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return " ".join(name.casefold().split())

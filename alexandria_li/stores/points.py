@@ -22,7 +22,7 @@ PARENT_MAX_TOKENS = 8192
 KEYWORD_INDEXES = (
     *("chunk_level", "parent_id", "book_id", "book_title", "author", "domain", "language", "tags"),
     *("severity", "service_owner", "doc_id"),
-    *("source", "content_hash", "calibre_uuid", "state"),  # Of manifest entries. An apex has a `state` too.
+    *("source", "content_hash", "calibre_uuid", "names", "state"),  # Of manifest entries. An apex has a `state` too.
 )
 INTEGER_INDEXES = ("sequence_index",)
 

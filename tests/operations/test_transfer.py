@@ -67,10 +67,11 @@ def test_from_a_folder_to_a_server_and_back(sample_library, exported, empty_libr
     assert_same_results(empty_library, sample_library)
 
 
-def test_missing_keyword_vectors_are_made(sample_library, exported, empty_library, tmp_path):
-    def without_keywords(lines):
-        return [line | {"sparse": {}} if "id" in line else line for line in lines]
+def without_keywords(lines):
+    return [line | {"sparse": {}} if "id" in line else line for line in lines]
 
+
+def test_missing_keyword_vectors_are_made(sample_library, exported, empty_library, tmp_path):
     empty_library.import_from(rewritten(exported, tmp_path / "dense.gz", without_keywords))
     assert points(empty_library) == points(sample_library)
 
@@ -84,6 +85,11 @@ def assert_holds_the_fixture(library):
 
 def test_a_format_1_export_opens(small):
     assert_holds_the_fixture(small)
+
+
+def test_words_are_still_indexed_as_format_1_has_them(small, empty_library, tmp_path):
+    empty_library.import_from(rewritten(FIXTURES / "format-1.jsonl.gz", tmp_path / "dense.gz", without_keywords))
+    assert points(empty_library) == points(small)
 
 
 def test_a_format_1_folder_opens(tmp_path, embedder):

@@ -4,8 +4,9 @@ import pytest
 
 from alexandria_li import UnknownBookError, UsageError
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.pyramid.breadth import Reach, may_be_broad, reach_of, shelf_topic, spelled_out
+from alexandria_li.pyramid.breadth import Reach, may_be_broad, reach_of, shelf_topic
 from alexandria_li.pyramid.titles import named_titles, partly_named_titles
+from alexandria_li.stores.spelling import spelled_out
 
 TITLES = [
     "Moby-Dick; or, The Whale",

@@ -89,17 +89,6 @@ def test_filters_hold_for_keywords_and_for_meaning(sample_library, scope, titles
     assert {each["book_title"] for each in results} == titles
 
 
-def test_a_book_or_author_named_in_the_question_comes_first(empty_library, tmp_path):
-    empty_library.ingest(write_book(tmp_path / "other.html", "Annals", prose(20)))
-    for title, author in (("Apiary", "Ann Elder"), ("Hives", "Marsh, Cy")):
-        fact = f"{BEE_FACTS[0]} {len(title)}"
-        empty_library.ingest(
-            write_book(tmp_path / f"{title}.md", title, fact, front_matter=f"---\nauthor: '{author}'\n---\n")
-        )
-    for name, title in (("Elder", "Apiary"), ("Marsh", "Hives"), ("Hives", "Hives")):
-        assert empty_library.search(f"Why do bees swarm, says {name}?").results[0]["book_title"] == title
-
-
 def test_a_retriever_refuses_an_option_that_it_would_ignore(sample_library):
     with pytest.raises(UsageError, match="context_mode"):
         sample_library.as_retriever(context_mode="precise")

@@ -1,6 +1,5 @@
 """One ingest: plan each source, have it built, store it, and report."""
 
-import re
 from collections import deque
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from alexandria_li.errors import ReadError
-from alexandria_li.models.embedders import model_key
+from alexandria_li.models.embedders import knows_language
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.building import BuiltBook
@@ -27,7 +26,6 @@ from alexandria_li.stores.header import check_model, read_header
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_ENGLISH_ONLY = re.compile(r"^(all-|multi-qa-|msmarco-|e5-|gte-(small|base|large))|-en($|-)")
 _PROGRESS_SECONDS = 0.2
 _TEXT_PER_BYTE = {".epub": 1.5, ".pdf": 0.2}  # Rough: pictures count as bytes too.
 _MOST_WORK_IN_A_FILE = 4_000_000
@@ -115,7 +113,7 @@ class Ingest:
         self._check_language(entry)
 
     def _check_language(self, entry: Payload) -> None:
-        if entry["language"] != "en" and not self._warned_of_language and _ENGLISH_ONLY.search(model_key(self.model)):
+        if not self._warned_of_language and not knows_language(self.model, entry["language"]):
             self._warned_of_language = True
             self.report.warnings.append(
                 f"{entry['book_title']} is in language '{entry['language']}', and {self.model} knows only English, "

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from alexandria_li.nodes import Level, Payload
 from alexandria_li.stores.keywords import UNSPACED
-from alexandria_li.stores.names import plain
 from alexandria_li.stores.points import Point
+from alexandria_li.stores.spelling import plain
 
 _RUN = 4
 _FOUND_SHARE = 0.4  # Another extractor's page headers and hyphens each spoil a few runs.

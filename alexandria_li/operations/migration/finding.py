@@ -15,7 +15,7 @@ from alexandria_li.operations.ingest.reader_process import ReaderProcess
 from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.operations.migration.legacy import LegacyBook
 from alexandria_li.readers import SUPPORTED_SUFFIXES
-from alexandria_li.stores.names import words
+from alexandria_li.stores.spelling import words
 
 logger = logging.getLogger(__name__)
 

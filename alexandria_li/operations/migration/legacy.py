@@ -11,8 +11,9 @@ from alexandria_li.notices import warn
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, all_of, equals, is_empty
-from alexandria_li.stores.names import plain, same_name, with_words
+from alexandria_li.stores.names import same_name, with_words
 from alexandria_li.stores.points import Point
+from alexandria_li.stores.spelling import plain
 
 Order = Literal["domain", "use", "title"]
 

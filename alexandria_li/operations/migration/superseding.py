@@ -9,8 +9,8 @@ from alexandria_li.operations.migration.backups import Backups, Record
 from alexandria_li.operations.migration.legacy import chunks_titled
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.names import words
 from alexandria_li.stores.points import Point
+from alexandria_li.stores.spelling import words
 
 _ENOUGH_OVERLAP = 0.5
 
