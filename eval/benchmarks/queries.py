@@ -48,7 +48,10 @@ def _alexandria(folder: Path, questions: Sequence[str]) -> Figures:
         if not (passages := library.store.count(_PASSAGES)):
             raise UsageError(f"{folder} holds no books. Make a library with `alexandria ingest` first.")
         # With no threshold, no question is cheap for having been refused.
-        modes = {mode: _latency(partial(library.search, context_mode=mode, threshold=0), questions) for mode in MODES}
+        searches = {mode: partial(library.search, context_mode=mode, threshold=0) for mode in MODES}
+        # The first pass also pays for reading the mapped files from disk, which would count against one mode alone.
+        passes = {"first_pass": searches["precise"], **searches}
+        modes = {name: _latency(search, questions) for name, search in passes.items()}
         memory = psutil.Process().memory_info()
         recall = _recall(library, questions)
     mapped = getattr(memory, "shared", 0)

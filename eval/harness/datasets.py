@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from alexandria_li import Library
 from alexandria_li.errors import ReadError
 from eval.harness.public_sets import load_chunking_evaluation, load_fairytaleqa, load_qmsum
 from eval.harness.questions import OFF_TOPIC, Dataset, Question, read_questions
+from eval.harness.ranges import GAP, with_whole_evidence
 from examples.build_sample import build_sample_library
 
 QUESTIONS = Path(__file__).parents[1] / "questions"
@@ -26,7 +28,11 @@ def own_dataset(path: Path, library: str) -> Dataset:
     if not answerable:
         raise ReadError(path, "it holds no question with evidence. Add at least one.")
     off_topic = tuple(question for question in questions if OFF_TOPIC in question.kinds)
-    return Dataset(path.stem, "the user's own", (), answerable, off_topic, library)
+    if any(GAP in passage for question in answerable for passage in question.evidence):
+        with Library.open(library) as opened:
+            answerable = tuple(with_whole_evidence(question, opened) for question in answerable)
+    labels = "model-labelled" if path.resolve().parent == QUESTIONS.resolve() else "the user's own"
+    return Dataset(path.stem, labels, (), answerable, off_topic, library)
 
 
 def public_datasets(folder: Path, split: str, workspace: Path) -> list[Dataset]:

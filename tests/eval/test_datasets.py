@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from alexandria_li.errors import ReadError
+from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.readers import read_book
 from eval.harness.datasets import own_dataset, public_datasets
 from eval.harness.questions import Dataset, Question, read_questions
+from tests.texts import write_book
 
 
 def write(path, text, encoding="utf-8"):
@@ -112,3 +113,16 @@ def test_samples_are_seeded_and_nested():
     assert set(dataset.sample(10, 0).questions) < set(dataset.sample(20, 0).questions)
     assert dataset.sample(10, 0) != dataset.sample(10, 1)
     assert dataset.sample(None, 0) == dataset.sample(500, 0) == dataset
+
+
+def test_evidence_may_be_given_by_its_first_and_last_words(tmp_path, empty_library):
+    story = "The dam broke at night. Nobody had mended it. The mill was lost. Later, the mill was lost again."
+    empty_library.ingest(write_book(tmp_path / "flood.html", "Flood", story))
+
+    def evidence(given):
+        file = write(tmp_path / "mine.jsonl", json.dumps({"question": "Why?", "evidence": [given]}))
+        return own_dataset(file, empty_library.location).questions[0].evidence
+
+    assert evidence("the dam broke […] mill was lost") == (story[: story.index(". Later")],)
+    with pytest.raises(UsageError, match="Ingest its book"):
+        evidence("the mill was lost again […] the dam broke")
