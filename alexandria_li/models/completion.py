@@ -9,6 +9,7 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from tenacity import AsyncRetrying, RetryCallState, Retrying, stop_after_attempt
 
 from alexandria_li.errors import LLMError
+from alexandria_li.models.thinking import ThinkingFilter
 
 MAX_ATTEMPTS = 3
 _FIRST_WAIT_SECONDS = 0.5
@@ -57,35 +58,35 @@ def stream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> Iterator[
     """Yield the reply's pieces while gathering them in `reply`."""
     for attempt in Retrying(**_retry_policy(llm, reply)):
         with attempt, _explained(llm):
-            must_finish, reply.finish_reason = False, None
+            must_finish, reply.finish_reason, thinking = False, None, ThinkingFilter()
             for chunk in llm.stream_chat(messages):
-                must_finish |= _absorb(reply, chunk, chunk.delta)
-                if chunk.delta:
-                    yield chunk.delta
+                must_finish |= _absorb(reply, chunk, piece := thinking.feed(chunk.delta or ""))
+                if piece:
+                    yield piece
             _check(reply, must_finish)
 
 
 async def astream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> AsyncIterator[str]:
     async for attempt in AsyncRetrying(**_retry_policy(llm, reply)):
         with attempt, _explained(llm):
-            must_finish, reply.finish_reason = False, None
+            must_finish, reply.finish_reason, thinking = False, None, ThinkingFilter()
             async for chunk in await llm.astream_chat(messages):
-                must_finish |= _absorb(reply, chunk, chunk.delta)
-                if chunk.delta:
-                    yield chunk.delta
+                must_finish |= _absorb(reply, chunk, piece := thinking.feed(chunk.delta or ""))
+                if piece:
+                    yield piece
             _check(reply, must_finish)
 
 
 def _whole_reply(response: ChatResponse) -> Reply:
     reply = Reply()
-    _absorb(reply, response, response.message.content)
+    _absorb(reply, response, ThinkingFilter().feed(response.message.content or ""))
     _check(reply, must_finish=False)
     return reply
 
 
-def _absorb(reply: Reply, response: ChatResponse, text: str | None) -> bool:
+def _absorb(reply: Reply, response: ChatResponse, text: str) -> bool:
     """Add a response to `reply`, and say whether it is in OpenAI's form, which promises a finish reason."""
-    reply.text += text or ""
+    reply.text += text
     if usage := getattr(response.raw, "usage", None):
         reply.prompt_tokens = getattr(usage, "prompt_tokens", 0) or 0
         reply.completion_tokens = getattr(usage, "completion_tokens", 0) or 0

@@ -148,3 +148,16 @@ def test_the_key_is_in_no_repr(llm_server):
 
 def test_any_llama_index_llm_will_do(sample_library):
     assert sample_library.ask(OYSTERS, llm=MockLLM(max_tokens=3)).answer == "text text text"
+
+
+def test_a_models_thinking_is_neither_shown_nor_checked(ask, llm_server):
+    llm_server.script.extend(
+        ["<think> Nothing comes of this. </think>", f'<think> Is it "cheese" [99]? </think>\n\n{ANSWER}']
+    )
+    result = ask()
+    assert (result.answer, result.quotations, result.invalid_citations) == (ANSWER, [], [])
+
+
+def test_a_model_that_thinks_until_its_limit_is_given_more_room(ask, llm_server):
+    llm_server.script.append(Scripted("<think> Let me see", finish_reason="length"))
+    assert "ALEXANDRIA_LLM_MAX_TOKENS" in ask().error

@@ -8,7 +8,6 @@ from pydantic import Field
 from alexandria_li.errors import LLMError
 from alexandria_li.models import completion
 from alexandria_li.models.tokens import count_tokens, first_tokens
-from alexandria_li.retrieval.stages.replies import without_thinking
 from alexandria_li.retrieval.stages.reranking import Reranker
 
 _PROMPT = """\
@@ -57,7 +56,7 @@ class LLMReranker(Reranker):
 
 def read_ranking(reply: str, count: int) -> list[int]:
     """The passages that a reply names, by their numbers from 1. Numbers in its prose are not among them."""
-    text = _BULLET.sub("", without_thinking(reply))
+    text = _BULLET.sub("", reply)
     named = re.findall(r"\d+", " ".join(_LIST_OF_NUMBERS.findall(text))) or _NAMED_NUMBER.findall(text)
     return [number for number in dict.fromkeys(map(int, named)) if 1 <= number <= count]
 

@@ -2,17 +2,12 @@
 
 import re
 
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _DECORATION = re.compile(
     r"^\W*(?:(?:line|passage|question|query) ?\d*\W*:|\d+[.)]\s)?[\s*\"“]*|[\s*\"”]+$", re.IGNORECASE
 )
 
 
-def without_thinking(reply: str) -> str:
-    return _THINKING.sub("", reply)
-
-
 def listed_items(reply: str) -> list[str]:
     """The reply's distinct lines, without their numbers, bullets and quotation marks, or a lead-in."""
-    lines = (_DECORATION.sub("", line) for line in without_thinking(reply).splitlines())
+    lines = (_DECORATION.sub("", line) for line in reply.splitlines())
     return list(dict.fromkeys(line for line in lines if line and not line.endswith((":", "："))))
