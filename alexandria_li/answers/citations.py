@@ -11,7 +11,9 @@ _GROUP = re.compile(rf"{_MARKER}(?:(?:[-–]|,? ?){_MARKER})*", re.IGNORECASE)
 _RANGE = re.compile(rf"{_LOCATOR}|(\d+)(?:\]? ?[-–—] ?\[?(\d+))?", re.IGNORECASE)
 _CODE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|(`+)[^`\n]+\2", re.DOTALL | re.MULTILINE)
 _NAME_BEFORE = re.compile(r"(?:[A-Za-z_]\w*|\w\(\)|\])\Z", re.ASCII)
-_CLAUSE_END = re.compile(r"[.,;:!?\"”]+(?:\s|$)|[ \t]*$", re.MULTILINE)
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]+|[A-Z]{2,}s?|(?:[A-Z][a-z]+){2}")
+_CODE_BEFORE = re.compile(r"(?:[\w)]\.|\w\(|[$@{]|= ?)\Z")
+_CODE_AFTER = re.compile(r"\.[a-z_]|\(| ?[-+*/!<>]?=")
 _LONGEST_NAME = 40
 _WIDEST_RANGE = 50
 
@@ -43,9 +45,12 @@ def _numbers(group: str) -> list[int]:
 
 
 def _is_subscript(group: Citation, text: str) -> bool:
-    """Brackets that touch a name are code, as in a[0], unless it is a plain word that ends a clause."""
-    name = _NAME_BEFORE.search(text, max(group.start - _LONGEST_NAME, 0), group.start)
+    """Brackets that touch a plain word in prose cite. Those in a[1], my_list[4], sys.argv[1] and items[0] do not."""
+    earliest = max(group.start - _LONGEST_NAME, 0)
+    name = _NAME_BEFORE.search(text, earliest, group.start)
     if name is None or (name.start() > 0 and text[name.start() - 1].isalpha()):
         return False
-    is_word = name[0].isalpha() and len(name[0]) > 1
-    return not (is_word and 0 not in group.numbers and _CLAUSE_END.match(text, group.end))
+    if name[0] == "s" and text.endswith(("'s", "’s"), 0, group.start):
+        return False
+    is_in_code = _CODE_BEFORE.search(text, earliest, name.start()) or _CODE_AFTER.match(text, group.end)
+    return bool(is_in_code) or 0 in group.numbers or not _PLAIN_WORD.fullmatch(name[0])

@@ -16,6 +16,8 @@ from alexandria_li.answers.quotations import read_answer
         ("It silted up[2][3]. In 1902[4] it fell.", [2, 3, 4]),
         ("No source [0]. Backwards [3-1], or vast [5-900].", [0, 1, 3, 5, 900]),
         ("Read a[0], x[1], items[0]. Then grid[1][2] = argv[3] and my_list[4].", []),
+        ("The silt[2], which the tide[3] brought (as NASA[4] and Mill's[5] say), **stayed[6]**.", [2, 3, 4, 5, 6]),
+        ("Pass sys.argv[1] to print(rows[2]), or $args[3], or rows[4].name, or myList[5] here.", []),
         ("Use `[7]` or\n```\nx = [8]\n```\nas in [1].", [1]),
         ("In [1902] or [a] or [].", []),
         ("He wrote “as shown [12] above” [1].", [1]),
