@@ -20,6 +20,7 @@ _FOLDER_PAGES = frozenset({"index", "_index", "readme"})
 _FIRST_OF_A_SERIES = re.compile(r"(?:\w+ )?(?:0?1|I|[Oo]ne)(?:[.:)]\s|$)")  # "Chapter 1", "1. Symptoms".
 _FIRST_SECTION = re.compile("summary|overview|description|background|purpose|meaning|symptoms?", re.IGNORECASE)
 _LONGEST_TITLE = 300  # Characters. A whole paragraph above a line of dashes is no heading.
+_BROKEN_HEADER = "Its front matter is not valid YAML or TOML, so it was kept as text. Check quotes and indents."
 
 
 def read(path: Path) -> Book:
@@ -29,9 +30,12 @@ def read(path: Path) -> Book:
     if header.end and not text.strip():
         raise ReadError(path, "it holds front matter but no text. Leave it out, or add its text.")
     # What follows a header may look like one, but is text.
-    layout = _layout(text, header.end if header.is_broken else 0)
+    layout, unclosed = _layout(text, header.end if header.is_broken else 0)
     tags = [tag.strip() for each in header.values("tags", "keywords") for tag in each.split(",")]
-    warning = "Its front matter is not valid YAML or TOML, so it was kept as text. Check quotes and indents."
+    warnings = [_BROKEN_HEADER] if header.is_broken else []
+    if unclosed:
+        line = len(_LINE_END.findall(source, 0, len(source) - len(text) + unclosed[0])) + 1
+        warnings.append(f"The code fence on line {line} is never closed, so its end was guessed. Close it.")
     return Book(
         title=next(iter(header.values("title")), None) or _own_title(layout.headings) or _title_from_path(path),
         text=text,
@@ -41,16 +45,17 @@ def read(path: Path) -> Book:
         tags=list(dict.fromkeys(filter(None, tags))),
         severity=header.value("severity"),
         service_owner=header.value("serviceowner", "owner"),
-        warnings=[warning] if header.is_broken else [],
+        warnings=warnings,
     )
 
 
 def markdown_layout(text: str) -> Layout:
     """The headings and blocks of Markdown that may still have its front matter."""
-    return _layout(text, parse_front_matter(text).end)
+    return _layout(text, parse_front_matter(text).end)[0]
 
 
-def _layout(text: str, origin: int) -> Layout:
+def _layout(text: str, origin: int) -> tuple[Layout, list[int]]:
+    """And where each fence opens that is never closed."""
     page = text[origin:]
     line_starts = [origin, *(origin + end.end() for end in _LINE_END.finditer(page)), len(text)]
     tokens = parse_blocks(page + "\n")
@@ -66,7 +71,7 @@ def _layout(text: str, origin: int) -> Layout:
     blocks = {span(token) for token in tokens if token.type in _BLOCKS}
     blocks |= {Span(span(first).start, span(last).end) for first, last in _interrupted_procedures(tokens)}
     layout.blocks = sorted(blocks)
-    return layout
+    return layout, [span(token).start for token in tokens if token.meta.get("is_unclosed")]
 
 
 def _headings(tokens: Sequence[Token]) -> Iterator[tuple[Token, str]]:

@@ -27,6 +27,7 @@ _HTML_TAG = re.compile(
 _REFERENCE = re.compile(r"(?<![\w`])(\[[^\[\]]+\])\[[^\[\]]*\]")  # Its target is defined elsewhere.
 _FENCE = re.compile(r"(?:```+(?!.*`)|~~~+)")
 _LOOSE_HEADING = re.compile(r"(#{2,6}(?=[^\W\d_])|#(?=[A-Z][a-z]* \w[^#]*$)|#{1,6}(?=[\xa0\u3000]))(.+)")  # Not a #tag.
+_SUBHEADING = re.compile(r"#{2,6} +\w")  # One # more likely starts a comment.
 _MARKUP = re.compile(r"[\\`*_~\[<&{]")
 
 
@@ -63,6 +64,7 @@ def _parser(*, inline: bool) -> MarkdownIt:
     parser.disable(["html_block"] if inline else ["html_block", "inline"])
     parser.block.ruler.before("heading", "enclosure", _enclosure, {"alt": ["paragraph", "blockquote"]})
     parser.block.ruler.before("fence", "outdented_fence", _outdented_fence)
+    parser.block.ruler.before("fence", "unclosed_fence", _unclosed_fence)
     parser.block.ruler.after("heading", "loose_heading", _loose_heading, {"alt": ["paragraph"]})
     return parser
 
@@ -85,6 +87,30 @@ def _outdented_fence(state: StateBlock, first_line: int, line_limit: int, silent
     if not silent:
         state.line = last + 1
         state.push("fence", "code", 0).map = [first_line, state.line]
+    return True
+
+
+def _unclosed_fence(state: StateBlock, first_line: int, line_limit: int, silent: bool) -> bool:
+    """A fence that is left open ends before the next subheading.
+
+    CommonMark would give it the rest of the page, or all up to the end of the next block.
+    """
+    opening = _FENCE.match(_line(state, first_line))
+    if not opening or state.level or state.is_code_block(first_line):
+        return False
+    heading = None
+    for line in range(first_line + 1, line_limit):
+        if _line(state, line).startswith(opening[0]) and not state.is_code_block(line):
+            if not _line(state, line).rstrip().strip(opening[0][0]):
+                return False
+            if heading:  # Another block opens.
+                break
+        elif not heading and state.isEmpty(line - 1) and _SUBHEADING.match(state.src, state.bMarks[line]):
+            heading = line
+    if not silent:
+        state.line = heading or line_limit
+        token = state.push("fence", "code", 0)
+        token.map, token.meta = [first_line, state.line], {"is_unclosed": True}
     return True
 
 

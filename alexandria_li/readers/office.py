@@ -22,10 +22,11 @@ from alexandria_li.readers.properties import real_author, real_title
 from alexandria_li.readers.rtf_escapes import with_plain_characters
 
 _QUIET = {"DO_NOT_TRACK": "1", "SCARF_NO_ANALYTICS": "1", "UNSTRUCTURED_DISABLE_NOTICE": "1"}
-_CLASSIFYING_MODULE = {"docx": "docx", "odt": "docx", "pptx": "pptx", "rtf": "html.parser"}
+_CLASSIFYING_MODULE = {"docx": "docx", "odt": "docx", "pptx": "pptx", "html": "html.parser"}
 _FURNITURE = frozenset({"Header", "Footer", "PageBreak", "PageNumber", "Image"})
 _NOTES_TITLE = "Notes"
 _BACKLINK = "↩︎"
+_NOTE_MARK = re.compile(r'<a [^<>]*class="footnote-ref"[^<>]*>.*?</a>')
 _RTF_FIELD = re.compile(rb"\{\\(title|author) ([^\\{}]{1,300})\}")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 
@@ -76,7 +77,8 @@ def _read_rtf(path: Path) -> tuple[Package, list[Any]]:
         raise ReadError(path, "it is not really RTF. Open it and save a new copy.")
     plain = with_plain_characters(data)
     stated = {name.decode(): value.decode() for name, value in reversed(_RTF_FIELD.findall(plain))}
-    elements = _partition(BytesIO(plain), "rtf")
+    page = import_module("pypandoc").convert_text(plain, "html", "rtf", ["--wrap=none"], sandbox=True)
+    elements = _partition(BytesIO(_NOTE_MARK.sub("", page).encode()), "html")
     notes = tuple(each.text.strip().removesuffix(_BACKLINK) for each in elements if _is_note(each))
     package = Package(real_title(stated.get("title", "")), real_author(stated.get("author", "")), notes)
     return package, [each for each in elements if not _is_note(each)]

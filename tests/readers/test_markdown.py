@@ -233,3 +233,22 @@ def test_any_text_has_a_layout_within_it(text):
     offsets = [heading.offset for heading in layout.headings]
     assert offsets == sorted(set(offsets)) and all(offset < len(text) for offset in offsets)
     assert all(0 <= start < end <= len(text) for start, end in layout.blocks)
+
+
+def test_a_fence_that_is_never_closed_ends_at_the_next_subheading_with_a_warning(read):
+    book = read("---\ntitle: Disk\n---\n\n## Check\n\n```sh\ndf -h\n\n# a comment\ndu\n\n## Fix\n\nDelete the logs.\n")
+    assert [heading.title for heading in book.layout.headings] == ["Check", "Fix"]
+    assert [book.text[start:end] for start, end in book.layout.blocks] == ["```sh\ndf -h\n\n# a comment\ndu\n\n"]
+    assert "line 7 is never closed" in book.warnings[0]
+
+
+def test_a_fence_left_open_is_not_closed_by_that_of_a_later_block(read):
+    book = read("## Check\n\n```sh\ndf -h\n\n## Fix\n\n```sh\nrm old.log\n```\n\n## Verify\n")
+    assert [heading.title for heading in book.layout.headings] == ["Check", "Fix", "Verify"]
+    assert len(book.layout.blocks) == 2 and "line 3" in book.warnings[0]
+
+
+@pytest.mark.parametrize("block", ["```sh\n\n## Loud comment\n```", "````md\n\n## Sample\n\n```sh\nls\n```\n````"])
+def test_a_closed_fence_keeps_its_hash_lines(read, block):
+    book = read(f"## Check\n\n{block}\n")
+    assert (len(book.layout.headings), book.warnings) == (1, [])

@@ -51,7 +51,7 @@ def outline(book):
 def test_a_document_keeps_its_headings_table_and_notes(tmp_path, kind):
     book = read_book(make(tmp_path, kind))
     assert outline(book) == [(1, "First Watch"), (2, "Supplies"), (1, "Second Watch")]
-    assert "The keeper may light the lamp, čačak može." in book.text
+    assert "The keeper may light the lamp, čačak može.\n" in book.text
     assert [book.text[start:end] for start, end in book.layout.blocks] == ["Item | Count\nLamp | 2"]
     assert book.text.endswith("Whale oil until 1860.")
     [notes] = book.layout.matter
