@@ -14,6 +14,7 @@ from alexandria_li.nodes import Payload
 from alexandria_li.pyramid import storing
 from alexandria_li.pyramid.browsing import summaries_of
 from alexandria_li.pyramid.extraction import EXTRACTIVE, Extractor
+from alexandria_li.pyramid.framing import framing
 from alexandria_li.pyramid.payloads import summary_payloads, summary_vectors
 from alexandria_li.pyramid.replies import KeyValueReplies, StoredReplies
 from alexandria_li.pyramid.shape import Block, grow, level_sizes
@@ -75,7 +76,7 @@ def summarize(
         if dry_run:
             return _report(entry, model, level_sizes(len(texts)), None, Usage())
         progress(0, 1)
-        levels, usage = grow(texts, Extractor(texts, entry["language"])), Usage()
+        levels, usage = grow(texts, Extractor(texts, entry["language"], framing(sections))), Usage()
     else:
         replies, book = StoredReplies(store, entry["book_id"]), (entry["book_title"], entry["language"])
         estimator = Estimator(llm, KeyValueReplies() if force else replies, *book, concurrency)

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, chain
-from math import exp, log, log1p
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
+from math import exp, log, log1p, sqrt
 from typing import NamedTuple
 
 from alexandria_li.models.tokens import count_tokens, first_tokens
@@ -28,7 +28,12 @@ _GOOD_WORDS = range(10, 51)
 _STRETCH = 20  # Sentences. A topic's words crowd into few such stretches, and other words do not.
 _WORTH_ONCE_SAID = 0.4
 _FULL_STOP = re.compile(r"""[.。।۔]["'”’»«“)」』]*$""")
-_SPEECH = re.compile(r"""["“”„«»「」『』]|^[—–‘']|[?!？！]""")
+_SPEECH = re.compile(r"""["“”„«»「」『』]|^[—–']|‘|[?!？！]""")
+_LEANS_ON_ANOTHER = re.compile(  # English only.
+    r"(You|He|She|They|His|Her|Their|Its|It(?! is| was| will| may)|This|That|These|Those|Such|Here|But|And|Or|Nor"
+    r"|Yet|So|Thus|Hence|Then|Now|Again|Also|Besides|Moreover|Therefore|Wherefore|For|Yes|No,)\b"
+    r"|(\S+ ){0,4}(however|therefore|also|too|this|these|(I|he|she) (said|replied)|(said|replied) (I|he|she))\b"
+)
 _MARKUP = re.compile(r"^(#|\||```|~~~|[-*+>] )")
 
 
@@ -40,20 +45,22 @@ class _Sentence(NamedTuple):
 
 
 class Extractor:
-    """Writes one sentence to a line. Every level draws on the whole text beneath it."""
+    """Writes one sentence to a line. Every level draws on the whole text beneath it.
+
+    The sections of the `frame` speak only in summaries that cover nothing else.
+    """
 
     model = EXTRACTIVE
 
-    def __init__(self, sections: Sequence[str], language: str) -> None:
-        by_section = [list(_sentences(text, language)) for text in sections]
-        self._starts = list(accumulate(map(len, by_section), initial=0))
-        self._sentences = list(chain.from_iterable(by_section))
-        self._topicality = _topicality(self._sentences)
+    def __init__(self, sections: Sequence[str], language: str, frame: Collection[int] = ()) -> None:
+        self._sections, self._frame = [list(_sentences(text, language)) for text in sections], frame
+        self._topicality = _topicality(list(chain.from_iterable(self._sections)))
 
     def write_level(self, below: Sequence[Block]) -> list[Block]:
         def summary(group: range) -> str:
             sections = block_over(below, group).sections
-            sentences = self._sentences[self._starts[sections.start] : self._starts[sections.stop]]
+            own = [index for index in sections if index not in self._frame] or sections
+            sentences = [sentence for index in own for sentence in self._sections[index]]
             words = target_words(below, group)
             chosen = _choose(sentences, self._topicality, words, lambda sentence: sentence.words)
             return "\n".join(chosen) or first_tokens(" ".join(each.text for each in sentences), words)
@@ -75,7 +82,7 @@ def _choose(
 ) -> list[str]:
     """The best sentence of each stretch in turn. Words that have been said count for less."""
     counts = Counter(chain.from_iterable(sentence.terms for sentence in sentences))
-    weights = {term: log(count) * topicality[term] for term, count in counts.items()}
+    weights = {term: (sqrt(count) - 1) * topicality[term] for term, count in counts.items()}
     stretches = split_evenly(range(len(sentences)), max(room // _USUAL_WORDS, 3))
     chosen: dict[str, int] = {}
 
@@ -126,7 +133,8 @@ def _form(sentence: str, words: int) -> float:
     faults = (
         words not in _GOOD_WORDS,
         not _FULL_STOP.search(sentence),
-        sentence[0].islower(),
+        sentence[0].islower() or sentence[0] in "()[];,",
+        bool(_LEANS_ON_ANOTHER.match(sentence)),
         bool(_SPEECH.search(sentence)),
         bool(_MARKUP.match(sentence)),
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from alexandria_li.nodes import Level, Payload
 from alexandria_li.pyramid.extraction import condense
+from alexandria_li.pyramid.framing import framing, is_frame
 from alexandria_li.pyramid.repeats import with_text
 from alexandria_li.pyramid.shape import far_apart
 from alexandria_li.pyramid.spans import equal_stretches, passages_between
@@ -44,6 +45,16 @@ def choose_summaries(summaries: Sequence[Payload], budget: int) -> list[Payload]
     return chosen
 
 
+def closing_summaries(summaries: Sequence[Payload], budget: int) -> list[Payload]:
+    """The last summary of each level, from the lowest up, as far as they fit."""
+    chosen: list[Payload] = []
+    last = {each["level"]: each for each in summaries if not is_frame(each["section_name"])}
+    for summary in reversed(last.values()):
+        if cost([summary, *chosen]) <= budget:
+            chosen.insert(0, summary)
+    return chosen
+
+
 def fitted(summary: Payload, budget: int) -> list[Payload]:
     """The summary, thinned out if it must be, or nothing if the budget is too small for any use."""
     if cost([summary]) <= budget:
@@ -64,8 +75,7 @@ def passages_across(
 
     A question about the book itself resembles no passage, and is better served by `typical` ones.
     """
-    listed = list_chapters(store, book["book_id"])
-    if not (chapters := [each for each in listed if each["matter"] == "body"] or listed):
+    if not (chapters := _chapters_of_the_work(store, book)):
         return []
     target = np.asarray(query, np.float32)
     if typical:
@@ -79,5 +89,22 @@ def passages_across(
     return sorted(map(with_similarity, hits), key=lambda passage: best.index(passage["id"]))
 
 
+def closing_passages(store: PointStore, book: Payload, query: DenseVector, count: int) -> list[Payload]:
+    """The last passages of the last chapter, the very last one first."""
+    if not (chapters := _chapters_of_the_work(store, book)):
+        return []
+    index, size, count = chapters[-1]["section_index"], chapters[-1]["child_count"], max(count, 1)
+    place = passages_between(book["revision"], (index, size - count), (index, size - 1))
+    (hits,) = store.search([Search(query, place, count, fields=None)])
+    return sorted(map(with_similarity, hits), key=lambda passage: -passage["sequence_index"])
+
+
 def with_similarity(hit: Hit) -> Payload:
     return hit.payload | {"similarity": min(hit.score, 1.0)}
+
+
+def _chapters_of_the_work(store: PointStore, book: Payload) -> list[Payload]:
+    listed = list_chapters(store, book["book_id"])
+    body = [each for each in listed if each["matter"] == "body"] or listed
+    frame = framing(body)
+    return [chapter for index, chapter in enumerate(body) if index not in frame]

@@ -1,47 +1,43 @@
 """Deciding how much of a context goes to summaries, and to which."""
 
 import shlex
-from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
 from alexandria_li.nodes import Payload, to_node, to_payload
 from alexandria_li.notices import warn
 from alexandria_li.options import SearchOptions
-from alexandria_li.pyramid.breadth import (
-    Reach,
-    may_be_broad,
-    reach_of,
-    shelf_topic,
-    specific_words,
+from alexandria_li.pyramid.breadth import Reach, may_be_broad, shelf_topic
+from alexandria_li.pyramid.overview import (
+    choose_summaries,
+    closing_passages,
+    closing_summaries,
+    cost,
+    fitted,
+    passages_across,
+    ranked_summaries,
 )
-from alexandria_li.pyramid.overview import choose_summaries, cost, fitted, passages_across, ranked_summaries
 from alexandria_li.pyramid.repeats import is_extract, without_repeats
 from alexandria_li.pyramid.shelf import apexes_on
-from alexandria_li.pyramid.storing import APEXES
-from alexandria_li.pyramid.titles import named_titles, partly_named_titles
+from alexandria_li.pyramid.subjects import subject_of
 from alexandria_li.retrieval.budget import MATCH_SHARE
 from alexandria_li.retrieval.expander import ContextExpander
 from alexandria_li.retrieval.scope import scope_filter
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of, any_of, equals, one_of
+from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.points import DenseVector
 from alexandria_li.stores.spelling import spelled_out
 
-_SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35}  # Of the budget, for summaries.
+_SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35, Reach.ENDING: 0.25}  # Of the budget, for summaries.
 _SHELF_SHARE = 0.6
-_LEADING_MATCHES = {Reach.BOOK: 0, Reach.THREAD: 2}  # These go before the passages from across the book.
+_LEADING_MATCHES = 2  # Of a thread. They go before the passages from across the book.
 _ALONG_THE_THREAD = 0.6  # Of the share for matches. The best matches have the rest, wherever they are.
 _MATCHES_FOR_A_BOOK = 3  # They only mention its title.
-_VOTING_MATCHES = 5
-_MOST_BOOKS = 3
-_FEW = 32
 _PASSAGE_TOKENS = 220
 _SHORTEST_APEX = 200  # Tokens, when many books share a budget.
-_BOOKS = any_of(manifest.COMMITTED, APEXES)  # A book that a pipeline stored has no manifest entry.
 
 
 def with_summaries(
@@ -65,59 +61,13 @@ def with_summaries(
         if topic:
             summaries, passages = _for_shelf(store, topic, query.embedding, where, found, options)
         else:
-            reach, books = _subject(store, query.query_str, where, found)
+            reach, books = subject_of(store, query.query_str, where, found)
             summaries, passages = _for_books(store, reach, books, query.embedding, found, options)
         if not summaries and passages is found:
             return matches
         given = {match.node_id: match for match in matches}
         nodes = [given.get(passage["id"]) or _as_node(passage, options) for passage in passages]
         return _each_sentence_once(expander, summaries, nodes, options)
-
-
-def _subject(
-    store: PointStore, question: str, where: Filter, matches: Sequence[Payload]
-) -> tuple[Reach, list[Payload]]:
-    """The question's reach, and the books that it is about: by title, by the filters, or by its matches."""
-    known = store.distinct("book_title", all_of(where, _BOOKS))
-    titles, rest = named_titles(question, known)
-    if not titles and reach_of(rest) is not Reach.BOOK:
-        partly, without = partly_named_titles(question, known)
-        titles, rest = (partly, without) if reach_of(without) is Reach.BOOK else ([], rest)
-    reach = reach_of(rest)
-    if reach is Reach.PLACE:
-        return reach, []
-    if titles:
-        return reach, _books(store, all_of(where, _BOOKS, one_of("book_title", titles)))[:_MOST_BOOKS]
-    # With no title, a question that seeks something is on topic only if a passage matches it.
-    if not matches and reach is Reach.THREAD and specific_words(rest):
-        return reach, []
-    if len(known) == 1:
-        return reach, _books(store, all_of(where, _BOOKS))[:_MOST_BOOKS]
-    if reach is Reach.THREAD:
-        book_id = _book_of_thread(specific_words(rest), matches)
-        return reach, _books(store, all_of(where, APEXES, equals("book_id", book_id))) if book_id else []
-    summarised = _books(store, all_of(where, APEXES))
-    if known and len(summarised) != 1:
-        warn("The question seems to be about one whole book. Name its title, or give it with --book.")
-    return reach, summarised if len(summarised) <= _MOST_BOOKS else []
-
-
-def _book_of_thread(sought: Sequence[str], matches: Sequence[Payload]) -> str | None:
-    """The book with most of the best matches. Those that name the thread count, not those with "change"."""
-    naming = (
-        match["book_id"]
-        for match in matches
-        if "book_id" in match and (not sought or set(sought) & set(spelled_out(match["text"]).split()))
-    )
-    return next((book for book, _ in Counter(islice(naming, _VOTING_MATCHES)).most_common(1)), None)
-
-
-def _books(store: PointStore, where: Filter) -> list[Payload]:
-    """The first few. Of a book's editions one is enough, and one with a pyramid is the best."""
-    fields = ["book_id", "revision", "book_title", "author", "is_apex"]
-    found = [point.payload for point in islice(store.scroll(where, fields, page_size=_FEW), _FEW)]
-    found.sort(key=lambda book: (book["book_title"], "is_apex" in book))
-    return list({(book["book_title"], book["author"]): book for book in found}.values())
 
 
 def _for_books(
@@ -137,18 +87,22 @@ def _for_books(
         if not (pyramid := ranked_summaries(store, book, query)):
             command = f"alexandria summarize {shlex.quote(book['book_title'])}"
             warn(f"{book['book_title']} has no summaries yet, which this question would gain by. Run `{command}`.")
-        chosen = choose_summaries(pyramid, int(_SHARES[reach] * budget))
-        room = MATCH_SHARE * (budget - cost(chosen)) * (1 if reach is Reach.BOOK else _ALONG_THE_THREAD)
+        choose = closing_summaries if reach is Reach.ENDING else choose_summaries
+        chosen = choose(pyramid, int(_SHARES[reach] * budget))
+        room = MATCH_SHARE * (budget - cost(chosen)) * (_ALONG_THE_THREAD if reach is Reach.THREAD else 1)
         count = int(room / _PASSAGE_TOKENS)
-        across.append(passages_across(store, book, query, count, typical=reach is Reach.BOOK))
+        if reach is Reach.ENDING:
+            across.append(closing_passages(store, book, query, count))
+        else:
+            across.append(passages_across(store, book, query, count, typical=reach is Reach.BOOK))
         # They answer the question at least as well as the best passage does.
         best = max((match["score"] for match in matches), default=0.0)
         summaries += [summary | {"score": max(summary["similarity"], best)} for summary in chosen]
 
-    if reach is Reach.BOOK:  # What another book says of this one is not what was asked for.
+    if reach is not Reach.THREAD:  # What another book says of this one is not what was asked for.
         ids = {book["book_id"] for book in books}
         matches = [match for match in matches if match.get("book_id") in ids][:_MATCHES_FOR_A_BOOK]
-    leading = matches[: _LEADING_MATCHES[reach]]
+    leading = matches[:_LEADING_MATCHES] if reach is Reach.THREAD else []
     in_turn = filter(None, chain.from_iterable(zip_longest(*across)))
     return summaries, list({each["id"]: each for each in (*leading, *in_turn, *matches)}.values())
 

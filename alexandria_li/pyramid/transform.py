@@ -16,6 +16,7 @@ from alexandria_li.errors import UsageError
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.nodes import Level, to_node, to_payload
 from alexandria_li.pyramid.extraction import Extractor
+from alexandria_li.pyramid.framing import framing
 from alexandria_li.pyramid.payloads import body_in_order, summary_payloads, summary_vectors
 from alexandria_li.pyramid.replies import KeyValueReplies
 from alexandria_li.pyramid.shape import Writer, grow
@@ -56,7 +57,7 @@ class SummaryPyramid(TransformComponent):
         writer: Writer = (
             LLMWriter(self.llm, KeyValueReplies(self.cache), book["book_title"], book["language"], self.concurrency)
             if self.llm
-            else Extractor(texts, book["language"])
+            else Extractor(texts, book["language"], framing(sections))
         )
         payloads = summary_payloads(sections, grow(texts, writer), writer.model)
         summaries: list[BaseNode] = [to_node(payload) for payload in payloads]

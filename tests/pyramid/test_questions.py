@@ -5,7 +5,7 @@ import pytest
 from alexandria_li import UnknownBookError, UsageError
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.pyramid.breadth import Reach, may_be_broad, reach_of, shelf_topic
-from alexandria_li.pyramid.titles import named_titles, partly_named_titles
+from alexandria_li.pyramid.titles import named_authors, named_titles, partly_named_titles, without_namesakes
 from alexandria_li.stores.spelling import spelled_out
 
 TITLES = [
@@ -17,6 +17,7 @@ TITLES = [
     "War",
     "War and Peace",
 ]
+AUTHORS = ["John Stuart Mill", "Herman Melville", "Plato"]
 ABOUT = "What is The Scour about?"
 
 
@@ -45,10 +46,28 @@ def thirds_cited(result):
         ("What does Emma say about marriage?", Reach.PLACE),
         ("Summarize chapter 3 of Emma", Reach.PLACE),
         ("Summarize the steps to rotate a certificate", Reach.PLACE),
+        ("What's Mill's main argument?", Reach.BOOK),
+        ("what is moby dick by herman melville about", Reach.BOOK),
+        ("Explain Plato's philosophy", Reach.BOOK),
+        ("Compare Mill and Plato", Reach.BOOK),
+        ("What is the difference between Emma and War and Peace?", Reach.BOOK),
+        ("How does Ahab change over the course of Melville's novel?", Reach.THREAD),
+        ("What is the theme of revenge in Moby Dick?", Reach.THREAD),
+        ("How does Emma end?", Reach.ENDING),
+        ("What happens at the end of Melville's novel?", Reach.ENDING),
+        ("How does the duel end?", Reach.PLACE),
+        ("Who was Plato?", Reach.PLACE),
+        ("what is the mill about", Reach.PLACE),
+        ("What is philosophy?", Reach.PLACE),
+        ("What is Plato's theory of forms?", Reach.PLACE),
+        ("What is Plato's concept of morality?", Reach.PLACE),
+        ("What does Mill say about character?", Reach.PLACE),
+        ("What is the main argument against slavery in Wealth of Nations?", Reach.PLACE),
     ],
 )
 def test_reach(question, reach):
-    judged = reach_of(named_titles(question, TITLES)[1]) if may_be_broad(spelled_out(question)) else Reach.PLACE
+    _, rest = named_authors(question, named_titles(question, TITLES)[1], AUTHORS)
+    judged = reach_of(rest) if may_be_broad(spelled_out(question)) else Reach.PLACE
     assert judged is reach
 
 
@@ -58,6 +77,7 @@ def test_titles_are_told_from_ordinary_words():
     known = ["The Adventures of Huckleberry Finn", "The Scarlet Letter"]
     assert partly_named_titles("what is huckleberry finn about", known)[0] == known[:1]
     assert partly_named_titles("What is the letter about?", known)[0] == []
+    assert without_namesakes("Summarize Plato's book", ["Plato: A Life", "Laws"], AUTHORS) == ["Laws"]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +139,25 @@ def test_the_book_may_come_from_the_filter_or_the_matches(summarised):
     assert summaries_in(summarised.search("How does she change?", book="scour"))
     assert summaries_in(summarised.search("How does Marlhaven change over time?", max_context_tokens=3000))
     assert not summarised.search("How does quantum chromodynamics evolve?", book="scour").results
+
+
+@pytest.mark.parametrize("question", ["What is {}'s main argument?", "Give me an overview of {}'s book"])
+def test_a_book_may_be_named_by_its_author(summarised, question):
+    result = summarised.search(question.format(summarised.book("scour")["author"].split()[-1]), max_context_tokens=3000)
+    assert summaries_in(result)[0]["label"].startswith("Summary of The Scour") and not result.warnings
+
+
+def test_a_question_about_the_ending_gets_the_last_passage(summarised):
+    last = summarised.node(summarised.chapters("scour")[-1]["id"])["full_text"]
+    assert last.strip()[-80:] in summarised.search("How does The Scour end?", max_context_tokens=2000).context
+
+
+@pytest.mark.parametrize(
+    "question", [ABOUT, "What is the main point of the sluice gates?", "How does Marlhaven change over time?"]
+)
+def test_routing_does_not_list_every_title(summarised, question, monkeypatch):
+    monkeypatch.setattr(type(summarised.store), "distinct", lambda *_: pytest.fail("It is slow in a large library."))
+    assert summarised.search(question, max_context_tokens=2000).results
 
 
 def test_without_a_pyramid_passages_span_the_book_and_a_warning_names_the_command(sample_library):

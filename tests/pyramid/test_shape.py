@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.pyramid.extraction import Extractor, condense
+from alexandria_li.pyramid.framing import framing
 from alexandria_li.pyramid.shape import (
     block_over,
     count_words,
@@ -66,6 +67,27 @@ def test_an_extractive_apex_is_the_books_own_sentences_in_order_from_every_third
     assert places == sorted(set(places))
     assert {3 * place // len(book) for place in places} == {0, 1, 2}
     assert 450 <= count_words(apex) <= 500
+
+
+def test_introductions_and_glossaries_frame_a_long_work_only():
+    titles = ["INTRODUCTION AND ANALYSIS.", "Editor’s Preface", "Prologue", "I: Introductory", "Epilogue", "Glossary"]
+    assert framing([{"section_name": title, "token_count": 5000} for title in titles]) == {0, 1, 5}
+    assert framing([{"section_name": title, "token_count": 500} for title in titles]) == set()
+    assert framing([{"section_name": "Preface", "token_count": 50_000}]) == set()
+
+
+def test_the_frame_speaks_only_in_its_own_summaries():
+    levels = grow(CHAPTERS, Extractor(CHAPTERS, "en", frame=range(4)))
+    frame = " ".join(" ".join(CHAPTERS[:4]).split())
+    assert not any(sentence in frame for sentence in levels[-1][0].text.splitlines())
+    assert levels[1][0].text.splitlines()[0] in frame
+
+
+@pytest.mark.parametrize("opening", ["But they", "This board", "(5) Boards", "Boards, I said,"])
+def test_an_extract_prefers_a_sentence_that_stands_alone(opening):
+    rest = "ordered new sluice gates to scour the silt from the channel."
+    text = " ".join(f"{opening} in {year} {rest} The board in {year} {rest}" for year in range(1850, 1880))
+    assert all(line.startswith("The board") for line in condense(text, "en", 90).splitlines())
 
 
 def test_an_extract_prefers_the_topic_and_does_not_repeat_it():
