@@ -1,7 +1,8 @@
 """Qdrant's REST routes on loopback, served from qdrant-client's local mode, with failures on demand.
 
 It is strict where a real server is and local mode is not: it wants its key, refuses a facet without an
-index, and returns retrieved points in an order of its own.
+index, and returns retrieved points in an order of its own. With `is_strict` it also refuses a filter on a
+field without an index, as Qdrant Cloud does.
 """
 
 import json
@@ -39,6 +40,8 @@ class MockQdrant:
         self.local = QdrantClient(":memory:")
         self.api_key = None
         self.can_add_vectors = True
+        self.is_strict = False
+        self.queries = []
         self.faults = deque()
         self.fault_for = lambda route, body: None
         self.requests = []
@@ -75,6 +78,8 @@ class MockQdrant:
         with self._lock:
             if route not in ("GET exists", "PUT ") and not self.local.collection_exists(name):
                 raise Fault(404, f"Not found: Collection `{name}` doesn't exist!")
+            if self.is_strict and (unindexed := set(_filtered_keys(body)) - self.indexes[name].keys()):
+                raise Fault(400, f"Bad request: Index required but not found for {unindexed}")
             try:
                 return self._serve(name, route, body)
             except (ValueError, KeyError) as error:
@@ -142,9 +147,19 @@ class MockQdrant:
         raise Fault(404, raw=b"")
 
 
+def _filtered_keys(part):
+    if isinstance(part, dict):
+        if "is_empty" in part or part.keys() & {"match", "range"}:
+            yield part.get("is_empty", part)["key"]
+        part = [value for key, value in part.items() if key not in ("points", "payload", "query")]
+    for each in part if isinstance(part, list) else ():
+        yield from _filtered_keys(each)
+
+
 class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        self.server.mock.queries.append(urlsplit(self.path).query)
         try:
             result = self.server.mock.answer(self.command, urlsplit(self.path).path, self.headers.get("api-key"), body)
             status, headers, content = 200, {}, to_json({"result": result, "status": "ok", "time": 0})

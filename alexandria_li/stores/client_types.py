@@ -24,7 +24,7 @@ from alexandria_li.stores.schema import Schema
 _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.
 _STOCK_KEYS = (_NODE, "_node_type", "doc_id", "document_id", "ref_doc_id")
 _BATCH_POINTS = 256
-_BATCH_CHARACTERS = 4_000_000  # A server takes 32 MB in a request, and a character can take six bytes.
+_BATCH_BYTES = 8_000_000  # A server takes 32 MB in a request, and must store it within the time limit.
 # As in the embedded store, a search for passages must step over the pooled vectors that are the graph's hubs.
 _ACORN = models.AcornSearchParams(enable=True, max_selectivity=1.0)
 _RESCORED = models.QuantizationSearchParams(rescore=True, oversampling=2)
@@ -54,14 +54,15 @@ def to_request(search: Search, schema: Schema) -> models.QueryRequest:
 
 def to_batches(points: Sequence[Point], schema: Schema) -> Iterator[list[models.PointStruct]]:
     batch: list[models.PointStruct] = []
-    characters = 0
+    batch_size = 0
     for point in points:
-        size = sum(len(value) for value in point.payload.values() if isinstance(value, str))
-        if batch and (len(batch) == _BATCH_POINTS or characters + size > _BATCH_CHARACTERS):
+        struct = _to_struct(point, schema)
+        size = len(struct.model_dump_json().encode())  # A chapter's keyword vector can outweigh its text.
+        if batch and (len(batch) == _BATCH_POINTS or batch_size + size > _BATCH_BYTES):
             yield batch
-            batch, characters = [], 0
-        batch.append(_to_struct(point, schema))
-        characters += size
+            batch, batch_size = [], 0
+        batch.append(struct)
+        batch_size += size
     if batch:
         yield batch
 

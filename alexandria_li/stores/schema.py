@@ -18,7 +18,8 @@ _INDEX_SECONDS = 3600  # Indexing a field reads every payload, and there may be 
 _POINTS_THAT_NEED_INDEXES = 50_000
 _UNKNOWN_ROUTE = (404, 405)
 _INDEXES = {
-    **dict.fromkeys(KEYWORD_INDEXES, models.PayloadSchemaType.KEYWORD),
+    # A server in strict mode, as Qdrant Cloud is, refuses any filter on a field without an index.
+    **dict.fromkeys((*KEYWORD_INDEXES, "revision"), models.PayloadSchemaType.KEYWORD),
     **dict.fromkeys(INTEGER_INDEXES, models.PayloadSchemaType.INTEGER),
 }
 _INT8_IN_MEMORY = models.ScalarQuantization(

@@ -38,6 +38,7 @@ NO_INDEXES = (
 _SCHEMA_SECONDS = 10  # How long a change that another process makes to the layout may go unseen.
 _MAX_DISTINCT = 1_000_000
 _TALLY_PAGE = 4096
+_SERVER_TIMEOUT_SECONDS = 60  # Its own limit on a request that names none.
 
 
 class ServerQdrantStore(LibraryStore):
@@ -218,6 +219,8 @@ class ServerQdrantStore(LibraryStore):
             self._known = None  # The writer before may have changed the layout.
 
     def _call(self, method: str, **arguments: Any) -> Any:
+        if (timeout := self._settings.alexandria_qdrant_timeout) > _SERVER_TIMEOUT_SECONDS:
+            arguments["timeout"] = timeout
         return self._connection.call(lambda client: getattr(client, method)(self.collection_name, **arguments))
 
     def _write(self, method: str, **arguments: Any) -> None:

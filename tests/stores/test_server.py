@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import traceback
+from types import SimpleNamespace
 
 import pytest
 from alexandria_apps.cli import app
@@ -16,8 +17,9 @@ from alexandria_li import AlexandriaSettings, Library, ServerQdrantStore, UsageE
 from alexandria_li.errors import StoreError
 from alexandria_li.retrieval.lookups import PARTIAL_CONTEXT
 from alexandria_li.retrieval.retriever import NO_KEYWORDS
-from alexandria_li.stores import connection, lease, schema
+from alexandria_li.stores import client_types, connection, lease, schema
 from alexandria_li.stores.filters import all_of, has_id
+from alexandria_li.stores.keywords import SparseVector
 from alexandria_li.stores.points import Point, Search
 from alexandria_li.stores.server import NO_INDEXES
 from tests.mock_qdrant import Fault
@@ -100,9 +102,38 @@ def test_an_existing_collection_is_quantized_once_and_only_on_request(qdrant):
     assert [each["vectors"] for each in qdrant.bodies("PATCH ")] == [{"": {"on_disk": True}}]
 
 
-def test_long_chapters_are_sent_in_requests_that_a_server_takes(qdrant):
-    filled(qdrant).upsert([Point(str(number), {"full_text": "a" * 1_500_000}) for number in range(3)])
+@pytest.mark.parametrize(
+    ("text", "terms"), [("a" * 4000, 0), ("兵" * 1300, 0), ("", 250)], ids=["text", "wide text", "keywords"]
+)
+def test_long_chapters_are_sent_in_requests_that_a_server_takes(qdrant, monkeypatch, text, terms):
+    monkeypatch.setattr(client_types, "_BATCH_BYTES", 10_000)
+    keywords = {"bm25_parent": SparseVector(list(range(10**9, 10**9 + terms)), [0.25] * terms)}
+    filled(qdrant).upsert([Point(str(number), {"full_text": text}, None, keywords) for number in range(3)])
     assert [len(body["points"]) for body in qdrant.bodies("PUT points")] == [2, 1]
+
+
+def test_every_field_that_is_filtered_by_has_an_index(qdrant, embedder, annals, tmp_path):
+    qdrant.is_strict = True
+    library = Library.open(qdrant.url, embed_model=embedder)
+    assert library.ingest(annals).added and library.ingest(annals, domain="lore").updated
+    assert library.ingest(write_book(annals, "Annals", prose(45, 2))).updated
+    library.summarize("Annals")
+    assert not library.search("Who sold the bell in Annals?", context_mode="comprehensive", domain="lore").warnings
+    assert library.search("What is Annals about?", book="annals").results and library.quote("copper bell")
+    assert_healthy(library)
+    assert library.export_to(tmp_path / "backup.gz")["books"] == 1
+    library.remove("Annals")
+    assert library.books() == library.legacy_books() == library.migrate().missing == []
+
+
+def test_a_time_limit_above_the_servers_own_is_passed_on(qdrant):
+    store = filled(qdrant, alexandria_qdrant_timeout=300)
+    store.set_payload(all_of(), {"n": 1})
+    store.search([Search([1.0, 0.0], all_of(), 1)])
+    assert store.count() == len(store.retrieve(["1"])) == len(list(store.scroll(None))) == 1
+    assert store.distinct("book_id") == {}
+    store.delete_points(all_of())
+    assert sum("timeout=300" in query for query in qdrant.queries) == 8
 
 
 # Failures
@@ -157,11 +188,17 @@ def test_a_server_that_is_down_is_an_error_in_the_result():
     assert "cannot be reached" in result.error
 
 
+def test_a_server_that_hangs_is_given_up_on(qdrant):
+    qdrant.fault_for = lambda route, body: Fault(delay=60)
+    with pytest.raises(StoreError, match="did not answer in time"):
+        connect(qdrant, alexandria_qdrant_timeout=1, alexandria_qdrant_retries=0).count()
+
+
 def test_siblings_that_time_out_leave_the_parents(qdrant, embedder, annals):
-    Library.open(qdrant.url, embed_model=embedder).ingest(annals)
-    store = connect(qdrant, alexandria_qdrant_timeout=2, alexandria_qdrant_retries=0)
-    qdrant.fault_for = lambda route, body: Fault(delay=4) if "'range'" in str(body) else None
-    result = Library(store, embed_model=embedder).search(BELL, context_mode="comprehensive")
+    library = Library.open(qdrant.url, embed_model=embedder)
+    library.ingest(annals)
+    qdrant.fault_for = lambda route, body: Fault(408) if "'range'" in str(body) else None
+    result = library.search(BELL, context_mode="comprehensive")
     assert (result.warnings, result.error) == ([PARTIAL_CONTEXT], None)
     assert result.results[0]["parent_context"]
 
@@ -205,9 +242,20 @@ def test_a_writer_that_falls_silent_is_replaced_and_writes_no_more(qdrant, monke
 
 
 def test_a_living_writer_is_not_replaced(qdrant, monkeypatch):
-    monkeypatch.setattr(lease, "_SILENCE_SECONDS", 2)
-    monkeypatch.setattr(lease, "_WAIT_SECONDS", 2.5)
+    def claims():
+        return [point.payload for point in holder.scroll(lease.CLAIMS)]
+
+    def sleep(_):
+        """For the waiter, minutes pass between one beat and the next, however long that really takes."""
+        before, deadline = claims(), time.monotonic() + 60
+        while claims() == before and time.monotonic() < deadline:
+            time.sleep(0.01)
+        clock.now += 200
+
     holder = filled(qdrant)
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, time=time.time, sleep=sleep)
+    monkeypatch.setattr(lease, "time", clock)
+    monkeypatch.setattr(lease, "_BEATS_IN_A_SILENCE", 1000)
     with holder.writing():
         holder.delete_points(all_of())  # Which spares the claim.
         with pytest.raises(StoreError, match="busy for too long"), connect(qdrant).writing():
