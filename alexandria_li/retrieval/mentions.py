@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+import regex
+
 from alexandria_li.nodes import Level
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
@@ -18,6 +20,7 @@ _MOST_NAMES = 500  # Tried against the manifest. Only a pasted page has more.
 _PASSAGES_COMPARED = 3
 _COSINE_ALLOWANCE = 0.1  # How far a named book's best passages may fall short of the library's best.
 _LEAST_TERMS_LEFT = 2
+_WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
 _IN = re.compile(r"\bin (the )?[\"“‘'*_]?$", re.IGNORECASE)
 _ENDING = re.compile(r"['’]s\b|[\"”’'*_]")  # A possessive, or the close of a quoted title.
 
@@ -71,13 +74,19 @@ def _mentions(store: PointStore, question: str) -> list[Mention]:
 
 
 def _possible_names(question: str) -> Iterator[tuple[str, Span]]:
-    """Runs of words that end in a capitalised one, or any runs if the writer uses no capitals."""
-    words = [(spelled_out(word[0]), word) for word in re.finditer(rf"&|{WORD.pattern}", question)]
-    for last, (_, word) in enumerate(words):
-        if (question.islower() or not word[0][0].islower()) and query_terms(word[0], ()):
-            for first in range(max(last + 1 - _MOST_WORDS_IN_A_NAME, 0), last + 1):
-                name = " ".join(plain for plain, _ in words[first : last + 1])
-                yield name, Span(words[first][1].start(), word.end())
+    """Runs of words that end in a capitalised one, or any runs if the writer uses no capitals.
+
+    Stop words alone ("It") and single characters are too common to be taken for names.
+    """
+    words = list(_WORD_OR_AND.finditer(question))
+    spelled = [spelled_out(word[0]) for word in words]
+    is_telling = [bool(query_terms(word, ())) for word in spelled]
+    for end, last in enumerate(words, 1):
+        if question.islower() or not last[0][0].islower():
+            for start in range(max(end - _MOST_WORDS_IN_A_NAME, 0), end):
+                name = " ".join(filter(None, spelled[start:end]))
+                if len(name) > 1 and any(is_telling[start:end]):
+                    yield name, Span(words[start].start(), last.end())
 
 
 def _borne_out(store: PointStore, mentions: list[Mention], vector: DenseVector, where: Filter) -> list[Mention]:

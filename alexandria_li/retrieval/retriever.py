@@ -1,6 +1,7 @@
 """`HierarchicalRetriever`: passages, ranked by meaning and by keywords at every level of the tree."""
 
 import asyncio
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -70,7 +71,7 @@ class HierarchicalRetriever(BaseRetriever):
         self._filter = translate(filters)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        question = check_question(query_bundle.query_str)
+        question = unicodedata.normalize("NFC", check_question(query_bundle.query_str))  # As books are stored.
         if self.store.dimension is None:
             return []
         header = read_header(self.store)

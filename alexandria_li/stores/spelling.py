@@ -4,21 +4,28 @@ import re
 import unicodedata
 from functools import lru_cache
 
+import regex
+
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.stores.keywords import UNSPACED
 
-WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+WORD = regex.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")  # To `re`, a vowel sign or a loose accent would end a word.
 
 _SUBTITLE = re.compile(r"[:;(\[—–]|,? or,? | - |, ")
 _ARTICLE = re.compile(r"^(the|an?) ")
-_SUFFIX = re.compile(r" (jr|sr|ii|iii|phd|md)$")
+_STROKES = str.maketrans("đłø’", "dlo'")
+_BETWEEN_AUTHORS = re.compile(r"[&;]| and ")
+_BESIDE_A_NAME = re.compile(r"\(.*?\)|\[.*?\]|\d{3,4}[-–]\d*| (jr|sr|ii|iii|phd|md)\.?$")
+_PART_OF_A_NAME = regex.compile(r"\w+")
+_NOBODY = (UNKNOWN_AUTHOR.lower(), "anonymous", "various")
 
 
 def plain(text: str) -> str:
     """Without case, accents or odd spacing."""
     if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text.replace("’", "'"))
-        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        letters = unicodedata.normalize("NFKD", text).casefold().translate(_STROKES)
+        bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        text = unicodedata.normalize("NFC", bare)  # Korean syllables have come apart too.
     return " ".join(text.casefold().split())
 
 
@@ -41,8 +48,10 @@ def title_forms(title: str) -> tuple[str, ...]:
 def author_forms(authors: str) -> tuple[str, ...]:
     """Of "John Stuart Mill & Taylor, Harriet": "john stuart mill", "john mill", "mill", "harriet taylor", "taylor"."""
     forms: list[str] = []
-    for author in authors.split("&") if authors != UNKNOWN_AUTHOR else ():
-        family, _, given = _SUFFIX.sub("", plain(author).rstrip(".")).partition(",")
-        if name := spelled_out(f"{given} {family}").split():
+    for author in map(plain, _BETWEEN_AUTHORS.split(authors)):
+        family, _, given = _BESIDE_A_NAME.sub("", author).partition(",")
+        # Split before spelling out, or the last character of a Chinese name would pass for a surname.
+        name = list(filter(None, map(spelled_out, _PART_OF_A_NAME.findall(f"{given} {family}"))))
+        if name and author not in _NOBODY:
             forms += [" ".join(name), " ".join([*name[:-1][:1], name[-1]]), name[-1]]
     return tuple(dict.fromkeys(forms))
