@@ -1,8 +1,10 @@
 """Prometheus metrics of this process. They have a registry of their own, so a host app's is untouched."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
@@ -37,8 +39,27 @@ SIBLING_LATENCY = _histogram("rag_sibling_fetch_latency_ms", "Time to fetch sibl
 TOTAL_LATENCY = _histogram("rag_total_latency_ms", "Time from question to assembled context", _MILLISECONDS)
 
 
+_spent: ContextVar[defaultdict[Histogram, float]] = ContextVar("milliseconds_spent")
+
+
+@contextmanager
+def one_search() -> Iterator[defaultdict[Histogram, float]]:
+    """A step that is timed several times inside it is observed once, with the sum. It can be nested."""
+    if (spent := _spent.get(None)) is not None:
+        yield spent
+        return
+    token = _spent.set(spent := defaultdict(float))
+    try:
+        yield spent
+    finally:
+        _spent.reset(token)
+        for histogram, milliseconds in spent.items():
+            histogram.observe(milliseconds)
+
+
 @contextmanager
 def timed(histogram: Histogram) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    histogram.observe(1000 * (time.perf_counter() - start))
+    with one_search() as spent:
+        start = time.perf_counter()
+        yield
+        spent[histogram] += 1000 * (time.perf_counter() - start)

@@ -10,6 +10,7 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeRelationship, NodeWithScore, QueryBundle, RelatedNodeInfo, TextNode
 from pydantic import Field, PrivateAttr, ValidationError
 
+from alexandria_li import metrics
 from alexandria_li.models.tokens import Tokenizer, counter_for
 from alexandria_li.nodes import Level, Payload, stable_id, to_payload
 from alexandria_li.notices import warn
@@ -61,7 +62,7 @@ class ContextExpander(BaseNodePostprocessor):
         if is_precise:
             context = assemble(matches, {}, [], budget)
         else:
-            with self._store.session():
+            with metrics.one_search(), self._store.session():
                 matches, context = self._with_context(matches, lookups, budget)
         if lookups.lacks_a_chapter:
             warn(MISSING_PARENT)

@@ -50,6 +50,8 @@ class Lookups:
         """Fetch the passages around the top matches, and return them nearest first."""
         passages = [match for match in matches if match.get("chunk_level") != Level.SUMMARY]
         top = [each for each in passages[:MATCHES_WITH_SIBLINGS] if each.get("parent_id") in self.chapters]
+        if not top:
+            return []
         try:
             with metrics.timed(metrics.SIBLING_LATENCY):
                 self.siblings = {match["id"]: self._around(match, window) for match in top}
