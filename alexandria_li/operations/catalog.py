@@ -6,13 +6,17 @@ from alexandria_li.options import Scope
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, all_of
+from alexandria_li.stores.piped import piped_books
 from alexandria_li.stores.texts import with_full_text
 
 _FIELD_OF_FILTER = {name: name for name in Scope.model_fields} | {"book": "book_title", "tag": "tags"}
 
 
 def books(store: PointStore) -> list[Payload]:
-    return sorted(manifest.entries(store), key=lambda entry: (entry["book_title"].casefold(), entry["book_id"]))
+    with store.session():
+        entries = manifest.entries(store)
+        entries += piped_books(store, entries)
+    return sorted(entries, key=lambda entry: (entry["book_title"].casefold(), entry["book_id"]))
 
 
 def legacy_books(store: PointStore) -> list[Payload]:

@@ -9,6 +9,7 @@ from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, at_level
+from alexandria_li.stores.piped import piped_books
 
 
 def check_health(store: PointStore) -> dict[str, Any]:
@@ -25,7 +26,8 @@ def check_health(store: PointStore) -> dict[str, Any]:
         children, legacy = store.count(level(Level.PASSAGE)), store.count(all_of(LEGACY, visible))
         summaries = store.count(level(Level.SUMMARY))
         hidden = store.count() - store.count(visible) if visible else 0
-        books = manifest.entries(store)
+        entries = manifest.entries(store)
+        books = entries + piped_books(store, entries)
 
     linked = sum(count for parent, count in by_parent.items() if parent in parents)
     incomplete = [book for book in books if by_book.get(book["book_id"], 0) != book["child_count"]]
@@ -44,10 +46,10 @@ def check_health(store: PointStore) -> dict[str, Any]:
         "incomplete_books": [_brief(book) for book in incomplete],
         "mean_passage_tokens": _mean_tokens(books, "child_count"),
         "detection_methods": dict(Counter(book["detection_method"] for book in books).most_common()),
-        "section_sizes": _section_sizes(books),
+        "section_sizes": _section_sizes(entries),
         "warnings": [
             *(f"{book['source']}: some of its passages are missing. Ingest it with --force." for book in incomplete),
-            *(f"{book['source']}: {warning}" for book in books if (warning := size_warning(book))),
+            *(f"{book['source']}: {warning}" for book in entries if (warning := size_warning(book))),
         ],
     }
 

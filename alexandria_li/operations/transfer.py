@@ -49,7 +49,7 @@ def export_library(
     def points() -> Iterator[Point]:
         for group in _stored_groups(store):
             yield from group
-            tally["books"] += _entry_in(group) is not None
+            tally["books"] += bool(group and _book_of(group[0]))
             if on_progress:
                 on_progress(len(group))
 
@@ -79,7 +79,7 @@ def import_library(
     tally: Counter[str] = Counter(books=0, points=0)
     for group in _filed_groups(file):
         _store_group(store, group, overwrite)
-        tally.update(books=_entry_in(group) is not None, points=len(group))
+        tally.update(books=bool(_book_of(group[0])), points=len(group))
         if on_progress:
             on_progress(len(group))
     store.optimize()
@@ -106,11 +106,13 @@ def _stored_book(store: PointStore, book_id: str) -> list[Point]:
 
 
 def _filed_groups(file: Path) -> Iterator[list[Point]]:
-    def tree_of(point: Point) -> object:
-        return all(point.payload.get(key) for key in _TREE_KEYS) and point.payload["book_id"]
+    for book_id, points in groupby(read_archive(file), _book_of):
+        yield from _batches(points, None if book_id else _BATCH)
 
-    for tree, points in groupby(read_archive(file), tree_of):
-        yield from _batches(points, None if tree else _BATCH)
+
+def _book_of(point: Point) -> str | None:
+    """The id of the book in whose tree the point is."""
+    return point.payload["book_id"] if all(point.payload.get(key) for key in _TREE_KEYS) else None
 
 
 def _batches(points: Iterable[Point], size: int | None = _BATCH) -> Iterator[list[Point]]:
@@ -124,11 +126,15 @@ def _entry_in(group: list[Point]) -> Payload | None:
     return first if first.get("chunk_level") == Level.BOOK and first.get("revision") else None
 
 
+def _stored_entry(store: PointStore, group: list[Point]) -> Payload | None:
+    return manifest.entry_of(store, book_id) if (book_id := _book_of(group[0])) else None
+
+
 def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -> None:
-    if entry := _entry_in(group):
-        is_other = manifest.entry_of(store, entry["book_id"]) not in (None, entry)
-        clash = f"another version of {entry['book_title']!r}" if is_other else None
-    else:
+    clash, entry = None, _entry_in(group)
+    if (stored := _stored_entry(store, group)) and stored != entry:
+        clash = f"another version of {stored['book_title']!r}"
+    elif entry is None:
         filed = {point.id: point.payload for point in group}
         others = (point.id for point in store.retrieve(list(filed)) if point.payload != filed[point.id])
         clash = next((f"another point with the id {each}" for each in others), None)
@@ -143,8 +149,10 @@ def _store_group(store: PointStore, group: list[Point], overwrite: bool) -> None
     entry = _entry_in(group)
     if entry is None:
         with store.writing():
+            if stored := _stored_entry(store, group):  # The file has this book as a pipeline stored it.
+                manifest.remove_book(store, stored["book_id"])
             store.upsert(_with_keywords(group))
-    elif overwrite or manifest.entry_of(store, entry["book_id"]) != entry:
+    elif overwrite or _stored_entry(store, group) != entry:
         manifest.commit_book(store, entry, _with_keywords(group[1:]))
 
 

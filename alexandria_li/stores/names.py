@@ -1,7 +1,7 @@
 """From the names that people type to the books, authors and tags that a library holds."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from alexandria_li.errors import UnknownBookError
@@ -9,6 +9,7 @@ from alexandria_li.nodes import Payload
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, equals, one_of
+from alexandria_li.stores.piped import piped_books
 from alexandria_li.stores.spelling import plain, words
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
@@ -33,9 +34,15 @@ def book_filter(store: PointStore, name: str) -> Filter:
 
 def find_book(store: PointStore, name: str) -> Payload:
     """The manifest entry of the one book that answers to `name`."""
-    found = manifest.entries(store, book_filter(store, name))
-    if not found:
-        raise UnknownBookError(f"{name!r} is stored as chunks with no manifest entry. Ingest its file first.")
+    where = book_filter(store, name)
+    if found := manifest.entries(store, where):
+        return only_book(found, name)
+    if piped_books(store, (), where):
+        raise UnknownBookError(f"{name!r} was stored by a pipeline, with no manifest entry. Remove it and ingest it.")
+    raise UnknownBookError(f"{name!r} is stored as chunks with no manifest entry. Ingest its file first.")
+
+
+def only_book(found: Sequence[Payload], name: str) -> Payload:
     if len(found) > 1:
         listed = "; ".join(f"{each['book_id'][:8]} {each['book_title']}" for each in found[:_MAX_LISTED])
         raise UnknownBookError(f"{len(found)} books answer to {name!r}. Give the id of one: {listed}.")
