@@ -38,7 +38,7 @@ def find_book(store: PointStore, name: str) -> Payload:
     if found := manifest.entries(store, where):
         return only_book(found, name)
     if piped_books(store, (), where):
-        raise UnknownBookError(f"{name!r} was stored by a pipeline, with no manifest entry. Remove it and ingest it.")
+        raise UnknownBookError(f"{name!r} was stored by a pipeline, with no manifest entry. Ingest its file first.")
     raise UnknownBookError(f"{name!r} is stored as chunks with no manifest entry. Ingest its file first.")
 
 

@@ -56,6 +56,13 @@ def test_of_two_editions_only_the_one_that_is_named_is_removed(target, embedder,
     assert (library.books(), library.health()["total_children"]) == ([second], second["child_count"])
 
 
+def test_ingesting_its_file_replaces_it(target, embedder, annals):
+    library = pipe(target, embedder, annals)
+    (entry,) = library.ingest(annals).updated
+    assert [book["book_id"] for book in library.books()] == [entry["book_id"]]
+    assert library.health()["total_children"] == entry["child_count"]
+
+
 def test_its_import_does_not_mix_with_an_ingested_version(empty_library, embedder, annals, tmp_path):
     (entry,) = empty_library.ingest(annals).added
     stock = QdrantVectorStore("mine", QdrantClient(":memory:"))

@@ -8,7 +8,7 @@ from functools import partial
 
 from alexandria_li.errors import ReadError
 from alexandria_li.models.embedders import knows_language
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import Payload, stable_id
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.building import BuiltBook
 from alexandria_li.operations.ingest.planning import Plan, Policy, plan
@@ -21,7 +21,7 @@ from alexandria_li.operations.migration.superseding import save_superseded
 from alexandria_li.operations.section_sizes import size_warning
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import has_id
+from alexandria_li.stores.filters import any_of, has_id
 from alexandria_li.stores.header import check_model, read_header
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -104,8 +104,10 @@ class Ingest:
         backups = Backups(self.builder.settings.alexandria_migration_backups, self.store)
         with self.store.writing():
             legacy = save_superseded(self.store, backups, built)
-            entry = store_book(self.store, built, self.model, has_id(legacy) if legacy else None)
-        (self.report.updated if planned.stored or legacy else self.report.added).append(
+            piped = manifest.nodes_of(stable_id(built.entry["source"]))  # The same file, as `BookReader` names it.
+            older = [*([has_id(legacy)] if legacy else []), *([piped] if self.store.first(piped, ()) else [])]
+            entry = store_book(self.store, built, self.model, any_of(*older) if older else None)
+        (self.report.updated if planned.stored or older else self.report.added).append(
             {**entry, "path": entry["source"]}
         )
         remarks = [*built.warnings, size_warning(entry), _replacement_note(entry, len(legacy))]

@@ -18,7 +18,7 @@ _ONLY_NESTED = ("source", "calibre_id")
 
 
 def store_book(store: PointStore, built: BuiltBook, model: str, replaces: Filter | None = None) -> Payload:
-    """Commit the book in place of its older version and of the legacy chunks that `replaces` matches."""
+    """Commit the book in place of its older version and of the points that `replaces` matches."""
     dense = built.points[0].dense
     assert dense is not None
     with store.writing():
