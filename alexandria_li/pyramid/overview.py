@@ -39,7 +39,8 @@ def choose_summaries(summaries: Sequence[Payload], budget: int) -> list[Payload]
     levels = [list(level) for _, level in groupby(summaries[1:], key=lambda summary: summary["level"])]
     chosen += next((level for level in reversed(levels) if cost(chosen + level) <= budget), [])
     finest = chosen[-1]["level"]
-    for summary in sorted(summaries, key=lambda each: -each["similarity"]):
+    # An introduction names the book, and so is always near a question about it.
+    for summary in sorted(summaries, key=lambda each: (is_frame(each["section_name"]), -each["similarity"])):
         if summary["level"] < finest and cost([*chosen, summary]) <= budget:
             chosen.append(summary)
     return chosen

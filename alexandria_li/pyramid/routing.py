@@ -35,7 +35,7 @@ _SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35, Reach.ENDING: 0.25}  # Of the bu
 _SHELF_SHARE = 0.6
 _LEADING_MATCHES = 2  # Of a thread. They go before the passages from across the book.
 _ALONG_THE_THREAD = 0.6  # Of the share for matches. The best matches have the rest, wherever they are.
-_MATCHES_FOR_A_BOOK = 3  # They only mention its title.
+_OWN_MATCHES = {Reach.BOOK: 3, Reach.ENDING: 0}  # They only mention its title.
 _PASSAGE_TOKENS = 220
 _SHORTEST_APEX = 200  # Tokens, when many books share a budget.
 
@@ -101,7 +101,7 @@ def _for_books(
 
     if reach is not Reach.THREAD:  # What another book says of this one is not what was asked for.
         ids = {book["book_id"] for book in books}
-        matches = [match for match in matches if match.get("book_id") in ids][:_MATCHES_FOR_A_BOOK]
+        matches = [match for match in matches if match.get("book_id") in ids][: _OWN_MATCHES[reach]]
     leading = matches[:_LEADING_MATCHES] if reach is Reach.THREAD else []
     in_turn = filter(None, chain.from_iterable(zip_longest(*across)))
     return summaries, list({each["id"]: each for each in (*leading, *in_turn, *matches)}.values())

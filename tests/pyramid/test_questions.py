@@ -5,6 +5,7 @@ import pytest
 from alexandria_li import UnknownBookError, UsageError
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.pyramid.breadth import Reach, may_be_broad, reach_of, shelf_topic
+from alexandria_li.pyramid.overview import choose_summaries
 from alexandria_li.pyramid.titles import named_authors, named_titles, partly_named_titles, without_namesakes
 from alexandria_li.stores.spelling import spelled_out
 
@@ -147,9 +148,21 @@ def test_a_book_may_be_named_by_its_author(summarised, question):
     assert summaries_in(result)[0]["label"].startswith("Summary of The Scour") and not result.warnings
 
 
+def test_summaries_of_an_introduction_are_the_last_to_fill_the_budget():
+    def summary(name, level, similarity):
+        return {"section_name": name, "level": level, "similarity": similarity, "token_count": 100}
+
+    pyramid = [summary("Whole book", 2, 0.5), summary("Editor's Introduction", 1, 0.9), summary("Book I", 1, 0.4)]
+    assert [each["section_name"] for each in choose_summaries(pyramid, 300)] == ["Whole book", "Book I"]
+
+
 def test_a_question_about_the_ending_gets_the_last_passage(summarised):
     last = summarised.node(summarised.chapters("scour")[-1]["id"])["full_text"]
-    assert last.strip()[-80:] in summarised.search("How does The Scour end?", max_context_tokens=2000).context
+    result = summarised.search("How does The Scour end?", max_context_tokens=2000)
+    assert (
+        last.strip()[-80:] in result.context
+        and len({each["parent_id"] for each in result.results if "parent_id" in each}) == 1
+    )
 
 
 @pytest.mark.parametrize(

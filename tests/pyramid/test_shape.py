@@ -86,7 +86,7 @@ def test_the_frame_speaks_only_in_its_own_summaries():
 @pytest.mark.parametrize("opening", ["But they", "This board", "(5) Boards", "Boards, I said,"])
 def test_an_extract_prefers_a_sentence_that_stands_alone(opening):
     rest = "ordered new sluice gates to scour the silt from the channel."
-    text = " ".join(f"{opening} in {year} {rest} The board in {year} {rest}" for year in range(1850, 1880))
+    text = "\n".join(f"{opening} in {year} {rest}\nThe board in {year} {rest}" for year in range(1850, 1880))
     assert all(line.startswith("The board") for line in condense(text, "en", 90).splitlines())
 
 
