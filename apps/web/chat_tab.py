@@ -51,7 +51,7 @@ class ChatTab:
         self._question.stop(self._stop, self.conversation)
         clear.click(self._clear, self.conversation, shown, show_progress="hidden")
         hierarchy = sidebar.controls["show_hierarchy"]
-        hierarchy.change(self._list_sources, [self.conversation, hierarchy], self._sources, show_progress="hidden")
+        hierarchy.change(self._set_hierarchy, [self.conversation, hierarchy], self._sources, show_progress="hidden")
         # The browser makes the file, so that no conversation is left on the server's disk.
         markdown = gr.Textbox(visible=False)
         export.click(self._export, self.conversation, markdown).success(
@@ -71,7 +71,7 @@ class ChatTab:
 
     async def _ask(self, question: str, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
         if not question.strip():
-            yield {self._question: ""}
+            yield {self._question: gr.skip()}  # By now the box may hold the next question.
             return
         with shown_as_toast():
             preferences = self._sidebar.read(values)
@@ -91,7 +91,7 @@ class ChatTab:
             is_running, updates = turn.is_running, {}
             if not shown or listed is not turn.result:
                 listed = turn.result
-                updates[self._sources] = self._list_sources(conversation, turn.preferences.show_hierarchy)
+                updates[self._sources] = self._list_sources(conversation)
             if (latest := self._show(conversation)) != shown:
                 updates[self.transcript] = shown = latest
             if updates:
@@ -107,16 +107,20 @@ class ChatTab:
     async def _stop(self, conversation: Conversation) -> None:  # Async, to be on the task's own loop.
         conversation.stop()
 
-    def _clear(self, conversation: Conversation) -> Updates:
+    async def _clear(self, conversation: Conversation) -> Any:
+        conversation.stop()
         conversation.turns.clear()
-        return {
-            self.transcript: self._show(conversation),
-            self._sources: self._list_sources(conversation, False),
-            **self._enable(False),
-        }
+        greeting = await asyncio.to_thread(self._show, conversation)
+        if conversation.turns:  # A question was asked meanwhile.
+            return gr.skip()
+        return {self.transcript: greeting, self._sources: self._list_sources(conversation), **self._enable(False)}
 
-    def _list_sources(self, conversation: Conversation, show_hierarchy: bool) -> str:
-        return html(sources(conversation.turns, show_hierarchy=show_hierarchy))
+    def _set_hierarchy(self, conversation: Conversation, show_hierarchy: bool) -> str:
+        conversation.show_hierarchy = show_hierarchy
+        return self._list_sources(conversation)
+
+    def _list_sources(self, conversation: Conversation) -> str:
+        return html(sources(conversation.turns, show_hierarchy=conversation.show_hierarchy))
 
     def _export(self, conversation: Conversation) -> str:
         return conversation_markdown(conversation.turns)

@@ -52,10 +52,12 @@ class Turn:
 @dataclass
 class Conversation:
     turns: list[Turn] = field(default_factory=list)
+    show_hierarchy: bool = True  # It can be switched while a search is under way.
 
     def ask(self, library: Library, question: str, preferences: Preferences) -> Turn:
         """Begin a turn, which fills itself in as the answer arrives."""
         self.stop()
+        self.show_hierarchy = preferences.show_hierarchy
         turn = Turn(question, preferences)
         turn.task = asyncio.create_task(turn.take(library, self._history()))
         self.turns.append(turn)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
@@ -28,11 +29,13 @@ class Librarian:
         self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
         self.jobs = Jobs()
         self._books: list[Entry] = []
+        self._rereading = Lock()
 
     def reread_books(self) -> list[Entry]:
         """Bring the list up to date, and return the manifest entries."""
-        entries = self.library.books()
-        self._books = with_legacy_books(entries, self.library)
+        with self._rereading:  # Or a slow reading could replace a later one.
+            entries = self.library.books()
+            self._books = with_legacy_books(entries, self.library)
         return entries
 
     def find_books(self, words: str) -> list[Entry]:

@@ -128,8 +128,7 @@ class LibraryTab:
         return gr.update(value=None)
 
     async def _watch(self) -> AsyncIterator[Updates]:
-        job = self._librarian.jobs.latest
-        while job and not job.finished.is_set():
+        while (job := self._librarian.jobs.latest) and not job.finished.is_set():
             yield {self._status: html(job_status(job)), self._stop: gr.update(visible=True)}
             await asyncio.sleep(_FRAME_SECONDS)
         yield {
@@ -173,7 +172,9 @@ class LibraryTab:
             estimate = self._library.summarize(book_id, llm=self._library.load_llm(name), dry_run=True)
         cost = "Its server names no price." if estimate.cost is None else f"That costs about ${estimate.cost:.4f}."
         tokens = counted(estimate.prompt_tokens + estimate.completion_tokens, "token")
-        question = f"This takes {counted(estimate.llm_calls, 'call')} to {estimate.model}, and about {tokens}. {cost}"
+        calls = f"{counted(estimate.llm_calls, 'call')} to {estimate.model}"
+        # It names the book, since another may have been chosen while the estimate was made.
+        question = f"Summarizing {estimate.book_title} takes {calls}, and about {tokens}. {cost}"
         return self._offer(("summarize", book_id, name), question, "Write the summaries")
 
     def _offer_removal(self, book_id: str) -> Updates:

@@ -81,8 +81,10 @@ class Sidebar:
         def narrow(key: gr.KeyUpData) -> Any:
             return gr.skip() if key.key in _KEYS_THAT_CHOOSE else offer(key.input_value)
 
-        control.focus(lambda: offer(), None, control, show_progress="hidden")
-        control.key_up(narrow, None, control, show_progress="hidden", trigger_mode="always_last")
+        # In turn, so that the choices for an empty box cannot replace those for what was typed.
+        in_turn: dict[str, Any] = {"show_progress": "hidden", "concurrency_id": field, "concurrency_limit": 1}
+        control.focus(lambda: offer(), None, control, **in_turn)
+        control.key_up(narrow, None, control, trigger_mode="always_last", **in_turn)
 
     def _save(self, request: gr.Request, *values: Any) -> None:
         with suppress(UsageError):

@@ -113,7 +113,9 @@ class LateGoodbye:
                 if self.is_on and b'"close_stream"' in message.get("body", b""):
                     self.is_on = self.has_replied = False
                     self.is_holding.set()
-                    while not self.has_replied:
+                    for _ in range(200):  # Not for ever: the reply may have left just before.
+                        if self.has_replied:
+                            break
                         await asyncio.sleep(0.05)
                     await asyncio.sleep(0.5)
                 await send(message)
@@ -207,6 +209,11 @@ def test_an_answer_is_cited_checked_followed_up_and_exported(browser, app_with_m
         visitor.click("New conversation")
         expect(page.locator(".welcome")).to_be_visible()
 
+        model.script.append("It goes on [1]. " * 100)
+        visitor.ask(OYSTERS)
+        page.set_viewport_size({"width": 390, "height": 600})  # On a phone, nothing hides in a box that scrolls.
+        assert page.locator("#transcript").evaluate("box => box.scrollHeight - box.clientHeight") <= 1
+
 
 def test_an_answer_streams_and_stops_while_another_person_asks(browser, app_with_model, model):
     model.script += [Scripted("Slowly " * 3000 + "done", seconds_per_word=0.2), "Quickly [1]."]
@@ -239,7 +246,7 @@ def test_written_summaries_wait_for_consent_and_leave_room_for_questions(browser
         expect(page.locator(".book")).to_have_count(1)
         page.locator(".book").click()
         visitor.click("Summarize with the LLM…")
-        expect(page.locator("#prompt")).to_contain_text(re.compile(r"\d calls .* about \$0\.\d+"))
+        expect(page.locator("#prompt")).to_contain_text(re.compile(r"The Scour.* \d calls .* about \$0\.\d+"))
         assert model.requests == []
 
         visitor.click("Write the summaries")

@@ -23,14 +23,19 @@
     scrollToBestMatch(source.querySelector(".excerpt"));
   }
 
+  let wanted = null; // The spot last asked for. A reply for another is late, and is dropped.
+
   async function read(spot) {
-    document.querySelector(".gradio-container .contain").append(reader); // Where Gradio applies our styles.
+    wanted = spot;
+    let property = "textContent";
+    let content = "The server does not answer. Is it still running?";
     try {
       const response = await fetch(`${window.gradio_config.root.replace(/\/$/, "")}/read/${spot}`);
-      reader[response.ok ? "innerHTML" : "textContent"] = await response.text();
-    } catch {
-      reader.textContent = "The server does not answer. Is it still running?";
-    }
+      [property, content] = [response.ok ? "innerHTML" : "textContent", await response.text()];
+    } catch {} // The message above says it.
+    if (wanted !== spot) return;
+    document.querySelector(".gradio-container .contain").append(reader); // Where Gradio applies our styles.
+    reader[property] = content;
     reader.close();
     reader.showModal();
     scrollToBestMatch(reader.querySelector(".prose"));
@@ -40,7 +45,10 @@
     const { cite, read: spot, close } = target.closest?.("button")?.dataset ?? {};
     if (cite) showSource(target.closest("[data-turn]").dataset.turn, cite);
     if (spot) read(spot);
-    if (close !== undefined || target === reader) reader.close();
+    if (close !== undefined || target === reader) {
+      wanted = null;
+      reader.close();
+    }
   });
 
   document.addEventListener(
@@ -57,7 +65,10 @@
     const turns = box?.querySelectorAll(".turn") ?? [];
     if (!turns.length) return void (turnCount = 0);
     const wasAtTheEnd = box.scrollTop + box.clientHeight > lastHeight - NEAR_THE_END;
-    if (turns.length !== turnCount || (wasAtTheEnd && box.scrollHeight > lastHeight)) {
+    if (isNarrow()) {
+      // The page scrolls, and not the transcript.
+      if (turns.length !== turnCount) turns[turns.length - 1].scrollIntoView();
+    } else if (turns.length !== turnCount || (wasAtTheEnd && box.scrollHeight > lastHeight)) {
       box.scrollTop = box.querySelector(".streaming") ? box.scrollHeight : turns[turns.length - 1].offsetTop;
     }
     [turnCount, lastHeight] = [turns.length, box.scrollHeight];
