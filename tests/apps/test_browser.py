@@ -223,10 +223,15 @@ def test_an_answer_streams_and_stops_while_another_person_asks(browser, app_with
         second.ask("Why did the harbour silt up?")
         expect(second.page.locator(".answer")).to_have_text("Quickly 1.")
 
+        first.click("Library", "tab")  # An upload while the event stream is open must not stall later events.
+        first.page.locator("input[type=file]").set_input_files({"name": "a.md", "mimeType": "x/y", "buffer": b"Bees."})
+        expect(first.page.locator(".file-preview .file")).to_have_count(1)
+        first.click("Chat", "tab")
         first.page.locator("#question .stop-button").click()
         first.wait_for_answer()
         expect(first.turn).to_contain_text("Stopped.")
         expect(first.turn.locator(".answer")).not_to_contain_text("done")
+        first.ask("Why did the harbour silt up?")
 
 
 def test_written_summaries_wait_for_consent_and_leave_room_for_questions(browser, app_with_model, model):

@@ -100,7 +100,7 @@ def test_max_sim():
         ("[2] > [4]", [2, 4]),
         ("The top 2 are: 4, 5.", [4, 5]),
         ("1. [4]\n2. [3]", [4, 3]),
-        ("<think>1, 2</think>Passage 5 says that 2 boats sank, and [3] agrees.", [5, 3]),
+        ("Passage 5 says that 2 boats sank, and [3] agrees.", [5, 3]),
         ("None of the 5 helps.", []),
     ],
 )

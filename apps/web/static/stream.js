@@ -4,6 +4,8 @@
 (() => {
   const EVENT_ID = /"event_id": ?"(\w+)"/g;
   const OVERLAP = 100; // Characters, since a chunk may end inside an id.
+  const TIME_TO_HEAR = 1000; // Milliseconds, for the client to read the same last chunk.
+  const LONGEST_HOLD = 15_000; // Should Gradio change its protocol, the page is slow but not dead.
   const plainFetch = window.fetch.bind(window);
   const named = new Set();
   const news = new EventTarget();
@@ -26,16 +28,20 @@
     };
     request.signal.addEventListener("abort", close); // The client aborts once it has heard of the closing.
     const responding = plainFetch(request);
-    responding.then((response) => noteEvents(response.clone())).catch(close);
+    // After an upload it aborts the upload's progress stream instead, so the body's end must count too.
+    const closeSoon = () => setTimeout(close, TIME_TO_HEAR);
+    responding.then((response) => noteEvents(response.clone())).then(closeSoon, close);
     return responding;
   }
 
   async function join(request) {
     const response = await plainFetch(request);
     const id = response.ok && (await response.clone().json()).event_id;
+    const giveUp = setTimeout(() => named.add(id) && announce(), LONGEST_HOLD);
     for (const trusted = stream; id && trusted && trusted === stream && !named.has(id); ) {
       await new Promise((resolve) => news.addEventListener("change", resolve, { once: true }));
     }
+    clearTimeout(giveUp);
     return response;
   }
 
