@@ -46,8 +46,11 @@ class ChatTab:
 
         shown = [self.transcript, self._sources, self._question, *self._actions]
         asking = [self.conversation, *sidebar.inputs]
-        self._question.submit(self._ask, [self._question, *asking], shown, show_progress="hidden")
-        again.click(self._ask_again, asking, shown, show_progress="hidden")
+        for asked in (
+            self._question.submit(self._ask, [self._question, *asking], self._question, show_progress="hidden"),
+            again.click(self._ask_again, asking),
+        ):
+            asked.success(self._follow, self.conversation, shown, show_progress="hidden", trigger_mode="always_last")
         self._question.stop(self._stop, self.conversation)
         clear.click(self._clear, self.conversation, shown, show_progress="hidden")
         hierarchy = sidebar.controls["show_hierarchy"]
@@ -69,20 +72,34 @@ class ChatTab:
         with shown_as_toast():
             return html(welcome(is_empty=not self._library.values("book"), has_llm=self._has_llm))
 
-    async def _ask(self, question: str, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
-        if not question.strip():
-            yield {self._question: gr.skip()}  # By now the box may hold the next question.
-            return
+    async def _ask(self, question: str, conversation: Conversation, *values: Any) -> Any:
+        """Begin a turn and empty the box. Async, since the turn is a task on this loop."""
+        if not question.strip() or conversation.is_running:
+            return gr.skip()  # By now the box may hold the next question.
+        with shown_as_toast():
+            conversation.ask(self._library, question.strip(), self._sidebar.read(values))
+        return ""
+
+    async def _ask_again(self, conversation: Conversation, *values: Any) -> None:
+        """The last question, under the settings as they are now."""
         with shown_as_toast():
             preferences = self._sidebar.read(values)
-        turn = conversation.ask(self._library, question.strip(), preferences)
-        yield {self._question: gr.update(value="", submit_btn=False, stop_btn=True), **self._enable(False)}
+        if conversation.turns and not conversation.is_running:
+            conversation.ask(self._library, conversation.turns.pop().question, preferences)
+
+    async def _follow(self, conversation: Conversation) -> AsyncIterator[Any]:
+        if not conversation.turns:
+            yield gr.skip()
+            return
+        turn = conversation.turns[-1]
         try:
             async for updates in self._frames(conversation, turn):
-                yield updates
+                # Gradio's client patches each frame's options into the last one's. If it lags, that may be before
+                # it has applied them, so an option that was sent only once could be lost.
+                yield updates | self._controls(is_running=True)
         finally:
             turn.stop()  # If the page was closed, nobody should pay for the rest.
-        yield {self._question: gr.update(submit_btn=True, stop_btn=False), **self._enable(True)}
+        yield self._controls(is_running=False)
 
     async def _frames(self, conversation: Conversation, turn: Turn) -> AsyncIterator[Updates]:
         """What has changed, a few times a second. Sources are not sent again, so an open one stays open."""
@@ -97,12 +114,6 @@ class ChatTab:
             if updates:
                 yield updates
             await asyncio.sleep(_FRAME_SECONDS if is_running else 0)
-
-    async def _ask_again(self, conversation: Conversation, *values: Any) -> AsyncIterator[Updates]:
-        """The last question, under the settings as they are now."""
-        question = conversation.turns.pop().question if conversation.turns else ""
-        async for updates in self._ask(question, conversation, *values):
-            yield updates
 
     async def _stop(self, conversation: Conversation) -> None:  # Async, to be on the task's own loop.
         conversation.stop()
@@ -124,6 +135,10 @@ class ChatTab:
 
     def _export(self, conversation: Conversation) -> str:
         return conversation_markdown(conversation.turns)
+
+    def _controls(self, *, is_running: bool) -> Updates:
+        box = gr.update(submit_btn=not is_running, stop_btn=is_running)
+        return {self._question: box, **self._enable(not is_running)}
 
     def _enable(self, enabled: bool) -> Updates:
         return {button: gr.update(interactive=enabled) for button in self._actions}

@@ -54,6 +54,10 @@ class Conversation:
     turns: list[Turn] = field(default_factory=list)
     show_hierarchy: bool = True  # It can be switched while a search is under way.
 
+    @property
+    def is_running(self) -> bool:
+        return bool(self.turns) and self.turns[-1].is_running
+
     def ask(self, library: Library, question: str, preferences: Preferences) -> Turn:
         """Begin a turn, which fills itself in as the answer arrives."""
         self.stop()

@@ -38,11 +38,8 @@ class Visitor:
         expect(self.page.locator("#question .submit-button")).to_be_visible()
         box = self.page.get_by_placeholder("Ask why")
         box.fill(question)
-        for _ in range(PATIENCE_MS // 500):  # Enter does nothing until the last answer's stream has closed.
-            if not box.input_value():
-                break
-            box.press("Enter")
-            self.page.wait_for_timeout(500)
+        box.press("Enter")
+        expect(box).to_be_empty()
         expect(self.turn.locator(".question")).to_have_text(question)
 
     def ask(self, question):

@@ -30,8 +30,19 @@ async def gathered(updates):
 
 
 def test_a_blank_question_leaves_the_box_to_the_next_one(librarian):
-    (update,) = asyncio.run(gathered(lay_out(ChatTab, librarian)._ask(" ", Conversation())))
-    assert list(update.values()) == [gr.skip()]
+    assert asyncio.run(lay_out(ChatTab, librarian)._ask(" ", Conversation())) == gr.skip()
+
+
+def test_every_frame_of_an_answer_says_whether_it_can_be_stopped(librarian):
+    tab, conversation = lay_out(ChatTab, librarian), Conversation()
+
+    async def frames():
+        conversation.ask(librarian.library, "Why did the harbour silt up?", Preferences())
+        return await gathered(tab._follow(conversation))
+
+    *running, last = (frame[tab._question] for frame in asyncio.run(frames()))
+    assert running == [gr.update(submit_btn=False, stop_btn=True)] * max(len(running), 2)
+    assert last == gr.update(submit_btn=True, stop_btn=False)
 
 
 def test_a_new_conversations_welcome_does_not_cover_its_first_question(librarian, monkeypatch):
