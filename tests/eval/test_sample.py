@@ -13,7 +13,7 @@ from eval.harness.run_peers import searchable_text
 from examples.build_sample import build_sample_library
 
 # A few points under what was measured, since int8 arithmetic differs a little between processors.
-RECALL_FLOORS = {"why_how": 0.82, "cross_reference": 0.70}
+RECALL_FLOORS = {"why_how": 0.85, "cross_reference": 0.73}
 
 
 def test_the_same_source_gives_the_same_bytes(tmp_path, monkeypatch):
