@@ -1,8 +1,11 @@
 """Model files: from a folder, from the local cache, and only then from the Hugging Face hub."""
 
+import time
 from pathlib import Path
 
 from alexandria_li.errors import ModelError
+
+_PROBE_PAUSES = (0, 1)  # Seconds before each try. One dropped connection is not yet a missing network.
 
 
 def model_file(model: str, name: str) -> Path | None:
@@ -32,14 +35,17 @@ def model_file(model: str, name: str) -> Path | None:
 
 
 def hub_answers(model: str, name: str = "config.json") -> bool:
-    """One request, with no retry. Without a network, a download would retry for half a minute for each file."""
+    """A quick probe. Without a network, a download would retry for half a minute for each file."""
     from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 
     url = hf_hub_url(model, name)
-    try:
-        get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-    except errors.HfHubHTTPError:
-        return True  # A refusal is an answer, which the download knows how to take.
-    except Exception:  # Its class depends on which HTTP client this version of the hub's package uses.
-        return False
-    return True
+    for pause in _PROBE_PAUSES:
+        time.sleep(pause)
+        try:
+            get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        except errors.HfHubHTTPError:
+            pass  # A refusal is an answer, which the download knows how to take.
+        except Exception:  # Its class depends on which HTTP client this version of the hub's package uses.
+            continue
+        return True
+    return False
