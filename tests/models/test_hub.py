@@ -32,10 +32,10 @@ def hub(monkeypatch, tmp_path):
         server.shutdown()
 
 
-def test_a_hub_that_cannot_be_reached_is_tried_once(hub):
+def test_a_hub_that_cannot_be_reached_is_tried_only_twice(hub):
     with pytest.raises(ModelError, match="Connect once"):
         model_file("owner/model", "tokenizer.json")
-    assert hub.requests == 1
+    assert hub.requests == 2
 
 
 @pytest.mark.parametrize("status", [404, 503])
