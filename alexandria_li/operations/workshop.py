@@ -54,7 +54,8 @@ class Workshop:
         found = survey(paths, selection)
         parser, builder = self._equip(scheduler)
         policy = Policy(recipe_of(parser), domain, tag_domains or {}, force)
-        return Ingest(self._store, builder, policy, self._embedder().model_name, on_progress).run(found, prune=prune)
+        ingest = Ingest(self._store, builder, self._backups(), policy, self._embedder().model_name, on_progress)
+        return ingest.run(found, prune=prune)
 
     def migrate(
         self,

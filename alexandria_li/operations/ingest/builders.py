@@ -17,7 +17,6 @@ from alexandria_li.settings import AlexandriaSettings
 
 class Builder(Protocol):
     capacity: int  # Books under way at one time, which is what bounds memory.
-    settings: AlexandriaSettings
 
     def submit(self, plan: Plan, on_step: Callable[[float], None]) -> Future[BuiltBook]: ...
 
@@ -31,7 +30,7 @@ class LocalBuilder:
     capacity = 2
 
     def __init__(self, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> None:
-        self._parser, self.settings = parser, settings
+        self._parser, self._settings = parser, settings
         self._threads = ThreadPoolExecutor(self.capacity, "alexandria-ingest")
         self._readers = [ReaderProcess(settings.alexandria_read_timeout) for _ in range(self.capacity)]
         self._idle_readers: LifoQueue[ReaderProcess] = LifoQueue()
@@ -53,7 +52,7 @@ class LocalBuilder:
             self._stop_if_closed()
             on_step(share)
 
-        return build_best(plan, lambda one: build_book(one, self._read, self._parser, self.settings, step))
+        return build_best(plan, lambda one: build_book(one, self._read, self._parser, self._settings, step))
 
     def _read(self, path: Path) -> Book:
         self._stop_if_closed()

@@ -42,7 +42,7 @@ class ClusterBuilder:
     def __init__(self, address: str, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> None:
         self._address = address
         secrets = {name: None for name, value in settings if isinstance(value, SecretStr)}
-        self.settings = settings.model_copy(update=secrets)
+        self._settings = settings.model_copy(update=secrets)
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -84,7 +84,7 @@ class ClusterBuilder:
                 for _ in range(places):
                     held.enter_context(self._places)
             try:
-                job = pickle.dumps((plan, self.settings, version(_DISTRIBUTION)))
+                job = pickle.dumps((plan, self._settings, version(_DISTRIBUTION)))
                 return self._result(self._client.submit(_build_here, job, content, self._parser, pure=False))
             except AlexandriaError:
                 raise

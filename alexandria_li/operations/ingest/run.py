@@ -35,6 +35,7 @@ _MOST_WORK_IN_A_FILE = 4_000_000
 class Ingest:
     store: PointStore
     builder: Builder
+    backups: Backups  # For the legacy chunks that a book replaces.
     policy: Policy
     model: str
     on_progress: OnProgress | None = None
@@ -101,9 +102,8 @@ class Ingest:
         self._count_done(planned.source)
 
     def _store(self, planned: Plan, built: BuiltBook) -> None:
-        backups = Backups(self.builder.settings.alexandria_migration_backups, self.store)
         with self.store.writing():
-            legacy = save_superseded(self.store, backups, built)
+            legacy = save_superseded(self.store, self.backups, built)
             piped = manifest.nodes_of(stable_id(built.entry["source"]))  # The same file, as `BookReader` names it.
             older = [*([has_id(legacy)] if legacy else []), *([piped] if self.store.first(piped, ()) else [])]
             entry = store_book(self.store, built, self.model, any_of(*older) if older else None)
