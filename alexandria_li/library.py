@@ -229,7 +229,7 @@ class Library:
     # Looking inside
 
     def books(self) -> list[Payload]:
-        """The manifest entries, by title."""
+        """The manifest entries, and a like description of each book that a pipeline stored, by title."""
         return catalog.books(self.store)
 
     def legacy_books(self) -> list[Payload]:
