@@ -1,8 +1,10 @@
 """Arguments as people pass them, in the one form that the code behind `Library` expects."""
 
-from os import PathLike
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
+
+from pydantic import BaseModel
 
 from alexandria_li.errors import UsageError
 
@@ -11,7 +13,7 @@ def listed(given: Any) -> list[Any]:
     """One value is taken for a list of one, and not for a list of its letters. None is an empty list."""
     if given is None:
         return []
-    return [given] if isinstance(given, str | PathLike | int | UUID) else list(given)
+    return [given] if isinstance(given, str | BaseModel) or not isinstance(given, Iterable) else list(given)
 
 
 def named(given: object) -> str:

@@ -4,17 +4,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from alexandria_li.answers.result import RAGResult
-from alexandria_li.answers.searching import EMPTY_LIBRARY
 from alexandria_li.arguments import listed, named
+from alexandria_li.codec import decode, node_fields
 from alexandria_li.errors import ModelError, StoreError
 from alexandria_li.library import Library, Paths
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import Node
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.budget import Budget, assemble
-from alexandria_li.retrieval.pieces import chapter_maps, located
-from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.runs import chapter_maps, located
+from alexandria_li.retrieval.search import empty_library
+from alexandria_li.settings import (
+    DEFAULT_COLLECTION,
+    DEFAULT_MAX_CONTEXT_TOKENS,
+    DEFAULT_SIBLING_WINDOW,
+    AlexandriaSettings,
+)
 from alexandria_li.stores.opening import as_library_store
 from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
+from alexandria_li.types import HealthReport, NodeFields, ScoredNode, SearchArguments
 
 NO_LLM = "No language model is set up. Set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local server."
 
@@ -25,10 +33,10 @@ def perform_rag_query(
     limit: int | None = 5,
     domain_filter: str | None = None,
     threshold: float = 0.5,
-    context_mode: str = "contextual",
+    context_mode: str | None = "contextual",
     include_parent_text: bool = True,
-    sibling_window: int = 2,
-    max_context_tokens: int = 12_000,
+    sibling_window: int | None = DEFAULT_SIBLING_WINDOW,
+    max_context_tokens: int | None = DEFAULT_MAX_CONTEXT_TOKENS,
     enable_reranking: bool = False,
     rerank_model: str | None = None,
     generate_llm_answer: bool = False,
@@ -39,9 +47,33 @@ def perform_rag_query(
     fetch_multiplier: int = 3,
     temperature: float = 0.7,
 ) -> RAGResult:
-    """Search the configured library, or the Qdrant server at `host`. If that fails, `error` says why."""
+    """Search the configured library or a Qdrant server, and answer if asked to.
+
+    Args:
+        query: The question.
+        collection_name: The collection to search.
+        limit: The most matches. None lets them fill their share of the budget.
+        domain_filter: Only books in this domain.
+        threshold: The least score of a match.
+        context_mode: "precise", "contextual" or "comprehensive". None follows the settings.
+        include_parent_text: False leaves chapters' text out of the results.
+        sibling_window: Passages either side of the top matches, in comprehensive mode.
+        max_context_tokens: The ceiling on the context.
+        enable_reranking: Have a language model order the matches.
+        rerank_model: That model, if not the configured one.
+        generate_llm_answer: Have a language model answer.
+        answer_model: That model, if not the configured one.
+        openrouter_api_key: In place of OPENROUTER_API_KEY.
+        host: A Qdrant server. None means the configured library.
+        port: Its port.
+        fetch_multiplier: With reranking, this many times `limit` matches are reranked.
+        temperature: Of the answer.
+
+    Returns:
+        The result. If the store or a model fails, its `error` says why.
+    """
     settings = AlexandriaSettings(openrouter_api_key=openrouter_api_key) if openrouter_api_key else AlexandriaSettings()
-    options: dict[str, Any] = {
+    options: SearchArguments = {
         "limit": limit,
         "domain": domain_filter,
         "threshold": threshold,
@@ -66,48 +98,92 @@ def perform_rag_query(
     return result
 
 
-def fetch_parent_chunks(child_ids: Iterable[str], collection_name: str, client: Any) -> dict[str, Payload]:
-    """The chapters of these passages, by id. `client` is a `QdrantClient` or a `Library`."""
+def fetch_parent_chunks(child_ids: Iterable[str], collection_name: str, client: Any) -> dict[str, NodeFields]:
+    """The chapters of some passages.
+
+    Args:
+        child_ids: The passages' ids.
+        collection_name: Their collection. A `Library` brings its own.
+        client: A `QdrantClient` or a `Library`.
+
+    Returns:
+        Each chapter's payload, with its `full_text`, by its id.
+    """
     store = _library(client, collection_name).store
-    children = store.payloads([named(each) for each in listed(child_ids)], ["parent_id"])
-    return fetch_chapters(store, (child["parent_id"] for child in children.values() if child.get("parent_id")))
+    children = store.nodes([named(each) for each in listed(child_ids)]).values()
+    parent_ids = filter(None, (Match(child, 0, 0).chapter_id for child in children))
+    return {key: node_fields(chapter) for key, chapter in fetch_chapters(store, parent_ids).items()}
 
 
 def fetch_sibling_chunks(
     parent_id: str | None, center_sequence: int, window: int, collection_name: str, client: Any
-) -> list[Payload]:
-    """Up to `window` passages either side of the centre, in order, without the centre itself."""
-    if not parent_id:  # A legacy chunk has no chapter.
+) -> list[NodeFields]:
+    """The passages around one passage.
+
+    Args:
+        parent_id: Its chapter's id. A legacy chunk has none, and no siblings.
+        center_sequence: Its `sequence_index`.
+        window: How many to take on either side.
+        collection_name: Its collection. A `Library` brings its own.
+        client: A `QdrantClient` or a `Library`.
+
+    Returns:
+        Their payloads in reading order, without the centre itself.
+    """
+    if not parent_id:
         return []
-    return fetch_siblings(_library(client, collection_name).store, named(parent_id), center_sequence, window)
+    store = _library(client, collection_name).store
+    return [node_fields(each) for each in fetch_siblings(store, named(parent_id), center_sequence, window)]
 
 
 def assemble_hierarchical_context(
-    children: Sequence[Payload],
-    parents: Mapping[str, Payload],
-    siblings: Mapping[str, Sequence[Payload]],
+    children: Sequence[Mapping[str, Any]],
+    parents: Mapping[str, Mapping[str, Any]],
+    siblings: Mapping[str, Sequence[Mapping[str, Any]]],
     max_tokens: int,
     mode: str,
 ) -> tuple[str, int]:
-    """The context and its token count. `children` are best first, and `siblings` go by their ids."""
-    options = SearchOptions(context_mode=mode, max_context_tokens=max_tokens)  # type: ignore[arg-type]
-    parents = {} if options.context_mode == "precise" else parents or {}
-    around = [each for child in children for each in (siblings or {}).get(child.get("id", ""), ())]
-    matches, neighbours = (
-        [located(passage, parents.get(passage.get("parent_id", ""))) for passage in passages]
-        for passages in (children, around if options.context_mode == "comprehensive" else ())
-    )
-    budget = Budget(options.max_context_tokens, assured_matches=len(matches))
-    context = assemble(matches, chapter_maps(parents, [*matches, *neighbours]), neighbours, budget)
+    """Put a context together from payloads alone.
+
+    Args:
+        children: The matches, best first.
+        parents: Their chapters, by id.
+        siblings: The passages around a match, by its id.
+        max_tokens: The ceiling on the context.
+        mode: "precise", "contextual" or "comprehensive".
+
+    Returns:
+        The context and its token count.
+    """
+    options = SearchOptions(context_mode=mode, max_context_tokens=max_tokens)
+    given = {} if options.context_mode == "precise" else parents or {}
+    chapters = {key: decode(key, payload) for key, payload in given.items()}
+
+    def placed(payload: Mapping[str, Any]) -> Node:
+        return located(decode(str(payload.get("id", "")), payload), chapters)
+
+    passages = [placed(child) for child in children]
+    around = (siblings or {}) if options.context_mode == "comprehensive" else {}
+    neighbours = [placed(each) for child in children for each in around.get(child.get("id", ""), ())]
+    matches, budget = [Match(each, 0, 0) for each in passages], Budget(options.max_context_tokens, len(passages))
+    context = assemble(matches, chapter_maps(chapters, [*passages, *neighbours]), neighbours, budget)
     return context.text, context.token_count
 
 
-def health_check_hierarchical(collection_name: str = DEFAULT_COLLECTION, client: Any = None) -> dict[str, Any]:
-    """The hierarchy check of a collection in the configured library, or behind `client`."""
+def health_check_hierarchical(collection_name: str = DEFAULT_COLLECTION, client: Any = None) -> HealthReport:
+    """Check that every passage has its chapter.
+
+    Args:
+        collection_name: The collection to check.
+        client: A `QdrantClient` or a `Library`. By default, the configured library.
+
+    Returns:
+        The report that `Library.health` gives.
+    """
     library = _library(client, collection_name)
     report = library.health()
     if not library.exists:  # A mistyped name must not pass for a collection without faults.
-        report["warnings"].append(EMPTY_LIBRARY.format(library.location))
+        report["warnings"].append(empty_library(library.location))
     return report
 
 
@@ -120,7 +196,19 @@ def migrate_collection(
     sources: Paths | None = None,
     client: Any = None,
 ) -> dict[str, Any]:
-    """Migrate a collection's legacy chunks. Their files are in `sources`, or ALEXANDRIA_MIGRATION_SOURCES."""
+    """Replace a collection's legacy chunks with trees.
+
+    Args:
+        collection_name: The collection.
+        priority_books: Titles that go first.
+        batch_size: Books between two rounds of index upkeep.
+        dry_run: Only say what would be done.
+        sources: The folders that hold the books' files. By default ALEXANDRIA_MIGRATION_SOURCES.
+        client: A `QdrantClient` or a `Library`. By default, the configured library.
+
+    Returns:
+        The fields of a `MigrationReport`.
+    """
     library = _library(client, collection_name)
     return library.migrate(
         sources, priority_books=priority_books or (), batch_size=batch_size, dry_run=dry_run
@@ -133,8 +221,19 @@ def retrieve_context(
     token_budget: int = 2000,
     collection_name: str = DEFAULT_COLLECTION,
     client: Any = None,
-) -> list[Payload]:
-    """Summaries and text from all levels under a book or summary id, in reading order."""
+) -> list[ScoredNode]:
+    """Summaries and text from all levels under a book or a summary.
+
+    Args:
+        node_id: The id of a book or of a summary.
+        query: What the text should bear on.
+        token_budget: The most tokens in all.
+        collection_name: The collection that holds it.
+        client: A `QdrantClient` or a `Library`. By default, the configured library.
+
+    Returns:
+        Payloads in reading order, each with its `score`.
+    """
     return _library(client, collection_name).retrieve_context(node_id, query, token_budget)
 
 

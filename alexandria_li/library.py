@@ -1,47 +1,77 @@
-"""`Library`: opens a store and composes the LlamaIndex components around it."""
+"""`Library`: opens a store, and offers everything that can be done with it."""
 
+import asyncio
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack, cast
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
+from llama_index.core.schema import Document
 
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
 from alexandria_li.answers.prompts import History
 from alexandria_li.answers.quotes import find_quote
 from alexandria_li.answers.result import RAGResult
-from alexandria_li.answers.searching import calls_llm
 from alexandria_li.arguments import listed, named
+from alexandria_li.codec import book_entry, chapter_entry, node_fields
 from alexandria_li.models.embedders import load_embedder
-from alexandria_li.nodes import Payload
 from alexandria_li.operations import catalog
 from alexandria_li.operations.health import check_health
+from alexandria_li.operations.ingest.builders import builder_for, configured_parser
+from alexandria_li.operations.ingest.ingesting import Ingest
+from alexandria_li.operations.ingest.jobs import Policy, recipe_of
 from alexandria_li.operations.ingest.report import IngestReport, OnProgress
-from alexandria_li.operations.ingest.sources import CalibreSelection
-from alexandria_li.operations.migration.options import MigrationOptions
+from alexandria_li.operations.ingest.sources import CalibreSelection, survey
+from alexandria_li.operations.legacy.backups import Backups
+from alexandria_li.operations.migration.migrating import MigrationOptions, migrate
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
+from alexandria_li.operations.migration.rollback import rollback
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
-from alexandria_li.operations.workshop import Workshop
 from alexandria_li.options import Scope
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
-from alexandria_li.pyramid.browsing import retrieve_context, summaries_of
 from alexandria_li.pyramid.building import SummaryReport, summarize
+from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores.header import check_model, read_header
-from alexandria_li.stores.names import find_book
+from alexandria_li.stores.header import check_embedder, check_model
+from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.opening import as_library_store, open_store
-from alexandria_li.stores.texts import list_chapters
+from alexandria_li.stores.texts import fetch_summaries, list_chapters
+from alexandria_li.types import (
+    BookEntry,
+    ChapterEntry,
+    EngineArguments,
+    Filters,
+    HealthReport,
+    LegacyBookEntry,
+    MigratedBook,
+    NodeFields,
+    QuotePlace,
+    RetrieverArguments,
+    ScoredNode,
+    SearchArguments,
+    SummaryArguments,
+    TransferReport,
+)
 
 Paths = str | Path | Iterable[str | Path]
 
 
 class Library:
-    """A collection of books. Threads may share one, and processes may open the same one."""
+    """A collection of books. Threads may share one, and processes may open the same one.
+
+    Args:
+        vector_store: One of our stores, a QdrantVectorStore or a QdrantClient. `Library.open` makes one.
+        embed_model: Any LlamaIndex embedder, in place of the configured one.
+        llm: Any LlamaIndex LLM, in place of the configured one.
+        settings: In place of those from the environment.
+    """
 
     def __init__(
         self,
@@ -65,7 +95,15 @@ class Library:
         llm: LLM | None = None,
         settings: AlexandriaSettings | None = None,
     ) -> Self:
-        """`location` is a folder or a Qdrant URL, by default the configured one. The first ingest creates it."""
+        """The library at a location. The first ingest creates it.
+
+        Args:
+            location: A folder or a Qdrant URL. By default ALEXANDRIA_LIBRARY.
+            collection: The collection there.
+            embed_model: Any LlamaIndex embedder, in place of the configured one.
+            llm: Any LlamaIndex LLM, in place of the configured one.
+            settings: In place of those from the environment.
+        """
         settings = settings or AlexandriaSettings()
         store = open_store(location or settings.alexandria_library, collection, settings)
         return cls(store, embed_model=embed_model, llm=llm, settings=settings)
@@ -95,7 +133,7 @@ class Library:
         if self._given_embed_model is not None:
             return self._given_embed_model
         name = self.settings.parent_embedding_model
-        check_model(self.store, read_header(self.store), name)  # Before a download that would be in vain.
+        check_model(self.store, name)  # Before a download that would be in vain.
         return load_embedder(name)
 
     @cached_property
@@ -104,7 +142,7 @@ class Library:
         return self._given_llm or self.load_llm()
 
     def load_llm(self, model: str | None = None, temperature: float | None = None) -> LLM | None:
-        """Another model, or another temperature, on the configured server."""
+        """Another model, or another temperature, on the configured server. None if there is no server."""
         if not self.settings.has_llm:
             return None
         from alexandria_li.models.llm import load_llm  # The client is slow to import.
@@ -112,14 +150,14 @@ class Library:
         return load_llm(self.settings, model=model, temperature=temperature)
 
     @property
-    def _workshop(self) -> Workshop:
-        return Workshop(self.store, self.settings, lambda: self.embed_model)
+    def _backups(self) -> Backups:
+        return Backups(self.settings.alexandria_migration_backups, self.store)
 
     # Adding and removing books
 
     def ingest(
         self,
-        paths: Paths,
+        paths: Paths | Document | Iterable[str | Path | Document],
         *,
         domain: str | None = None,
         tag_domains: Mapping[str, str] | None = None,
@@ -131,40 +169,82 @@ class Library:
         scheduler: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> IngestReport:
-        """Add or update the books in these files, folders and Calibre libraries.
+        """Add books, or bring stored ones up to date.
 
-        `tags`, `authors` and `calibre_ids` select Calibre books, and `tag_domains` gives those with a tag
-        its domain. `prune` removes books that have gone from these folders. `force` rebuilds unchanged ones.
-        `scheduler` is the address of a Dask cluster on which to build the books.
+        Args:
+            paths: Files, folders, Calibre libraries and LlamaIndex Documents. Each Document is one book.
+            domain: The books' domain.
+            tag_domains: The domain for the Calibre books that have a tag.
+            tags: Of Calibre's books, only those with one of these tags.
+            authors: Only those by one of these authors.
+            calibre_ids: Only those with these ids.
+            prune: Remove the books that have gone from these folders.
+            force: Build unchanged books again.
+            scheduler: The address of a Dask cluster on which to build the books.
+            on_progress: Is called with an `IngestProgress` as the work goes on.
+
+        Returns:
+            The books that were added, updated, unchanged and removed, and the files that could not be read.
         """
-        selection = CalibreSelection(listed(tags), listed(authors), listed(calibre_ids))
-        return self._workshop.ingest(
-            listed(paths), selection, domain, tag_domains, scheduler, on_progress, prune=prune, force=force
-        )
+        found = survey(listed(paths), CalibreSelection(listed(tags), listed(authors), listed(calibre_ids)))
+        parser = self.as_node_parser()
+        check_embedder(self.store, self.embed_model)
+        with closing(builder_for(scheduler, parser, self.settings)) as builder:
+            ingest = Ingest(self.store, builder, self._backups, self.embed_model.model_name, on_progress)
+            return ingest.run(found, Policy(recipe_of(parser), domain, tag_domains or {}, force), prune=prune)
 
-    def remove(self, book: str) -> Payload:
-        """Remove the book with this id or whole title, and return its manifest entry."""
+    def remove(self, book: str) -> BookEntry:
+        """Remove the book with this id or whole title, and return its manifest entry. Its file is not touched."""
         return remove(self.store, named(book))
 
     def summarize(
-        self, book: str, *, llm: LLM | None = None, extractive: bool = False, **options: Any
+        self, book: str, *, llm: LLM | None = None, extractive: bool = False, **options: Unpack[SummaryArguments]
     ) -> SummaryReport:
-        """Build the book's pyramid: written by the language model if there is one, and otherwise extracted."""
+        """Build a book's pyramid of summaries.
+
+        Args:
+            book: Its id, its title or words from its title.
+            llm: The model that writes them, if not the library's. With none at all, they are extracts.
+            extractive: Make extracts even if there is a model.
+            **options: `dry_run` only estimates the cost, `abstracts` also has each section's abstract
+                written, and `force` starts from nothing.
+
+        Returns:
+            The sizes of its levels, its apex, and what the calls cost.
+        """
         writer = None if extractive else llm or self.llm
-        return summarize(self.store, self.book(book), self.embed_model, writer, **options)
+        return summarize(self.store, find_book(self.store, named(book)), self.embed_model, writer, **options)
 
     # Moving and migrating
 
     def export_to(
         self, file: str | Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
-    ) -> dict[str, Any]:
-        """Write every point, with its vectors, to one engine-neutral file."""
+    ) -> TransferReport:
+        """Write every point, with its vectors, to one engine-neutral file.
+
+        Args:
+            file: The file to write.
+            overwrite: Replace it if it exists.
+            on_progress: Is told how many more points are done.
+
+        Returns:
+            The numbers of books, points and bytes.
+        """
         return export_library(self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
 
     def import_from(
         self, file: str | Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
-    ) -> dict[str, Any]:
-        """Add an export's books. One that the library has in another version needs `overwrite`."""
+    ) -> TransferReport:
+        """Add the books of an export.
+
+        Args:
+            file: What `export_to` wrote.
+            overwrite: Replace a book that the library has in another version.
+            on_progress: Is told how many more points are done.
+
+        Returns:
+            The numbers of books and points.
+        """
         return import_library(self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
 
     def migrate(
@@ -181,10 +261,22 @@ class Library:
         scheduler: str | None = None,
         on_progress: OnMigrated | None = None,
     ) -> MigrationReport:
-        """Replace legacy chunks with trees, built from the files in these folders and Calibre libraries.
+        """Replace legacy chunks with trees that are built from their books' files.
 
-        `priority_books` go first, and the others by "domain", "title" or "use", which takes `use_counts`
-        by title. A file must hold the share `min_overlap` of a book's legacy text.
+        Args:
+            sources: The folders and Calibre libraries that hold them. By default ALEXANDRIA_MIGRATION_SOURCES.
+            dry_run: Only say what would be done.
+            priority_books: Titles that go first.
+            order: The others go by "domain", "title" or "use".
+            use_counts: For "use", a number for each title.
+            batch_size: Books between two rounds of index upkeep.
+            limit: Stop after this many books.
+            min_overlap: The share of a book's legacy text that its file must hold.
+            scheduler: The address of a Dask cluster on which to build the books.
+            on_progress: Is called with the report so far, after each book.
+
+        Returns:
+            The books that were migrated, are pending, have no file, or failed.
         """
         options = MigrationOptions(
             dry_run=dry_run,
@@ -194,85 +286,153 @@ class Library:
             batch_size=batch_size,
             limit=limit,
             min_overlap=min_overlap,
+            scheduler=scheduler,
         )
-        return self._workshop.migrate(None if sources is None else listed(sources), options, scheduler, on_progress)
+        if sources is None:
+            sources = [each for each in self.settings.alexandria_migration_sources.split(os.pathsep) if each]
+        return migrate(self.store, self.settings, listed(sources), options, lambda: self.embed_model, on_progress)
 
-    def rollback(self, books: str | Iterable[str] | None, *, dry_run: bool = False) -> list[Payload]:
-        """Put back the legacy chunks of the migrated books with these titles or ids, or with None, of all."""
-        return self._workshop.rollback(None if books is None else listed(books), dry_run=dry_run)
+    def rollback(self, books: str | Iterable[str] | None, *, dry_run: bool = False) -> list[MigratedBook]:
+        """Put back the legacy chunks of migrated books.
+
+        Args:
+            books: Whole titles or ids. None means all that were migrated.
+            dry_run: Only say what would be done.
+
+        Returns:
+            Each book, with the number of its chunks.
+        """
+        return rollback(self.store, self._backups, None if books is None else listed(books), dry_run=dry_run)
 
     def migrated_ids(self) -> Iterator[tuple[str, list[str]]]:
         """Each migrated chunk's id, and the ids of the passages that hold its text, by how much of it."""
-        return self._workshop.migrated_ids()
+        return (pair for _, record in self._backups.records() for pair in record.ids.items())
 
     # Asking
 
-    def search(self, question: str, *, llm: LLM | None = None, **options: Any) -> RAGResult:
-        """The best context for the question. docs/python.md lists the options."""
-        return self._engine(llm or (self.llm if calls_llm(options) else None), options).search(question)
+    def search(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
+        """Find the best context for a question.
 
-    def ask(self, question: str, *, history: History = (), **options: Any) -> RAGResult:
-        """`search`, and an answer if there is a language model."""
-        return self.as_query_engine(**options).ask(question, history)
+        Args:
+            question: In the reader's own words.
+            llm: For the options that need a model, if not the library's. No answer is written.
+            **options: The mode, the budget, filters and stages.
 
-    async def aask(self, question: str, *, history: History = (), **options: Any) -> RAGResult:
-        return await self.as_query_engine(**options).aask(question, history)
+        Returns:
+            The context, with its citations and matches.
+        """
+        needs_llm = any(options.get(stage) for stage in ("multi_query", "hyde", "enable_reranking"))
+        return self._engine(llm or (self.llm if needs_llm else None), options).search(question)
 
-    def quote(self, text: str, *, limit: int | None = 20, **scope: Any) -> list[Payload]:
-        """The places where these exact words occur, each with its citation."""
+    async def asearch(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
+        """`search`, without blocking the event loop."""
+        return await asyncio.to_thread(self.search, question, llm=llm, **options)
+
+    def ask(
+        self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
+    ) -> RAGResult:
+        """Search, and answer from what was found.
+
+        Args:
+            question: In the reader's own words.
+            history: The conversation so far: `ChatMessage`s, or dicts of `role` and `content`.
+            llm: The model that answers, if not the library's. With none at all, `answer` is None.
+            **options: Those of `search`.
+
+        Returns:
+            The answer, its sources, and the verdicts on its quotations. If the model fails, `error` says why.
+        """
+        return self.as_query_engine(llm, **options).ask(question, history)
+
+    async def aask(
+        self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
+    ) -> RAGResult:
+        """`ask`, without blocking the event loop."""
+        return await self.as_query_engine(llm, **options).aask(question, history)
+
+    def quote(self, text: str, *, limit: int | None = 20, **scope: Unpack[Filters]) -> list[QuotePlace]:
+        """Find where exact words occur, whatever their case and punctuation.
+
+        Args:
+            text: The words. An ellipsis stands for some that are left out.
+            limit: The most places. None means all.
+            **scope: Which books to search.
+
+        Returns:
+            The places by book and in reading order, each with its citation.
+        """
         return find_quote(self.store, text, Scope(**scope), limit)
 
-    def retrieve_context(self, node_id: str, query: str, token_budget: int = 2000) -> list[Payload]:
-        """Summaries and text from all levels under a book or a summary, in reading order."""
-        return retrieve_context(self.store, self.embed_model, named(node_id), query, token_budget)
+    def retrieve_context(self, node_id: str, query: str, token_budget: int = 2000) -> list[ScoredNode]:
+        """Summaries and text from all levels under a book or a summary.
+
+        Args:
+            node_id: The id of a book or of a summary, or a book's title.
+            query: What the text should bear on.
+            token_budget: The most tokens in all.
+
+        Returns:
+            Payloads in reading order, each with its `score`.
+        """
+        matches = retrieve_context(self.store, self.embed_model, named(node_id), query, token_budget)
+        return [
+            cast(ScoredNode, {**node_fields(each.node), "score": each.score, "similarity": each.similarity})
+            for each in matches
+        ]
 
     # Looking inside
 
-    def books(self) -> list[Payload]:
-        """The manifest entries, and a like description of each book that a pipeline stored, by title."""
-        return catalog.books(self.store)
+    def books(self) -> list[BookEntry]:
+        """Every book's manifest entry, by title."""
+        return [book_entry(entry) for entry in catalog.books(self.store)]
 
-    def legacy_books(self) -> list[Payload]:
-        """The `book_title` and the number of `legacy_chunks` of each book that is stored as those."""
+    def legacy_books(self) -> list[LegacyBookEntry]:
+        """The title and the number of chunks of each book that is stored as legacy chunks."""
         return catalog.legacy_books(self.store)
 
-    def book(self, book: str) -> Payload:
+    def book(self, book: str) -> BookEntry:
         """The manifest entry of the one book with this id, this title or these words in its title."""
-        return find_book(self.store, named(book))
+        return book_entry(find_book(self.store, named(book)))
 
-    def chapters(self, book: str) -> list[Payload]:
-        """A stored book's chapters in reading order, without their text."""
-        return list_chapters(self.store, self.book(book)["book_id"])
+    def chapters(self, book: str) -> list[ChapterEntry]:
+        """A book's chapters in reading order, without their text."""
+        return [chapter_entry(each) for each in list_chapters(self.store, find_book(self.store, named(book)).book.id)]
 
-    def summaries(self, book: str) -> list[Payload]:
-        """The book's pyramid, if it has one: the apex, then each lower level in reading order."""
-        return summaries_of(self.store, self.book(book)["book_id"])
+    def summaries(self, book: str) -> list[NodeFields]:
+        """A book's pyramid, if it has one: the apex, then each lower level in reading order."""
+        return [node_fields(each) for each in fetch_summaries(self.store, find_book(self.store, named(book)).book.id)]
 
-    def node(self, node_id: str) -> Payload:
-        """The payload of any node. A chapter or a section comes with its `full_text`."""
-        return catalog.node(self.store, named(node_id))
+    def node(self, node_id: str) -> NodeFields:
+        """The payload of the node with this id. A chapter or a section comes with its `full_text`."""
+        return node_fields(catalog.node(self.store, named(node_id)))
 
     def values(self, field: str) -> list[str]:
-        """The values that a filter can take, such as `author` or `tag`."""
+        """The values that a filter, such as `author` or `tag`, can take."""
         return catalog.values(self.store, field)
 
-    def health(self) -> dict[str, Any]:
+    def health(self) -> HealthReport:
+        """Whether every passage has its chapter and every book all of its passages, with counts and sizes."""
         return check_health(self.store)
 
     # As LlamaIndex components
 
     def as_node_parser(self) -> HierarchyNodeParser:
-        return self._workshop.node_parser()
+        """The parser that `ingest` uses."""
+        return configured_parser(self.settings, self.embed_model)
 
-    def as_retriever(self, **options: Any) -> HierarchicalRetriever:
-        return HierarchicalRetriever(self.store, self.embed_model, **options)
+    def as_retriever(self, **options: Unpack[RetrieverArguments]) -> HierarchicalRetriever:
+        """A retriever of this library's passages, with these filters and options."""
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        return HierarchicalRetriever(self.store, self.embed_model, **given)
 
-    def as_query_engine(self, llm: LLM | None = None, **options: Any) -> AlexandriaQueryEngine:
+    def as_query_engine(self, llm: LLM | None = None, **options: Unpack[EngineArguments]) -> AlexandriaQueryEngine:
+        """An engine that does what `ask` does, with this model or else the library's."""
         return self._engine(llm or self.llm, options)
 
     def as_chat_engine(
-        self, llm: LLM | None = None, *, chat_history: History = (), **options: Any
+        self, llm: LLM | None = None, *, chat_history: History = (), **options: Unpack[EngineArguments]
     ) -> AlexandriaChatEngine:
+        """The query engine with a memory, which starts as `chat_history`."""
         return AlexandriaChatEngine(self.as_query_engine(llm, **options), chat_history)
 
     def _engine(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:

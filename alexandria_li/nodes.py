@@ -1,19 +1,22 @@
-"""The tree's vocabulary: its levels, its ids, and how a payload becomes a LlamaIndex node."""
+"""The tree: its kinds of node, a book's manifest entry, and their ids. `codec` stores and loads them."""
 
 import uuid
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, TypeVar
 
-if TYPE_CHECKING:
-    from llama_index.core.schema import BaseNode, TextNode
+from alexandria_li.book import Matter, PageLabel
 
-Payload = dict[str, Any]
+Payload = dict[str, Any]  # A point's stored fields.
+Address = tuple[int, int]  # A chapter's index in its book, and a passage's index in that chapter.
 
 DEFAULT_DOMAIN = "general"
+EXTRACTIVE = "extractive"  # The `model` of a summary that is made of its book's own sentences.
 
 _NAMESPACE = uuid.UUID("7d1c5a0e-3b0f-5f43-9a57-a1e8a9d21a00")
-_SHOWN_TO_LLM = frozenset({"book_title", "section_name"})
+_T = TypeVar("_T")
 
 
 class Level(StrEnum):
@@ -35,67 +38,187 @@ def stable_id(*parts: object) -> str:
 
 
 def node_id(revision: str, level: Level, *indexes: int) -> str:
-    """A node's id follows from its place in the tree, so links between nodes need not be stored."""
+    """The id of the node at this place in a tree. Links between nodes therefore need not be stored."""
     return stable_id(revision, level.value, *indexes)
 
 
-def is_legacy(payload: Mapping[str, Any]) -> bool:
-    return not payload.get("chunk_level") and not payload.get("parent_id")
+def in_force(changes: Sequence[tuple[int, _T]], offset: int) -> _T | None:
+    """The value that holds at an offset, given the offsets at which it changes."""
+    index = bisect_right(changes, offset, key=lambda change: change[0])
+    return changes[index - 1][1] if index else None
 
 
-def to_node(payload: Mapping[str, Any]) -> "TextNode":
-    """The payload as a node whose metadata stays out of its embedding, and mostly out of prompts."""
-    from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
+@dataclass(frozen=True, kw_only=True)
+class BookInfo:
+    """What every node says of its book. What a chunk does not say is empty."""
 
-    metadata = {key: value for key, value in payload.items() if key not in ("text", "full_text")}
-    text = payload.get("full_text") or payload.get("text") or ""
-    # A payload's offsets count from its chapter, but LlamaIndex expects a node's to slice its Document.
-    start = payload["chapter_start"] + payload.get("start", 0) if "chapter_start" in payload else None
-    return TextNode(
-        id_=str(payload["id"]),
-        text=text,
-        metadata=metadata,
-        start_char_idx=start,
-        end_char_idx=None if start is None else start + len(text),
-        excluded_embed_metadata_keys=list(metadata),
-        excluded_llm_metadata_keys=[key for key in metadata if key not in _SHOWN_TO_LLM],
-        relationships={
-            NodeRelationship[name]: [RelatedNodeInfo(node_id=each) for each in target]
-            if isinstance(target, list)
-            else RelatedNodeInfo(node_id=target)
-            for name, target in _links(payload).items()
-        },
-    )
+    id: str = ""
+    revision: str = ""  # Names one text with one set of cuts.
+    title: str = ""
+    author: str = ""
+    domain: str = ""
+    language: str = ""
+    ingested_at: str = ""
+    source: str | None = None
+    calibre_id: int | None = None
+    embedding_model: str | None = None  # Set by a pipeline, which has no other way to tell the store.
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # The document's own: tags, series and the like.
 
 
-def to_payload(node: "BaseNode") -> Payload:
-    return {**node.metadata, "id": node.node_id, "text": node.get_content()}
+@dataclass(frozen=True, kw_only=True)
+class Node:
+    """Any text that a search can find."""
+
+    level: ClassVar[Level | None] = None
+
+    id: str
+    text: str
+    book: BookInfo
+    chapter_title: str = ""
+    chapter_index: int = 0
+    breadcrumbs: Sequence[str] = ()
+    matter: Matter = "body"
+    page: PageLabel | None = None
+    token_count: int = 0
+    # A chapter's opening or a section's abstract, once its whole `text` has been fetched or rebuilt.
+    stored_text: str | None = None
 
 
-def _links(payload: Mapping[str, Any]) -> dict[str, str | list[str]]:
-    if "revision" not in payload:
-        return {}
-    revision, level = payload["revision"], Level(payload["chunk_level"])
-    links: dict[str, str | list[str] | None] = {"SOURCE": payload["book_id"]}
+@dataclass(frozen=True, kw_only=True)
+class Chapter(Node):
+    """With its cuts, headings and pages, a chapter alone is enough to expand and cite any match in it."""
 
-    def link_neighbours(path: tuple[int, ...], index: int, count: int) -> None:
-        links["PREVIOUS"] = node_id(revision, level, *path, index - 1) if index > 0 else None
-        links["NEXT"] = node_id(revision, level, *path, index + 1) if index + 1 < count else None
+    level: ClassVar[Level] = Level.CHAPTER
 
-    def link_children(child_level: Level, indexes: range) -> None:
-        links["CHILD"] = [node_id(revision, child_level, payload["section_index"], i) for i in indexes]
+    chapter_start: int = 0  # In its book's text. Every other offset counts from here.
+    sibling_count: int = 1
+    passage_count: int = 0
+    passage_ends: Sequence[int] = ()
+    section_ends: Sequence[int] = ()
+    places: Sequence[tuple[int, Sequence[str]]] = ()  # From each offset on, the breadcrumbs.
+    pages: Sequence[tuple[int, PageLabel]] = ()
+    is_runbook: bool = False  # Its sections are procedures, which travel whole.
 
-    match level:
-        case Level.CHAPTER:
-            link_neighbours((), payload["section_index"], payload["sibling_count"])
-            link_children(Level.SECTION, range(len(payload.get("section_ends", ()))))
-        case Level.SECTION:
-            links["PARENT"] = payload["parent_id"]
-            link_neighbours((payload["section_index"],), payload["sequence_index"], payload["sibling_count"])
-            link_children(Level.PASSAGE, range(payload["child_range"][0], payload["child_range"][1] + 1))
-        case Level.PASSAGE:
-            links["PARENT"] = payload.get("section_id")
-            link_neighbours((payload["section_index"],), payload["sequence_index"], payload["sibling_count"])
-        case Level.SUMMARY:
-            links["CHILD"] = payload.get("covers")
-    return {name: target for name, target in links.items() if target}
+
+@dataclass(frozen=True, kw_only=True)
+class _InChapter(Node):
+    chapter_id: str | None = None  # None in a book that was ingested flat.
+    chapter_start: int
+    index: int  # Among its chapter's nodes of this level.
+    sibling_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OfSection(_InChapter):
+    passage_range: Sequence[int]  # Its first and last passage.
+    parent_section_id: str | None = None
+    position: str
+    chunk_type: str
+    abstract_model: str | None = None  # None: the abstract is an extract.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section(_OfSection):
+    level: ClassVar[Level] = Level.SECTION
+
+    start: int
+    end: int
+    abstract: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abstract(_OfSection):
+    """A runbook section's abstract, as a second key to that section. It is never put in a context."""
+
+    level: ClassVar[Level] = Level.ABSTRACT
+
+    section_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Passage(_InChapter):
+    level: ClassVar[Level] = Level.PASSAGE
+
+    start: int
+    end: int
+    section_id: str | None = None
+    sentence_range: Sequence[int]
+
+    @property
+    def address(self) -> Address:
+        return self.chapter_index, self.index
+
+    @property
+    def chapter_key(self) -> str:
+        """Its chapter's id, or in a flat book the id that its chapter would have."""
+        return self.chapter_id or node_id(self.book.revision, Level.CHAPTER, self.chapter_index)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Node):
+    level: ClassVar[Level] = Level.SUMMARY
+
+    index: int  # From the apex, which is 0, down through each level in reading order.
+    height: int  # 1 covers sections.
+    model: str
+    is_apex: bool
+    covers: Sequence[str]
+    covered_by: str | None = None
+    first_passage: Sequence[int]  # An `Address`.
+    last_passage: Sequence[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chunk(Node):
+    """A point that is in none of our trees: a legacy chunk, or another program's parent or child."""
+
+    payload: Mapping[str, Any]
+    chapter_id: str | None = None
+    index: int | None = None
+    start: int | None = None  # In its parent's text, once it has been found there.
+    is_legacy: bool = True  # It claims no place in any hierarchy.
+    is_parent: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChapterInfo:
+    """A line of a book's contents: a chapter without its text."""
+
+    id: str
+    chapter_title: str
+    chapter_index: int
+    breadcrumbs: Sequence[str]
+    matter: Matter
+    page: PageLabel | None = None
+    token_count: int
+    passage_count: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManifestEntry:
+    """What the library knows of a book as a whole. Writing it commits the book."""
+
+    book: BookInfo
+    hierarchy_enabled: bool
+    token_count: int
+    chapter_count: int
+    section_count: int
+    passage_count: int
+    section_sizes: Sequence[int]  # A histogram.
+    is_runbook: bool
+    detection_method: str = "unknown"
+    merges: int = 0  # Chapters, and a runbook's headings, that were joined to a neighbour.
+    splits: int = 0  # Sections that start at no heading.
+    # Where it came from, by which an ingest knows whether there is anything to do.
+    content_hash: str | None = None
+    signature: str | None = None
+    recipe: str | None = None
+    calibre_uuid: str | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)  # The metadata that overrules the file's.
+    stored_by: str | None = None
+    summary_model: str | None = None
+    summary_levels: Sequence[int] | None = None
+
+    @property
+    def source(self) -> str:
+        return self.book.source or ""

@@ -5,9 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from alexandria_li.errors import AlexandriaError
+
 logger = logging.getLogger("alexandria_li")
 
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
+class Notice(str):
+    """A message for any interface. `command` is the remedy for those who have a terminal."""
+
+    command: str
+
+    def __new__(cls, message: str, command: str = "") -> "Notice":
+        notice = super().__new__(cls, message)
+        notice.command = command
+        return notice
 
 
 def warn(message: str) -> None:
@@ -27,3 +40,10 @@ def collecting() -> Iterator[list[str]]:
         yield collected
     finally:
         _collected.reset(token)
+
+
+def skip(title: str, reason: Exception | str) -> None:
+    """Say that an optional stage failed, and that the search goes on without it."""
+    is_explained = isinstance(reason, AlexandriaError | str)
+    cause = str(reason) if is_explained else f"{type(reason).__name__}: {reason}"
+    warn(f"{title} was skipped. {' '.join(cause.split())}")

@@ -1,49 +1,62 @@
 """The options of one search. The Python API, the command line and the web app all pass these."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from llama_index.core.vector_stores import MetadataFilters
+from pydantic import ConfigDict, Field, InstanceOf
 
 from alexandria_li.errors import UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
-from alexandria_li.settings import AlexandriaSettings, ContextMode, explain_invalid
+from alexandria_li.settings import (
+    DEFAULT_MAX_CONTEXT_TOKENS,
+    DEFAULT_SIBLING_WINDOW,
+    AlexandriaSettings,
+    ContextMode,
+    Validated,
+)
 
 DEFAULT_THRESHOLD = 0.5
 
-Names = str | list[str] | None  # A list means any of them.
+_Names = str | list[str] | None  # A list means any of them.
 
 
-class Scope(BaseModel):
+class Scope(Validated):
     """Which books to search. A book is an id, a title or words from one; case and accents do not matter."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)  # severity=1, book=1984
 
-    book: Names = None
-    author: Names = None
-    domain: Names = None
-    language: Names = None
-    tag: Names = None
-    severity: Names = None
-    service_owner: Names = None
+    book: _Names = None
+    author: _Names = None
+    domain: _Names = None
+    language: _Names = None
+    tag: _Names = None
+    severity: _Names = None
+    service_owner: _Names = None
+    filters: InstanceOf[MetadataFilters] | None = None
 
-    def __init__(self, **values: Any) -> None:
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            raise explain_invalid(error) from None
+    if TYPE_CHECKING:  # The values are checked when they are given, and `types` declares them to users.
 
-    def scope(self) -> dict[str, list[str]]:
-        """The filters that are set."""
-        given = {name: getattr(self, name) for name in Scope.model_fields}
-        return {name: [value] if isinstance(value, str) else value for name, value in given.items() if value}
+        def __init__(self, **values: Any) -> None: ...
+
+    def named_filters(self) -> dict[str, list[str]]:
+        """The values of the filters that are set, `filters` aside."""
+        given = {name: getattr(self, name) for name in NAMED_FILTERS}
+        return {name: [value] if isinstance(value, str) else list(value) for name, value in given.items() if value}
+
+
+NAMED_FILTERS = tuple(name for name in Scope.model_fields if name != "filters")
 
 
 class SearchOptions(Scope):
     """docs/python.md describes each option."""
 
+    if TYPE_CHECKING:
+
+        def __init__(self, **values: Any) -> None: ...
+
     context_mode: ContextMode = "contextual"
-    max_context_tokens: int = Field(default=12_000, ge=1)
-    sibling_window: int = Field(default=2, ge=0)
+    max_context_tokens: int = Field(default=DEFAULT_MAX_CONTEXT_TOKENS, ge=1)
+    sibling_window: int = Field(default=DEFAULT_SIBLING_WINDOW, ge=0)
     limit: int | None = Field(default=None, ge=1)
     threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
     keyword_search: bool = True
@@ -59,7 +72,7 @@ class SearchOptions(Scope):
     fetch_multiplier: int = Field(default=3, ge=1)
 
     @classmethod
-    def resolve(cls, settings: AlexandriaSettings, **given: Any) -> Self:
+    def resolve(cls, settings: AlexandriaSettings, /, **given: Any) -> Self:
         """An option that is None or left out takes its value from the settings, or its default."""
         values = {
             "context_mode": settings.hierarchy_default_mode,

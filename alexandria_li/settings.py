@@ -1,6 +1,5 @@
 """Settings: an argument wins over the environment, which wins over `.env`, which wins over the default."""
 
-import codecs
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -10,6 +9,7 @@ from platformdirs import user_data_dir
 from pydantic import (
     AfterValidator,
     AliasChoices,
+    BaseModel,
     BeforeValidator,
     Field,
     HttpUrl,
@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from alexandria_li.errors import UsageError
+from alexandria_li.text.decoding import encoding_of
 
 _T = TypeVar("_T")
 AnyCase = Annotated[_T, BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)]
@@ -30,6 +31,9 @@ PassageSplitter = AnyCase[Literal["paragraph", "semantic"]]
 
 DEFAULT_COLLECTION = "alexandria"
 DEFAULT_EMBEDDING_MODEL = "all-MiniLM-L6-v2"
+DEFAULT_MAX_CONTEXT_TOKENS = 12_000
+DEFAULT_SIBLING_WINDOW = 2
+PARENT_MAX_TOKENS = 8192
 OPENROUTER_HOST = "openrouter.ai"
 
 _ENV_FILE = Path(".env")
@@ -81,9 +85,9 @@ class AlexandriaSettings(BaseSettings):
 
     hierarchy_enabled: bool = True
     hierarchy_default_mode: ContextMode = "contextual"
-    hierarchy_sibling_window: int = Field(default=2, ge=0)
-    hierarchy_max_context_tokens: int = Field(default=12_000, ge=1)
-    hierarchy_parent_max_tokens: int = Field(default=8192, ge=1)
+    hierarchy_sibling_window: int = Field(default=DEFAULT_SIBLING_WINDOW, ge=0)
+    hierarchy_max_context_tokens: int = Field(default=DEFAULT_MAX_CONTEXT_TOKENS, ge=1)
+    hierarchy_parent_max_tokens: int = Field(default=PARENT_MAX_TOKENS, ge=1)
 
     chapter_detection_strategy: ChapterStrategy = "auto"
     chapter_fallback_token_count: int = Field(default=5000, ge=100)
@@ -100,8 +104,9 @@ class AlexandriaSettings(BaseSettings):
     def __init__(self, **values: Any) -> None:
         if unknown := values.keys() - type(self).model_fields.keys() - {*_MODEL_NAMES}:
             raise UsageError(f"There is no setting {min(unknown)!r}. See docs/cli.md for the list.")
+        encoding = encoding_of(_ENV_FILE.read_bytes(), _ENV_FILE) if _ENV_FILE.is_file() else None
         try:
-            super().__init__(_env_file_encoding=_encoding_of(_ENV_FILE), **values)
+            super().__init__(_env_file_encoding=encoding, **values)
         except ValidationError as error:
             raise explain_invalid(error, capitals=True) from None
 
@@ -119,16 +124,14 @@ class AlexandriaSettings(BaseSettings):
         return bool(self.openrouter_api_key or self.alexandria_llm_api_key) or host != OPENROUTER_HOST
 
 
-def _encoding_of(file: Path) -> str:
-    """PowerShell writes UTF-16, and an old editor may have put a comment in its own code page."""
-    content = file.read_bytes() if file.is_file() else b""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "latin-1"
-    return "utf-8-sig"
+class Validated(BaseModel):
+    """A model that refuses a bad value with a `UsageError` that names it."""
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise explain_invalid(error) from None
 
 
 def explain_invalid(error: ValidationError, *, capitals: bool = False) -> UsageError:
@@ -136,7 +139,11 @@ def explain_invalid(error: ValidationError, *, capitals: bool = False) -> UsageE
     problem = error.errors()[0]
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
-        return UsageError(f"There is no option {name!r}. See docs/python.md for the list.")
+        return no_such_option(name)
     rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     value = "used" if name.endswith(("_key", "_password")) else repr(problem["input"])
     return UsageError(f"{name.upper() if capitals else name} cannot be {value}: {rule}.")
+
+
+def no_such_option(name: str) -> UsageError:
+    return UsageError(f"There is no option {name!r}. See docs/python.md for the list.")

@@ -2,7 +2,7 @@
 
 import functools
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -177,9 +177,9 @@ def _explaining(tool: Callable[..., Payload]) -> Callable[..., Payload]:
     return call
 
 
-def _describe(entry: Payload) -> Payload:
+def _describe(entry: Mapping[str, Any]) -> Payload:
     return _pick(entry, "book_id", "book_title", "author", "domain", "language", "legacy_chunks")
 
 
-def _pick(payload: Payload, *keys: str) -> Payload:
+def _pick(payload: Mapping[str, Any], *keys: str) -> Payload:
     return {key: payload[key] for key in keys if payload.get(key) is not None}

@@ -1,6 +1,7 @@
 """Checking an answer against its sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 from alexandria_li.answers.quotations import Quotation, read_answer
 from alexandria_li.answers.quotes import describe_place, places_of
@@ -8,14 +9,13 @@ from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.errors import StoreError
-from alexandria_li.nodes import Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, equals, one_of
 from alexandria_li.stores.texts import fetch_chapters
+from alexandria_li.types import Citation, QuotationCheck, QuotationStatus
 
-VERIFIED, FOUND_ELSEWHERE, NOT_FOUND = "verified", "found_elsewhere", "not_found"
+_Place = Mapping[str, object]
 
-_PLACE_FIELDS = ("label", "book_id", "parent_id", "start", "end")
 _MAX_CHARACTERS_READ = 20_000_000  # An invented quotation must not hold an answer up for a whole library.
 
 
@@ -33,7 +33,7 @@ def check_answer(result: RAGResult, store: PointStore) -> None:
             verdict = _check(quotation, phrase, result.citations, store)
             # Brackets may be the author's own, so only now are they taken for the model's.
             edited = Phrase(quotation.text, edited=True)
-            if verdict["status"] == NOT_FOUND and "[" in quotation.text and edited.words:
+            if verdict["status"] == "not_found" and "[" in quotation.text and edited.words:
                 verdict = _check(quotation, edited, result.citations, store)
             result.quotations.append(verdict)
         except (StoreError, TimeoutError) as error:
@@ -41,42 +41,42 @@ def check_answer(result: RAGResult, store: PointStore) -> None:
             return
 
 
-def _check(quotation: Quotation, phrase: Phrase, sources: Sequence[Payload], store: PointStore) -> Payload:
-    def verdict(status: str, number: int | None, place: Payload) -> Payload:
-        where = {field: place.get(field) for field in _PLACE_FIELDS}
-        return {"text": quotation.text, "status": status, "citation": number, **where}
+def _check(quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], store: PointStore) -> QuotationCheck:
+    def verdict(status: QuotationStatus, number: int | None, place: _Place) -> QuotationCheck:
+        where = {field: place.get(field) for field in ("label", "book_id", "parent_id", "start", "end")}
+        return cast(QuotationCheck, {"text": quotation.text, "status": status, "citation": number, **where})
 
     by_number = {source["number"]: source for source in sources}
     credited = [by_number[number] for number in quotation.credited if number in by_number]
     for source in credited:
         if place := _place_in(source, phrase, store):
-            return verdict(VERIFIED, source["number"], place)
+            return verdict("verified", source["number"], place)
     for source in sources:
         if source["kind"] != "summary" and (place := _place_in(source, phrase, store)):
-            return verdict(FOUND_ELSEWHERE, source["number"], place)
+            return verdict("found_elsewhere", source["number"], place)
     # A line that many books repeat most likely comes from one of those in hand.
     in_hand = one_of("book_id", {source["book_id"] for source in sources if source["book_id"]})
     place = _first_place(store, phrase, in_hand) or _first_place(store, phrase, None)
-    return verdict(FOUND_ELSEWHERE if place else NOT_FOUND, None, place or {})
+    return verdict("found_elsewhere" if place else "not_found", None, place or {})
 
 
-def _place_in(source: Payload, phrase: Phrase, store: PointStore) -> Payload | None:
+def _place_in(source: Citation, phrase: Phrase, store: PointStore) -> _Place | None:
     if not phrase.find_in(source["text"]):
         return None
     if source["kind"] == "summary":  # Its words count only if the author wrote them.
-        return _first_place(store, phrase, equals("book_id", source["book_id"]))
-    if chapter := fetch_chapters(store, [source["parent_id"] or ""]).get(source["parent_id"]):
-        offset = source["start"]
-        for start, end in phrase.find_in(chapter["full_text"][offset : source["end"]]):
+        return _first_place(store, phrase, equals("book_id", source["book_id"] or ""))
+    if chapter := next(iter(fetch_chapters(store, [source["parent_id"] or ""]).values()), None):
+        offset = source["start"] or 0
+        for start, end in phrase.find_in(chapter.text[offset : source["end"]]):
             return describe_place(chapter, Span(offset + start, offset + end))
     return {"label": source["label"], "book_id": source["book_id"]}
 
 
-def _first_place(store: PointStore, phrase: Phrase, where: Filter | None) -> Payload | None:
+def _first_place(store: PointStore, phrase: Phrase, where: Filter | None) -> _Place | None:
     return next(places_of(store, phrase, where, _MAX_CHARACTERS_READ), None)
 
 
-def _titles(sources: Iterable[Payload]) -> set[str]:
+def _titles(sources: Iterable[Citation]) -> set[str]:
     """Names that go in quotation marks without being quotations: "Chapter 7: Sand", and "Sand" alone."""
     names = (name for source in sources for name in (source["book_title"], source["author"], *source["breadcrumbs"]))
     whole = {str(name) for name in names if name}

@@ -18,15 +18,22 @@ _LONGEST_NAME = 40
 _WIDEST_RANGE = 50
 
 
-class Citation(NamedTuple):
+class Marker(NamedTuple):
     start: int
     end: int
     numbers: list[int]
 
 
-def find_citations(text: str) -> list[Citation]:
-    """Each group of markers that stand together: where it is in the text, and the sources that it names."""
-    groups = (Citation(*group.span(), _numbers(group[0])) for group in _GROUP.finditer(without_code(text)))
+def find_citations(text: str) -> list[Marker]:
+    """The citations in an answer.
+
+    Args:
+        text: The answer.
+
+    Returns:
+        For each group of markers that stand together, its `start` and `end`, and the sources' `numbers`.
+    """
+    groups = (Marker(*group.span(), _numbers(group[0])) for group in _GROUP.finditer(without_code(text)))
     return [group for group in groups if not _is_subscript(group, text)]
 
 
@@ -44,7 +51,7 @@ def _numbers(group: str) -> list[int]:
     return list(dict.fromkeys(numbers))
 
 
-def _is_subscript(group: Citation, text: str) -> bool:
+def _is_subscript(group: Marker, text: str) -> bool:
     """Brackets that touch a plain word in prose cite. Those in a[1], my_list[4], sys.argv[1] and items[0] do not."""
     earliest = max(group.start - _LONGEST_NAME, 0)
     name = _NAME_BEFORE.search(text, earliest, group.start)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
-from alexandria_li.nodes import Payload
+from alexandria_li.types import Citation
 
 if TYPE_CHECKING:
     from alexandria_li.answers.result import RAGResult
@@ -48,7 +48,7 @@ def _remarks(result: "RAGResult") -> Iterator[str]:
     yield from filter(None, [result.error, *result.warnings])
 
 
-def _source(citation: Payload, result: "RAGResult") -> str:
+def _source(citation: Citation, result: "RAGResult") -> str:
     relevance = "context" if citation["score"] is None else f"relevance {citation['score']:.2f}"
     best = next((each["text"].strip() for each in result.results if each["citation"] == citation["number"]), "")
     before, match, after = citation["text"].partition(best) if best else (citation["text"], "", "")

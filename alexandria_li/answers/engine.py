@@ -20,16 +20,17 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from alexandria_li.answers.checks import check_answer
-from alexandria_li.answers.followups import standalone_question
 from alexandria_li.answers.prompts import History, as_messages, build_messages, recent_history, room_for_context
-from alexandria_li.answers.result import RAGResult
-from alexandria_li.answers.searching import Searcher
+from alexandria_li.answers.result import RAGResult, result_of
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models import completion
 from alexandria_li.models.completion import Reply
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.options import SearchOptions, check_question
+from alexandria_li.retrieval.expander import citation_nodes
+from alexandria_li.retrieval.planning.followups import standalone_question
+from alexandria_li.retrieval.search import Searcher
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.opening import as_library_store
 
@@ -88,7 +89,10 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         )
 
     def search(self, question: str) -> RAGResult:
-        return self._searcher.search(check_question(question), self.options)[0]
+        return self._search(check_question(question), self.options).result
+
+    async def asearch(self, question: str) -> RAGResult:
+        return await asyncio.to_thread(self.search, question)
 
     def ask(self, question: str, history: History = ()) -> RAGResult:
         return self.answer(self.draft(question, history)).result
@@ -102,13 +106,13 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         asked = [message.content or "" for message in earlier if message.role == MessageRole.USER]
         wanted = standalone_question(question, asked)
         if self.llm is None:
-            return Draft(*self._searcher.search(wanted, self.options))
+            return self._search(wanted, self.options)
 
         earlier = recent_history(earlier, self.llm)
         room, budget = room_for_context(self.llm, question, earlier), self.options.max_context_tokens
         fits = room >= min(budget, _LEAST_USEFUL_CONTEXT)
         options = self.options.model_copy(update={"max_context_tokens": min(room, budget) if fits else budget})
-        draft = Draft(*self._searcher.search(wanted, options))
+        draft = self._search(wanted, options)
         if not draft.result.context:
             return draft
         window = f"The model's window of {self.llm.metadata.context_window:,} tokens"
@@ -177,6 +181,10 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         if draft.result.answer is None:
             yield lead + draft.text
 
+    def _search(self, question: str, options: SearchOptions) -> Draft:
+        outcome = self._searcher.search(QueryBundle(question), options)
+        return Draft(result_of(outcome, options), citation_nodes(outcome.expansion))
+
     def _accept(self, result: RAGResult, reply: Reply) -> None:
         result.answer = reply.text.strip()
         if reply.hit_length_limit:
@@ -203,7 +211,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         return Response((await self.aanswer(draft)).text, draft.nodes, {"result": draft.result})
 
     def retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        return self._searcher.search(check_question(query_bundle.query_str), self.options)[1]
+        return self._search(check_question(query_bundle.query_str), self.options).nodes
 
     def _get_prompt_modules(self) -> dict[str, Any]:
         return {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from alexandria_li.answers.citations import Citation, find_citations, without_code
+from alexandria_li.answers.citations import Marker, find_citations, without_code
 
 _PAIRS = ("“”", "„“”", "«»", "»«", "「」", "『』", "＂＂")  # An opening mark, then those that close it.
 _NOT_IN_A_WORD = r"(?<![A-Za-z0-9])"
@@ -75,7 +75,7 @@ def _words_of(span: _Quoted, answer: str) -> str:
     return " ".join(" ".join(lines).split())
 
 
-def _credited(span: _Quoted, cited: Sequence[Citation], answer: str) -> list[int]:
+def _credited(span: _Quoted, cited: Sequence[Marker], answer: str) -> list[int]:
     """The citation right after it, else the nearest in its sentence, else the nearest in its paragraph."""
     after = next((marker for marker in cited if marker.start >= span.end), None)
     before = next((marker for marker in reversed(cited) if marker.end <= span.start), None)

@@ -5,46 +5,68 @@ from typing import Any
 
 from alexandria_li.answers.display import result_html
 from alexandria_li.answers.quotations import read_answer
-from alexandria_li.nodes import Payload
+from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.search import Outcome
+from alexandria_li.types import Citation, HierarchyStats, NodeFields, QuotationCheck, Result
 
 
-def _no_expansion() -> dict[str, Any]:
+def _no_expansion() -> HierarchyStats:
     return {"parents_fetched": 0, "siblings_fetched": 0, "fallback_used": False}
 
 
 @dataclass
 class RAGResult:
-    """docs/python.md describes each field."""
+    """What a search found, and the answer if one was written.
+
+    Attributes:
+        query: What was searched for.
+        results: The matches that are in the context, best first. `sources` is another name for them.
+        answer: The model's answer, or None.
+        filtered_count: How many matches are in the context.
+        reranked: Whether a reranker ordered them.
+        initial_count: How many were retrieved.
+        error: Why there is no answer, and the remedy. The sources are kept.
+        context_mode: "precise", "contextual" or "comprehensive".
+        parent_chunks: The chapters that were fetched.
+        total_context_tokens: The size of `context`.
+        hierarchy_stats: What expansion fetched, and whether a match went without.
+        context: The numbered sources as one string, as the model gets them.
+        citations: One for each of those sources, best first.
+        warnings: What was degraded, and why.
+        budget: The tokens allowed, and those spent on each share.
+        quotations: The verdict on each quotation in the answer.
+        invalid_citations: The numbers that the answer cites and no source has.
+    """
 
     query: str
-    results: list[Payload] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
     answer: str | None = None
     filtered_count: int = 0
     reranked: bool = False
     initial_count: int = 0
     error: str | None = None
     context_mode: str = "contextual"
-    parent_chunks: list[Payload] = field(default_factory=list)
+    parent_chunks: list[NodeFields] = field(default_factory=list)
     total_context_tokens: int = 0
-    hierarchy_stats: dict[str, Any] = field(default_factory=_no_expansion)
+    hierarchy_stats: HierarchyStats = field(default_factory=_no_expansion)
     context: str = field(default="", repr=False)
-    citations: list[Payload] = field(default_factory=list)
+    citations: list[Citation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     budget: dict[str, int] = field(default_factory=dict)
-    quotations: list[Payload] = field(default_factory=list)
+    quotations: list[QuotationCheck] = field(default_factory=list)
     invalid_citations: list[int] = field(default_factory=list)
 
     @property
-    def sources(self) -> list[Payload]:
+    def sources(self) -> list[Result]:
         return self.results
 
     @property
-    def incomplete_sections(self) -> list[Payload]:
+    def incomplete_sections(self) -> list[Result]:
         """The audit: matches whose section is not in the context in full."""
         return [result for result in self.results if result.get("section_complete") is False]
 
     @property
-    def cited(self) -> list[Payload]:
+    def cited(self) -> list[Citation]:
         """The sources that the answer cites."""
         numbers = read_answer(self.answer or "")[1]
         return [citation for citation in self.citations if citation["number"] in numbers]
@@ -60,3 +82,33 @@ class RAGResult:
             f"RAGResult(query={self.query!r}, answer={self.answer!r}, error={self.error!r}, "
             f"{len(self.results)} results in {len(self.citations)} sources, {self.total_context_tokens} tokens)"
         )
+
+
+def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
+    """A search's outcome in the form that the public API returns."""
+    expansion = outcome.expansion
+    results, chapters = expansion.results, list(expansion.chapters.values())
+    if not options.include_parent_text:
+        results = [result | {"parent_context": None} for result in results]
+        for chapter in chapters:
+            chapter.pop("text", None)
+            chapter.pop("full_text", None)
+    return RAGResult(
+        query=outcome.question,
+        results=results,
+        filtered_count=len(results),
+        reranked=outcome.reranked,
+        initial_count=outcome.retrieved,
+        context_mode=options.context_mode,
+        parent_chunks=chapters,
+        total_context_tokens=expansion.context.token_count,
+        hierarchy_stats={
+            "parents_fetched": len(chapters),
+            "siblings_fetched": expansion.siblings_fetched,
+            "fallback_used": expansion.fallback_used,
+        },
+        context=expansion.context.text,
+        citations=expansion.citations,
+        warnings=outcome.warnings,
+        budget={"max_tokens": options.max_context_tokens, **expansion.context.spent},
+    )

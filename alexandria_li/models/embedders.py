@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
+from llama_index.core.embeddings.loading import load_embed_model
+from pydantic import BeforeValidator, SerializeAsAny
 
 from alexandria_li.errors import ModelError
 from alexandria_li.models.hub import hub_answers
@@ -24,6 +27,16 @@ class Window:
 
     size: int
     measure: Callable[[Sequence[str]], list[int]]
+
+
+def _restored(given: object) -> object:
+    if isinstance(given, dict) and given.get("class_name") == OnnxEmbedding.class_name():
+        return OnnxEmbedding.from_dict(given)
+    return load_embed_model(given) if isinstance(given, dict) else given
+
+
+# The type of a component's `embed_model`, which survives `to_json` and `from_json`.
+EmbedModel = Annotated[SerializeAsAny[BaseEmbedding], BeforeValidator(_restored)]
 
 
 def load_embedder(name: str = DEFAULT_EMBEDDING_MODEL) -> BaseEmbedding:

@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alexandria_li.models.hub import model_file
+from alexandria_li.models.vectors import Vectors, unit
 
 logger = logging.getLogger(__name__)
 
 Pieces = Sequence[Sequence[int]]
-Vectors = NDArray[np.float32]
 # From padded piece ids and their mask to the sum of each text's piece vectors.
 Forward = Callable[[NDArray[np.int64], NDArray[np.int64]], Vectors]
 
@@ -138,4 +138,4 @@ def _encode(forward: Forward, texts: Pieces) -> Vectors:
     vectors = np.concatenate(sums)[np.argsort(order)]
     if not np.isfinite(vectors).all():
         raise ValueError("its numbers overflowed")
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
+    return unit(vectors)

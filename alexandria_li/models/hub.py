@@ -1,11 +1,11 @@
 """Model files: from a folder, from the local cache, and only then from the Hugging Face hub."""
 
-import time
+from contextlib import suppress
 from pathlib import Path
 
-from alexandria_li.errors import ModelError
+from tenacity import Retrying, stop_after_attempt, wait_fixed
 
-_PROBE_PAUSES = (0, 1)  # Seconds before each try. One dropped connection is not yet a missing network.
+from alexandria_li.errors import ModelError
 
 
 def model_file(model: str, name: str) -> Path | None:
@@ -38,14 +38,11 @@ def hub_answers(model: str, name: str = "config.json") -> bool:
     """A quick probe. Without a network, a download would retry for half a minute for each file."""
     from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_url
 
-    url = hf_hub_url(model, name)
-    for pause in _PROBE_PAUSES:
-        time.sleep(pause)
-        try:
+    def probe() -> bool:
+        with suppress(errors.HfHubHTTPError):  # A refusal is an answer, which the download knows how to take.
             get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
-        except errors.HfHubHTTPError:
-            pass  # A refusal is an answer, which the download knows how to take.
-        except Exception:  # Its class depends on which HTTP client this version of the hub's package uses.
-            continue
         return True
-    return False
+
+    url = hf_hub_url(model, name)
+    # One dropped connection is not yet a missing network.
+    return Retrying(stop=stop_after_attempt(2), wait=wait_fixed(1), retry_error_callback=lambda _: False)(probe)

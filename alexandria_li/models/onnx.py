@@ -16,8 +16,9 @@ from pydantic import Field
 from tokenizers import Tokenizer
 
 from alexandria_li.errors import ModelError
-from alexandria_li.models.gpu import GpuEncoder, Pieces, Vectors, start_gpu
+from alexandria_li.models.gpu import GpuEncoder, Pieces, start_gpu
 from alexandria_li.models.hub import model_file
+from alexandria_li.models.vectors import Vectors, mean_direction
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL, AnyCase
 
 _T = TypeVar("_T")
@@ -71,7 +72,7 @@ class OnnxEmbedding(BaseEmbedding):
             vectors = _gpu(self._repository, self.precision).encode(pieces)
             if vectors is not None:
                 return [vector.tolist() for vector in vectors]
-        means = _on_cpu(self._repository, self.precision, pieces, self.threads, _mean)
+        means = _on_cpu(self._repository, self.precision, pieces, self.threads, mean_direction)
         return [mean.tolist() for mean in means]
 
     def _pieces(self, texts: Sequence[str]) -> Pieces:
@@ -114,11 +115,6 @@ def _on_cpu(
         return list(workers.map(encode, texts))
 
 
-def _mean(piece_vectors: Vectors) -> Vectors:
-    mean = piece_vectors.mean(axis=0)
-    return np.asarray(mean / np.linalg.norm(mean))
-
-
 def _once(load: Callable[..., _T]) -> Callable[..., _T]:
     """`cache`, and a thread waits for what another is loading."""
     cached, lock = cache(load), threading.Lock()
@@ -136,7 +132,7 @@ def _gpu(repository: str, precision: str) -> GpuEncoder:
     for_torch = _DEFAULT_FOR_TORCH if repository == _DEFAULT_REPOSITORY else None
     return GpuEncoder(
         partial(start_gpu, repository, for_torch),
-        lambda texts: np.array(_on_cpu(repository, precision, texts, 1, _mean)),
+        lambda texts: np.array(_on_cpu(repository, precision, texts, 1, mean_direction)),
     )
 
 

@@ -3,16 +3,17 @@
 from collections import Counter
 from typing import Any
 
-from alexandria_li.nodes import Level, Payload
-from alexandria_li.operations.section_sizes import BIN_TOKENS, BINS, size_warning, small_sections
+from alexandria_li.nodes import Level, ManifestEntry
+from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, at_level
-from alexandria_li.stores.piped import piped_books
+from alexandria_li.stores.manifest import BIN_TOKENS, BINS
+from alexandria_li.types import HealthReport
 
 
-def check_health(store: PointStore) -> dict[str, Any]:
+def check_health(store: PointStore) -> HealthReport:
     """docs/operations.md describes each field."""
     with store.session():
         visible = manifest.visible(store)
@@ -26,11 +27,10 @@ def check_health(store: PointStore) -> dict[str, Any]:
         children, legacy = store.count(level(Level.PASSAGE)), store.count(all_of(LEGACY, visible))
         summaries = store.count(level(Level.SUMMARY))
         hidden = store.count() - store.count(visible) if visible else 0
-        entries = manifest.entries(store)
-        books = entries + piped_books(store, entries)
+        books = manifest.entries(store)
 
     linked = sum(count for parent, count in by_parent.items() if parent in parents)
-    incomplete = [book for book in books if by_book.get(book["book_id"], 0) != book["child_count"]]
+    incomplete = [book for book in books if by_book.get(book.book.id, 0) != book.passage_count]
     return {
         "total_parents": len(parents),
         "total_children": children,
@@ -39,29 +39,29 @@ def check_health(store: PointStore) -> dict[str, Any]:
         "avg_children_per_parent": round(linked / len(parents), 2) if parents else 0.0,
         "hierarchy_coverage": linked / (children + legacy) if children + legacy else 0.0,
         "total_books": len(books),
-        "total_sections": sum(book["section_count"] for book in books),
+        "total_sections": sum(book.section_count for book in books),
         "total_summaries": summaries,
         "legacy_chunks": legacy,
         "unfinished_points": hidden,
         "incomplete_books": [_brief(book) for book in incomplete],
-        "mean_passage_tokens": _mean_tokens(books, "child_count"),
-        "detection_methods": dict(Counter(book["detection_method"] for book in books).most_common()),
-        "section_sizes": _section_sizes(entries),
+        "mean_passage_tokens": _mean_tokens(books, sum(book.passage_count for book in books)),
+        "detection_methods": dict(Counter(book.detection_method for book in books).most_common()),
+        "section_sizes": _section_sizes(books),
         "warnings": [
-            *(f"{book['source']}: some of its passages are missing. Ingest it with --force." for book in incomplete),
-            *(f"{book['source']}: {warning}" for book in entries if (warning := size_warning(book))),
+            *(f"{book.source}: some of its passages are missing. Ingest it with --force." for book in incomplete),
+            *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),
         ],
     }
 
 
-def _section_sizes(books: list[Payload]) -> dict[str, Any]:
+def _section_sizes(books: list[ManifestEntry]) -> dict[str, Any]:
     def of_kind(is_runbook: bool, band: tuple[int, int]) -> dict[str, Any]:
-        chosen = [book for book in books if book["is_runbook"] == is_runbook and book["section_count"]]
-        histogram = [sum(book["section_sizes"][index] for book in chosen) for index in range(BINS)]
+        chosen = [book for book in books if book.is_runbook == is_runbook and book.section_count]
+        histogram = [sum(book.section_sizes[index] for book in chosen) for index in range(BINS)]
         return {
             "band": list(band),
             "histogram": histogram,
-            "mean_tokens": _mean_tokens(chosen, "section_count"),
+            "mean_tokens": _mean_tokens(chosen, sum(book.section_count for book in chosen)),
         }
 
     return {
@@ -69,16 +69,16 @@ def _section_sizes(books: list[Payload]) -> dict[str, Any]:
         "prose": of_kind(False, PROSE_BAND),
         "runbooks": of_kind(True, RUNBOOK_BAND),
         "needs_attention": [
-            {**_brief(book), "small_sections": small_sections(book), "section_count": book["section_count"]}
+            {**_brief(book), "small_sections": small_sections(book), "section_count": book.section_count}
             for book in books
             if size_warning(book)
         ],
     }
 
 
-def _mean_tokens(books: list[Payload], count_key: str) -> int:
-    return round(sum(book["token_count"] for book in books) / max(sum(book[count_key] for book in books), 1))
+def _mean_tokens(books: list[ManifestEntry], count: int) -> int:
+    return round(sum(book.token_count for book in books) / max(count, 1))
 
 
-def _brief(book: Payload) -> Payload:
-    return {key: book[key] for key in ("book_id", "book_title", "source")}
+def _brief(entry: ManifestEntry) -> dict[str, str]:
+    return {"book_id": entry.book.id, "book_title": entry.book.title, "source": entry.source}

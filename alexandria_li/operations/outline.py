@@ -1,37 +1,45 @@
 """A file's chapters as they are detected, with no library and no model."""
 
 import logging
-from bisect import bisect_right
 from pathlib import Path
-from typing import Any
 
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.nodes import in_force
 from alexandria_li.parsers.chapters import Chapter, detect_chapters
 from alexandria_li.readers import read_book
 from alexandria_li.settings import AlexandriaSettings
+from alexandria_li.types import Outline, OutlineChapter
 
 logger = logging.getLogger(__name__)
 
 
-def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSettings | None = None) -> dict[str, Any]:
-    """Small chapters are not yet merged, and front and back matter is listed as such."""
+def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSettings | None = None) -> Outline:
+    """A file's chapters as they are detected: small ones are not yet merged, and all matter is listed.
+
+    Args:
+        path: A file of any kind that Alexandria reads.
+        text: Whether each chapter comes with its text.
+        settings: In place of those from the environment.
+
+    Returns:
+        The book's title, author and language, the detection method, the chapters and any warnings.
+    """
     settings = settings or AlexandriaSettings()
     book = read_book(path)
     method, chapters = detect_chapters(book, settings.chapter_detection_strategy, settings.chapter_fallback_token_count)
     chapters = [chapter for chapter in chapters if book.text[chapter.start : chapter.end].strip()]
     logger.info("Chapter detection: %s, found %d chapters", method, sum(each.matter == "body" for each in chapters))
 
-    def describe(chapter: Chapter) -> dict[str, Any]:
-        content, pages = book.text[chapter.start : chapter.end], book.layout.pages
-        page = bisect_right(pages, chapter.start, key=lambda each: each.offset)
-        return {
+    def describe(chapter: Chapter) -> OutlineChapter:
+        content = book.text[chapter.start : chapter.end]
+        described: OutlineChapter = {
             "title": chapter.title,
             "breadcrumbs": list(chapter.breadcrumbs),
             "matter": chapter.matter,
-            "page": pages[page - 1].label if page else None,
+            "page": in_force(book.layout.pages, chapter.start),
             "token_count": count_tokens(content),
-            **({"text": content.strip("\n")} if text else {}),
         }
+        return described | {"text": content.strip("\n")} if text else described
 
     return {
         "title": book.title,

@@ -7,19 +7,21 @@ bounded by the largest book, and an import can commit each one as an ingest does
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
 
+from alexandria_li.codec import decode_entry, encode_entry, entry_id
 from alexandria_li.errors import StoreError, UsageError
-from alexandria_li.nodes import Level, Payload
-from alexandria_li.operations.archive import read_archive, read_archive_header, write_archive
+from alexandria_li.nodes import Chunk, Level, ManifestEntry, Node, Passage, Section
+from alexandria_li.operations.export_file import read_archive, read_archive_header, write_archive
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import all_of, any_of, at_level, equals, is_empty, none_of
-from alexandria_li.stores.header import HEADER_ID, check_model, prepare, read_header
-from alexandria_li.stores.keywords import KEYWORD_FIELDS
+from alexandria_li.stores.header import check_model, prepare, read_header
 from alexandria_li.stores.points import Point, keyword_vectors
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name
+from alexandria_li.types import TransferReport
 
 OnPoints = Callable[[int], None]  # Is told how many more points are done.
 
@@ -31,7 +33,7 @@ _BOOKKEEPING = any_of(at_level(Level.LIBRARY), all_of(at_level(Level.BOOK), none
 
 def export_library(
     store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
-) -> dict[str, Any]:
+) -> TransferReport:
     """Others may write meanwhile. Each book is exported as it was at one moment."""
     if os.path.lexists(file) and not (overwrite and file.is_file()):
         remedy = "Name another, or use --overwrite" if file.is_file() else "Name a file"
@@ -41,8 +43,8 @@ def export_library(
     header = read_header(store)
     described = {
         "dimension": store.dimension,
-        "embedding_model": header.get("embedding_model"),
-        "analysers": header.get("analysers", []),
+        "embedding_model": header.embedding_model,
+        "analysers": header.analysers,
     }
     tally: Counter[str] = Counter(books=0)
 
@@ -54,28 +56,25 @@ def export_library(
                 on_progress(len(group))
 
     count = write_archive(file, described, points())
-    return {"file": str(file), **tally, "points": count, "bytes": file.stat().st_size}
+    return {"file": str(file), "books": tally["books"], "points": count, "bytes": file.stat().st_size}
 
 
 def import_library(
     store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
-) -> dict[str, Any]:
+) -> TransferReport:
     """Add the file's points. All of it is checked first, and after a kill the same call resumes."""
     described = read_archive_header(file)
     model, dimension = described.get("embedding_model"), described["dimension"]
-    check_model(store, read_header(store), model, dimension)
-    languages = set()
+    check_model(store, model, dimension)
+    analysers = set(described.get("analysers", ()))
     for group in _filed_groups(file):
-        languages |= {_language(point.payload) for point in group if point.payload.get("chunk_level")}
+        analysers |= {analyser_name(point.node().book.language) for point in group if point.payload.get("chunk_level")}
         if not overwrite:
             _check_replaces_nothing(store, group, file)
 
     with store.writing():
-        prepare(store, dimension, model, languages)
-        header = read_header(store)
-        analysers = sorted({*header["analysers"], *described.get("analysers", ())})
-        store.upsert([Point(HEADER_ID, {**header, "analysers": analysers})])
-        manifest.settle(store)
+        prepare(store, dimension, model, analysers)
+        manifest.recover(store)
     tally: Counter[str] = Counter(books=0, points=0)
     for group in _filed_groups(file):
         _store_group(store, group, overwrite)
@@ -84,7 +83,7 @@ def import_library(
             on_progress(len(group))
     store.optimize()
     store.flush()
-    return {"file": str(file), **tally}
+    return {"file": str(file), "books": tally["books"], "points": tally["points"]}
 
 
 def _stored_groups(store: PointStore) -> Iterator[list[Point]]:
@@ -102,7 +101,7 @@ def _stored_book(store: PointStore, book_id: str) -> list[Point]:
             nodes = all_of(equals("book_id", book_id), none_of(_OUTSIDE_TREES, at_level(Level.BOOK)), visible)
             points = list(store.scroll(nodes, vectors=True, page_size=_BATCH))
             if state == (manifest.entry_of(store, book_id), manifest.visible(store)):
-                return [Point(entry["id"], entry), *points] if entry else points
+                return [Point(entry_id(book_id), encode_entry(entry)), *points] if entry else points
 
 
 def _filed_groups(file: Path) -> Iterator[list[Point]]:
@@ -121,19 +120,24 @@ def _batches(points: Iterable[Point], size: int | None = _BATCH) -> Iterator[lis
         yield batch
 
 
-def _entry_in(group: list[Point]) -> Payload | None:
-    first = group[0].payload if group else {}
-    return first if first.get("chunk_level") == Level.BOOK and first.get("revision") else None
+def _entry_in(group: list[Point]) -> ManifestEntry | None:
+    """The entry of the book that the points make up. An older export has none for a pipeline's book."""
+    if not _book_of(group[0]):
+        return None
+    if group[0].payload["chunk_level"] == Level.BOOK:
+        return decode_entry(group[0].payload)
+    nodes = [node for point in group if not isinstance(node := point.node(), Chunk)]
+    return manifest.describe_pipeline_book(nodes) if nodes else None
 
 
-def _stored_entry(store: PointStore, group: list[Point]) -> Payload | None:
+def _stored_entry(store: PointStore, group: list[Point]) -> ManifestEntry | None:
     return manifest.entry_of(store, book_id) if (book_id := _book_of(group[0])) else None
 
 
 def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -> None:
     clash, entry = None, _entry_in(group)
     if (stored := _stored_entry(store, group)) and stored != entry:
-        clash = f"another version of {stored['book_title']!r}"
+        clash = f"another version of {stored.book.title!r}"
     elif entry is None:
         filed = {point.id: point.payload for point in group}
         others = (point.id for point in store.retrieve(list(filed)) if point.payload != filed[point.id])
@@ -146,38 +150,30 @@ def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -
 
 
 def _store_group(store: PointStore, group: list[Point], overwrite: bool) -> None:
-    entry = _entry_in(group)
-    if entry is None:
-        with store.writing():
-            if stored := _stored_entry(store, group):  # The file has this book as a pipeline stored it.
-                manifest.remove_book(store, stored["book_id"])
-            store.upsert(_with_keywords(group))
+    if (entry := _entry_in(group)) is None:
+        store.upsert(_with_keywords(group))
     elif overwrite or _stored_entry(store, group) != entry:
-        manifest.commit_book(store, entry, _with_keywords(group[1:]))
+        nodes = [point for point in group if point.id != entry_id(entry.book.id)]
+        manifest.commit(store, entry, _with_keywords(nodes), None)
 
 
 def _with_keywords(points: list[Point]) -> list[Point]:
-    """Legacy chunks get none: they are searched by meaning, and would only skew the word statistics."""
-    chapters = _chapter_texts([point.payload for point in points])
-    for point in points:
-        payload, level = point.payload, point.payload.get("chunk_level")
+    """The points, each with its keyword vector. Legacy chunks get none: they would skew the word statistics."""
+    nodes = [point.node() for point in points]
+    chapters = _chapter_texts(nodes)
+    for point, node in zip(points, nodes, strict=True):
         point.sparse = {name: each for name, each in point.sparse.items() if name in KEYWORD_FIELDS.values()}
-        if level and point.dense is not None and not point.sparse:
-            text = chapters.get(point.id) or payload.get("full_text") or payload.get("text") or ""
-            if level == Level.SECTION and "start" in payload and payload.get("parent_id") in chapters:
-                text = chapters[payload["parent_id"]][payload["start"] : payload["end"]]
-            point.sparse = keyword_vectors({**payload, "text": text, "language": _language(payload)})
+        if point.payload.get("chunk_level") and point.dense is not None and not point.sparse:
+            text = chapters.get(node.id, node.text)
+            if isinstance(node, Section) and node.chapter_id in chapters:
+                text = chapters[node.chapter_id][node.start : node.end]
+            point.sparse = keyword_vectors(replace(node, text=text))
     return points
 
 
-def _chapter_texts(payloads: list[Payload]) -> dict[str, str]:
-    """A tree's passages tile their chapter, whose own `text` may be cut short."""
-    passages = [each for each in payloads if each.get("chunk_level") == Level.PASSAGE and "revision" in each]
+def _chapter_texts(nodes: list[Node]) -> dict[str | None, str]:
+    """Each chapter's text from the passages that tile it, since its own may be cut short."""
     parts = defaultdict(list)
-    for passage in sorted(passages, key=lambda each: each["sequence_index"]):
-        parts[passage.get("parent_id", "")].append(passage["text"])
+    for passage in sorted((each for each in nodes if isinstance(each, Passage)), key=lambda each: each.index):
+        parts[passage.chapter_id].append(passage.text)
     return {chapter: "".join(texts) for chapter, texts in parts.items()}
-
-
-def _language(payload: Payload) -> str | None:
-    return language if isinstance(language := payload.get("language"), str) else None

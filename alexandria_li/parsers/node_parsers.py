@@ -2,46 +2,54 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.node_parser import NodeParser
 from llama_index.core.schema import BaseNode, Document
 from llama_index.core.utils import get_tqdm_iterable
-from pydantic import Field, SerializeAsAny
+from pydantic import Field
 
 from alexandria_li.book import Book
-from alexandria_li.models.embedders import window_of
+from alexandria_li.codec import encode, encode_book, own_metadata, to_llama
+from alexandria_li.models.embedders import EmbedModel, window_of
 from alexandria_li.models.onnx import OnnxEmbedding
-from alexandria_li.nodes import DEFAULT_DOMAIN, Level, Payload, stable_id, to_node
+from alexandria_li.models.vectors import unit
+from alexandria_li.nodes import DEFAULT_DOMAIN, Abstract, BookInfo, Node, Payload, stable_id
 from alexandria_li.parsers.chapters import Chapter, detect_chapters
 from alexandria_li.parsers.merging import merge_small_chapters
-from alexandria_li.parsers.payloads import TREE_FIELDS, chapter_payload, tree_payloads
 from alexandria_li.parsers.spans import keep_blocks_whole
 from alexandria_li.parsers.tree import cut_chapter
+from alexandria_li.parsers.tree_nodes import tree_nodes, uncut_chapters
 from alexandria_li.parsers.word_sizes import with_word_memory
 from alexandria_li.readers.documents import LAYOUT_KEY, text_digest, to_book
 from alexandria_li.settings import ChapterStrategy, PassageSplitter
 
 logger = logging.getLogger(__name__)
 
-_NOT_INHERITED = TREE_FIELDS | {LAYOUT_KEY}
-
 
 @dataclass(frozen=True)
 class ParsedBook:
-    """A book's nodes as payloads, and how they came about."""
+    """A book's nodes, and how they came about."""
 
-    common: Payload  # The fields that all of them share.
-    payloads: list[Payload]
+    book: BookInfo
+    nodes: list[Node]
     method: str
     merges: int  # Chapters, and a runbook's headings, that were joined to a neighbour.
     splits: int  # Sections that start at no heading.
     is_runbook: bool
+
+    @property
+    def common(self) -> Payload:
+        """The stored fields that all of the nodes share."""
+        return encode_book(self.book)
+
+    @property
+    def payloads(self) -> list[Payload]:
+        return [encode(node) for node in self.nodes]
 
 
 class ChapterNodeParser(NodeParser):
@@ -51,6 +59,8 @@ class ChapterNodeParser(NodeParser):
     fallback_tokens: int = Field(default=5000, gt=0)
     min_chapter_tokens: int = Field(default=500, ge=0)
     all_matter: bool = Field(default=False, description="Keep title pages, licences, indexes and the like.")
+    # Ids follow from a node's place in its tree, so there is no function to use or to save.
+    id_func: Any = Field(default=None, exclude=True)
 
     @classmethod
     def class_name(cls) -> str:
@@ -68,15 +78,15 @@ class ChapterNodeParser(NodeParser):
         chapters = merge_small_chapters(book.text, wanted, self.min_chapter_tokens)
         return method, chapters, len(wanted) - len(chapters)
 
-    def _payloads(self, document: BaseNode) -> list[Payload]:
+    def _nodes(self, document: BaseNode) -> list[Node]:
         book = to_book(document)
         _, chapters, _ = self._chapters(book)
-        common = _common_fields(document, book, _revision(document.node_id, book.text, chapters))
-        return [chapter_payload(book, chapters, index, common) for index in range(len(chapters))]
+        revision = _revision(document.node_id, book.text, chapters)
+        return uncut_chapters(book, chapters, _book_info(book, document.node_id, revision, document.metadata))
 
     def _parse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> list[BaseNode]:
         documents = get_tqdm_iterable(nodes, show_progress, "Parsing books")
-        return [to_node(payload) for document in documents for payload in self._payloads(document)]
+        return [to_llama(node) for document in documents for node in self._nodes(document)]
 
     async def _aparse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> list[BaseNode]:
         return await asyncio.to_thread(self._parse_nodes, nodes, show_progress)
@@ -92,7 +102,7 @@ class HierarchyNodeParser(ChapterNodeParser):
     Passages are sized for `embed_model`. Only the semantic splitter runs it here.
     """
 
-    embed_model: SerializeAsAny[BaseEmbedding] = Field(default_factory=OnnxEmbedding)
+    embed_model: EmbedModel = Field(default_factory=OnnxEmbedding)
     splitter: PassageSplitter = "paragraph"
     flat: bool = Field(default=False, description="Make passages only.")
 
@@ -101,54 +111,74 @@ class HierarchyNodeParser(ChapterNodeParser):
         return "HierarchyNodeParser"
 
     def parse_book(self, document: BaseNode) -> ParsedBook:
-        book = to_book(document)
+        """A Document's tree, with how its chapters were found."""
+        return self.parse(to_book(document), document.node_id, document.metadata)
+
+    def parse(self, book: Book, book_id: str, metadata: Mapping[str, Any]) -> ParsedBook:
+        """The same for a `Book`. Every node gets the `metadata`."""
         method, chapters, merged_chapters = self._chapters(book)
         window = with_word_memory(window_of(self.embed_model))
         cohesion = self._cohesion if self.splitter == "semantic" else None
         trees = [cut_chapter(book, chapter, window, cohesion) for chapter in chapters]
         cuts = [([passage.end for passage in tree.passages], tree.sections) for tree in trees]
-        common = _common_fields(document, book, _revision(document.node_id, book.text, chapters, cuts, self.flat))
+        info = _book_info(book, book_id, _revision(book_id, book.text, chapters, cuts, self.flat), metadata)
 
         section_starts = {
             tree.chapter.start + tree.passages[section[0]].start for tree in trees for section in tree.sections
         }
         heading_starts = {tree.chapter.start + place.offset for tree in trees for place in tree.places}
         return ParsedBook(
-            common=common,
-            payloads=list(tree_payloads(book, trees, common, flat=self.flat)),
+            book=info,
+            nodes=list(tree_nodes(book, trees, info, flat=self.flat)),
             method=method,
             merges=len(heading_starts - section_starts) if book.layout.markdown else merged_chapters,
             splits=len(section_starts - heading_starts),
             is_runbook=book.layout.markdown,
         )
 
-    def _payloads(self, document: BaseNode) -> list[Payload]:
+    def _nodes(self, document: BaseNode) -> list[Node]:
         # An abstract is a second key to its section and no part of the text, so it is no node.
-        return [each for each in self.parse_book(document).payloads if each["chunk_level"] != Level.ABSTRACT]
+        return [each for each in self.parse_book(document).nodes if not isinstance(each, Abstract)]
 
     def _cohesion(self, sentences: Sequence[str]) -> list[float]:
-        vectors = np.array(self.embed_model.get_text_embedding_batch(list(sentences)), np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+        vectors = unit(self.embed_model.get_text_embedding_batch(list(sentences)))
         return [0.0, *np.clip((vectors[:-1] * vectors[1:]).sum(axis=1), 0, 1).tolist()]
 
 
-def _revision(book_id: str, text: str, *cuts: object) -> str:
-    """Names this text with these cuts. Equal revisions have equal nodes under equal ids."""
-    return stable_id(book_id, text_digest(text), text_digest(repr(cuts)))
+def _revision(book_id: str, text: str, chapters: Sequence[Chapter], *cuts: object) -> str:
+    """The name of this text with these cuts. Equal revisions have equal nodes under equal ids.
+
+    Stored ids and summaries depend on the exact string that is hashed, so it is spelled out here and
+    does not follow the classes' own names.
+    """
+
+    def spelled(chapter: Chapter) -> str:
+        places = [f"Place(offset={offset}, breadcrumbs={trail!r})" for offset, trail in chapter.places]
+        return (
+            f"Chapter(title={chapter.title!r}, start={chapter.start}, end={chapter.end}, places={_tuple(places)}, "
+            f"matter={chapter.matter!r}, own_place={chapter.own_place})"
+        )
+
+    described = _tuple([f"[{', '.join(map(spelled, chapters))}]", *map(repr, cuts)])
+    return stable_id(book_id, text_digest(text), text_digest(described))
 
 
-def _common_fields(document: BaseNode, book: Book, revision: str) -> Payload:
-    given = {key: value for key, value in document.metadata.items() if key not in _NOT_INHERITED}
-    domain = given.get("domain") or DEFAULT_DOMAIN
-    source, calibre_id = given.pop("source", None) or given.get("file_path"), given.pop("calibre_id", None)
-    return {
-        **given,
-        "book_id": document.node_id,
-        "revision": revision,
-        "book_title": book.title,
-        "author": book.author,
-        "domain": domain,
-        "language": book.language,
-        "ingested_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "metadata": {"source": source, "domain": domain, "calibre_id": calibre_id},
-    }
+def _tuple(items: Sequence[str]) -> str:
+    return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
+
+
+def _book_info(book: Book, book_id: str, revision: str, metadata: Mapping[str, Any]) -> BookInfo:
+    own = own_metadata(metadata)
+    own.pop(LAYOUT_KEY, None)
+    return BookInfo(
+        id=book_id,
+        revision=revision,
+        title=book.title,
+        author=book.author,
+        domain=metadata.get("domain") or DEFAULT_DOMAIN,
+        language=book.language,
+        ingested_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        source=own.pop("source", None) or own.get("file_path"),
+        calibre_id=own.pop("calibre_id", None),
+        metadata=own,
+    )

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from alexandria_li.book import Span
 from alexandria_li.models.embedders import Window
 from alexandria_li.parsers.partition import MUST_CUT, partition
-from alexandria_li.parsers.sentences import LIST_MARKER, skip_space, split_sentences, starts_paragraph
 from alexandria_li.parsers.spans import breakage
+from alexandria_li.text.sentences import LIST_MARKER, skip_space, split_sentences, starts_paragraph
 
 TARGET_SIZE = 180  # Word pieces. Passages of half this size cost 3 to 4 points of evidence recall.
 _MAX_SIZE = 320  # For embedders whose window is larger than a useful passage.

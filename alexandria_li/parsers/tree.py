@@ -12,7 +12,7 @@ from alexandria_li.models.tokens import count_tokens
 from alexandria_li.parsers.chapters import Chapter, Place
 from alexandria_li.parsers.passages import Cohesion, Passage, cut_passages
 from alexandria_li.parsers.sections import cut_sections
-from alexandria_li.parsers.sentences import skip_space
+from alexandria_li.text.sentences import skip_space
 
 _WORD = re.compile(r"\w+")
 _LONGEST_TITLE = 300  # Characters.

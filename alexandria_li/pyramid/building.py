@@ -1,6 +1,5 @@
 """Building a book's pyramid."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import count
@@ -10,18 +9,17 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
 
 from alexandria_li.errors import UsageError
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import EXTRACTIVE, ManifestEntry
+from alexandria_li.parsers.editorial import editorial_parts
 from alexandria_li.pyramid import storing
-from alexandria_li.pyramid.browsing import summaries_of
-from alexandria_li.pyramid.extraction import EXTRACTIVE, Extractor
-from alexandria_li.pyramid.framing import framing
-from alexandria_li.pyramid.payloads import summary_payloads, summary_vectors
-from alexandria_li.pyramid.replies import KeyValueReplies, StoredReplies
+from alexandria_li.pyramid.extraction import Extractor
+from alexandria_li.pyramid.reply_cache import KeyValueReplies, StoredReplies
 from alexandria_li.pyramid.shape import Block, grow, level_sizes
 from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, Usage
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.header import check_model, read_header
-from alexandria_li.stores.points import DenseVector, to_point
+from alexandria_li.stores.header import check_embedder
+from alexandria_li.stores.manifest import pyramid_levels
+from alexandria_li.stores.texts import fetch_summaries
 
 OnProgress = Callable[[int, int], None]  # Steps done, and steps in all.
 Status = Literal["built", "estimated", "unchanged", "kept"]
@@ -50,7 +48,7 @@ class SummaryReport:
 
 def summarize(
     store: PointStore,
-    entry: Payload,
+    entry: ManifestEntry,
     embed_model: BaseEmbedding,
     llm: LLM | None,
     *,
@@ -63,22 +61,22 @@ def summarize(
     """With no `llm` the pyramid is extractive. `force` rebuilds it from nothing, whatever is there."""
     if abstracts and llm is None:
         raise UsageError("Written abstracts need a language model. Set one up, or leave that option out.")
-    check_model(store, read_header(store), embed_model.model_name)
+    check_embedder(store, embed_model)
     model = llm.metadata.model_name if llm else EXTRACTIVE
-    if not (force or abstracts) and (standing := _standing(store, entry, model)):
-        return standing
+    if not (force or abstracts) and (kept := _report_if_kept(store, entry, model)):
+        return kept
 
     sections, vectors = storing.read_sections(store, entry)
-    texts = [section["full_text"] for section in sections]
+    texts = [section.text for section in sections]
     progress = on_progress or (lambda done, total: None)
     written_abstracts: list[str] = []
     if llm is None:
         if dry_run:
             return _report(entry, model, level_sizes(len(texts)), None, Usage())
         progress(0, 1)
-        levels, usage = grow(texts, Extractor(texts, entry["language"], framing(sections))), Usage()
+        levels, usage = grow(texts, Extractor(texts, entry.book.language, editorial_parts(sections))), Usage()
     else:
-        replies, book = StoredReplies(store, entry["book_id"]), (entry["book_title"], entry["language"])
+        replies, book = StoredReplies(store, entry.book.id), (entry.book.title, entry.book.language)
         estimator = Estimator(llm, KeyValueReplies() if force else replies, *book, concurrency)
         levels, _ = _write(estimator, texts, abstracts)
         if dry_run:
@@ -90,30 +88,28 @@ def summarize(
         writer = LLMWriter(llm, replies, *book, concurrency, lambda: progress(min(next(done), total), total))
         (levels, written_abstracts), usage = _write(writer, texts, abstracts), writer.usage
 
-    _commit(store, entry, sections, vectors, levels, written_abstracts, model, embed_model)
+    storing.store_pyramid(store, entry, sections, vectors, levels, written_abstracts, model, embed_model)
     if llm is None:
         progress(1, 1)
     return _report(entry, model, list(map(len, levels)), levels[-1][0].text, usage)
 
 
-def _standing(store: PointStore, entry: Payload, model: str) -> SummaryReport | None:
+def _report_if_kept(store: PointStore, entry: ManifestEntry, model: str) -> SummaryReport | None:
     """The report on a pyramid that is to stay: this model's own, or a written one that an extract would undo."""
-    summaries = summaries_of(store, entry["book_id"])
+    summaries = fetch_summaries(store, entry.book.id)
     if not summaries:
         return None
     apex = summaries[0]
     # Without its record, a run was cut short at its last step, or the book was ingested again.
-    is_same = apex["model"] == model == entry.get("summary_model")
-    if not is_same and (model != EXTRACTIVE or apex["model"] == EXTRACTIVE):
+    is_same = apex.model == model == entry.summary_model
+    if not is_same and (model != EXTRACTIVE or apex.model == EXTRACTIVE):
         return None
-    sizes = Counter(summary["level"] for summary in reversed(summaries))
-    levels = [sum(len(each["covers"]) for each in summaries if each["level"] == 1), *sizes.values()]
-    report = _report(entry, apex["model"], levels, apex["text"], Usage())
+    report = _report(entry, apex.model, pyramid_levels(summaries), apex.text, Usage())
     report.status = "unchanged" if is_same else "kept"
     if not is_same:
         report.warnings.append(
-            f"{entry['book_title']} keeps its summaries by {apex['model']}. "
-            "Add --force to replace them with extractive ones."
+            f"{entry.book.title} keeps its summaries by {apex.model}. "
+            "Use the force option to replace them with extractive ones."
         )
     return report
 
@@ -122,35 +118,14 @@ def _write(writer: LLMWriter, texts: Sequence[str], abstracts: bool) -> tuple[li
     return grow(texts, writer), writer.write_abstracts(texts) if abstracts else []
 
 
-def _commit(
-    store: PointStore,
-    entry: Payload,
-    sections: Sequence[Payload],
-    section_vectors: dict[str, DenseVector],
-    levels: list[list[Block]],
-    abstracts: Sequence[str],
-    model: str,
-    embed_model: BaseEmbedding,
-) -> None:
-    vectors = summary_vectors(summary_payloads(sections, levels, model), section_vectors, embed_model)
-    with store.writing():
-        storing.check_current(store, entry)
-        # The book's title or tags may have been edited while the model wrote.
-        current = list(store.payloads([section["id"] for section in sections]).values())
-        for section, abstract in zip(current, abstracts, strict=False):
-            storing.replace_abstract(store, section, abstract, model, embed_model)
-        points = [to_point(each, vectors[each["id"]]) for each in summary_payloads(current, levels, model)]
-        storing.replace_pyramid(store, entry, points, list(map(len, levels)))
-
-
-def _report(entry: Payload, model: str, levels: list[int], apex: str | None, usage: Usage) -> SummaryReport:
+def _report(entry: ManifestEntry, model: str, levels: list[int], apex: str | None, usage: Usage) -> SummaryReport:
     too_long = (
         f"The text of {usage.condensed} of the calls is too long for the context window of {model}, which "
         "reads its central sentences only. A window of 8,192 tokens is enough for all of it."
     )
     return SummaryReport(
-        book_id=entry["book_id"],
-        book_title=entry["book_title"],
+        book_id=entry.book.id,
+        book_title=entry.book.title,
         model=model,
         status="estimated" if apex is None else "built",
         levels=levels,

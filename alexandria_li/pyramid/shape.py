@@ -1,21 +1,18 @@
 """A pyramid's shape: which nodes go together, and how long their summary is. Pure functions."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from math import ceil
 from typing import Protocol
 
-from alexandria_li.stores.keywords import UNSPACED
+from alexandria_li.ranges import split_evenly
+from alexandria_li.text.words import count_words
 
 FAN_OUT = 4
 WORDS, WORDS_UNDER_APEX, APEX_WORDS = 250, 350, 500
 
 _FEWEST_WORDS = 50
 _LEAST_COMPRESSION = 3  # So that a two-page runbook gets no apex as long as itself.
-_UNSPACED = re.compile(rf"(?![\uac00-\ud7af])[{UNSPACED}]")  # Korean has spaces, and is counted by them.
-_CHARACTERS_PER_WORD = 1.6
 
 
 @dataclass(frozen=True)
@@ -92,26 +89,3 @@ def grouped(count: int, written: Collection[range] = ()) -> list[range]:
 
 def _in_fours(whole: range) -> list[range]:
     return split_evenly(whole, ceil(len(whole) / FAN_OUT)) if whole else []
-
-
-def split_evenly(whole: range, parts: int) -> list[range]:
-    """The longer parts come first, and none is empty."""
-    size, longer = divmod(len(whole), parts)
-    edges = accumulate((size + (index < longer) for index in range(parts)), initial=whole.start)
-    return [range(start, stop) for start, stop in pairwise(edges) if stop > start]
-
-
-def far_apart(count: int) -> Iterator[int]:
-    """Every index once: the first, the last, the middle, and so on, so that any prefix spans them all."""
-    yield from dict.fromkeys((0, count - 1) if count else ())
-    gaps = [(0, count - 1)]
-    for low, high in gaps:
-        if high - low > 1:
-            yield (middle := (low + high) // 2)
-            gaps += [(low, middle), (middle, high)]
-
-
-def count_words(text: str) -> int:
-    """Scripts without spaces are counted by their characters."""
-    spaced, unspaced = (text, 0) if text.isascii() else _UNSPACED.subn("", text)
-    return len(spaced.split()) + round(unspaced / _CHARACTERS_PER_WORD)

@@ -2,24 +2,26 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
 from llama_index.core.schema import BaseNode, TransformComponent
 from llama_index.core.storage.kvstore import SimpleKVStore
 from llama_index.core.storage.kvstore.types import BaseKVStore
 from pydantic import Field, SerializeAsAny
 
+from alexandria_li.codec import from_llama, to_llama
 from alexandria_li.errors import UsageError
+from alexandria_li.models.embedders import EmbedModel
 from alexandria_li.models.onnx import OnnxEmbedding
-from alexandria_li.nodes import Level, to_node, to_payload
+from alexandria_li.models.vectors import DenseVector
+from alexandria_li.nodes import Section, Summary
+from alexandria_li.parsers.editorial import editorial_parts
 from alexandria_li.pyramid.extraction import Extractor
-from alexandria_li.pyramid.framing import framing
-from alexandria_li.pyramid.payloads import body_in_order, summary_payloads, summary_vectors
-from alexandria_li.pyramid.replies import KeyValueReplies
+from alexandria_li.pyramid.reply_cache import KeyValueReplies
 from alexandria_li.pyramid.shape import Writer, grow
+from alexandria_li.pyramid.summaries import body_in_order, summary_nodes, summary_vectors
 from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, LLMWriter
 
 
@@ -30,7 +32,7 @@ class SummaryPyramid(TransformComponent):
     """
 
     llm: SerializeAsAny[LLM] | None = None
-    embed_model: SerializeAsAny[BaseEmbedding] = Field(default_factory=OnnxEmbedding)
+    embed_model: EmbedModel = Field(default_factory=OnnxEmbedding)
     concurrency: int = Field(default=DEFAULT_CONCURRENCY, ge=1)
     cache: BaseKVStore = Field(default_factory=SimpleKVStore, exclude=True, description="Replies by content.")
 
@@ -39,31 +41,32 @@ class SummaryPyramid(TransformComponent):
         return "SummaryPyramid"
 
     def __call__(self, nodes: Sequence[BaseNode], **_: Any) -> Sequence[BaseNode]:
+        typed = [from_llama(node) for node in nodes]
         books = defaultdict(list)
-        for node in nodes:
-            if node.metadata.get("chunk_level") == Level.SECTION:
-                books[node.metadata["revision"]].append(node)
+        for node in typed:
+            if isinstance(node, Section):
+                books[node.book.revision].append(node)
         if nodes and not books:
             raise UsageError("These nodes include no sections. Put HierarchyNodeParser before SummaryPyramid.")
-        others = [node for node in nodes if node.metadata.get("chunk_level") != Level.SUMMARY]
-        return others + [summary for sections in books.values() for summary in self._summaries(sections)]
+        vectors = {node.node_id: node.embedding for node in nodes if node.embedding}
+        others = [node for node, kind in zip(nodes, typed, strict=True) if not isinstance(kind, Summary)]
+        return others + [each for sections in books.values() for each in self._summaries(sections, vectors)]
 
     async def acall(self, nodes: Sequence[BaseNode], **_: Any) -> Sequence[BaseNode]:
         return await asyncio.to_thread(self, nodes)
 
-    def _summaries(self, nodes: Sequence[BaseNode]) -> list[BaseNode]:
-        sections = body_in_order(map(to_payload, nodes))
-        texts, book = [section["text"] for section in sections], sections[0]
+    def _summaries(self, sections: Sequence[Section], vectors: Mapping[str, DenseVector]) -> Sequence[BaseNode]:
+        sections = body_in_order(sections)
+        texts, book = [section.text for section in sections], sections[0].book
         writer: Writer = (
-            LLMWriter(self.llm, KeyValueReplies(self.cache), book["book_title"], book["language"], self.concurrency)
+            LLMWriter(self.llm, KeyValueReplies(self.cache), book.title, book.language, self.concurrency)
             if self.llm
-            else Extractor(texts, book["language"], framing(sections))
+            else Extractor(texts, book.language, editorial_parts(sections))
         )
-        payloads = summary_payloads(sections, grow(texts, writer), writer.model)
-        summaries: list[BaseNode] = [to_node(payload) for payload in payloads]
-        embedded = {node.node_id: node.embedding for node in nodes if node.embedding}
-        if len(embedded) == len(nodes):
-            vectors = summary_vectors(payloads, embedded, self.embed_model)
-            for summary in summaries:
-                summary.embedding = vectors[summary.node_id].tolist()
-        return summaries
+        summaries = summary_nodes(sections, grow(texts, writer), writer.model)
+        nodes = [to_llama(summary) for summary in summaries]
+        if all(section.id in vectors for section in sections):
+            own_vectors = summary_vectors(summaries, vectors, self.embed_model)
+            for node in nodes:
+                node.embedding = own_vectors[node.node_id].tolist()
+        return nodes

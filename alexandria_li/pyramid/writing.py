@@ -10,18 +10,18 @@ from llama_index.core.llms import LLM
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models.completion import MAX_ATTEMPTS, complete
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.pyramid.extraction import condense
-from alexandria_li.pyramid.prompts import Request, Task
-from alexandria_li.pyramid.replies import Replies
+from alexandria_li.pyramid.reply_cache import Replies
+from alexandria_li.pyramid.requests import Request, Task
 from alexandria_li.pyramid.shape import (
     Block,
     block_over,
-    count_words,
     grouped,
     is_under_apex,
     possible_groups,
     target_words,
 )
+from alexandria_li.text.extracts import condense
+from alexandria_li.text.words import count_words
 
 DEFAULT_CONCURRENCY = 4
 

@@ -40,13 +40,12 @@ class BookReader(BaseReader):
 
 def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
     """`metadata` adds to, and overrides, what the book says of itself."""
-    optional = {"tags": book.tags, "severity": book.severity, "service_owner": book.service_owner}
     metadata = {
         "book_title": book.title,
         "author": book.author,
         "language": book.language,
         "domain": DEFAULT_DOMAIN,
-        **{key: value for key, value in optional.items() if value},
+        **stated_metadata(book),
         **metadata,
         LAYOUT_KEY: _stored_layouts.dump_json((text_digest(book.text), book.layout)).decode(),
     }
@@ -59,10 +58,16 @@ def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
     )
 
 
+def stated_metadata(book: Book) -> dict[str, Any]:
+    """What a file says of itself beyond its title, author and language."""
+    optional = {"tags": book.tags, "severity": book.severity, "service_owner": book.service_owner}
+    return {key: value for key, value in optional.items() if value}
+
+
 def to_book(document: BaseNode) -> Book:
     """The book in a Document, ours or any other reader's. Offsets in it are offsets in the Document."""
     metadata = document.metadata
-    text = _LONE_SURROGATE.sub("\ufffd", document.get_content())  # No tokenizer or store accepts one.
+    text = without_surrogates(document.get_content())
     file = PurePath(str(metadata.get("file_name") or metadata.get("file_path") or "Untitled"))
     layout = _stored_layout(document) or _guess_layout(text, file.suffix.lower())
     language = str(metadata.get("language") or "") or None
@@ -73,6 +78,11 @@ def to_book(document: BaseNode) -> Book:
         language=language if language and LAYOUT_KEY in metadata else guess_language(text, language),
         layout=layout,
     )
+
+
+def without_surrogates(text: str) -> str:
+    """No tokenizer or store accepts a lone one."""
+    return _LONE_SURROGATE.sub("\ufffd", text)
 
 
 def text_digest(text: str) -> str:

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book
-from alexandria_li.readers.encoding import read_bytes
 from alexandria_li.readers.gutenberg import gutenberg_fields
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.markup.assembly import assemble
 from alexandria_li.readers.markup.parsing import Element, parse_html, text_of
 from alexandria_li.readers.markup.rendering import Renderer
+from alexandria_li.text.decoding import read_bytes
 
 
 def read(path: Path) -> Book:

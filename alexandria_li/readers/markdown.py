@@ -8,11 +8,11 @@ from markdown_it.token import Token
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, Span
 from alexandria_li.errors import ReadError
-from alexandria_li.readers.encoding import decode, read_bytes
 from alexandria_li.readers.front_matter import parse_front_matter
 from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.markdown_syntax import parse_blocks, plain_text
+from alexandria_li.text.decoding import read_text
 
 _BLOCKS = frozenset({"fence", "code_block", "table_open", "ordered_list_open", "verbatim"})
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -24,7 +24,7 @@ _BROKEN_HEADER = "Its front matter is not valid YAML or TOML, so it was kept as 
 
 
 def read(path: Path) -> Book:
-    source = decode(read_bytes(path), path)
+    source = read_text(path)
     header = parse_front_matter(source)
     text = source if header.is_broken else source[header.end :].lstrip("\n")
     if header.end and not text.strip():

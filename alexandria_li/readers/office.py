@@ -14,12 +14,12 @@ from lxml import html
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, MatterSpan, PageStart, Span
 from alexandria_li.errors import ReadError
-from alexandria_li.readers.encoding import read_bytes
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.office_package import Package, inspect_package
 from alexandria_li.readers.properties import real_author, real_title
 from alexandria_li.readers.rtf_escapes import with_plain_characters
+from alexandria_li.text.decoding import read_bytes
 
 _QUIET = {"DO_NOT_TRACK": "1", "SCARF_NO_ANALYTICS": "1", "UNSTRUCTURED_DISABLE_NOTICE": "1"}
 _CLASSIFYING_MODULE = {"docx": "docx", "odt": "docx", "pptx": "pptx", "html": "html.parser"}

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Layout
-from alexandria_li.readers.encoding import decode, read_bytes
 from alexandria_li.readers.gutenberg import gutenberg_fields, gutenberg_matter
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.unwrap import unwrap
+from alexandria_li.text.decoding import read_text
 
 
 def read(path: Path) -> Book:
-    saved = decode(read_bytes(path), path).replace("\N{NO-BREAK SPACE}", " ").replace("\N{SOFT HYPHEN}", "")
+    saved = read_text(path).replace("\N{NO-BREAK SPACE}", " ").replace("\N{SOFT HYPHEN}", "")
     fields = gutenberg_fields(saved)
     text = unwrap(saved)
     return Book(

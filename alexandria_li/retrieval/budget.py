@@ -1,17 +1,27 @@
-"""Spending a token budget on matches, their chapters and their siblings. Pure functions over payloads."""
+"""Spending a token budget on matches, their chapters and their siblings. Pure functions."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Literal, NamedTuple
 
 from alexandria_li.models.tokens import CountTokens, count_tokens
-from alexandria_li.nodes import Level, Payload
-from alexandria_li.retrieval.pieces import ChapterMap, Piece, piece_of
-from alexandria_li.retrieval.runs import Run, render
-from alexandria_li.retrieval.selection import Role, Selection
-from alexandria_li.retrieval.surroundings import chapter_context, standings_of, whole_procedure
-from alexandria_li.stores.points import PARENT_MAX_TOKENS
+from alexandria_li.nodes import Node
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.runs import (
+    GAP,
+    TRUNCATED,
+    ChapterMap,
+    Piece,
+    Run,
+    join_touching,
+    label_of,
+    piece_of,
+    render,
+)
+from alexandria_li.settings import PARENT_MAX_TOKENS
+from alexandria_li.text.sentences import split_sentences
 
 MATCH_SHARE, SIBLING_SHARE = 0.4, 0.2  # Chapter context has the rest.
 ASSURED_MATCHES = 5  # With no limit given, this many come before any context, whatever their share.
@@ -19,6 +29,10 @@ ASSURED_MATCHES = 5  # With no limit given, this many come before any context, w
 _MOST_CUT_PIECES = 3
 _LEAST_USEFUL_TOKENS = 30
 
+_KEPT_PER_STEP = 0.7  # A passage is worth this much of the one next to it, on the way out from a match.
+_KEPT_PER_RANK = 0.9
+
+Role = Literal["summaries", "matches", "chapter_context", "siblings"]
 Offer = tuple[Piece, Role]
 
 
@@ -37,9 +51,9 @@ class Context:
     runs: list[Run]  # Best first.
     spent: dict[str, int]  # Tokens by role, headers included.
 
-    def run_of(self, match: Payload) -> Run | None:
+    def run_of(self, match: Match) -> Run | None:
         """The run that holds the match, or a part of it."""
-        piece = piece_of(match)
+        piece = piece_of(match.node)
         for run in self.runs:
             first, last = run.pieces[0], run.pieces[-1]
             if first.owner == piece.owner and first.start < piece.end and piece.start < last.end:
@@ -47,21 +61,124 @@ class Context:
         return None
 
 
-def leading_matches(matches: Sequence[Payload], budget: Budget) -> list[Payload]:
+class _Choice(NamedTuple):
+    piece: Piece
+    role: Role
+    tokens: int  # With the header that it brought, or less the header that it saved.
+
+
+class _Selection:
+    """Takes each range and each text once. A piece that touches no other pays for a header."""
+
+    def __init__(self, count: CountTokens, chapter_lengths: Mapping[str, int]) -> None:
+        self._count = count
+        self._chapter_lengths = chapter_lengths
+        self.choices: list[_Choice] = []
+        self._by_owner: dict[str, list[Piece]] = {}
+        self._texts: set[str] = set()
+        self._headers: dict[str, int] = {}
+        self.spent = 0
+        self.spent_on: Counter[str] = Counter()  # By owner.
+        self.spent_as: Counter[str] = Counter()  # By role.
+
+    def holds(self, piece: Piece) -> bool:
+        return any(each.start < piece.end and piece.start < each.end for each in self._by_owner.get(piece.owner, ()))
+
+    def offer(self, piece: Piece, role: Role, ceiling: float) -> bool:
+        """Take the piece if that leaves the total within `ceiling`. False means that it would not."""
+        if self.holds(piece) or ((plain := _plain(piece)) and plain in self._texts):
+            return True
+        # A space at the end becomes part of the next piece's first token.
+        tokens = self._count(piece.text.removesuffix(" ")) + self._framing(piece)
+        if self.spent + tokens > ceiling:
+            return False
+        if plain or self._neighbours(piece) != (None, None):
+            self.choices.append(_Choice(piece, role, tokens))
+            self._by_owner.setdefault(piece.owner, []).append(piece)
+            self._texts.add(plain)
+            self.spent += tokens
+            self.spent_on[piece.owner] += tokens
+            self.spent_as[role] += tokens
+        return True
+
+    def offer_in_order(self, pieces: Iterable[Piece], role: Role, ceiling: float) -> Piece | None:
+        """Take pieces until one does not fit, and return that one."""
+        return next((piece for piece in pieces if not self.offer(piece, role, ceiling)), None)
+
+    def offer_part(self, piece: Piece, role: Role, ceiling: float) -> None:
+        """Take as many whole sentences as fit, from the side that touches a chosen piece."""
+        before, after = self._neighbours(piece)
+        is_range = piece.end - piece.start == len(piece.text)
+        cuts = [sentence.end for sentence in split_sentences(piece.text, piece.node.book.language or "en")[:-1]]
+        if is_range and after and not before:
+            parts = (replace(piece, start=piece.start + cut, text=piece.text[cut:], is_cut=True) for cut in cuts)
+        else:
+            parts = (
+                replace(
+                    piece,
+                    end=piece.start + cut if is_range else piece.end,
+                    text=piece.text[:cut],
+                    is_cut=True,
+                )
+                for cut in reversed(cuts)
+            )
+        any(self.offer(part, role, ceiling) for part in parts)
+
+    def runs(self) -> list[Run]:
+        rank = {choice.piece.key: index for index, choice in enumerate(self.choices)}
+        groups = join_touching(choice.piece for choice in self.choices)
+        groups.sort(key=lambda group: min(rank[piece.key] for piece in group))
+        return [Run(number, group, self._is_truncated(group)) for number, group in enumerate(groups, 1)]
+
+    def drop_last(self) -> None:
+        piece, role, tokens = self.choices.pop()
+        self._by_owner[piece.owner].remove(piece)
+        self._texts.discard(_plain(piece))
+        self.spent -= tokens
+        self.spent_on[piece.owner] -= tokens
+        self.spent_as[role] -= tokens
+
+    def _neighbours(self, piece: Piece) -> tuple[Piece | None, Piece | None]:
+        chosen = self._by_owner.get(piece.owner, ())
+        before = next((each for each in chosen if each.end == piece.start), None)
+        return before, next((each for each in chosen if each.start == piece.end), None)
+
+    def _framing(self, piece: Piece) -> int:
+        before, after = self._neighbours(piece)
+        cut_mark = self._count(f" {TRUNCATED}") if piece.is_cut and piece.owner not in self._chapter_lengths else 0
+        return cut_mark + (0 if before else self._header(piece)) - (self._header(after) if after else 0)
+
+    def _header(self, piece: Piece) -> int:
+        mark = f" {TRUNCATED}" if piece.owner in self._chapter_lengths else ""
+        frame = f"[{len(self.choices) + 1}] {label_of(piece, piece)}\n{mark}{GAP}"
+        return self._headers.get(frame) or self._headers.setdefault(frame, self._count(frame))
+
+    def _is_truncated(self, group: tuple[Piece, ...]) -> bool:
+        """A run is marked if a piece of it was cut, or if its chapter goes on beyond it."""
+        length = self._chapter_lengths.get(group[0].owner)
+        is_part_of_chapter = length is not None and (group[0].start, group[-1].end) != (0, length)
+        return is_part_of_chapter or any(piece.is_cut for piece in group)
+
+
+def _plain(piece: Piece) -> str:
+    return " ".join(piece.text.split())
+
+
+def leading_matches(matches: Sequence[Match], budget: Budget) -> list[Match]:
     """The matches that get in on their own share, and so the ones whose chapters are worth fetching."""
-    selection = Selection(budget.count, {})
+    selection = _Selection(budget.count, {})
     _take_matches(selection, matches, {}, budget)
-    return [match for match in matches if selection.holds(piece_of(match))]
+    return [match for match in matches if selection.holds(piece_of(match.node))]
 
 
 def assemble(
-    matches: Sequence[Payload],
+    matches: Sequence[Match],
     chapters: Mapping[str, ChapterMap],
-    siblings: Sequence[Payload],
+    siblings: Sequence[Node],
     budget: Budget,
 ) -> Context:
     """`matches` are best first. A share that goes unused passes to the others."""
-    selection = Selection(budget.count, {owner: len(chapter.text) for owner, chapter in chapters.items()})
+    selection = _Selection(budget.count, {owner: len(chapter.text) for owner, chapter in chapters.items()})
     total = budget.max_tokens
     _take_matches(selection, matches, chapters, budget)
 
@@ -71,13 +188,13 @@ def assemble(
     selection.offer_in_order(neighbours, "siblings", min(total, after_matches + SIBLING_SHARE * total))
     spare = SIBLING_SHARE * total - selection.spent_as["siblings"]
     offers: Iterable[Offer] = chain(
-        _chapters_and_rivals(selection, matches, chapters, budget, spare),
+        _chapter_context_or_better(selection, matches, chapters, budget, spare),
         ((piece, "siblings") for piece in neighbours),
-        ((piece_of(match), "matches") for match in matches),
+        ((piece_of(match.node), "matches") for match in matches),
     )
     too_long = (offer for offer in offers if not _offer_whole(selection, *offer, chapters, total))
     for piece, role in islice(too_long, _MOST_CUT_PIECES):
-        if not whole_procedure(piece, chapters):
+        if not _whole_procedure(piece, chapters):
             selection.offer_part(piece, role, total)
         if total - selection.spent < _LEAST_USEFUL_TOKENS:
             break
@@ -85,63 +202,93 @@ def assemble(
 
 
 def _take_matches(
-    selection: Selection, matches: Sequence[Payload], chapters: Mapping[str, ChapterMap], budget: Budget
+    selection: _Selection, matches: Sequence[Match], chapters: Mapping[str, ChapterMap], budget: Budget
 ) -> None:
     total = budget.max_tokens
-    for summary in (match for match in matches if match.get("chunk_level") == Level.SUMMARY):
-        selection.offer(piece_of(summary), "summaries", total)
+    for summary in (match for match in matches if match.is_summary):
+        selection.offer(piece_of(summary.node), "summaries", total)
     share = selection.spent + MATCH_SHARE * (total - selection.spent)
 
-    pieces = [piece_of(match) for match in matches if match.get("chunk_level") != Level.SUMMARY]
+    pieces = [piece_of(match.node) for match in matches if not match.is_summary]
     assured, others = pieces[: budget.assured_matches], pieces[budget.assured_matches :]
     for piece in assured:
         if not selection.offer(piece, "matches", total):
             selection.offer_part(piece, "matches", total)
     for piece in filter(selection.holds, assured):
-        selection.offer_in_order(whole_procedure(piece, chapters), "chapter_context", total)
+        selection.offer_in_order(_whole_procedure(piece, chapters), "chapter_context", total)
     for piece in others:
         if not _offer_whole(selection, piece, "matches", chapters, share):
             break
 
 
 def _offer_whole(
-    selection: Selection, piece: Piece, role: Role, chapters: Mapping[str, ChapterMap], ceiling: float
+    selection: _Selection, piece: Piece, role: Role, chapters: Mapping[str, ChapterMap], ceiling: float
 ) -> bool:
     """Take a piece, and a runbook's only with all of its section."""
     before = len(selection.choices)
     fits = selection.offer(piece, role, ceiling)
-    if fits and not selection.offer_in_order(whole_procedure(piece, chapters), "chapter_context", ceiling):
+    if fits and not selection.offer_in_order(_whole_procedure(piece, chapters), "chapter_context", ceiling):
         return True
     while len(selection.choices) > before:
         selection.drop_last()
     return False
 
 
-def _chapters_and_rivals(
-    selection: Selection,
-    matches: Sequence[Payload],
+def _chapter_context_or_better(
+    selection: _Selection,
+    matches: Sequence[Match],
     chapters: Mapping[str, ChapterMap],
     budget: Budget,
     spare: float,
 ) -> Iterator[Offer]:
     """Chapter context, best first. Matches from other chapters compete with it for the `spare` tokens."""
-    taken = [match for match in matches if selection.holds(piece_of(match))]
-    opened = {match.get("parent_id") for match in taken} & chapters.keys()
-    rivals = deque(
-        (standing, piece_of(match))
-        for match, standing in zip(matches, standings_of(matches), strict=True)
-        if match.get("parent_id") not in opened and match.get("chunk_level") != Level.SUMMARY
+    taken = [match for match in matches if selection.holds(piece_of(match.node))]
+    opened = {match.chapter_id for match in taken} & chapters.keys()
+    elsewhere = deque(
+        (worth, piece_of(match.node))
+        for match, worth in zip(matches, _worths(matches), strict=True)
+        if match.chapter_id not in opened and not match.is_summary
     )
     ceiling = selection.spent_as["matches"] + spare
-    for worth, piece in chapter_context(taken, chapters):
-        while rivals and rivals[0][0] > worth and selection.spent_as["matches"] < ceiling:
-            yield rivals.popleft()[1], "matches"
+    for worth, piece in _chapter_context(taken, chapters):
+        while elsewhere and elsewhere[0][0] > worth and selection.spent_as["matches"] < ceiling:
+            yield elsewhere.popleft()[1], "matches"
         if selection.spent_on[piece.owner] < budget.chapter_max_tokens:
             yield piece, "chapter_context"
 
 
-def _finish(selection: Selection, budget: Budget) -> Context:
+def _finish(selection: _Selection, budget: Budget) -> Context:
     """The costs so far are sums of parts, and tokens do not quite add up. The whole text has the last word."""
     while (tokens := budget.count(text := render(runs := selection.runs()))) > budget.max_tokens and runs:
         selection.drop_last()
     return Context(text, tokens, runs, dict(+selection.spent_as))
+
+
+def _worths(matches: Sequence[Match]) -> list[float]:
+    """What each match is worth, in falling order. One from another retriever has only its rank to go by."""
+    votes = [None if match.index is None else match.votes.get(match.index) for match in matches]
+    worths = [_KEPT_PER_RANK**rank if vote is None else vote for rank, vote in enumerate(votes)]
+    return sorted(worths, reverse=True)  # A reranker's order overrules the votes.
+
+
+def _chapter_context(matches: Sequence[Match], chapters: Mapping[str, ChapterMap]) -> Iterator[tuple[float, Piece]]:
+    """The passages of the matches' chapters, best first: by their own votes, or by nearness to a match."""
+    rows: dict[str, list[float]] = {}
+    for match, worth in zip(matches, _worths(matches), strict=True):
+        if not (chapter := chapters.get(owner := match.chapter_id or "")):
+            continue
+        piece = piece_of(match.node)
+        centre = chapter.index_at(piece.start if piece.owner == owner else 0)
+        row = rows.get(owner) or [match.votes.get(index, 0.0) for index in range(len(chapter))]
+        rows[owner] = [max(own, worth * _KEPT_PER_STEP ** abs(index - centre)) for index, own in enumerate(row)]
+    ranked = sorted((-value, owner, index) for owner, row in rows.items() for index, value in enumerate(row))
+    return ((-value, chapters[owner][index]) for value, owner, index in ranked)
+
+
+def _whole_procedure(match: Piece, chapters: Mapping[str, ChapterMap]) -> list[Piece]:
+    """In a runbook, the rest of the match's section: one step without the others is a hazard."""
+    chapter = chapters.get(match.owner)
+    if not chapter or not chapter.chapter.is_runbook:
+        return []
+    centre = chapter.index_at(match.start)
+    return [chapter[index] for index in sorted(chapter.section_at(match.start), key=lambda i: abs(i - centre))]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Payload, node_id
 from alexandria_li.retrieval.voting import Address, LevelScores, vote
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, one_of
-from alexandria_li.stores.keywords import KEYWORD_FIELDS, SparseVector
-from alexandria_li.stores.points import DENSE, DenseVector, Hit, Search
+from alexandria_li.stores.points import DENSE, Hit, Search
+from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector
 
 _LIST_LENGTHS = {Level.PASSAGE: 60, Level.SECTION: 20, Level.CHAPTER: 10}
 _PLACE_FIELDS = ("book_id", "revision", "section_index", "parent_id", "section_id", "sequence_index", "child_range")

@@ -1,84 +1,94 @@
-"""`ContextExpander`: from matches to cited runs of text that fit a token budget."""
+"""`ContextExpander`: the second half of a search, as a LlamaIndex postprocessor."""
 
 import asyncio
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeRelationship, NodeWithScore, QueryBundle, RelatedNodeInfo, TextNode
-from pydantic import Field, PrivateAttr, ValidationError
+from llama_index.core.storage.docstore import BaseDocumentStore
+from pydantic import Field, SerializeAsAny
 
-from alexandria_li import metrics
-from alexandria_li.models.tokens import Tokenizer, counter_for
-from alexandria_li.nodes import Level, Payload, stable_id, to_payload
-from alexandria_li.notices import warn
-from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
-from alexandria_li.retrieval.expansion import Expansion, describe
-from alexandria_li.retrieval.lookups import Lookups
-from alexandria_li.retrieval.pieces import chapter_maps
-from alexandria_li.settings import ContextMode, explain_invalid
-from alexandria_li.stores.base import PointStore
+from alexandria_li.codec import from_llama
+from alexandria_li.errors import UsageError
+from alexandria_li.models.tokens import Tokenizer
+from alexandria_li.nodes import Level, Node, node_id, stable_id
+from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts, TextSource
+from alexandria_li.retrieval.matches import Match, to_match
+from alexandria_li.settings import (
+    DEFAULT_MAX_CONTEXT_TOKENS,
+    DEFAULT_SIBLING_WINDOW,
+    PARENT_MAX_TOKENS,
+    ContextMode,
+    Validated,
+)
 from alexandria_li.stores.opening import as_library_store
-from alexandria_li.stores.points import PARENT_MAX_TOKENS
+from alexandria_li.stores.vector_store import LibraryStore
+from alexandria_li.types import ExpanderArguments
 
-MISSING_PARENT = "Extended context unavailable for this result"
 
-
-class ContextExpander(BaseNodePostprocessor):
+class ContextExpander(Validated, BaseNodePostprocessor):
     """Turns matches into one node for each merged run, whose text starts with its citation header.
 
     The nodes' texts, joined by blank lines, stay within `max_context_tokens`. Put rerankers before it.
+
+    Args:
+        vector_store: The Qdrant store that holds the matches' chapters.
+        docstore: In its place, a docstore that holds all of `HierarchyNodeParser`'s nodes. The matches may
+            then come from any vector store.
+        **options: The fields below.
     """
 
+    vector_store: SerializeAsAny[LibraryStore] | None = None
+    docstore: BaseDocumentStore | None = Field(default=None, exclude=True)
     context_mode: ContextMode = "contextual"
-    max_context_tokens: int = Field(default=12_000, ge=1)
-    sibling_window: int = Field(default=2, ge=0)
+    max_context_tokens: int = Field(default=DEFAULT_MAX_CONTEXT_TOKENS, ge=1)
+    sibling_window: int = Field(default=DEFAULT_SIBLING_WINDOW, ge=0)
     limit: int | None = Field(default=None, ge=1, description="None: matches may fill their share.")
     parent_max_tokens: int = Field(default=PARENT_MAX_TOKENS, ge=1)
     tokenizer: Tokenizer | None = Field(default=None, exclude=True)
     callback_manager: CallbackManager = Field(default_factory=lambda: CallbackManager([]), exclude=True)
 
-    _store: PointStore = PrivateAttr()
-
-    def __init__(self, vector_store: Any, **options: Any) -> None:
-        try:
-            super().__init__(**options)
-        except ValidationError as error:
-            raise explain_invalid(error) from None
-        self._store = as_library_store(vector_store)
+    def __init__(
+        self,
+        vector_store: Any = None,
+        *,
+        docstore: BaseDocumentStore | None = None,
+        **options: Unpack[ExpanderArguments],
+    ) -> None:
+        if isinstance(vector_store, BaseDocumentStore):
+            vector_store, docstore = None, vector_store
+        if vector_store is None and docstore is None:
+            raise UsageError("ContextExpander needs the chapters' text. Give it a vector store or a docstore.")
+        store = as_library_store(vector_store) if docstore is None else None
+        super().__init__(vector_store=store, docstore=docstore, **options)
 
     @classmethod
     def class_name(cls) -> str:
         return "ContextExpander"
 
     def expand(self, nodes: Sequence[NodeWithScore]) -> Expansion:
-        """The context, with all that is known of how it was put together. `nodes` are best first."""
-        is_precise, assured = self.context_mode == "precise", self.limit or ASSURED_MATCHES
-        count = cache(counter_for(self.tokenizer))  # Most texts are weighed more than once.
-        budget = Budget(self.max_context_tokens, assured, self.parent_max_tokens, count)
-        matches, lookups = _matches(nodes, assured if is_precise else self.limit), Lookups(self._store)
-        if is_precise:
-            context = assemble(matches, {}, [], budget)
-        else:
-            with metrics.one_search(), self._store.session():
-                matches, context = self._with_context(matches, lookups, budget)
-        if lookups.lacks_a_chapter:
-            warn(MISSING_PARENT)
-        return describe(context, matches, lookups, budget, is_precise=is_precise)
+        """The context for these matches, which are best first, with its results and citations."""
+        expander = Expander(
+            self._texts(),
+            self.context_mode,
+            self.max_context_tokens,
+            self.sibling_window,
+            self.limit,
+            self.parent_max_tokens,
+            self.tokenizer,
+        )
+        with self.vector_store.session() if self.vector_store else nullcontext():
+            return expander.expand([to_match(node) for node in nodes])
 
-    def _with_context(self, matches: list[Payload], lookups: Lookups, budget: Budget) -> tuple[list[Payload], Context]:
-        leading = leading_matches(matches, budget)
-        lookups.add_chapters(leading)
-        siblings = lookups.add_siblings(leading, self.sibling_window) if self.context_mode == "comprehensive" else []
-        matches = list(map(lookups.place, matches))
-        while True:
-            context = assemble(matches, chapter_maps(lookups.chapters, matches), siblings, budget)
-            # Some matches get in on a share that went unused. A runbook's then needs room for its section.
-            late = lookups.add_chapters([match for match in matches if context.run_of(match)])
-            if not any(chapter.get("is_runbook") for chapter in late):
-                return matches, context
+    def _texts(self) -> TextSource:
+        if self.vector_store is not None:
+            return StoredTexts(self.vector_store)
+        assert self.docstore is not None
+        return _DocstoreTexts(self.docstore)
 
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
@@ -91,10 +101,29 @@ class ContextExpander(BaseNodePostprocessor):
         return await asyncio.to_thread(self._postprocess_nodes, nodes)
 
 
+@dataclass(frozen=True)
+class _DocstoreTexts:
+    docstore: BaseDocumentStore
+
+    def chapters(self, ids: Iterable[str]) -> Mapping[str, Node]:
+        return self._nodes(ids)
+
+    def siblings(self, passage: Match, window: int) -> Sequence[Node]:
+        node, centre = passage.node, passage.index or 0
+        indexes = (each for each in range(max(centre - window, 0), centre + window + 1) if each != centre)
+        ids = (node_id(node.book.revision, Level.PASSAGE, node.chapter_index, each) for each in indexes)
+        return list(self._nodes(ids).values())
+
+    def _nodes(self, ids: Iterable[str]) -> dict[str, Node]:
+        found = (self.docstore.get_document(each, raise_error=False) for each in ids)
+        return {node.node_id: from_llama(node) for node in found if node is not None}
+
+
 def citation_nodes(expansion: Expansion) -> list[NodeWithScore]:
+    """One node for each run. Its metadata is its document's own, and its citation."""
     nodes = []
     for run, citation in zip(expansion.context.runs, expansion.citations, strict=True):
-        metadata = {key: value for key, value in citation.items() if key != "text"}
+        metadata = citation["metadata"] | {key: value for key, value in citation.items() if key != "text"}
         node = TextNode(
             id_=stable_id("run", *run.pieces[0].key, run.pieces[-1].end),
             text=run.render(),
@@ -106,10 +135,3 @@ def citation_nodes(expansion: Expansion) -> list[NodeWithScore]:
             node.relationships[NodeRelationship.SOURCE] = RelatedNodeInfo(node_id=citation["book_id"])
         nodes.append(NodeWithScore(node=node, score=citation["score"] or 0.0))
     return nodes
-
-
-def _matches(nodes: Sequence[NodeWithScore], limit: int | None) -> list[Payload]:
-    """Summaries have a budget of their own, and do not count towards the limit."""
-    payloads = [{**to_payload(each.node), "score": each.score or 0.0} for each in nodes]
-    kept = [each for each in payloads if each.get("chunk_level") != Level.SUMMARY][:limit]
-    return kept + [each for each in payloads if each.get("chunk_level") == Level.SUMMARY]

@@ -1,65 +1,237 @@
-"""What expanding a set of matches gives, and each match's own view of it."""
+"""From matches to a context: fetching their chapters and siblings, and describing what got in."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Literal, Protocol, cast
 
-from alexandria_li.nodes import Level, Payload, is_legacy
-from alexandria_li.retrieval.budget import Budget, Context
-from alexandria_li.retrieval.lookups import Lookups
-from alexandria_li.retrieval.pieces import ChapterMap, Piece, chapter_maps, piece_of
-from alexandria_li.retrieval.runs import Run
+from alexandria_li import metrics
+from alexandria_li.codec import node_fields
+from alexandria_li.errors import StoreError
+from alexandria_li.models.tokens import Tokenizer, counter_for
+from alexandria_li.nodes import Chapter, Chunk, Node, Summary
+from alexandria_li.notices import warn
+from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.runs import ChapterMap, Piece, Run, chapter_maps, located, piece_of
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
+from alexandria_li.types import Citation, NodeFields, Result
 
-_INTERNAL_FIELDS = ("chapter_votes", "_node_content", "_node_type")
+logger = logging.getLogger(__name__)
+
+MISSING_PARENT = "Extended context unavailable for this result"
+PARTIAL_CONTEXT = "Partial context retrieved"
+MATCHES_WITH_SIBLINGS = 3
+
+_NOT_IN_RESULTS = ("full_text", "_node_content", "_node_type")
+
+
+class TextSource(Protocol):
+    """Where chapters and siblings come from."""
+
+    def chapters(self, ids: Iterable[str]) -> Mapping[str, Node]: ...
+
+    def siblings(self, passage: Match, window: int) -> Sequence[Node]: ...
+
+
+@dataclass(frozen=True)
+class StoredTexts:
+    store: PointStore
+
+    def chapters(self, ids: Iterable[str]) -> Mapping[str, Node]:
+        return fetch_chapters(self.store, ids)
+
+    def siblings(self, passage: Match, window: int) -> Sequence[Node]:
+        return fetch_siblings(self.store, passage.chapter_id or "", passage.index or 0, window)
 
 
 @dataclass(frozen=True)
 class Expansion:
+    """A context, with all that is known of how it was put together."""
+
     context: Context
-    results: list[Payload]  # The matches that are in the context, best first.
-    citations: list[Payload]  # One for each run, in the order of their numbers.
-    chapters: dict[str, Payload]
+    results: list[Result]  # The matches that are in the context, best first.
+    citations: list[Citation]  # One for each run, in the order of their numbers.
+    chapter_nodes: Mapping[str, Node]
     siblings_fetched: int
     fallback_used: bool
 
+    @property
+    def chapters(self) -> dict[str, NodeFields]:
+        """The payloads of the chapters that were fetched, by id."""
+        return {key: node_fields(chapter) for key, chapter in self.chapter_nodes.items()}
 
-def describe(
-    context: Context, matches: Sequence[Payload], lookups: Lookups, budget: Budget, *, is_precise: bool
+
+@dataclass(frozen=True)
+class Expander:
+    texts: TextSource
+    mode: str
+    max_tokens: int
+    sibling_window: int
+    limit: int | None  # None: matches may fill their share.
+    chapter_max_tokens: int
+    tokenizer: Tokenizer | None = None
+
+    def expand(self, matches: Sequence[Match]) -> Expansion:
+        """The context for these matches, which are best first. A look-up that fails never costs a match."""
+        is_precise, assured = self.mode == "precise", self.limit or ASSURED_MATCHES
+        count = cache(counter_for(self.tokenizer))  # Most texts are weighed more than once.
+        budget, fetched = Budget(self.max_tokens, assured, self.chapter_max_tokens, count), _Fetched(self.texts)
+        # Summaries have a budget of their own, and do not count towards the limit.
+        passages = [each for each in matches if not each.is_summary][: assured if is_precise else self.limit]
+        matches = passages + [each for each in matches if each.is_summary]
+        if is_precise:
+            context = assemble(matches, {}, [], budget)
+        else:
+            with metrics.one_search():
+                matches, context = self._with_chapters(matches, fetched, budget)
+        if fetched.lacks_a_chapter:
+            warn(MISSING_PARENT)
+        return _described(context, matches, fetched, budget, is_precise)
+
+    def _with_chapters(self, matches: list[Match], fetched: "_Fetched", budget: Budget) -> tuple[list[Match], Context]:
+        leading = leading_matches(matches, budget)
+        fetched.add_chapters(leading)
+        siblings = fetched.add_siblings(leading, self.sibling_window) if self.mode == "comprehensive" else []
+        matches = [replace(match, node=located(match.node, fetched.chapters)) for match in matches]
+        while True:
+            context = assemble(matches, fetched.maps(matches), siblings, budget)
+            # Some matches get in on a share that went unused. A runbook's then needs room for its section.
+            late = fetched.add_chapters([match for match in matches if context.run_of(match)])
+            if not any(isinstance(chapter, Chapter) and chapter.is_runbook for chapter in late):
+                return matches, context
+
+
+@dataclass
+class _Fetched:
+    """The look-ups of one expansion. Each chapter is asked for once."""
+
+    texts: TextSource
+    chapters: dict[str, Node] = field(default_factory=dict)
+    siblings: dict[str, list[Node]] = field(default_factory=dict)  # By the id of their match.
+    _asked: set[str] = field(default_factory=set)
+
+    @property
+    def lacks_a_chapter(self) -> bool:
+        return not self._asked <= self.chapters.keys()
+
+    def maps(self, matches: Sequence[Match]) -> dict[str, ChapterMap]:
+        return chapter_maps(self.chapters, [match.node for match in matches])
+
+    def add_chapters(self, matches: Sequence[Match]) -> list[Node]:
+        """Fetch the chapters of these matches, and return those that are new."""
+        ids = [each for match in matches if (each := match.chapter_id) and each not in self._asked]
+        if not ids:
+            return []
+        self._asked.update(ids)
+        try:
+            with metrics.timed(metrics.PARENT_LATENCY):
+                found = self.texts.chapters(ids)
+        except (StoreError, TimeoutError) as error:
+            logger.info("Chapters could not be fetched: %s", error)
+            return []
+        self.chapters |= found
+        return list(found.values())
+
+    def add_siblings(self, matches: Sequence[Match], window: int) -> list[Node]:
+        """Fetch the passages around the top matches, and return them nearest first."""
+        top = [match for match in matches if not match.is_summary][:MATCHES_WITH_SIBLINGS]
+        top = [match for match in top if match.chapter_id in self.chapters and match.index is not None]
+        if not top:
+            return []
+        try:
+            with metrics.timed(metrics.SIBLING_LATENCY):
+                found = {match.node.id: self.texts.siblings(match, window) for match in top}
+        except (StoreError, TimeoutError) as error:
+            logger.info("Siblings could not be fetched: %s", error)
+            warn(PARTIAL_CONTEXT)
+            return []
+        self.siblings = {key: [located(each, self.chapters) for each in around] for key, around in found.items()}
+        pairs = [(match, sibling) for match in top for sibling in self.siblings[match.node.id]]
+        pairs.sort(key=lambda pair: abs((pair[0].index or 0) - (piece_of(pair[1]).index or 0)))
+        return [sibling for _, sibling in pairs]
+
+
+def _described(
+    context: Context, matches: Sequence[Match], fetched: _Fetched, budget: Budget, is_precise: bool
 ) -> Expansion:
-    chapters = chapter_maps(lookups.chapters, matches)
-    results = [
-        _result(match, run, chapters, budget) | {"siblings": lookups.siblings.get(match["id"], [])}
-        for match in matches
-        if (run := context.run_of(match))
+    chapters = fetched.maps(matches)
+    placed = [(match, run) for match in matches if (run := context.run_of(match))]
+    results = [_result(match, run, chapters, fetched.siblings.get(match.node.id, []), budget) for match, run in placed]
+    unexpanded = [
+        match.node for (match, _), result in zip(placed, results, strict=True) if not result["parent_context"]
     ]
-    unexpanded = (each for each in results if each.get("chunk_level") != Level.SUMMARY and not each["parent_context"])
     return Expansion(
         context=context,
         results=results,
-        citations=[run.citation([each for each in results if each["citation"] == run.number]) for run in context.runs],
-        chapters=lookups.chapters,
-        siblings_fetched=len({sibling["id"] for each in lookups.siblings.values() for sibling in each}),
-        fallback_used=any(is_legacy(each) or not is_precise for each in unexpanded),
+        citations=[_citation(run, [match for match, its in placed if its is run]) for run in context.runs],
+        chapter_nodes=fetched.chapters,
+        siblings_fetched=len({sibling.id for each in fetched.siblings.values() for sibling in each}),
+        fallback_used=any(
+            _kind(node) == "legacy" or (_kind(node) == "passages" and not is_precise) for node in unexpanded
+        ),
     )
 
 
-def _result(match: Payload, run: Run, chapters: Mapping[str, ChapterMap], budget: Budget) -> Payload:
-    piece = piece_of(match)
-    chapter = chapters.get(piece.owner)
+def _kind(node: Node) -> Literal["passages", "summary", "legacy"]:
+    if isinstance(node, Summary):
+        return "summary"
+    return "legacy" if isinstance(node, Chunk) and node.is_legacy else "passages"
+
+
+def _citation(run: Run, matches: Sequence[Match]) -> Citation:
+    """What a reader needs to find and check a run. `matches` are those that lie in it."""
+    first, last = run.pieces[0], run.pieces[-1]
+    book = first.node.book
     return {
-        **{key: value for key, value in match.items() if key not in _INTERNAL_FIELDS},
-        "similarity": match.get("similarity", match["score"]),
-        "citation": run.number,
-        "parent_context": _parent_context(piece, run, chapter, budget)
-        if chapter
-        else _loose_context(match, chapters, budget),
-        "section_complete": _has_whole_section(piece, run, chapter) if chapter else None,
+        "number": run.number,
+        "label": run.label,
+        "kind": _kind(first.node),
+        "book_id": book.id or None,
+        "book_title": book.title or None,
+        "author": book.author or None,
+        "domain": book.domain or None,
+        "section_name": first.node.chapter_title or None,
+        "breadcrumbs": list(first.breadcrumbs),
+        "page": first.page,
+        "parent_id": first.owner if first.has_address else None,
+        "start": first.start if first.has_address else None,
+        "end": last.end if first.has_address else None,
+        "sequence_range": None if first.index is None or last.index is None else [first.index, last.index],
+        "match_ids": [match.node.id for match in matches],
+        "score": max((match.score for match in matches), default=None),
+        "truncated": run.is_truncated,
+        "text": run.text,
+        "metadata": dict(book.metadata),
     }
 
 
-def _loose_context(match: Payload, chapters: Mapping[str, ChapterMap], budget: Budget) -> str | None:
-    """For another program's passage that cannot be placed in its chapter, that chapter's opening."""
-    chapter = chapters.get(match.get("parent_id", ""))
-    return _opening(chapter.text, budget) if chapter else None
+def _result(
+    match: Match, run: Run, chapters: Mapping[str, ChapterMap], siblings: Sequence[Node], budget: Budget
+) -> Result:
+    piece = piece_of(match.node)
+    if chapter := chapters.get(piece.owner):
+        parent_context: str | None = _parent_context(piece, run, chapter, budget)
+    else:  # Another program's passage that cannot be placed in its chapter gets that chapter's opening.
+        unplaced = chapters.get(match.chapter_id or "")
+        parent_context = _opening(unplaced.text, budget) if unplaced else None
+    fields = {key: value for key, value in node_fields(match.node).items() if key not in _NOT_IN_RESULTS}
+    return cast(
+        Result,
+        {
+            **fields,
+            **({"reranked_by": match.reranked_by} if match.reranked_by else {}),
+            "text": match.node.text,
+            "score": match.score,
+            "similarity": match.similarity,
+            "citation": run.number,
+            "parent_context": parent_context,
+            "section_complete": _has_whole_section(piece, run, chapter) if chapter else None,
+            "siblings": [node_fields(sibling) for sibling in siblings],
+        },
+    )
 
 
 def _parent_context(piece: Piece, run: Run, chapter: ChapterMap, budget: Budget) -> str:

@@ -1,17 +1,130 @@
-"""Runs: touching pieces as one text under one citation header."""
+"""Pieces of text, and the runs in which touching pieces stand under one citation header."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from textwrap import shorten
 
-from alexandria_li.nodes import Level, Payload
-from alexandria_li.retrieval.pieces import Piece
+from alexandria_li.book import PageLabel
+from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, Summary, in_force
+from alexandria_li.text.sentences import split_sentences
 
 TRUNCATED = "[truncated]"
 GAP = "\n\n"
 
+_PIECE_CHARACTERS = 700  # In a chapter that came without cuts.
 _MAX_TITLE_CHARACTERS = 80
 _MAX_BREADCRUMBS = 4
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A range of a chapter. A legacy chunk or a summary is a piece that stands alone."""
+
+    owner: str  # Its chapter's id, or a stand-in.
+    start: int
+    end: int
+    text: str
+    node: Node  # One that names its book and chapter.
+    breadcrumbs: tuple[str, ...]
+    page: PageLabel | None = None
+    index: int | None = None  # Among its chapter's passages.
+    has_address: bool = False  # Its owner is a stored chapter, which its offsets slice.
+    is_cut: bool = False
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.owner, self.start
+
+
+def piece_of(node: Node) -> Piece:
+    text, trail = node.text, breadcrumbs_of(node)
+    if isinstance(node, Passage | Section) and node.end - node.start == len(text):
+        owner = node.chapter_key if isinstance(node, Passage) else node.chapter_id or node.id
+        return Piece(owner, node.start, node.end, text, node, trail, node.page, node.index, bool(node.chapter_id))
+    if isinstance(node, Chunk) and node.chapter_id and node.start is not None:
+        return Piece(
+            node.chapter_id, node.start, node.start + len(text), text, node, trail, node.page, node.index, True
+        )
+    if isinstance(node, Passage | Chunk) and node.chapter_id and (index := node.index) is not None:
+        # Without offsets, passages can still be put in order and joined by their numbers.
+        return Piece(f"{node.chapter_id}/by-number", index, index + 1, text + GAP, node, trail, node.page, index)
+    return Piece(f"alone/{node.id or text}", 0, len(text), text, node, trail, node.page)
+
+
+def breadcrumbs_of(node: Node) -> tuple[str, ...]:
+    return tuple(filter(None, node.breadcrumbs or [node.chapter_title]))
+
+
+class ChapterMap:
+    """A chapter as a row of pieces, cut where its passages are."""
+
+    def __init__(self, chapter: Chapter) -> None:
+        self.chapter, self.text, self._ends = chapter, chapter.text, chapter.passage_ends
+        self._pieces: dict[int, Piece] = {}
+
+    def __len__(self) -> int:
+        return len(self._ends)
+
+    def __getitem__(self, index: int) -> Piece:
+        return self._pieces.get(index) or self._pieces.setdefault(index, self._piece(index))
+
+    def _piece(self, index: int) -> Piece:
+        chapter, start, end = self.chapter, self._ends[index - 1] if index else 0, self._ends[index]
+        trail = tuple(in_force(chapter.places, end - 1) or breadcrumbs_of(chapter))
+        page = in_force(chapter.pages, start)
+        return Piece(chapter.id, start, end, self.text[start:end], chapter, trail, page, index, has_address=True)
+
+    def index_at(self, offset: int) -> int:
+        return min(bisect_right(self._ends, offset), len(self) - 1)
+
+    def section_at(self, offset: int) -> range:
+        """The indexes of the passages in the section that holds this offset."""
+        bounds = [0, *self.chapter.section_ends]
+        after = min(bisect_right(bounds, offset), len(bounds) - 1)
+        return range(bisect_right(self._ends, bounds[after - 1]), bisect_left(self._ends, bounds[after]) + 1)
+
+
+def chapter_maps(chapters: Mapping[str, Node], passages: Sequence[Node]) -> dict[str, ChapterMap]:
+    """A map of each chapter that has any text. `passages` say where another program's chapter is to be cut."""
+    return {key: ChapterMap(_with_cuts(key, chapter, passages)) for key, chapter in chapters.items() if chapter.text}
+
+
+def located(passage: Node, chapters: Mapping[str, Node]) -> Node:
+    """Another program's passage, with the offset at which its chapter holds it. Any other node, as it is."""
+    if not isinstance(passage, Chunk) or (chapter := chapters.get(passage.chapter_id or "")) is None:
+        return passage
+    words = passage.text.split()
+    found = words and re.search(r"\s+".join(map(re.escape, words)) + r"\s*", chapter.text)
+    return replace(passage, text=found[0], start=found.start()) if found else passage
+
+
+def _with_cuts(chapter_id: str, chapter: Node, passages: Sequence[Node]) -> Chapter:
+    """A chapter that lacks cuts gets them at its known passages, and at sentences between those."""
+    if isinstance(chapter, Chapter) and chapter.passage_ends and chapter.passage_ends[-1] == len(chapter.text):
+        return chapter
+    text, pieces = chapter.text, map(piece_of, passages)
+    known = [(each.start, each.end) for each in pieces if each.owner == chapter_id and each.end <= len(text)]
+    edges = sorted({0, len(text), *(edge for span in known for edge in span)})
+    ends: list[int] = []
+    for start, end in pairwise(edges):
+        if (start, end) not in known:
+            for sentence in split_sentences(text[start:end])[:-1]:
+                if start + sentence.end - (ends[-1] if ends else 0) >= _PIECE_CHARACTERS:
+                    ends.append(start + sentence.end)
+        ends.append(end)
+    return Chapter(
+        id=chapter_id,
+        text=text,
+        book=chapter.book,
+        chapter_title=chapter.chapter_title,
+        chapter_index=chapter.chapter_index,
+        breadcrumbs=chapter.breadcrumbs,
+        passage_ends=ends,
+        section_ends=[len(text)],
+    )
 
 
 @dataclass(frozen=True)
@@ -32,42 +145,15 @@ class Run:
     def render(self) -> str:
         return f"[{self.number}] {self.label}\n{self.text}{f' {TRUNCATED}' if self.is_truncated else ''}"
 
-    def citation(self, matches: Sequence[Payload]) -> Payload:
-        """What a reader needs to find and check this run. `matches` are those that lie in it."""
-        first, last, source = self.pieces[0], self.pieces[-1], self.pieces[0].source
-        is_range = first.owner == source.get("parent_id", source.get("id"))
-        return {
-            "number": self.number,
-            "label": self.label,
-            "kind": kind_of(source),
-            **{key: source.get(key) for key in ("book_id", "book_title", "author", "domain", "section_name")},
-            "breadcrumbs": list(first.breadcrumbs),
-            "page": first.page,
-            "parent_id": first.owner if is_range else None,
-            "start": first.start if is_range else None,
-            "end": last.end if is_range else None,
-            "sequence_range": None if first.sequence is None else [first.sequence, last.sequence],
-            "match_ids": [match.get("id") for match in matches],
-            "score": max((match.get("score") or 0.0 for match in matches), default=None),
-            "truncated": self.is_truncated,
-            "text": self.text,
-        }
-
-
-def kind_of(source: Payload) -> str:
-    if source.get("chunk_level") == Level.SUMMARY:
-        return "summary"
-    return "passages" if source.get("chunk_level") or source.get("parent_id") else "legacy"
-
 
 def label_of(first: Piece, last: Piece) -> str:
     """Book, breadcrumbs and page, on one line of bounded length."""
-    book = str(first.source.get("book_title") or "Untitled")
+    book = first.node.book.title or "Untitled"
     trail = [title for title in first.breadcrumbs if title != book]
     if len(trail) > _MAX_BREADCRUMBS:
         trail = [*trail[: _MAX_BREADCRUMBS - 1], trail[-1]]
     label = " › ".join(_one_line(title) for title in [book, *trail])
-    if kind_of(first.source) == "summary":
+    if isinstance(first.node, Summary):
         return f"Summary of {label}"
     if first.page is None:
         return label
@@ -87,23 +173,17 @@ def join_touching(pieces: Iterable[Piece]) -> list[tuple[Piece, ...]]:
 
 
 def render(runs: Sequence[Run]) -> str:
-    """Books in the order of their best runs, and each book's runs in reading order."""
+    """The context: books in the order of their best runs, and each book's runs in reading order."""
 
-    def book_of(run: Run) -> object:
-        source = run.pieces[0].source
-        return source.get("book_id") or source.get("book_title")
+    def book_of(run: Run) -> str:
+        book = run.pieces[0].node.book
+        return book.id or book.title
 
     def place(run: Run) -> tuple[int, bool, int, int, int]:
         first = run.pieces[0]
         book = min(other.number for other in runs if book_of(other) == book_of(run))
         chapter = min(other.number for other in runs if other.pieces[0].owner == first.owner)
-        return (
-            book,
-            kind_of(first.source) != "summary",
-            first.source.get("section_index") or 0,
-            chapter,
-            first.start,
-        )
+        return book, not isinstance(first.node, Summary), first.node.chapter_index, chapter, first.start
 
     return GAP.join(run.render() for run in sorted(runs, key=place))
 

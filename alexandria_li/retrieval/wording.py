@@ -4,8 +4,8 @@ from collections.abc import Sequence, Set
 from functools import cache
 from typing import NamedTuple
 
-from alexandria_li.nodes import Payload
-from alexandria_li.stores.keywords import has_stop_words, terms_in_order
+from alexandria_li.nodes import Node
+from alexandria_li.text.keywords import has_stop_words, terms_in_order
 
 _REACH_IN_QUESTION = 2
 _REACH_IN_PASSAGE = 3
@@ -18,13 +18,13 @@ class Wording(NamedTuple):
     phrase_shares: dict[str, float]
 
 
-def read_closely(question: str, terms: Sequence[Set[int]], passages: Sequence[Payload]) -> Wording:
+def read_closely(question: str, terms: Sequence[Set[int]], passages: Sequence[Node]) -> Wording:
     analysed = cache(terms_in_order)  # The question and the headings come up again and again.
     wording = Wording({}, {})
     for passage in passages:
-        node, language = passage["id"], passage.get("language")
-        own = terms_in_order(passage["text"], language)
-        headings = "\n".join([passage.get("book_title") or "", *passage.get("breadcrumbs", ())])
+        node, language = passage.id, passage.book.language
+        own = terms_in_order(passage.text, language)
+        headings = "\n".join([passage.book.title, *passage.breadcrumbs])
         share = coverage(terms, {*own, *analysed(headings, language)})
         # With no list of stop words, about half of a question's terms say nothing of its subject.
         wording.coverage[node] = share if has_stop_words(language) else min(2 * share, 1.0)

@@ -1,12 +1,15 @@
 """The few operations that Alexandria needs of Qdrant, wherever Qdrant runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import Node, Payload
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
+
+_T = TypeVar("_T")
 
 
 class PointStore(ABC):
@@ -62,6 +65,10 @@ class PointStore(ABC):
     def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
         """The values of a keyword field, and how many points have each."""
 
+    @abstractmethod
+    def remembered(self, key: str, compute: Callable[[], _T]) -> _T:
+        """`compute()`, or what it last gave for this key if the library has hardly changed since."""
+
     def session(self) -> AbstractContextManager[object]:
         """Reads inside it see one state of the library, as far as the store can promise that."""
         return nullcontext()
@@ -83,6 +90,10 @@ class PointStore(ABC):
 
     def first(self, where: Filter | None, fields: Fields = None) -> Point | None:
         return next(self.scroll(where, fields, page_size=1), None)
+
+    def nodes(self, ids: Sequence[str]) -> dict[str, Node]:
+        """The nodes that exist, by id, in the order asked for."""
+        return {point.id: point.node() for point in self.retrieve([each for each in ids if is_point_id(each)])}
 
     def payloads(self, ids: Sequence[str], fields: Fields = None) -> dict[str, Payload]:
         """Payloads by id. Each has its `id`, which a legacy chunk does not store."""

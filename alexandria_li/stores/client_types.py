@@ -6,13 +6,13 @@ from typing import Any
 
 from qdrant_client import models
 
-from alexandria_li.nodes import Payload
+from alexandria_li.codec import STOCK_KEYS, decode
+from alexandria_li.models.vectors import DenseVector
+from alexandria_li.nodes import Chunk, Payload
 from alexandria_li.stores.edge_types import point_id
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.keywords import SparseVector
 from alexandria_li.stores.points import (
     DENSE,
-    DenseVector,
     Fields,
     Hit,
     Point,
@@ -20,9 +20,9 @@ from alexandria_li.stores.points import (
     as_stored,
 )
 from alexandria_li.stores.schema import Schema
+from alexandria_li.text.keywords import SparseVector
 
 _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.
-_STOCK_KEYS = (_NODE, "_node_type", "doc_id", "document_id", "ref_doc_id")
 _BATCH_POINTS = 256
 _BATCH_BYTES = 8_000_000  # A server takes 32 MB in a request, and must store it within the time limit.
 # As in the embedded store, a search for passages must step over the pooled vectors that are the graph's hubs.
@@ -117,9 +117,8 @@ def _dense_parameters(schema: Schema) -> models.SearchParams:
 
 def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:
     """What a stock QdrantVectorStore wrote, as our own stores would hold it."""
-    if "revision" not in payload or payload.get("id") != stored_id:
-        return {**payload, "text": text}
-    return as_stored({key: value for key, value in payload.items() if key not in _STOCK_KEYS} | {"text": text})
+    node = decode(stored_id, {key: value for key, value in payload.items() if key not in STOCK_KEYS} | {"text": text})
+    return {**payload, "text": text} if isinstance(node, Chunk) else as_stored(node)
 
 
 def _text_of(node: str) -> str:

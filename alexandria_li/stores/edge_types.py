@@ -4,9 +4,10 @@ from typing import Any
 
 import qdrant_edge as edge
 
+from alexandria_li.models.vectors import DenseVector
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.keywords import SparseVector
-from alexandria_li.stores.points import DENSE, DenseVector, Fields, Point, Search
+from alexandria_li.stores.points import DENSE, Fields, Point, Search
+from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
 _PARAMS = edge.SearchParams(

@@ -1,12 +1,15 @@
 """Filters, written in Qdrant's JSON form, which both the embedded engine and a server take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from alexandria_li.nodes import Level
+from alexandria_li.codec import APEX_STATE
+from alexandria_li.nodes import BookInfo, Level, node_id
 
 Filter = dict[str, Any]
+
+_PAST_THE_END = 2**31
 
 
 def all_of(*conditions: Filter | None) -> Filter:
@@ -48,4 +51,24 @@ def at_level(*levels: Level) -> Filter:
     return one_of("chunk_level", [level.value for level in levels])
 
 
+def of_book(book: BookInfo, level: Level) -> Filter:
+    """One level of this revision of the book."""
+    return all_of(equals("book_id", book.id), at_level(level), equals("revision", book.revision))
+
+
+def passages_between(book: BookInfo, first: Sequence[int], last: Sequence[int]) -> Filter:
+    """The passages from one `Address` to another."""
+
+    def in_chapter(index: int, start: int, end: int) -> Filter:
+        chapter = equals("parent_id", node_id(book.revision, Level.CHAPTER, index))
+        return all_of(chapter, between("sequence_index", start, end))
+
+    if first[0] == last[0]:
+        return all_of(at_level(Level.PASSAGE), in_chapter(first[0], first[1], last[1]))
+    inner = [node_id(book.revision, Level.CHAPTER, index) for index in range(first[0] + 1, last[0])]
+    ends = (in_chapter(first[0], first[1], _PAST_THE_END), in_chapter(last[0], 0, last[1]))
+    return all_of(at_level(Level.PASSAGE), any_of(*ends, one_of("parent_id", inner)))
+
+
 LEGACY = all_of(is_empty("chunk_level"), is_empty("parent_id"))
+APEXES = equals("state", APEX_STATE)

@@ -1,23 +1,35 @@
 """The one point that describes a library as a whole: its format, its model and its languages."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+
+from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.errors import ModelError, StoreError
 from alexandria_li.models.embedders import model_key
-from alexandria_li.nodes import Level, Payload, stable_id
+from alexandria_li.models.vectors import unit
+from alexandria_li.nodes import Level, Passage, stable_id
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.keywords import analyser_name
+from alexandria_li.stores.filters import at_level
 from alexandria_li.stores.points import Point
 
 FORMAT_VERSION = 1
 HEADER_ID = stable_id(Level.LIBRARY.value)
 
+_SAME_MODEL_COSINE = 0.9  # Another runtime or precision stays above 0.98.
 
-def read_header(store: PointStore) -> Payload:
+
+@dataclass(frozen=True)
+class Header:
+    embedding_model: str | None = None
+    analysers: tuple[str, ...] = ()  # Those that made its keyword vectors.
+
+
+def read_header(store: PointStore) -> Header:
     """The header, which is empty until Alexandria first writes to the collection."""
-    header = store.payloads([HEADER_ID]).get(HEADER_ID, {})
-    check_format(header.get("format", FORMAT_VERSION), store.location)
-    return header
+    stored = store.payloads([HEADER_ID]).get(HEADER_ID, {})
+    check_format(stored.get("format", FORMAT_VERSION), store.location)
+    return Header(stored.get("embedding_model"), tuple(stored.get("analysers", ())))
 
 
 def check_format(version: int, location: str) -> None:
@@ -28,10 +40,10 @@ def check_format(version: int, location: str) -> None:
         )
 
 
-def check_model(store: PointStore, header: Payload, model: str | None, dimension: int | None = None) -> None:
-    """Vectors of two models cannot be compared, and mixing them would fail without a sign."""
-    recorded = header.get("embedding_model")
-    if model and recorded and model_key(recorded) != model_key(model):
+def check_model(store: PointStore, model: str | None, dimension: int | None = None) -> Header:
+    """The header, if this model suits the library. Mixing the vectors of two would fail without a sign."""
+    header = read_header(store)
+    if model and (recorded := header.embedding_model) and model_key(recorded) != model_key(model):
         raise ModelError(
             f"The library at {store.location} was embedded with {recorded}, not {model}. "
             f"Set ALEXANDRIA_EMBEDDING_MODEL={recorded}, or use another library for the new model."
@@ -41,20 +53,42 @@ def check_model(store: PointStore, header: Payload, model: str | None, dimension
             f"The library at {store.location} holds vectors of {store.dimension} dimensions, and these have "
             f"{dimension}. Use the embedding model that built it, or use another library."
         )
+    return header
 
 
-def prepare(store: PointStore, dimension: int, model: str | None, languages: Iterable[str | None]) -> None:
-    """Make the store ready for vectors of this model and text in these languages."""
+def check_embedder(store: PointStore, embed_model: BaseEmbedding) -> Header:
+    """As `check_model`. Where no model was recorded, one stored passage is embedded again to find out."""
+    header = check_model(store, embed_model.model_name)
+    if header.embedding_model is None:
+        store.remembered(f"suits {embed_model.model_name}", lambda: _probe(store, embed_model))
+    return header
+
+
+def _probe(store: PointStore, embed_model: BaseEmbedding) -> None:
+    point = next(store.scroll(at_level(Level.PASSAGE), vectors=True, page_size=1), None)
+    if point is None or point.dense is None or not isinstance(passage := point.node(), Passage):
+        return
+    vector = embed_model.get_text_embedding(passage.text)
+    check_model(store, None, len(vector))
+    if unit(vector) @ unit(point.dense) < _SAME_MODEL_COSINE:
+        raise ModelError(
+            f"The library at {store.location} was embedded with {passage.book.embedding_model or 'another model'}, "
+            f"not {embed_model.model_name}. Use the model that built it, or use another library for the new one."
+        )
+
+
+def prepare(store: PointStore, dimension: int, model: str | None, analysers: Iterable[str]) -> None:
+    """Make the store ready for vectors of this model, and for keywords from these analysers."""
     with store.writing():
-        header = read_header(store)
-        check_model(store, header, model, dimension)
+        header = check_model(store, model, dimension)
         store.create(dimension)
-        updated = {
-            "chunk_level": Level.LIBRARY.value,
-            "format": FORMAT_VERSION,
-            "embedding_model": header.get("embedding_model") or model,
-            "analysers": sorted({*header.get("analysers", ()), *map(analyser_name, languages)}),
-            "id": HEADER_ID,
-        }
-        if updated != header:
-            store.upsert([Point(HEADER_ID, updated)])
+        updated = Header(header.embedding_model or model, tuple(sorted({*header.analysers, *analysers})))
+        if updated != header or not store.payloads([HEADER_ID], ()):
+            payload = {
+                "chunk_level": Level.LIBRARY.value,
+                "format": FORMAT_VERSION,
+                "embedding_model": updated.embedding_model,
+                "analysers": list(updated.analysers),
+                "id": HEADER_ID,
+            }
+            store.upsert([Point(HEADER_ID, payload)])

@@ -1,10 +1,14 @@
 """LlamaIndex's `MetadataFilters`, translated for Qdrant."""
 
+import re
+from typing import Any
+
 from llama_index.core.vector_stores import FilterCondition, FilterOperator, MetadataFilter, MetadataFilters
 
 from alexandria_li.errors import UsageError
-from alexandria_li.stores.filters import Filter, all_of, between, equals, is_empty, none_of, one_of
+from alexandria_li.stores.filters import Filter, all_of, any_of, between, equals, is_empty, none_of, one_of
 
+_PLAIN_KEY = re.compile(r"[\w-]+(\[\d*\])*", re.ASCII)
 _RANGES = {
     FilterOperator.GT: "gt",
     FilterOperator.GTE: "gte",
@@ -27,17 +31,17 @@ def mentions(filters: MetadataFilters | None, key: str) -> bool:
 
 
 def _one(condition: MetadataFilter) -> Filter:
-    key, value, operator = condition.key, condition.value, condition.operator
-    values: list = value if isinstance(value, list) else [value]  # type: ignore[type-arg]
+    key, value, operator = _path(condition.key), condition.value, condition.operator
+    values: list[Any] = value if isinstance(value, list) else [value]
     match operator:
         case FilterOperator.EQ | FilterOperator.CONTAINS:
             return _equals(key, value)
         case FilterOperator.NE:
             return none_of(_equals(key, value))
         case FilterOperator.IN | FilterOperator.ANY:
-            return one_of(key, values)
+            return _any_of(key, values)
         case FilterOperator.NIN:
-            return none_of(one_of(key, values))
+            return none_of(_any_of(key, values))
         case FilterOperator.ALL:
             return all_of(*(_equals(key, each) for each in values))
         case FilterOperator.TEXT_MATCH:
@@ -47,6 +51,20 @@ def _one(condition: MetadataFilter) -> Filter:
         case _ if operator in _RANGES and isinstance(value, int | float):
             return {"key": key, "range": {_RANGES[operator]: value}}
     raise UsageError(f"The filter {key} {operator.value} {value!r} is not supported. See docs/llamaindex.md.")
+
+
+def _path(key: str) -> str:
+    """The key in Qdrant's notation, where a dot leads into an object and other signs need quotation marks."""
+    if not key or '"' in key or "\\" in key:
+        raise UsageError(f"A filter cannot have the key {key!r}. Use a key without quotation marks or backslashes.")
+    return ".".join(part if _PLAIN_KEY.fullmatch(part) else f'"{part}"' for part in key.split("."))
+
+
+def _any_of(key: str, values: list[Any]) -> Filter:
+    """Qdrant matches a list of texts or of whole numbers at once, and other values one by one."""
+    if all(type(each) is str for each in values) or all(type(each) is int for each in values):
+        return one_of(key, values)
+    return any_of(*(_equals(key, each) for each in values))
 
 
 def _equals(key: str, value: object) -> Filter:

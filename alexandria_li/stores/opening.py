@@ -27,6 +27,8 @@ def open_store(location: str | Path, collection: str, settings: AlexandriaSettin
 
 def as_library_store(store: object, collection: str | None = None) -> LibraryStore:
     """Our own store, or a Library's, as it is; a stock QdrantVectorStore or a QdrantClient, wrapped."""
+    if isinstance(store, dict) and store.get("class_name") == EmbeddedQdrantStore.class_name():  # From `to_dict`.
+        return EmbeddedQdrantStore.from_dict(store)
     if isinstance(own := getattr(store, "store", store), LibraryStore):
         return own
 
@@ -35,6 +37,8 @@ def as_library_store(store: object, collection: str | None = None) -> LibrarySto
 
     from alexandria_li.stores.server import ServerQdrantStore
 
+    if isinstance(store, dict) and store.get("class_name") == ServerQdrantStore.class_name():
+        return ServerQdrantStore.from_dict(store)
     if isinstance(store, QdrantClient):
         return ServerQdrantStore(store, collection or DEFAULT_COLLECTION)
     if not isinstance(store, QdrantVectorStore):

@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from alexandria_li.codec import decode, encode
 from alexandria_li.models.tokens import first_tokens
-from alexandria_li.nodes import Level, Payload
+from alexandria_li.models.vectors import DenseVector
+from alexandria_li.nodes import Chapter, Chunk, Level, Node, Payload, Section
+from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.keywords import KEYWORD_FIELDS, SparseVector, document_vector
+from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, document_vector
 
-DenseVector = Sequence[float] | NDArray[np.float32]
 Fields = Sequence[str] | None  # Which payload keys to fetch. None: all of them.
 
 DENSE = ""  # The dense vector is the unnamed one, which is where plain Qdrant clients look.
-PARENT_MAX_TOKENS = 8192
 
 KEYWORD_INDEXES = (
     *("chunk_level", "parent_id", "book_id", "book_title", "author", "domain", "language", "tags"),
@@ -39,6 +37,9 @@ class Point:
     dense: DenseVector | None = None
     sparse: Mapping[str, SparseVector] = field(default_factory=dict)
 
+    def node(self) -> Node:
+        return decode(self.id, self.payload)
+
 
 def is_point_id(text: str) -> bool:
     return _POINT_ID.fullmatch(text) is not None and (not text.isdigit() or int(text) < 2**64)
@@ -57,31 +58,32 @@ class Hit(NamedTuple):
     score: float
     payload: Payload
 
+    def node(self) -> Node:
+        """The node, if the search asked for all of its fields."""
+        return decode(self.id, self.payload)
+
 
 def to_point(
-    payload: Payload,
-    dense: DenseVector | None,
-    *,
-    parent_max_tokens: int = PARENT_MAX_TOKENS,
-    store_full_text: bool = True,
+    node: Node, dense: DenseVector | None, *, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True
 ) -> Point:
-    """Index a node by all of its text, and store only as much of that text as its level needs."""
-    return Point(payload["id"], as_stored(payload, parent_max_tokens, store_full_text), dense, keyword_vectors(payload))
+    """The point for a node: indexed by all of its text, and holding only as much of it as its level needs."""
+    return Point(node.id, as_stored(node, parent_max_tokens, store_full_text), dense, keyword_vectors(node))
 
 
-def as_stored(payload: Payload, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True) -> Payload:
-    text, level = payload["text"], payload.get("chunk_level")
-    if level == Level.SECTION:
-        return {**payload, "text": payload["abstract"]}  # The whole text is a range of its chapter.
-    if level != Level.CHAPTER:
-        return payload
-    opening = first_tokens(text, parent_max_tokens) if payload["token_count"] > parent_max_tokens else text
-    whole = {"full_text": text} if store_full_text else {}
-    return {**payload, "text": text if opening == text else f"{opening}...", **whole}
+def as_stored(node: Node, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True) -> Payload:
+    if isinstance(node, Section):  # Its whole text is a range of its chapter.
+        return encode(replace(node, text=node.abstract, stored_text=None))
+    if not isinstance(node, Chapter):
+        return encode(node)
+    opening = first_tokens(node.text, parent_max_tokens) if node.token_count > parent_max_tokens else node.text
+    opening = node.text if opening == node.text else f"{opening}..."
+    return encode(replace(node, stored_text=opening) if store_full_text else replace(node, text=opening))
 
 
-def keyword_vectors(payload: Payload) -> dict[str, SparseVector]:
-    """A node is also found by the headings above it, which its own text seldom repeats."""
-    level = _INDEXED_AS.get(payload.get("chunk_level", ""), Level.PASSAGE)
-    text = "\n".join([*map(str, payload.get("breadcrumbs") or ()), payload["text"]])
-    return {KEYWORD_FIELDS[level]: document_vector(text, level, payload.get("language"))}
+def keyword_vectors(node: Node) -> dict[str, SparseVector]:
+    """The BM25 vector of a node's text and of the headings above it, which the text seldom repeats."""
+    level = _INDEXED_AS.get(
+        str(node.payload.get("chunk_level") if isinstance(node, Chunk) else node.level), Level.PASSAGE
+    )
+    text = "\n".join([*node.breadcrumbs, node.text])
+    return {KEYWORD_FIELDS[level]: document_vector(text, level, node.book.language)}

@@ -8,8 +8,8 @@ from qdrant_client import models
 from alexandria_li.errors import StoreError
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.connection import Connection, ServerError
-from alexandria_li.stores.keywords import KEYWORD_FIELDS
 from alexandria_li.stores.points import DENSE, INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 logger = logging.getLogger(__name__)
 

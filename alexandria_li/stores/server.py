@@ -61,7 +61,7 @@ class ServerQdrantStore(LibraryStore):
 
     def __init__(
         self,
-        server: str | QdrantClient,
+        server: str | QdrantClient | None = None,
         collection_name: str = DEFAULT_COLLECTION,
         *,
         settings: AlexandriaSettings | None = None,
@@ -70,7 +70,8 @@ class ServerQdrantStore(LibraryStore):
         if not re.fullmatch(r'(?!\.+$)[^<>:"/\\|?*\x00-\x1f]{1,255}', collection_name):
             raise UsageError(f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'.")
         settings = settings or AlexandriaSettings()
-        connection = Connection(server, settings)
+        saved_url = options.pop("url", "")  # As `from_json` and `pickle` give it.
+        connection = Connection(saved_url if server is None else server, settings)
         super().__init__(url=connection.address, collection_name=collection_name, **options)  # type: ignore[call-arg]
         self._connection, self._settings = connection, settings
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import qdrant_edge as edge
 
-from alexandria_li.stores.keywords import KEYWORD_FIELDS
 from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
 from alexandria_li.stores.upkeep import Limits
+from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 POINTS_BEFORE_INDEXING = 10_000  # Fewer are scanned, and their indexes are rebuilt on each opening.
 POINTS_BETWEEN_UPKEEP = 20_000

@@ -1,65 +1,82 @@
-"""The whole text of chapters and sections, which a store keeps once or rebuilds from passages."""
+"""Reading a stored tree: chapters and sections with their whole text, passages, contents and summaries."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
-from alexandria_li.nodes import Level, Payload
+from alexandria_li.codec import decode_chapter_info, stored_keys
+from alexandria_li.nodes import Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import all_of, at_level, between, equals
+from alexandria_li.stores.filters import APEXES, Filter, all_of, at_level, between, equals, of_book
 
-_LISTED = (
-    "id",
-    "section_name",
-    "section_index",
-    "breadcrumbs",
-    "matter",
-    "page",
-    "token_count",
-    "child_count",
-)
+_N = TypeVar("_N", bound=Node)
 
 
-def fetch_chapters(store: PointStore, ids: Iterable[str]) -> dict[str, Payload]:
-    """The chapters that exist, by id, each with its `full_text`."""
-    chapters = store.payloads(list(dict.fromkeys(ids)))
-    for chapter in chapters.values():
-        if "full_text" not in chapter:
-            passages = fetch_passages(store, chapter["id"])
-            chapter["full_text"] = "".join(each["text"] for each in passages) or chapter.get("text", "")
-    return chapters
+def scroll_nodes(store: PointStore, kind: type[_N], where: Filter) -> list[_N]:
+    """The nodes of one kind that match, in no particular order."""
+    found = (point.node() for point in store.scroll(all_of(where, at_level(kind.level) if kind.level else None)))
+    return [node for node in found if isinstance(node, kind)]
 
 
-def list_chapters(store: PointStore, book_id: str) -> list[Payload]:
+def fetch_chapters(store: PointStore, ids: Iterable[str]) -> dict[str, Node]:
+    """The chapters that exist, by id, each with its whole text. Another program's is a `Chunk`."""
+    chapters = store.nodes(list(dict.fromkeys(ids)))
+    return {key: _whole_chapter(store, chapter) for key, chapter in chapters.items()}
+
+
+def _whole_chapter(store: PointStore, chapter: Node) -> Node:
+    if chapter.stored_text is not None or (isinstance(chapter, Chunk) and "full_text" in chapter.payload):
+        return chapter
+    text = "".join(each.text for each in fetch_passages(store, chapter.id)) or chapter.text
+    if isinstance(chapter, Chunk):
+        return replace(chapter, text=text, payload={**chapter.payload, "full_text": text})
+    return replace(chapter, text=text, stored_text=chapter.text)
+
+
+def list_chapters(store: PointStore, book_id: str) -> list[ChapterInfo]:
     """A book's chapters in reading order, without their text."""
     where = all_of(equals("book_id", book_id), at_level(Level.CHAPTER), manifest.visible(store))
-    return sorted((point.payload for point in store.scroll(where, _LISTED)), key=lambda each: each["section_index"])
+    found = store.scroll(where, list(stored_keys(ChapterInfo).values()))
+    return sorted((decode_chapter_info(point.payload) for point in found), key=lambda each: each.chapter_index)
 
 
-def fetch_passages(store: PointStore, parent_id: str, indexes: range | None = None) -> list[Payload]:
+def fetch_passages(store: PointStore, chapter_id: str, indexes: range | None = None) -> list[Passage | Chunk]:
     """A chapter's passages in reading order: all of them, or those in a range."""
     wanted = None if indexes is None else between("sequence_index", indexes.start, indexes.stop - 1)
-    found = store.scroll(all_of(equals("parent_id", parent_id), at_level(Level.PASSAGE), wanted))
-    return sorted(({**point.payload, "id": point.id} for point in found), key=lambda each: each["sequence_index"])
+    found = store.scroll(all_of(equals("parent_id", chapter_id), at_level(Level.PASSAGE), wanted))
+    passages = [node for point in found if isinstance(node := point.node(), Passage | Chunk)]
+    return sorted(passages, key=lambda each: each.index or 0)
 
 
-def fetch_siblings(store: PointStore, parent_id: str, centre: int, window: int) -> list[Payload]:
-    around = fetch_passages(store, parent_id, range(centre - window, centre + window + 1))
-    return [passage for passage in around if passage["sequence_index"] != centre]
+def fetch_siblings(store: PointStore, chapter_id: str, centre: int, window: int) -> list[Passage | Chunk]:
+    """Up to `window` passages either side of the centre, in order, without the centre itself."""
+    around = fetch_passages(store, chapter_id, range(centre - window, centre + window + 1))
+    return [passage for passage in around if passage.index != centre]
 
 
-def with_full_text(store: PointStore, payloads: Sequence[Payload]) -> list[Payload]:
-    """The payloads, with a `full_text` on each chapter and section."""
+def fetch_summaries(store: PointStore, book_id: str) -> list[Summary]:
+    """A book's pyramid: the apex first, then each lower level in reading order. Without its apex there is none."""
+    with store.session():
+        apex = store.first(all_of(equals("book_id", book_id), APEXES, manifest.visible(store)))
+        found = scroll_nodes(store, Summary, of_book(apex.node().book, Level.SUMMARY)) if apex else []
+    return sorted(found, key=lambda summary: summary.index)
 
-    def chapter_of(payload: Payload) -> str | None:
-        key = {Level.CHAPTER: "id", Level.SECTION: "parent_id"}.get(payload.get("chunk_level", ""))
-        return payload[key] if key and "full_text" not in payload else None
 
-    chapters = fetch_chapters(store, filter(None, map(chapter_of, payloads)))
+def with_whole_text(store: PointStore, nodes: Sequence[_N]) -> list[_N]:
+    """The nodes, each chapter and section with all of its text."""
 
-    def completed(payload: Payload) -> Payload:
-        chapter = chapters.get(chapter_of(payload) or "")
-        if chapter is None:
-            return payload
-        return {**payload, "full_text": chapter["full_text"][payload.get("start") : payload.get("end")]}
+    def chapter_of(node: Node) -> str | None:
+        if node.stored_text is not None:
+            return None
+        return node.id if isinstance(node, Chapter) else node.chapter_id if isinstance(node, Section) else None
 
-    return [completed(payload) for payload in payloads]
+    chapters = fetch_chapters(store, filter(None, map(chapter_of, nodes)))
+
+    def completed(node: _N) -> _N:
+        if (chapter := chapters.get(chapter_of(node) or "")) is None:
+            return node
+        text = chapter.text[node.start : node.end] if isinstance(node, Section) else chapter.text
+        return replace(node, text=text, stored_text=node.text)
+
+    return [completed(node) for node in nodes]

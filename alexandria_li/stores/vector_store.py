@@ -1,26 +1,33 @@
 """LlamaIndex's vector store interface, for any store that has the basic operations."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
 from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import MetadataFilters, VectorStoreQuery, VectorStoreQueryResult
 from llama_index.core.vector_stores.types import BasePydanticVectorStore, VectorStoreQueryMode
 from llama_index.core.vector_stores.utils import metadata_dict_to_node, node_to_metadata_dict
+from pydantic import PrivateAttr
 
+from alexandria_li.codec import decode, from_llama, to_llama
 from alexandria_li.errors import UsageError
-from alexandria_li.nodes import Level, Payload, stable_id, to_node, to_payload
+from alexandria_li.nodes import Chunk, Level, Node, stable_id
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, has_id, none_of, one_of
-from alexandria_li.stores.header import check_model, prepare, read_header
-from alexandria_li.stores.keywords import KEYWORD_FIELDS, query_terms, query_vector
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, has_id, none_of, one_of
+from alexandria_li.stores.header import check_model, prepare
 from alexandria_li.stores.metadata_filters import mentions, translate
 from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
-from alexandria_li.stores.texts import with_full_text
+from alexandria_li.stores.texts import with_whole_text
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name, query_terms, query_vector
 
+_T = TypeVar("_T")
+
+# What is slow to work out in a large library may lag a little, or each search during an ingest would redo it.
+_LARGE, _SECONDS_BEHIND = 50_000, 60
 _NODES = none_of(at_level(Level.LIBRARY, Level.BOOK, Level.REPLY))
 _LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 _DENSE_WEIGHTS = {
@@ -36,18 +43,43 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
 
     stores_text: bool = True
 
+    _memory: dict[str, tuple[int, float, Any]] = PrivateAttr(default_factory=dict)
+
+    def remembered(self, key: str, compute: Callable[[], _T]) -> _T:
+        size, now = self.count(), time.monotonic()
+        then_size, then, value = self._memory.get(key, (-1, 0.0, None))
+        is_stale = size != then_size and (then_size < _LARGE or now - then > _SECONDS_BEHIND)
+        if is_stale:
+            self._memory[key] = (size, now, value := compute())
+        return cast(_T, value)
+
     def add(self, nodes: Sequence[BaseNode], **_: Any) -> list[str]:
-        points = [_to_point(node) for node in nodes]
-        dimensions = {len(point.dense) for point in points if point.dense is not None}
-        if len(dimensions) > 1 or (points and not dimensions and self.dimension is None):
+        """Store the nodes. Those of a tree, which may come in several calls, are committed as a book."""
+        dimensions = {len(node.embedding) for node in nodes if node.embedding}
+        if len(dimensions) > 1 or (nodes and not dimensions and self.dimension is None):
             raise UsageError("The nodes need embeddings of one size. Add HierarchyEmbedder to the pipeline.")
-        if points:
-            dimension = dimensions.pop() if dimensions else self.dimension or 0
+        by_revision: dict[str, list[tuple[Node, Point]]] = defaultdict(list)
+        for given in nodes:
+            node = _typed(given)
+            by_revision[node.book.revision].append((node, to_point(node, given.embedding)))
+        for revision, pairs in by_revision.items():
+            batch, points = [node for node, _ in pairs], [point for _, point in pairs]
             with self.writing():
-                prepare(self, dimension, None, {point.payload.get("language") for point in points})
-                self.upsert(points)
+                if revision:
+                    self._commit_batch(batch, points)
+                else:
+                    analysers = {analyser_name(node.book.language) for node in batch}
+                    prepare(self, max(dimensions, default=self.dimension or 0), None, analysers)
+                    self.upsert(points)
                 self.flush()
         return [node.node_id for node in nodes]
+
+    def _commit_batch(self, batch: Sequence[Node], points: Sequence[Point]) -> None:
+        book = batch[0].book
+        stored = manifest.describing_nodes(self, all_of(equals("book_id", book.id), equals("revision", book.revision)))
+        ids = {node.id for node in batch}
+        entry = manifest.describe_pipeline_book([*batch, *(node for node in stored if node.id not in ids)])
+        manifest.commit(self, entry, points, book.embedding_model)
 
     def query(self, query: VectorStoreQuery, **_: Any) -> VectorStoreQueryResult:
         if query.mode not in _DENSE_WEIGHTS:
@@ -55,8 +87,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
         is_weighted = query.mode == VectorStoreQueryMode.HYBRID and query.alpha is not None
         dense_weight = query.alpha or 0.0 if is_weighted else _DENSE_WEIGHTS[query.mode]
         with self.session():
-            header = read_header(self)
-            check_model(self, header, None, len(query.query_embedding or ()))
+            header = check_model(self, None, len(query.query_embedding or ()))
             where = all_of(
                 self._selection(query.node_ids, query.filters),
                 None if query.node_ids or mentions(query.filters, "chunk_level") else _LEAVES,
@@ -66,25 +97,22 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
             if dense_weight > 0 and query.query_embedding:
                 weighted.append((dense_weight, Search(query.query_embedding, where, query.similarity_top_k)))
             if dense_weight < 1 and query.query_str and self.has_keywords:
-                keywords = query_vector(query_terms(query.query_str, header.get("analysers", ())))
+                keywords = query_vector(query_terms(query.query_str, header.analysers))
                 limit = query.sparse_top_k or query.similarity_top_k
                 weighted.append((1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE])))
             found = self.search([search for _, search in weighted])
             scores = _fuse([weight for weight, _ in weighted], found, query.hybrid_top_k or query.similarity_top_k)
-            payloads = list(self.payloads(list(scores)).values())
-            nodes = self._to_nodes(payloads)
-        return VectorStoreQueryResult(
-            nodes, [scores[payload["id"]] for payload in payloads], [node.node_id for node in nodes]
-        )
+            stored = list(self.nodes(list(scores)).values())
+            nodes = self._to_llama(stored)
+        return VectorStoreQueryResult(nodes, [scores[each.id] for each in stored], [node.node_id for node in nodes])
 
     def get_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None) -> list[BaseNode]:
         if node_ids == []:
             return []
         with self.session():
             found = self.scroll(self._selection(node_ids, filters))
-            payloads = [{**point.payload, "id": point.id} for point in found]
             order = {_point_id(each): rank for rank, each in enumerate(node_ids or ())}
-            return self._to_nodes(sorted(payloads, key=lambda payload: order.get(payload["id"], 0)))
+            return self._to_llama(sorted((point.node() for point in found), key=lambda node: order.get(node.id, 0)))
 
     def delete(self, ref_doc_id: str, **_: Any) -> None:
         with self.writing():
@@ -113,22 +141,22 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
         ids = has_id(map(_point_id, node_ids)) if node_ids else None
         return all_of(_NODES, ids, translate(filters), manifest.visible(self))
 
-    def _to_nodes(self, payloads: Sequence[Payload]) -> list[BaseNode]:
+    def _to_llama(self, nodes: Sequence[Node]) -> list[BaseNode]:
         return [
-            metadata_dict_to_node(payload, payload["text"])
-            if "_node_content" in payload and "revision" not in payload
-            else to_node(payload)
-            for payload in with_full_text(self, payloads)
+            metadata_dict_to_node(dict(node.payload), node.text)
+            if isinstance(node, Chunk) and "_node_content" in node.payload
+            else to_llama(node)
+            for node in with_whole_text(self, nodes)
         ]
 
 
-def _to_point(node: BaseNode) -> Point:
-    if "revision" in node.metadata and node.metadata.get("id") == node.node_id:
-        return to_point(to_payload(node), node.embedding)
+def _typed(node: BaseNode) -> Node:
+    if not isinstance(typed := from_llama(node), Chunk):
+        return typed
     # Another parser's node. If it was cut from one of ours, what it inherited does not describe it.
     stored = node_to_metadata_dict(node, remove_text=True)
     own = {key: value for key, value in stored.items() if key not in ("chunk_level", "parent_id", "revision")}
-    return to_point({**own, "id": _point_id(node.node_id), "text": node.get_content()}, node.embedding)
+    return decode(_point_id(node.node_id), {**own, "text": node.get_content()})
 
 
 def _point_id(node_id: str) -> str:

@@ -1,11 +1,14 @@
 """A result in the terminal: checked quotations, then sources by merged run, best first."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.padding import Padding
 from rich.text import Text
 
-from .common import counted, out, plain
+from alexandria_li.text.words import counted
+from alexandria_li.types import Citation
+
+from .common import out, plain
 
 if TYPE_CHECKING:
     from alexandria_li import RAGResult
@@ -58,7 +61,7 @@ def print_sources(result: "RAGResult", *, full: bool, audit: bool) -> None:
     )
 
 
-def _heading(citation: dict[str, Any]) -> Text:
+def _heading(citation: Citation) -> Text:
     details = [citation["author"]] if citation["author"] not in (None, "Unknown") else []
     if citation["sequence_range"]:
         first, last = (index + 1 for index in citation["sequence_range"])
@@ -71,14 +74,14 @@ def _heading(citation: dict[str, Any]) -> Text:
     )
 
 
-def _excerpt(citation: dict[str, Any], result: "RAGResult", full: bool) -> Text:
+def _excerpt(citation: Citation, result: "RAGResult", full: bool) -> Text:
     """A run's best matches, or the whole run. A procedure is never shown in part."""
-    chapter = next((each for each in result.parent_chunks if each["id"] == citation["parent_id"]), {})
+    is_procedure = any(each["id"] == citation["parent_id"] and each.get("is_runbook") for each in result.parent_chunks)
     matches = [each for each in result.results if each["citation"] == citation["number"] and "start" in each]
-    if full or chapter.get("is_runbook") or not matches or citation["start"] is None:
+    if full or is_procedure or not matches or citation["start"] is None:
         return plain(citation["text"] + (" [truncated]" if citation["truncated"] and full else ""))
     text, position = "", citation["start"]
     for match in sorted(matches[:_MATCHES_SHOWN_IN_A_RUN], key=lambda each: each["start"]):
         text += ("… " if match["start"] > position else "") + match["text"]
         position = match["end"]
-    return plain(text.strip() + (" …" if position < citation["end"] else ""))
+    return plain(text.strip() + (" …" if position < (citation["end"] or 0) else ""))

@@ -1,16 +1,18 @@
 """`alexandria books` and `alexandria remove`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
 from rich.table import Column, Table
+
+from alexandria_li.text.words import counted
 
 from ..book_search import with_legacy_books
 from .common import (
     AsJson,
     Collection,
     Location,
-    counted,
     err,
     open_library,
     out,
@@ -45,7 +47,7 @@ def books(library: Location = None, collection: Collection = "alexandria", as_js
         )
 
 
-def _row(book: dict[str, Any]) -> list[str]:
+def _row(book: Mapping[str, Any]) -> list[str]:
     if "legacy_chunks" in book:
         return ["legacy", book["book_title"], "", "", "", f"{book['legacy_chunks']:,}"]
     names = (book["book_id"][:8], book["book_title"], book["author"], book["domain"])

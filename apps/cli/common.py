@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 import alexandria_li
+from alexandria_li.notices import Notice
 
 if TYPE_CHECKING:
     from alexandria_li import Library
@@ -40,21 +41,23 @@ def plain(value: object, style: str = "") -> Text:
     return Text(_CONTROL_CHARACTERS.sub("", str(value)), style)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def print_json(value: object) -> None:
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     print(json.dumps(value, indent=2, ensure_ascii=not is_utf8, default=str))
 
 
 def print_warning(message: str) -> None:
-    err.print(Text("Warning: ", "yellow") + plain(message), soft_wrap=True)
+    err.print(Text("Warning: ", "yellow") + plain(_with_command(message)), soft_wrap=True)
 
 
 def print_error(message: object) -> None:
-    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(str(message).splitlines()))), soft_wrap=True)
+    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(_with_command(message).splitlines()))), soft_wrap=True)
+
+
+def _with_command(message: object) -> str:
+    """The library's messages suit any interface. Here, one whose remedy is a command also names it."""
+    notice = message.args[0] if isinstance(message, Exception) and message.args else message
+    return f"{message} Run `{notice.command}`." if isinstance(notice, Notice) and notice.command else str(message)
 
 
 def open_library(location: str | None, collection: str, *, must_exist: bool = True) -> "Library":

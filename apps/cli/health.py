@@ -39,7 +39,7 @@ def health(library: Location = None, collection: Collection = "alexandria", as_j
     else:
         table = Table(Column(), Column(justify="right"), box=None, show_header=False)
         for key, name in _COUNTS.items():
-            table.add_row(name, f"{report[key]:,}")
+            table.add_row(name, f"{dict(report)[key]:,}")
         table.add_row("Hierarchy coverage", f"{report['hierarchy_coverage']:.1%}")
         for method, count in report["detection_methods"].items():
             table.add_row(f"Books with chapters by {method}", f"{count:,}")

@@ -8,12 +8,13 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from rich.table import Column
 from rich.text import Text
 
+from alexandria_li.text.words import counted
+
 from .common import (
     FAILED,
     AsJson,
     Collection,
     Location,
-    counted,
     err,
     open_library,
     out,

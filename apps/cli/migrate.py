@@ -4,7 +4,7 @@ import csv
 import json
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
@@ -12,13 +12,15 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 import alexandria_li
+from alexandria_li.text.decoding import read_text
+from alexandria_li.text.words import counted
+from alexandria_li.types import MigratedBook
 
 from .common import (
     FAILED,
     AsJson,
     Collection,
     Location,
-    counted,
     err,
     open_library,
     out,
@@ -101,13 +103,7 @@ def migrate(
 
 def _read_counts(file: Path) -> Counter[str]:
     """A row that is only a title counts once, so a log of the books that were opened will do."""
-    content = file.read_bytes()
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        import chardet
-
-        text = content.decode(chardet.detect(content)["encoding"] or "cp1252", errors="replace")
+    text = read_text(file)
     first = text.partition("\n")[0]
     delimiter = next((each for each in "\t;" if first.rpartition(each)[2].strip().isalnum() and each in first), ",")
     counts: Counter[str] = Counter()
@@ -138,7 +134,7 @@ def _show_report(report: "MigrationReport", as_json: bool) -> None:
     out.print(plain(" ".join(remarks)), soft_wrap=True)
 
 
-def _show_rollback(books: list[dict[str, Any]], is_applied: bool, as_json: bool) -> None:
+def _show_rollback(books: list[MigratedBook], is_applied: bool, as_json: bool) -> None:
     if as_json:
         print_json(books)
         return
@@ -149,7 +145,7 @@ def _show_rollback(books: list[dict[str, Any]], is_applied: bool, as_json: bool)
         out.print("Nothing was changed: add --apply to roll back.")
 
 
-def _line(console: Console, outcome: str, colour: str, book: dict[str, Any], remark: str) -> None:
+def _line(console: Console, outcome: str, colour: str, book: MigratedBook, remark: str) -> None:
     text = f"{book['book_title']} ({counted(book['legacy_chunks'], 'chunk')}): {remark}"
     console.print(Text.assemble((f"{outcome:9}", colour), plain(text)), soft_wrap=True)
 

@@ -7,8 +7,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 import alexandria_li
+from alexandria_li.text.words import counted
 
-from .common import AsJson, Location, counted, out, plain, print_json, print_warning
+from .common import AsJson, Location, out, plain, print_json, print_warning
 
 
 def outline(

@@ -1,18 +1,20 @@
 """`alexandria quote`."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.padding import Padding
 from rich.text import Text
+
+from alexandria_li.text.words import counted
+from alexandria_li.types import QuotePlace
 
 from . import filters
 from .common import (
     AsJson,
     Collection,
     Location,
-    counted,
     err,
     open_library,
     out,
@@ -59,7 +61,7 @@ def quote(
         out.print(f"{counted(len(places), 'place')}.{more}", style="dim")
 
 
-def _print_place(place: dict[str, Any]) -> None:
+def _print_place(place: QuotePlace) -> None:
     author = "" if place["author"] in (None, "Unknown") else f"  ({place['author']})"
     before, words, after = (re.sub(r"\s+", " ", place[part]) for part in ("before", "text", "after"))
     out.print(plain(place["label"], "bold") + plain(author, "not bold dim"))

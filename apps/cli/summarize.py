@@ -9,13 +9,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 import alexandria_li
+from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry
 
 from .common import (
     FAILED,
     AsJson,
     Collection,
     Location,
-    counted,
     err,
     open_library,
     out,
@@ -28,7 +29,7 @@ from .common import (
 if TYPE_CHECKING:
     from alexandria_li import Library
 
-Report = dict[str, Any]
+Report = BookEntry
 
 _FAILURES_IN_A_ROW = 3  # By then it is the model or the store that fails, and not the books.
 
@@ -76,7 +77,7 @@ def summarize(
 
 def summarize_books(
     library: "Library",
-    entries: Sequence[dict[str, Any]],
+    entries: Sequence[BookEntry],
     *,
     dry_run: bool = False,
     confirm: bool = True,
@@ -118,7 +119,7 @@ def summarize_books(
     return reports
 
 
-def _outcome(library: "Library", entry: dict[str, Any], **options: Any) -> Report:
+def _outcome(library: "Library", entry: BookEntry, **options: Any) -> Report:
     try:
         return library.summarize(entry["book_id"], **options).to_dict()
     except alexandria_li.UsageError:

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from alexandria_li.text.words import counted
+
 from .common import (
     AsJson,
     Collection,
     Location,
-    counted,
     err,
     open_library,
     out,

@@ -1,21 +1,22 @@
 """What the tabs share: the library, its list of books, and the changes that people ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
+from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry, Failure
 
 from ..book_search import matching_books, with_legacy_books
-from ..cli.common import counted
 from .access import Access
 from .jobs import Job, Jobs
 from .preferences import PreferenceFile, Preferences
 from .uploads import discard_upload, keep_upload
 
-Entry = dict[str, Any]
+Entry = Mapping[str, Any]
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Librarian:
         self._books: list[Entry] = []
         self._rereading = Lock()
 
-    def reread_books(self) -> list[Entry]:
+    def reread_books(self) -> list[BookEntry]:
         """Bring the list up to date, and return the manifest entries."""
         with self._rereading:  # Or a slow reading could replace a later one.
             entries = self.library.books()
@@ -70,7 +71,8 @@ class Librarian:
         self.jobs.start("Removing a book", lambda _: f"Removed {self.library.remove(book_id)['book_title']}.")
 
     def _ingest(self, job: Job, uploads: Sequence[Path], named: list[Path], domain: str | None) -> str:
-        kept, refused = [], []
+        kept: list[Path] = []
+        refused: list[Failure] = []
         for upload in uploads:
             try:
                 kept.append(keep_upload(upload, self.home / "uploaded-books"))

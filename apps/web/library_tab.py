@@ -11,8 +11,8 @@ from gradio.events import Dependency
 from htpy import p
 
 from alexandria_li import UnknownBookError
+from alexandria_li.text.words import counted
 
-from ..cli.common import counted
 from .failures import shown_as_toast
 from .librarian import Librarian
 from .panes import html, pane

@@ -6,6 +6,7 @@ blended with that of a real passage elsewhere, which keeps it among real vectors
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -14,9 +15,8 @@ from numpy.typing import NDArray
 
 from alexandria_li import Library
 from alexandria_li.errors import UsageError
-from alexandria_li.nodes import Level, Payload, node_id, stable_id
-from alexandria_li.operations.ingest.building import BuiltBook
-from alexandria_li.operations.ingest.storing import store_book
+from alexandria_li.nodes import Level, ManifestEntry, Payload, node_id, stable_id
+from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import all_of, at_level, equals
 from alexandria_li.stores.header import read_header
@@ -31,27 +31,27 @@ _BLEND = 0.8
 def grow(source: Path, target: Path, passages: int) -> Figures:
     """It can be stopped and run again, also with a larger number."""
     with Library.open(source) as small:
-        books = [_read(small, entry) for entry in small.books()]
-        model = read_header(small.store).get("embedding_model", "")
+        books = [_read(small, entry) for entry in manifest.entries(small.store)]
+        model = read_header(small.store).embedding_model
     if not books:
         raise UsageError(f"{source} holds no books. Make a library with `alexandria ingest` first.")
     if source.resolve() == target.resolve():
         raise UsageError("Synthetic books would spoil this library. Name a new folder for them.")
     started = time.perf_counter()
     with Library.open(target) as large:
-        stored = {entry["book_id"]: entry["child_count"] for entry in manifest.entries(large.store)}
+        stored = {entry.book.id: entry.passage_count for entry in manifest.entries(large.store)}
         for book in _books_without_end(books):
             if sum(stored.values()) >= passages:
                 break
-            if book.entry["book_id"] not in stored:
-                stored[book.entry["book_id"]] = store_book(large.store, book, model)["child_count"]
+            if book.entry.book.id not in stored:
+                stored[book.entry.book.id] = manifest.commit(large.store, book.entry, book.points, model).passage_count
                 print(f"{sum(stored.values()):,} passages", end="\r", flush=True)
         large.store.optimize()
     return {"passages": sum(stored.values()), "seconds": round(time.perf_counter() - started)}
 
 
-def _read(library: Library, entry: Payload) -> BuiltBook:
-    found = library.store.scroll(all_of(equals("book_id", entry["book_id"]), _TREE), vectors=True)
+def _read(library: Library, entry: ManifestEntry) -> BuiltBook:
+    found = library.store.scroll(all_of(equals("book_id", entry.book.id), _TREE), vectors=True)
     points = [Point(each.id, each.payload, np.array(each.dense, np.float32), each.sparse) for each in found]
     points.sort(key=lambda each: (each.payload["section_index"], each.payload.get("sequence_index", 0)))
     return BuiltBook(entry, points, [])
@@ -63,15 +63,15 @@ def _books_without_end(books: Sequence[BuiltBook]) -> Iterator[BuiltBook]:
     generator = np.random.default_rng(0)
     for number in count(1):
         for book in books:
-            elsewhere = generator.integers(len(vectors)) + np.arange(book.entry["child_count"])
+            elsewhere = generator.integers(len(vectors)) + np.arange(book.entry.passage_count)
             yield _copy(book, number, vectors[elsewhere % len(vectors)])
 
 
 def _copy(book: BuiltBook, number: int, others: NDArray[np.float32]) -> BuiltBook:
-    revision = stable_id(book.entry["revision"], number)
+    revision = stable_id(book.entry.book.revision, number)
     renamed = {
-        "book_id": stable_id(book.entry["book_id"], number),
-        "book_title": f"{book.entry['book_title']} (synthetic {number})",
+        "book_id": stable_id(book.entry.book.id, number),
+        "book_title": f"{book.entry.book.title} (synthetic {number})",
         "revision": revision,
     }
     ids = {point.id: _id_in(revision, point.payload) for point in book.points}
@@ -86,7 +86,8 @@ def _copy(book: BuiltBook, number: int, others: NDArray[np.float32]) -> BuiltBoo
         links = {key: ids[point.payload[key]] for key in _LINKS if point.payload.get(key)}
         return Point(ids[point.id], point.payload | renamed | links, vectors[point.id], point.sparse)
 
-    return BuiltBook(book.entry | renamed, list(map(moved, book.points)), [])
+    info = replace(book.entry.book, id=renamed["book_id"], title=renamed["book_title"], revision=revision)
+    return BuiltBook(replace(book.entry, book=info), list(map(moved, book.points)), [])
 
 
 def _id_in(revision: str, node: Payload) -> str:

@@ -31,7 +31,9 @@ MB = 10**6
 
 def command(name: str, description: str | None) -> ArgumentParser:
     parser = ArgumentParser(prog=f"python -m eval.benchmarks.{name}", description=description)
-    parser.add_argument("--out", type=Path, default=Path(f"{name}.json"), help="default: %(default)s")
+    parser.add_argument(
+        "--out", type=Path, default=Path("build/benchmarks", f"{name}.json"), help="default: %(default)s"
+    )
     return parser
 
 

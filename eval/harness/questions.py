@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from alexandria_li.errors import ReadError
-from alexandria_li.readers.encoding import decode, read_bytes
+from alexandria_li.text.decoding import read_text
 from eval.harness.metrics import words
 
 WHY_HOW = "why_how"
@@ -53,7 +53,7 @@ class _Line(BaseModel):
 def read_questions(path: Path) -> tuple[Question, ...]:
     """One JSON object to a line: `question`, `evidence`, and optionally `answer` and `kind`."""
     questions = []
-    for number, line in enumerate(decode(read_bytes(path), path).split("\n"), start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
         try:

@@ -20,7 +20,7 @@ def _whole(evidence: str, library: Library) -> str:
     if not gap:
         return evidence
     openings = [place for place in library.quote(first) if place["parent_id"]]
-    rests = [library.node(place["parent_id"])["full_text"][place["start"] :] for place in openings]
+    rests = [library.node(place["parent_id"] or "")["full_text"][place["start"] :] for place in openings]
     stretches = [rest[: closing.end] for rest in rests for closing in islice(Phrase(last).find_in(rest), 1)]
     if not stretches:
         raise UsageError(f"No chapter in {library.location} has {evidence!r}. Ingest its book, or check the words.")

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from alexandria_li.answers.followups import standalone_question
+from alexandria_li.retrieval.planning.followups import standalone_question
 from tests.texts import OYSTERS
 
 FIRST = "Who was Captain Ahab?"

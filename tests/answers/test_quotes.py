@@ -5,7 +5,7 @@ from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError, UsageError
-from alexandria_li.answers import haystacks
+from alexandria_li.answers import phrase_search
 from alexandria_li.nodes import Level
 from alexandria_li.stores.filters import all_of, at_level, equals
 from tests.texts import add_legacy, prose, write_book
@@ -28,7 +28,7 @@ def library(request, tmp_path_factory, embedder):
 
 @pytest.fixture(params=[30, 1], ids=["likeliest first", "by the index"])
 def _both_ways(request, monkeypatch):
-    monkeypatch.setattr(haystacks, "_LIKELIEST_PASSAGES", request.param)
+    monkeypatch.setattr(phrase_search, "_LIKELIEST_PASSAGES", request.param)
 
 
 def test_stop_words_are_found_in_every_kind_of_book(library):
@@ -73,7 +73,7 @@ def test_filters(library):
 
 
 def test_the_index_spares_reading_chapters_that_lack_a_word(sample_library, monkeypatch):
-    monkeypatch.setattr(haystacks, "fetch_chapters", lambda *_: pytest.fail("A chapter was read."))
+    monkeypatch.setattr(phrase_search, "fetch_chapters", lambda *_: pytest.fail("A chapter was read."))
     assert sample_library.quote("the zeppelin") == []
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from alexandria_li import AlexandriaError, AlexandriaSettings, Library
-from alexandria_li.operations.ingest.planning import Policy, plan
+from alexandria_li.operations.ingest.jobs import Policy, job_for
 from alexandria_li.operations.ingest.sources import Source
 from tests.cached_embedding import CachedEmbedding
 from tests.texts import assert_healthy, prose, write_book
@@ -76,7 +76,7 @@ def test_a_cluster_builds_what_this_machine_would(scheduler, empty_library, embe
 def test_a_worker_needs_no_file_and_gets_no_key(embedder, empty_library, tmp_path):
     (book,), broken, sent = write_books(tmp_path, 1), tmp_path / "1.epub", []
     broken.write_bytes(b"PK\x03\x04 cut short")
-    planned = plan(empty_library.store, Source((broken, book)), Policy("recipe"))
+    planned = job_for(empty_library.store, Source((broken, book)), Policy("recipe"))
     with local_cluster(n_workers=1, processes=False, protocol="tcp://") as running:
         settings = AlexandriaSettings(openrouter_api_key="s3cret")
         builder = cluster.ClusterBuilder(running.scheduler_address, empty_library.as_node_parser(), settings)

@@ -11,8 +11,8 @@ import pytest
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import reader_process
-from alexandria_li.operations.ingest.pruning import vanished
-from alexandria_li.operations.ingest.sources import CalibreSelection, survey
+from alexandria_li.operations.ingest.sources import CalibreSelection, survey, vanished
+from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import LEGACY, equals
 from tests.calibre_library import add_book, calibredb, edit_book
 from tests.texts import add_legacy, assert_healthy, prose, write_book
@@ -167,7 +167,7 @@ def test_prune_spares_a_folder_that_cannot_be_listed(empty_library, book, monkey
     with monkeypatch.context() as patch:
         patch.setattr(Path, "iterdir", refuse)
         found = survey([book.parent], CalibreSelection())
-    assert vanished(empty_library.store, found) == []
+    assert vanished(manifest.entries(empty_library.store), found) == []
     assert len(empty_library.ingest(book.parent, prune=True).removed) == 1
 
 

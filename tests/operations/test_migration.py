@@ -16,9 +16,9 @@ from alexandria_li.errors import ReadError, StoreError
 from alexandria_li.nodes import Level
 from alexandria_li.operations.ingest import builders
 from alexandria_li.operations.ingest.sources import Source
-from alexandria_li.operations.migration.alignment import align
+from alexandria_li.operations.legacy.alignment import align
+from alexandria_li.operations.legacy.chunks import LegacyBook
 from alexandria_li.operations.migration.finding import find_files
-from alexandria_li.operations.migration.legacy import LegacyBook
 from alexandria_li.readers import read_book
 from alexandria_li.stores import embedded, lease, manifest
 from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals

@@ -13,8 +13,8 @@ from alexandria_li.parsers.abstracts import extract_abstract
 from alexandria_li.parsers.partition import MUST_CUT, partition
 from alexandria_li.parsers.passages import cut_passages
 from alexandria_li.parsers.sections import POSITIONS, position_in_chapter
-from alexandria_li.parsers.sentences import split_sentences
 from alexandria_li.parsers.word_sizes import with_word_memory
+from alexandria_li.text.sentences import split_sentences
 
 CL100K = Window(128, lambda texts: [count_tokens(text) for text in texts])
 

@@ -4,10 +4,10 @@ import pytest
 
 from alexandria_li import UnknownBookError, UsageError
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.pyramid.breadth import Reach, may_be_broad, reach_of, shelf_topic
-from alexandria_li.pyramid.overview import choose_summaries
-from alexandria_li.pyramid.titles import named_authors, named_titles, partly_named_titles, without_namesakes
-from alexandria_li.stores.spelling import spelled_out
+from alexandria_li.retrieval.overview import choose_summaries
+from alexandria_li.retrieval.planning.question_type import Reach, may_be_broad, reach_of, shelf_topic
+from alexandria_li.retrieval.planning.titles import named_authors, named_titles, partly_named_titles, without_namesakes
+from alexandria_li.text.words import spelled_out
 
 TITLES = [
     "Moby-Dick; or, The Whale",

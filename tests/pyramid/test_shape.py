@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.parsers.editorial import framing
 from alexandria_li.pyramid.extraction import Extractor, condense
-from alexandria_li.pyramid.framing import framing
 from alexandria_li.pyramid.shape import (
     block_over,
     count_words,

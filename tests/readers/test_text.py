@@ -6,10 +6,10 @@ import pytest
 from alexandria_li.errors import ReadError
 from alexandria_li.parsers.chapters import detect_chapters
 from alexandria_li.readers import read_book
-from alexandria_li.readers.encoding import decode
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.text import text_layout
 from alexandria_li.readers.unwrap import unwrap
+from alexandria_li.text.decoding import decode
 from tests.readers.epubs import prose
 
 CROATIAN = "Može li čovjek živjeti bez mora? Ne može, reče Đuro, jer će umrijeti od dosade."

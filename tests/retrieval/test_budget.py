@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from llama_index.core import Document
 
 from alexandria_li import HierarchyNodeParser, assemble_hierarchical_context
+from alexandria_li.codec import decode
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.retrieval.budget import Budget, assemble
-from alexandria_li.retrieval.pieces import chapter_maps
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.runs import chapter_maps
 from tests.texts import prose
 
 MODES = ("precise", "contextual", "comprehensive")
@@ -21,6 +23,18 @@ def tree(text):
     payloads = HierarchyNodeParser().parse_book(Document(text=text, metadata={"title": "Annals"})).payloads
     chapters = {each["id"]: {**each, "full_text": each["text"]} for each in payloads if each["chunk_level"] == "parent"}
     return chapters, [each for each in payloads if each["chunk_level"] == "child"]
+
+
+def nodes(payloads):
+    return [decode(each["id"], each) for each in payloads]
+
+
+def typed(chapters):
+    return dict(zip(chapters, nodes(chapters.values()), strict=True))
+
+
+def as_matches(payloads):
+    return [Match(node, 1, 1) for node in nodes(payloads)]
 
 
 def around(passages, match, window=2):
@@ -83,20 +97,20 @@ def test_the_shares_are_forty_forty_twenty(annals):
     chapters, passages = annals
     matches = passages[::4]
     siblings = [each for match in matches[:3] for each in around(passages, match, 9)]
-    spent = assemble(matches, chapter_maps(chapters, matches), siblings, Budget(6000)).spent
+    spent = assemble(as_matches(matches), chapter_maps(typed(chapters), []), nodes(siblings), Budget(6000)).spent
     assert spent == pytest.approx({"matches": 2400, "chapter_context": 2400, "siblings": 1200}, abs=400)
 
 
 def test_a_share_that_chapters_leave_unused_passes_to_matches(annals):
-    context = assemble(annals[1][::2], {}, [], Budget(4000))
+    context = assemble(as_matches(annals[1][::2]), {}, [], Budget(4000))
     assert context.spent.keys() == {"matches"}
     assert context.token_count > 3900
 
 
 def test_chapter_context_follows_the_votes_and_not_the_chapters_opening(annals):
     chapters, passages = annals
-    match = {**passages[10], "chapter_votes": [(10, 1.0), (18, 0.95)]}
-    text, _ = assemble_hierarchical_context([match], chapters, {}, 900, "contextual")
+    match = Match(*nodes([passages[10]]), 1, 1, votes={10: 1.0, 18: 0.95})
+    text = assemble([match], chapter_maps(typed(chapters), []), [], Budget(900)).text
     assert passages[18]["text"].strip() in text
     assert passages[0]["text"].strip() not in text
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from alexandria_li import Library
-from alexandria_li.retrieval.mentions import _possible_names, focus_of
+from alexandria_li.retrieval.planning.mentions import _possible_names, focus_of
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import all_of
-from alexandria_li.stores.spelling import author_forms, title_forms
+from alexandria_li.text.names import author_forms, title_forms
 from tests.texts import write_book
 
 SWARMS = "Bees swarm in spring because the hive has grown too crowded for one queen."

@@ -15,7 +15,7 @@ from alexandria_li import (
 )
 from alexandria_li.errors import StoreError
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.retrieval import lookups
+from alexandria_li.retrieval import expansion
 from alexandria_li.stores.filters import has_id
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
@@ -177,7 +177,7 @@ def test_siblings_that_time_out_leave_the_parents(sample_library, monkeypatch):
     def time_out(*_):
         raise StoreError("timed out")
 
-    monkeypatch.setattr(lookups, "fetch_siblings", time_out)
+    monkeypatch.setattr(expansion, "fetch_siblings", time_out)
     result = sample_library.search(OYSTERS, context_mode="comprehensive")
     assert result.warnings == ["Partial context retrieved"]
     assert all(each["parent_context"] and not each["siblings"] for each in result.results)
@@ -253,5 +253,5 @@ def test_the_function_api_uses_the_configured_library(sample_library, llm_server
 def test_searching_no_library_creates_nothing(empty_library, tmp_path):
     result = empty_library.search(OYSTERS)
     assert (result.results, result.error) == ([], None)
-    assert "alexandria ingest" in result.warnings[0]
+    assert "no library" in result.warnings[0]
     assert not (tmp_path / "library").exists()

@@ -40,7 +40,7 @@ DOWN = Scripted(status=401, error={"code": 401, "message": "Bad key"})
 
 def matches(scores=(0.9, 0.89, 0.88), texts=TEXTS):
     return [
-        NodeWithScore(node=TextNode(id_=text, text=text, metadata={"chapter_votes": [(0, 1.0)]}), score=score)
+        NodeWithScore(node=TextNode(id_=text, text=text, metadata={"topic": "bees"}), score=score)
         for text, score in zip(texts, scores, strict=True)
     ]
 
@@ -63,7 +63,7 @@ def test_a_reranker_changes_the_order_and_nothing_else(reranker):
     found = reranker.postprocess_nodes(given, query_str=BEES)
     assert ids(found)[0] == TEXTS[2]
     assert [each.score for each in found] == [0.9, 0.89, 0.88]
-    assert found[0].metadata == {"chapter_votes": [(0, 1.0)], "reranked_by": reranker.stage}
+    assert found[0].metadata == {"topic": "bees", "reranked_by": reranker.stage}
     assert "reranked_by" not in found[0].get_content(MetadataMode.LLM)
     assert asyncio.run(reranker.apostprocess_nodes(given, query_str=BEES)) == found
     assert given == matches()

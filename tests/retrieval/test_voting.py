@@ -2,9 +2,10 @@
 
 import pytest
 
+from alexandria_li.codec import decode
 from alexandria_li.retrieval.voting import Address, LevelScores, literalness, vote
 from alexandria_li.retrieval.wording import read_closely
-from alexandria_li.stores.keywords import query_terms, terms_in_order
+from alexandria_li.text.keywords import query_terms, terms_in_order
 
 APART = {"a": Address("one", "first", 0), "b": Address("two", "second", 0)}
 EQUAL = LevelScores({"a": 0.5, "b": 0.5})
@@ -45,7 +46,7 @@ def test_a_close_reading_tells_a_phrase_from_its_scattered_words():
         "scattered": "Old stones lay round the dark pond. A miller came past the red barn one day. Birds flee.",
         "other": "The miller slept.",
     }
-    passages = [{"id": key, "text": text} for key, text in texts.items()]
+    passages = [decode(key, {"text": text}) for key, text in texts.items()]
     wording = read_closely(question, query_terms(question, ()), passages)
     assert wording.coverage == {"phrase": 1, "scattered": 1, "other": pytest.approx(1 / 3)}
     assert wording.phrase_shares == {"phrase": 1, "scattered": 0, "other": 0}

@@ -13,8 +13,8 @@ from llama_index.core.vector_stores.types import VectorStoreQueryMode as Mode
 from alexandria_li import Library, UsageError
 from alexandria_li.nodes import Level, stable_id
 from alexandria_li.stores.filters import all_of, any_of, between, equals, has_id, is_empty, none_of, one_of
-from alexandria_li.stores.keywords import KEYWORD_FIELDS, SparseVector
 from alexandria_li.stores.points import Point, Search
+from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
 WORDS = KEYWORD_FIELDS[Level.PASSAGE]

@@ -7,10 +7,12 @@ from queue import LifoQueue
 from threading import Event
 from typing import Protocol
 
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
 from alexandria_li.book import Book
-from alexandria_li.operations.ingest.building import BuiltBook, build_best, build_book
-from alexandria_li.operations.ingest.planning import Plan
+from alexandria_li.operations.ingest.jobs import Job
 from alexandria_li.operations.ingest.reader_process import ReaderProcess
+from alexandria_li.operations.ingest.trees import BuiltBook, build_best, build_book
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.settings import AlexandriaSettings
 
@@ -18,7 +20,7 @@ from alexandria_li.settings import AlexandriaSettings
 class Builder(Protocol):
     capacity: int  # Books under way at one time, which is what bounds memory.
 
-    def submit(self, plan: Plan, on_step: Callable[[float], None]) -> Future[BuiltBook]: ...
+    def submit(self, job: Job, on_step: Callable[[float], None]) -> Future[BuiltBook]: ...
 
     def close(self) -> None:
         """Abandon whatever is under way."""
@@ -38,8 +40,8 @@ class LocalBuilder:
             self._idle_readers.put(reader)
         self._closed = Event()
 
-    def submit(self, plan: Plan, on_step: Callable[[float], None]) -> Future[BuiltBook]:
-        return self._threads.submit(self._build, plan, on_step)
+    def submit(self, job: Job, on_step: Callable[[float], None]) -> Future[BuiltBook]:
+        return self._threads.submit(self._build, job, on_step)
 
     def close(self) -> None:
         self._closed.set()
@@ -47,12 +49,12 @@ class LocalBuilder:
         for reader in self._readers:
             reader.close()
 
-    def _build(self, plan: Plan, on_step: Callable[[float], None]) -> BuiltBook:
+    def _build(self, job: Job, on_step: Callable[[float], None]) -> BuiltBook:
         def step(share: float) -> None:
             self._stop_if_closed()
             on_step(share)
 
-        return build_best(plan, lambda one: build_book(one, self._read, self._parser, self._settings, step))
+        return build_best(job, lambda one: build_book(one, self._read, self._parser, self._settings, step))
 
     def _read(self, path: Path) -> Book:
         self._stop_if_closed()
@@ -65,3 +67,24 @@ class LocalBuilder:
     def _stop_if_closed(self) -> None:
         if self._closed.is_set():
             raise CancelledError
+
+
+def builder_for(scheduler: str | None, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> Builder:
+    """A builder on this machine, or on the Dask cluster at `scheduler`."""
+    if not scheduler:
+        return LocalBuilder(parser, settings)
+    from alexandria_li.operations.ingest.cluster import ClusterBuilder  # Dask is an extra.
+
+    return ClusterBuilder(scheduler, parser, settings)
+
+
+def configured_parser(settings: AlexandriaSettings, embed_model: BaseEmbedding) -> HierarchyNodeParser:
+    return HierarchyNodeParser(
+        embed_model=embed_model,
+        strategy=settings.chapter_detection_strategy,
+        fallback_tokens=settings.chapter_fallback_token_count,
+        min_chapter_tokens=settings.chapter_min_size_tokens,
+        all_matter=settings.alexandria_index_all_matter,
+        splitter=settings.alexandria_passage_splitter,
+        flat=not settings.hierarchy_enabled,
+    )

@@ -15,9 +15,9 @@ from pydantic import SecretStr
 
 from alexandria_li.book import Book
 from alexandria_li.errors import AlexandriaError, ReadError, UsageError
-from alexandria_li.operations.ingest.building import BuiltBook, build_best, build_book
-from alexandria_li.operations.ingest.planning import Plan, opening
+from alexandria_li.operations.ingest.jobs import Job, opening
 from alexandria_li.operations.ingest.reader_process import ReaderProcess
+from alexandria_li.operations.ingest.trees import BuiltBook, build_best, build_book
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.settings import AlexandriaSettings
 
@@ -56,36 +56,36 @@ class ClusterBuilder:
         self._places, self._entrance = threading.Semaphore(self.capacity), threading.Lock()
         self._closed = threading.Event()
 
-    def submit(self, plan: Plan, on_step: Callable[[float], None]) -> Future[BuiltBook]:
-        return self._threads.submit(build_best, plan, self._build)
+    def submit(self, job: Job, on_step: Callable[[float], None]) -> Future[BuiltBook]:
+        return self._threads.submit(build_best, job, self._build)
 
     def close(self) -> None:
         self._closed.set()
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._client.close()
 
-    def _build(self, plan: Plan) -> BuiltBook:
-        (file,) = plan.source.files
+    def _build(self, job: Job) -> BuiltBook:
+        file = job.source.name
         with opening(file):
-            content = file.read_bytes()
+            content = b"".join(each.read_bytes() for each in job.source.files)  # A Document has none.
         with suppress(distributed.KilledWorker):
-            return self._run(plan, content, places=1)
+            return self._run(job, content, places=1)
         try:
             # Dask blames every book that a dying worker had, so only a run alone finds the one at fault.
-            return self._run(plan, content, places=self.capacity)
+            return self._run(job, content, places=self.capacity)
         except distributed.KilledWorker:
             raise ReadError(
                 file, "every worker that took it died. Give the workers more memory, or ingest it without a scheduler."
             ) from None
 
-    def _run(self, plan: Plan, content: bytes, places: int) -> BuiltBook:
+    def _run(self, job: Job, content: bytes, places: int) -> BuiltBook:
         with ExitStack() as held:
             with self._entrance:
                 for _ in range(places):
                     held.enter_context(self._places)
             try:
-                job = pickle.dumps((plan, self._settings, version(_DISTRIBUTION)))
-                return self._result(self._client.submit(_build_here, job, content, self._parser, pure=False))
+                packed = pickle.dumps((job, self._settings, version(_DISTRIBUTION)))
+                return self._result(self._client.submit(_build_here, packed, content, self._parser, pure=False))
             except AlexandriaError:
                 raise
             except Exception as error:
@@ -115,9 +115,9 @@ class ClusterBuilder:
         raise CancelledError
 
 
-def _build_here(job: bytes, content: bytes, parser: HierarchyNodeParser) -> BuiltBook:
-    """What a worker runs. `job` is packed, or Dask would walk through it in search of other tasks."""
-    plan, settings, coordinator_version = pickle.loads(job)
+def _build_here(packed: bytes, content: bytes, parser: HierarchyNodeParser) -> BuiltBook:
+    """What a worker runs. `packed` is packed, or Dask would walk through it in search of other tasks."""
+    job, settings, coordinator_version = pickle.loads(packed)
     if (own_version := version(_DISTRIBUTION)) != coordinator_version:
         raise AlexandriaError(
             f"A Dask worker has Alexandria {own_version}, and this machine has {coordinator_version}. "
@@ -133,7 +133,7 @@ def _build_here(job: bytes, content: bytes, parser: HierarchyNodeParser) -> Buil
             except ReadError as error:
                 raise ReadError(original, error.reason) from None
 
-    return build_book(plan, read, parser, settings)
+    return build_book(job, read, parser, settings)
 
 
 def _reader(timeout: float) -> ReaderProcess:

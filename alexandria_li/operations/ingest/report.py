@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from alexandria_li.nodes import Payload
+from alexandria_li.types import BookEntry, Failure
 
 
 @dataclass
 class IngestReport:
     """Books are given by their manifest entries, each with the `path` that was read."""
 
-    added: list[Payload] = field(default_factory=list)
-    updated: list[Payload] = field(default_factory=list)
-    unchanged: list[Payload] = field(default_factory=list)
-    failed: list[dict[str, str]] = field(default_factory=list)  # Each has a `path` and a `reason`.
-    removed: list[Payload] = field(default_factory=list)
+    added: list[BookEntry] = field(default_factory=list)
+    updated: list[BookEntry] = field(default_factory=list)
+    unchanged: list[BookEntry] = field(default_factory=list)
+    failed: list[Failure] = field(default_factory=list)
+    removed: list[BookEntry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Finding the books that some paths name: files, folders and Calibre libraries."""
+"""Finding the books that some paths name, and the stored books that have gone from them."""
 
 import hashlib
 import os
@@ -7,9 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from llama_index.core.schema import BaseNode
+
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError, UsageError
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import ManifestEntry, Payload
 from alexandria_li.readers import SUPPORTED_SUFFIXES
 from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
 
@@ -24,10 +26,11 @@ class Source:
     files: tuple[Path, ...]
     metadata: Payload = field(default_factory=dict)
     calibre_uuid: str | None = None
+    document: BaseNode | None = None  # Text that has been read already. There are then no files.
 
     @property
     def name(self) -> str:
-        return path_text(self.files[0])
+        return f"Document {self.document.node_id}" if self.document else path_text(self.files[0])
 
     def signature(self) -> str:
         """Changes whenever a file may have, and spares reading 9,000 files to learn that none has."""
@@ -56,9 +59,12 @@ class Survey:
     calibre_uuids: dict[Path, set[str]] = field(default_factory=dict)  # All books, selected or not.
 
 
-def survey(paths: Iterable[str | Path], selection: CalibreSelection) -> Survey:
+def survey(paths: Iterable[str | Path | BaseNode], selection: CalibreSelection) -> Survey:
     found = Survey()
     for given in paths:
+        if isinstance(given, BaseNode):
+            found.sources.append(Source((), document=given))
+            continue
         if not str(given).strip():
             raise UsageError("A path is empty. Name a file, a folder or a Calibre library.")
         path = Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111 (pathlib raises on "~name")
@@ -79,6 +85,31 @@ def survey(paths: Iterable[str | Path], selection: CalibreSelection) -> Survey:
         raise UsageError("Selecting by tag, author or id needs a Calibre library: a folder with a metadata.db.")
     found.sources = list({source.calibre_uuid or source.name: source for source in found.sources}.values())
     return found
+
+
+def vanished(entries: Iterable[ManifestEntry], found: Survey) -> list[ManifestEntry]:
+    """The books whose files have gone from the surveyed folders, or that Calibre no longer lists.
+
+    Nothing under an unreadable path is gone.
+    """
+    present = {source.name for source in found.sources}
+
+    def is_gone(entry: ManifestEntry) -> bool:
+        path = Path(entry.source)
+        if entry.source in present or not any(_is_under(path, folder) for folder in found.folders):
+            return False
+        libraries = [uuids for folder, uuids in found.calibre_uuids.items() if _is_under(path, folder)]
+        if entry.calibre_uuid and libraries:
+            return all(entry.calibre_uuid not in uuids for uuids in libraries)
+        # A Calibre library does not lose its database by having books deleted, so its disk must be away.
+        in_doubt = found.unreadable + (found.empty if entry.calibre_uuid else [])
+        return not os.path.lexists(path) and not any(_is_under(path, folder) for folder in in_doubt)
+
+    return [entry for entry in entries if not entry.stored_by and is_gone(entry)]
+
+
+def _is_under(path: Path, folder: Path) -> bool:
+    return path.is_relative_to(path_text(folder))
 
 
 def path_text(path: str | Path) -> str:

@@ -13,15 +13,15 @@ from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError
 from alexandria_li.operations.ingest.reader_process import ReaderProcess
 from alexandria_li.operations.ingest.sources import Source
-from alexandria_li.operations.migration.legacy import LegacyBook
+from alexandria_li.operations.legacy.chunks import LegacyBook
 from alexandria_li.readers import SUPPORTED_SUFFIXES
-from alexandria_li.stores.spelling import words
+from alexandria_li.text.names import main_title
+from alexandria_li.text.words import words
 
 logger = logging.getLogger(__name__)
 
 _MOST_CANDIDATES = 3
 _LEAST_LIKENESS = 0.5
-_SUBTITLE = re.compile(r"(?<=\w)\s*[:;(\[].*", re.DOTALL)
 _ARTICLES = frozenset({"the", "a", "an"})
 
 
@@ -76,7 +76,7 @@ class _ByName:
 
     def find(self, book: LegacyBook) -> list[Source]:
         title = book.name if book.has_title else ""
-        whole, needed = _words(title), _words(_SUBTITLE.sub("", title))
+        whole, needed = _words(title), _words(main_title(title) or title)
         author = _words(book.author or "") if book.has_author else set()
 
         def fits(label: _Label) -> bool:
@@ -94,7 +94,7 @@ def _label(source: Source, title: str | None = None, author: str | None = None) 
     title = title or source.metadata.get("book_title") or source.files[0].stem
     author = author or source.metadata.get("author") or UNKNOWN_AUTHOR
     known_author = set() if author == UNKNOWN_AUTHOR else _words(author)
-    return _Label(source, _words(title), _words(_SUBTITLE.sub("", title)), known_author)
+    return _Label(source, _words(title), _words(main_title(title) or title), known_author)
 
 
 def _own_labels(sources: Sequence[Source], read_timeout: float) -> list[_Label]:
@@ -111,7 +111,7 @@ def _own_labels(sources: Sequence[Source], read_timeout: float) -> list[_Label]:
 
 
 def _words(name: str) -> set[str]:
-    found = words(re.sub(r"['’]", "", name.replace("_", " ")))
+    found = set(words(re.sub(r"['’]", "", name.replace("_", " "))))
     return found - _ARTICLES or found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from alexandria_li.nodes import Payload
+from alexandria_li.types import MigratedBook
 
 
 @dataclass
@@ -13,10 +13,10 @@ class MigrationReport:
 
     dry_run: bool
     backups: str  # The folder of saved copies.
-    migrated: list[Payload] = field(default_factory=list)  # With `path`, `book_id` and `unmapped_chunks`.
-    pending: list[Payload] = field(default_factory=list)  # In order, each with its likeliest `path`.
-    missing: list[Payload] = field(default_factory=list)  # No file was found.
-    failed: list[Payload] = field(default_factory=list)  # With `path` and `reason`.
+    migrated: list[MigratedBook] = field(default_factory=list)  # With `path`, `book_id` and `unmapped_chunks`.
+    pending: list[MigratedBook] = field(default_factory=list)  # In order, each with its likeliest `path`.
+    missing: list[MigratedBook] = field(default_factory=list)  # No file was found.
+    failed: list[MigratedBook] = field(default_factory=list)  # With `path` and `reason`.
     warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from statistics import median
 from alexandria_li.book import Book, Heading
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.parsers.chapters.measures import body_size
-from alexandria_li.parsers.chapters.outline import Chapter, Place
+from alexandria_li.parsers.chapters.model import Chapter, Place
 
 # From the best place to cut to the worst. A paragraph is cut only if it is too long for a section.
 _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s+|[。！？]", r"\s+", r"(?s).{200}")]

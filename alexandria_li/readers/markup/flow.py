@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from alexandria_li.book import Heading, MatterSpan, PageStart, Span
-from alexandria_li.readers.encoding import clean
 from alexandria_li.readers.unwrap import join_wide_lines
+from alexandria_li.text.decoding import clean
 
 SPACE, LINE, PARAGRAPH = " ", "\n", "\n\n"
 

@@ -9,11 +9,10 @@ from lxml import etree
 
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_NESTING
-from alexandria_li.readers.encoding import decode
+from alexandria_li.text.decoding import decode
 
 Element: TypeAlias = etree._Element
 
-_DECLARED_ENCODING = re.compile(rb"<(?:\?xml|meta)[^>]{0,200}?(?:encoding|charset)\s*=\s*[\"']?([\w-]+)", re.I)
 _PROLOGUE = re.compile(r"<\?xml[^<>]*>|<!DOCTYPE[^<>\[]*(?:\[.{0,20000}?\]\s*)?>", re.IGNORECASE | re.DOTALL)
 _SELF_CLOSING = re.compile(r"<(?!br\b)([a-zA-Z][\w:.-]*+)((?:\s[^<>]*)?)(?<=[\w\s\"'])/>", re.IGNORECASE)
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
@@ -56,8 +55,7 @@ def text_of(element: Element | None) -> str:
 
 
 def _source(data: bytes, path: Path) -> str:
-    declared = _DECLARED_ENCODING.search(data, 0, 4096)
-    return _PROLOGUE.sub("", decode(data, path, declared[1].decode() if declared else None), count=2)
+    return _PROLOGUE.sub("", decode(data, path), count=2)
 
 
 def _escape(text: str) -> str:

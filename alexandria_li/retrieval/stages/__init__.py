@@ -8,12 +8,12 @@ from llama_index.core.llms import LLM
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 
 from alexandria_li.models.onnx import OnnxEmbedding
+from alexandria_li.notices import skip
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.stages.cross_encoder import DEFAULT_KEPT, CrossEncoderReranker
 from alexandria_li.retrieval.stages.late_interaction import LateInteractionReranker
 from alexandria_li.retrieval.stages.llm_reranker import LLMReranker
 from alexandria_li.retrieval.stages.reranking import DEFAULT_CANDIDATES
-from alexandria_li.retrieval.stages.skipping import skip
 from alexandria_li.retrieval.stages.variants import MultiHyDERetriever, MultiQueryRetriever
 
 # The language model for a stage: the named one, or for None the one that answers. None if there is none.

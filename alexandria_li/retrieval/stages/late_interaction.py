@@ -1,10 +1,9 @@
 """`LateInteractionReranker`: each word piece of the question meets its nearest in the passage."""
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from alexandria_li.models.onnx import OnnxEmbedding
+from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.retrieval.stages.reranking import Reranker
 
 
@@ -21,10 +20,6 @@ class LateInteractionReranker(Reranker):
         return [max_sim(asked, passage) for passage in passages]
 
 
-def max_sim(question: NDArray[np.float32], passage: NDArray[np.float32]) -> float:
+def max_sim(question: Vectors, passage: Vectors) -> float:
     """The mean, over the question's vectors, of the best cosine with any of the passage's."""
-    return float((_unit(question) @ _unit(passage).T).max(axis=1).mean())
-
-
-def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    return float((unit(question) @ unit(passage).T).max(axis=1).mean())

@@ -3,22 +3,22 @@
 import asyncio
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from alexandria_li.errors import UsageError
+from alexandria_li.notices import skip
 from alexandria_li.retrieval.stages.scores import blend, rescored, score_of
-from alexandria_li.retrieval.stages.skipping import skip
-from alexandria_li.settings import explain_invalid
+from alexandria_li.settings import Validated
 
 DEFAULT_CANDIDATES = 20
 
 
-class Reranker(BaseNodePostprocessor):
+class Reranker(Validated, BaseNodePostprocessor):
     """Hands the scores that it was given out again in a new order, so that a threshold keeps its meaning.
 
     If it fails, it warns and returns the nodes as they came.
@@ -31,12 +31,6 @@ class Reranker(BaseNodePostprocessor):
     top_n: int | None = Field(default=None, ge=1, description="How many are kept. None: all.")
     weight: float = Field(default=0.5, ge=0, le=1, description="The rest goes to the scores that came in.")
     callback_manager: CallbackManager = Field(default_factory=lambda: CallbackManager([]), exclude=True)
-
-    def __init__(self, **options: Any) -> None:
-        try:
-            super().__init__(**options)
-        except ValidationError as error:
-            raise explain_invalid(error) from None
 
     @classmethod
     def class_name(cls) -> str:

@@ -12,9 +12,9 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models import completion
+from alexandria_li.notices import skip
 from alexandria_li.retrieval.stages.replies import listed_items
 from alexandria_li.retrieval.stages.scores import fuse
-from alexandria_li.retrieval.stages.skipping import skip
 
 
 class VariantRetriever(BaseRetriever):

@@ -25,8 +25,8 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from alexandria_li import RAGResult, find_citations
+from alexandria_li.text.words import counted
 
-from ...cli.common import counted
 from ..conversation import Turn
 from .parts import Payload, facts, note, page_of, read_button, trail
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from htpy import Element, Node, b, button, code, details, div, h2, h3, h4, li, p, progress, span, summary, ul
 
 from alexandria_li import IngestReport
+from alexandria_li.text.words import counted
 
-from ...cli.common import counted
 from ..jobs import Job
 from .parts import Payload, facts, note, page_of, read_button
 

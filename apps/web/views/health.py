@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from htpy import Element, Node, a, b, div, h3, i, li, p, section, span, ul
 
-from ...cli.common import counted
+from alexandria_li.text.words import counted
+
 from ..metrics import Latency
 from .parts import Payload, grid, note
 

@@ -1,11 +1,11 @@
 """Small pieces that several views use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from htpy import Element, Node, button, div, p, table, tbody, td, th, thead, tr
 
-Payload = dict[str, Any]
+Payload = Mapping[str, Any]
 
 
 def note(text: Node, tone: Literal["plain", "good", "warning", "error"] = "plain") -> Element:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from htpy import Element, Node, b, details, div, h2, i, mark, p, section, span, summary
 
 from alexandria_li import RAGResult
+from alexandria_li.text.words import counted
 
-from ...cli.common import counted
 from ..conversation import Turn
 from .parts import Payload, facts, note, page_of, read_button, trail
 

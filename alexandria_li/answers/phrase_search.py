@@ -1,0 +1,120 @@
+"""The texts in which a phrase could stand, likeliest first: chapters, and chunks that have none."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from alexandria_li.answers.verbatim import Phrase
+from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, node_id
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty
+from alexandria_li.stores.header import read_header
+from alexandria_li.stores.points import Search
+from alexandria_li.stores.texts import fetch_chapters, scroll_nodes
+from alexandria_li.text.keywords import KEYWORD_FIELDS, query_terms, query_vector
+
+_LIKELIEST_PASSAGES = 30
+_MOST_TERMS = 4
+_FEW_ENOUGH = 20  # Chapters. Reading these is quicker than another look-up.
+_BATCH_SIZE = 16
+
+_FLAT = all_of(at_level(Level.PASSAGE), is_empty("parent_id"))
+
+
+def texts_to_search(store: PointStore, phrase: Phrase, where: Filter) -> Iterator[Node]:
+    """Each chapter, and each chunk that has none, unless the keyword index rules the phrase out there."""
+    seen: set[str] = set()
+
+    def is_new(key: str) -> bool:
+        was_seen = key in seen
+        seen.add(key)
+        return not was_seen
+
+    analysers = read_header(store).analysers if store.has_keywords else ()
+    for passage in _likeliest(store, phrase.text, analysers, where):
+        if is_new(passage.chapter_key if isinstance(passage, Passage) else _parent_of(passage) or passage.id):
+            yield _around(store, passage)
+
+    terms = _sure_terms(phrase.plain_words, analysers)
+    chapters = filter(is_new, _chapters_with(store, terms, where))
+    while batch := list(islice(chapters, _BATCH_SIZE)):
+        yield from fetch_chapters(store, batch).values()
+    for key, passage in _flat_chapters_with(store, terms, where).items():
+        if is_new(key):
+            yield _around(store, passage)
+    for point in store.scroll(all_of(where, LEGACY)):  # Another program may have left them out of the index.
+        if point.id not in seen:
+            yield point.node()
+
+
+def _likeliest(store: PointStore, text: str, analysers: Sequence[str], where: Filter) -> list[Node]:
+    vector = query_vector(query_terms(text, analysers))
+    if not store.has_keywords or not vector.indices:
+        return []
+    among = all_of(where, any_of(at_level(Level.PASSAGE), LEGACY))
+    (hits,) = store.search([Search(vector, among, _LIKELIEST_PASSAGES, KEYWORD_FIELDS[Level.PASSAGE], None)])
+    return [hit.node() for hit in hits]
+
+
+def _sure_terms(words: Sequence[str], analysers: Sequence[str]) -> list[frozenset[int]]:
+    """The terms of the longest words, if they are stop words in none of the library's languages."""
+    longest_first = sorted(words, key=len, reverse=True)
+    by_language = ([query_terms(word, [name]) for name in analysers] for word in longest_first)
+    sure = (frozenset[int]().union(*(terms[0] for terms in each)) for each in by_language if each and all(each))
+    return list(islice(sure, _MOST_TERMS))
+
+
+def _chapters_with(store: PointStore, terms: list[frozenset[int]], where: Filter) -> Iterable[str]:
+    among = all_of(where, at_level(Level.CHAPTER))
+    if not terms:
+        return (point.id for point in store.scroll(among, ()))
+    return _with_all(store, terms, Level.CHAPTER, among)
+
+
+def _flat_chapters_with(store: PointStore, terms: list[frozenset[int]], where: Filter) -> dict[str, Node]:
+    if not terms:
+        firsts = scroll_nodes(store, Passage, all_of(where, _FLAT, equals("sequence_index", 0)))
+        return {passage.chapter_key: passage for passage in firsts}
+    return _with_all(store, terms, Level.PASSAGE, all_of(where, _FLAT))
+
+
+def _with_all(store: PointStore, terms: list[frozenset[int]], level: Level, among: Filter) -> dict[str, Node]:
+    """The chapters that hold every term, since a phrase may cross from one passage into the next."""
+    count, is_flat = store.count(among), level == Level.PASSAGE
+    kept: dict[str, Node] | None = None
+    for term in terms if count else ():
+        fields = None if is_flat else ()
+        (hits,) = store.search([Search(query_vector([term]), among, count, KEYWORD_FIELDS[level], fields)])
+        nodes = (hit.node() for hit in hits)
+        found = {node.chapter_key if isinstance(node, Passage) else node.id: node for node in nodes}
+        kept = found if kept is None else {key: place for key, place in kept.items() if key in found}
+        if len(kept) <= _FEW_ENOUGH:
+            break
+    return kept or {}
+
+
+def _parent_of(node: Node) -> str | None:
+    return node.chapter_id if isinstance(node, Passage | Chunk) else None
+
+
+def _around(store: PointStore, passage: Node) -> Node:
+    """The passage's chapter, or else the passage."""
+    if isinstance(passage, Passage) and not passage.chapter_id:
+        return _flat_chapter(store, passage)
+    parent_id = _parent_of(passage) or ""
+    return fetch_chapters(store, [parent_id]).get(parent_id, passage)
+
+
+def _flat_chapter(store: PointStore, passage: Passage) -> Chapter:
+    """A chapter of a book that was ingested flat, put together from its passages. It has no id."""
+    book, indexes = passage.book, range(passage.sibling_count)
+    found = store.nodes([node_id(book.revision, Level.PASSAGE, passage.chapter_index, index) for index in indexes])
+    passages = [each for each in found.values() if isinstance(each, Passage)]
+    return Chapter(
+        id="",
+        text="".join(each.text for each in passages),
+        book=book,
+        chapter_title=passage.chapter_title,
+        chapter_index=passage.chapter_index,
+        places=[(each.start, each.breadcrumbs) for each in passages],
+        pages=[(each.start, each.page) for each in passages if each.page is not None],
+    )

@@ -1,0 +1,154 @@
+"""Points in a file that depends on no engine: gzipped JSON lines. docs/server-and-migration.md has the format."""
+
+import base64
+import gzip
+import json
+import os
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from alexandria_li.errors import ReadError, StoreError
+from alexandria_li.nodes import Payload
+from alexandria_li.stores.header import FORMAT_VERSION, check_format
+from alexandria_li.stores.points import Point, is_point_id
+from alexandria_li.text.keywords import SparseVector
+
+_KIND = "alexandria-export"
+_FLOATS, _INDICES = "<f4", "<u4"
+_COMPRESSION = 3  # Vectors hardly compress, so more effort buys little.
+_LONGEST_HEADER, _LONGEST_LINE = 2**20, 2**29
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ValueError, KeyError, TypeError, AttributeError)
+
+
+def write_archive(file: Path, header: Payload, points: Iterable[Point]) -> int:
+    """Returns the number of points. `header` must give the `dimension`."""
+    count = 0
+    with replacing(file) as raw, gzip.GzipFile("", "wb", _COMPRESSION, raw, mtime=0) as stream:
+        stream.write(_line({"kind": _KIND, "format": FORMAT_VERSION, **header}))
+        for point in points:
+            stream.write(_line(_encoded(point)))
+            count += 1
+        stream.write(_line({"points": count}))
+    return count
+
+
+def read_archive_header(file: Path) -> Payload:
+    with _reading(file) as stream:
+        return _header(file, stream)
+
+
+def read_archive(file: Path) -> Iterator[Point]:
+    """Only when the last point has been given is the file known to be whole."""
+    with _reading(file) as stream:
+        dimension, count = _header(file, stream)["dimension"], 0
+        while "id" in (record := json.loads(stream.readline(_LONGEST_LINE))):
+            yield _decoded(record, dimension)
+            count += 1
+        if record["points"] != count or stream.read(1):  # Reading to the end is what checks gzip's checksum.
+            raise ValueError
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[IO[bytes]]:
+    """The file appears whole and on the disk, or stays as it was."""
+    draft = file.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+        _sync_folder(file.parent)
+    except OSError as error:
+        raise StoreError(
+            f"{file} cannot be written ({error.strerror}). Check its folder's permissions and free space."
+        ) from error
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[gzip.GzipFile]:
+    if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises where it may not look)
+        raise ReadError(file, "there is no such file. Check the path.")
+    try:
+        with gzip.GzipFile(file) as stream:
+            yield stream
+    except _DAMAGE as error:
+        raise ReadError(file, "it is damaged or cut short. Copy or export it again.") from error
+    except OSError as error:
+        raise ReadError(file, f"it cannot be read ({error.strerror}). Check its permissions.") from error
+
+
+def _header(file: Path, stream: gzip.GzipFile) -> Payload:
+    try:
+        header: Payload = json.loads(stream.readline(_LONGEST_HEADER))
+    except (gzip.BadGzipFile, ValueError):
+        header = {}
+    if not isinstance(header, dict) or header.get("kind") != _KIND:
+        raise ReadError(file, "`alexandria export` did not write it. To add a book, use `alexandria ingest`.")
+    check_format(header["format"], str(file))
+    if not isinstance(header["dimension"], int) or header["dimension"] < 1:
+        raise ValueError
+    return header
+
+
+def _line(record: Payload) -> bytes:
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+
+def _encoded(point: Point) -> Payload:
+    return {
+        "id": point.id,
+        "payload": point.payload,
+        "dense": None if point.dense is None else _packed(point.dense, _FLOATS),
+        "sparse": {
+            name: {"indices": _packed(vector.indices, _INDICES), "values": _packed(vector.values, _FLOATS)}
+            for name, vector in point.sparse.items()
+        },
+    }
+
+
+def _decoded(record: Payload, dimension: int) -> Point:
+    dense = None if record["dense"] is None else _unpacked(record["dense"], _FLOATS)
+    sparse = {
+        name: SparseVector(
+            _unpacked(vector["indices"], _INDICES).tolist(), _unpacked(vector["values"], _FLOATS).tolist()
+        )
+        for name, vector in record["sparse"].items()
+    }
+    is_sound = (
+        is_point_id(record["id"])
+        and isinstance(record["payload"], dict)
+        and (dense is None or (len(dense) == dimension and np.isfinite(dense).all()))
+        and all(len(vector.indices) == len(vector.values) for vector in sparse.values())
+    )
+    if not is_sound:
+        raise ValueError
+    return Point(record["id"], record["payload"], dense, sparse)
+
+
+def _packed(numbers: ArrayLike, kind: str) -> str:
+    return base64.b64encode(np.asarray(numbers, kind).tobytes()).decode()
+
+
+def _unpacked(text: str, kind: str) -> NDArray[Any]:
+    return np.frombuffer(base64.b64decode(text, validate=True), kind)

@@ -1,0 +1,117 @@
+"""One ingest: have each source built, store it, and report."""
+
+from contextlib import suppress
+from functools import partial
+
+from alexandria_li.codec import book_entry
+from alexandria_li.errors import ReadError
+from alexandria_li.models.embedders import knows_language
+from alexandria_li.nodes import ManifestEntry
+from alexandria_li.operations.ingest.builders import Builder
+from alexandria_li.operations.ingest.committing import edit_book, store_book
+from alexandria_li.operations.ingest.jobs import Job, Policy
+from alexandria_li.operations.ingest.queue import BuildQueue, Task
+from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
+from alexandria_li.operations.ingest.sources import Source, Survey, path_text, vanished
+from alexandria_li.operations.ingest.trees import BuiltBook
+from alexandria_li.operations.legacy.backups import Backups
+from alexandria_li.operations.legacy.replacing import superseded_by
+from alexandria_li.operations.section_sizes import size_warning
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_TEXT_PER_BYTE = {".epub": 1.5, ".pdf": 0.2}  # Rough: pictures count as bytes too.
+_MOST_WORK_IN_A_FILE = 4_000_000
+
+
+class Ingest:
+    """A file that cannot be read is reported. A store or a model that fails ends the run."""
+
+    def __init__(
+        self, store: PointStore, builder: Builder, backups: Backups, model: str, on_progress: OnProgress | None
+    ) -> None:
+        self._store, self._backups, self._model, self._on_progress = store, backups, model, on_progress
+        self._queue = BuildQueue(store, builder, self._show_progress)
+        self._report = IngestReport()
+        self._work: dict[str, float] = {}
+        self._files_done, self._work_done, self._work_total = 0, 0.0, 0.0
+        self._warned_of_language = False
+
+    def run(self, found: Survey, policy: Policy, *, prune: bool = False) -> IngestReport:
+        store, report = self._store, self._report
+        if store.dimension is not None:
+            manifest.recover(store)
+        self._work = {source.name: _work_in(source) for source in found.sources}
+        self._work_total = sum(self._work.values())
+        for problem in found.problems:
+            self._fail(None, problem)
+        for source in found.sources:
+            self._queue.submit(Task(source, policy, self._finish, partial(self._fail, source)))
+        self._queue.drain()
+        for entry in vanished(manifest.stored_entries(store), found) if prune else ():
+            manifest.remove_book(store, entry.book.id)
+            report.removed.append(book_entry(entry))
+        if report.added or report.updated or report.removed:
+            store.optimize()
+        store.flush()
+        return report
+
+    def _finish(self, job: Job, built: BuiltBook | None) -> None:
+        if built:
+            self._commit(job, built)
+        elif job.stored:
+            entry, is_edited = edit_book(self._store, job, job.stored) if job.action == "keep" else (job.stored, False)
+            outcome = self._report.updated if is_edited else self._report.unchanged
+            outcome.append(book_entry(entry, path=job.source.name))
+        self._count_done(job.source)
+
+    def _commit(self, job: Job, built: BuiltBook) -> None:
+        with self._store.writing():
+            legacy = superseded_by(self._store, built.entry.book, built.passages())
+            entry = store_book(self._store, built, self._model, self._backups, legacy)
+        path = job.source.name if job.source.document else entry.source
+        (self._report.updated if job.stored or legacy else self._report.added).append(book_entry(entry, path=path))
+        remarks = [*built.warnings, size_warning(entry), _replacement_note(entry, len(legacy.ids) if legacy else 0)]
+        self._report.warnings += [f"{path}: {remark}" for remark in remarks if remark]
+        self._check_language(entry)
+
+    def _check_language(self, entry: ManifestEntry) -> None:
+        if not self._warned_of_language and not knows_language(self._model, entry.book.language):
+            self._warned_of_language = True
+            self._report.warnings.append(
+                f"{entry.book.title} is in language '{entry.book.language}', and {self._model} knows only English, "
+                "so such books are found by their keywords. To search them by meaning too, build a library "
+                f"with ALEXANDRIA_EMBEDDING_MODEL={MULTILINGUAL_MODEL}."
+            )
+
+    def _fail(self, source: Source | None, error: ReadError) -> None:
+        self._report.failed.append({"path": path_text(error.path), "reason": path_text(error.reason)})
+        if source:
+            self._count_done(source)
+
+    def _count_done(self, source: Source) -> None:
+        self._files_done += 1
+        self._work_done += self._work[source.name]
+        self._show_progress(source)
+
+    def _show_progress(self, source: Source) -> None:
+        if self._on_progress:
+            begun = sum(self._work[name] * share for name, share in list(self._queue.shares_done.items()))
+            files, work = (self._files_done, len(self._work)), (self._work_done + begun, self._work_total)
+            self._on_progress(IngestProgress(self._report, source.name, *files, *work))
+
+
+def _replacement_note(entry: ManifestEntry, chunks: int) -> str | None:
+    undo = f"`alexandria migrate --rollback {entry.book.id[:8]} --apply` brings them back"
+    return f"It replaced the legacy chunks with its title ({chunks:,}). {undo}." if chunks else None
+
+
+def _work_in(source: Source) -> float:
+    if source.document:
+        return len(source.document.get_content()) + 1
+    with suppress(OSError, ValueError):
+        file = source.files[0]
+        return min(file.stat().st_size * _TEXT_PER_BYTE.get(file.suffix.lower(), 1.0), _MOST_WORK_IN_A_FILE) + 1
+    return 1

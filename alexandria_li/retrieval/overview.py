@@ -1,0 +1,279 @@
+"""What stands for a whole book in a context: its summaries, and passages from end to end."""
+
+import shlex
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, groupby, zip_longest
+
+import numpy as np
+from llama_index.core.schema import QueryBundle
+
+from alexandria_li.models.vectors import DenseVector
+from alexandria_li.nodes import Address, BookInfo, ChapterInfo, Level, Summary
+from alexandria_li.notices import Notice, warn
+from alexandria_li.options import SearchOptions
+from alexandria_li.parsers.editorial import editorial_parts, is_editorial
+from alexandria_li.ranges import far_apart, split_evenly
+from alexandria_li.retrieval.budget import MATCH_SHARE
+from alexandria_li.retrieval.expansion import Expander
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.planning.question_type import Reach, may_be_broad, shelf_topic
+from alexandria_li.retrieval.planning.subjects import subject_of
+from alexandria_li.retrieval.relevance import evidence, relevance
+from alexandria_li.retrieval.repeats import is_extract, with_text, without_repeats
+from alexandria_li.retrieval.runs import TRUNCATED
+from alexandria_li.retrieval.wording import coverage
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import APEXES, Filter, all_of, at_level, has_id, of_book, one_of, passages_between
+from alexandria_li.stores.header import read_header
+from alexandria_li.stores.lookup import scope_filter
+from alexandria_li.stores.points import Hit, Search
+from alexandria_li.stores.texts import list_chapters
+from alexandria_li.text.extracts import condense
+from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector, query_terms, query_vector
+from alexandria_li.text.words import spelled_out
+
+_SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35, Reach.ENDING: 0.25}  # Of the budget, for summaries.
+_APEX_SHARE = 0.6  # When the question is which books treat a topic.
+_LEADING_MATCHES = 2  # Of a thread. They go before the passages from across the book.
+_ALONG_THE_THREAD = 0.6  # Of the share for matches. The best matches have the rest, wherever they are.
+_OWN_MATCHES = {Reach.BOOK: 3, Reach.ENDING: 0}  # They only mention its title.
+_PASSAGE_TOKENS = 220
+_HEADER_TOKENS = 35
+_SHORTEST_APEX = 200  # Tokens, when many books share a budget.
+_SHORTEST_SUMMARY = 60
+_MOST_SUMMARIES = 2000
+_FEWEST_STRETCHES, _MOST_STRETCHES = 5, 24  # With five, the first three to be taken lie well apart.
+_SHORTEST_STRETCH = 12  # Passages.
+_NEAREST_APEXES = 30
+_SUMMARIES_BY_KEYWORD = 100
+
+
+def with_summaries(
+    matches: list[Match], query: QueryBundle, store: PointStore, options: SearchOptions, expander: Expander
+) -> list[Match]:
+    """For a broad question, the matches with summaries and supporting passages. For any other, the matches."""
+    if not options.summaries or options.context_mode == "precise" or not query.embedding:
+        return matches
+    question = spelled_out(query.query_str)
+    topic = shelf_topic(question)
+    if not topic and not may_be_broad(question):
+        return matches
+    where = all_of(scope_filter(store, options), manifest.visible(store))
+    if topic:
+        summaries, passages = _for_topic(store, topic, query.embedding, where, matches, options)
+    else:
+        reach, books = subject_of(store, query.query_str, where, matches)
+        summaries, passages = _for_books(store, reach, books, query.embedding, matches, options)
+    # They were chosen for their place in the book, so a low cosine does not put them under the threshold.
+    summaries, passages = (
+        [replace(each, score=max(each.score, options.threshold)) for each in chosen] for chosen in (summaries, passages)
+    )
+    return _each_sentence_once(expander, summaries, passages)
+
+
+def _for_books(
+    store: PointStore,
+    reach: Reach,
+    books: Sequence[BookInfo],
+    query: DenseVector,
+    matches: list[Match],
+    options: SearchOptions,
+) -> tuple[list[Match], list[Match]]:
+    if not books:
+        return [], matches
+    budget, best = options.max_context_tokens // len(books), max((match.score for match in matches), default=0.0)
+    summaries: list[Match] = []
+    across = []
+    for book in books:
+        if not (pyramid := _ranked_summaries(store, book, query)):
+            command = f"alexandria summarize {shlex.quote(book.title)}"
+            warn(Notice(f"{book.title} has no summaries yet, which this question would gain by.", command))
+        choose = _closing_summaries if reach is Reach.ENDING else choose_summaries
+        chosen = choose(pyramid, int(_SHARES[reach] * budget))
+        room = MATCH_SHARE * (budget - _cost(chosen)) * (_ALONG_THE_THREAD if reach is Reach.THREAD else 1)
+        count = int(room / _PASSAGE_TOKENS)
+        if reach is Reach.ENDING:
+            across.append(_closing_passages(store, book, query, count))
+        else:
+            across.append(_passages_across(store, book, query, count, typical=reach is Reach.BOOK))
+        # They answer the question at least as well as the best passage does.
+        summaries += [replace(summary, score=max(summary.score, best)) for summary in chosen]
+    if reach is not Reach.THREAD:  # What another book says of this one is not what was asked for.
+        ids = {book.id for book in books}
+        matches = [match for match in matches if match.node.book.id in ids][: _OWN_MATCHES[reach]]
+    leading = matches[:_LEADING_MATCHES] if reach is Reach.THREAD else []
+    in_turn = filter(None, chain.from_iterable(zip_longest(*across)))
+    return summaries, list({each.node.id: each for each in (*leading, *in_turn, *matches)}.values())
+
+
+def _each_sentence_once(expander: Expander, summaries: list[Match], passages: list[Match]) -> list[Match]:
+    """The summaries and passages, the extracts less the sentences that the passages will bring.
+
+    Only expanding can tell which those are, and dropping them leaves room for more of the chapters, so
+    this is done until nothing changes.
+    """
+    summaries = without_repeats(summaries)
+    while passages and any(is_extract(summary.node) for summary in summaries):
+        runs = expander.expand([*summaries, *passages]).context.runs
+        fewer = without_repeats(summaries, (run.text for run in runs if not isinstance(run.pieces[0].node, Summary)))
+        if fewer == summaries:
+            break
+        summaries = fewer
+    return [*summaries, *passages]
+
+
+# Summaries
+
+
+def _ranked_summaries(store: PointStore, book: BookInfo, query: DenseVector) -> list[Match]:
+    """The book's pyramid from the apex down. Empty if it has none."""
+    (hits,) = store.search([Search(query, of_book(book, Level.SUMMARY), _MOST_SUMMARIES, fields=None)])
+    summaries = sorted(map(_match, hits), key=lambda match: _summary(match).index)
+    return summaries if summaries and _summary(summaries[0]).is_apex else []
+
+
+def choose_summaries(summaries: Sequence[Match], budget: int) -> list[Match]:
+    """The apex, then the finest level that fits whole, then the other summaries nearest to the question."""
+    if not summaries or not (chosen := _fitted(summaries[0], budget)):
+        return []
+    levels = [list(level) for _, level in groupby(summaries[1:], key=lambda match: _summary(match).height)]
+    chosen += next((level for level in reversed(levels) if _cost(chosen + level) <= budget), [])
+    finest = _summary(chosen[-1]).height
+    # An introduction names the book, and so is always near a question about it.
+    for summary in sorted(summaries, key=lambda each: (is_editorial(each.node.chapter_title), -each.similarity)):
+        if _summary(summary).height < finest and _cost([*chosen, summary]) <= budget:
+            chosen.append(summary)
+    return chosen
+
+
+def _closing_summaries(summaries: Sequence[Match], budget: int) -> list[Match]:
+    """The last summary of each level, from the lowest up, as far as they fit."""
+    chosen: list[Match] = []
+    last = {_summary(each).height: each for each in summaries if not is_editorial(each.node.chapter_title)}
+    for summary in reversed(last.values()):
+        if _cost([summary, *chosen]) <= budget:
+            chosen.insert(0, summary)
+    return chosen
+
+
+def _fitted(summary: Match, budget: int) -> list[Match]:
+    """The summary, thinned out if it must be, or nothing if the budget is too small for any use."""
+    if _cost([summary]) <= budget:
+        return [summary]
+    if (room := budget - _HEADER_TOKENS) < _SHORTEST_SUMMARY:
+        return []
+    return [with_text(summary, f"{condense(summary.node.text, summary.node.book.language, room)}\n{TRUNCATED}")]
+
+
+def _cost(summaries: Sequence[Match]) -> int:
+    return sum(summary.node.token_count + _HEADER_TOKENS for summary in summaries)
+
+
+def _summary(match: Match) -> Summary:
+    assert isinstance(match.node, Summary)
+    return match.node
+
+
+def _match(hit: Hit) -> Match:
+    return Match(hit.node(), min(hit.score, 1.0), min(hit.score, 1.0))
+
+
+# Passages from end to end
+
+
+def _passages_across(
+    store: PointStore, book: BookInfo, query: DenseVector, count: int, *, typical: bool
+) -> list[Match]:
+    """The best passage of each of about `count` equal stretches, so ordered that the first few span the book.
+
+    A question about the book itself resembles no passage, and is better served by `typical` ones.
+    """
+    if not (chapters := _chapters_of_the_work(store, book)):
+        return []
+    target = np.asarray(query, np.float32)
+    if typical:
+        points = store.retrieve([chapter.id for chapter in chapters], (), vectors=True)
+        target = np.mean([np.asarray(point.dense) for point in points], axis=0) + target / 4
+    most = min(sum(chapter.passage_count for chapter in chapters) // _SHORTEST_STRETCH, _MOST_STRETCHES)
+    stretches = _equal_stretches(chapters, max(min(count, most), _FEWEST_STRETCHES))
+    places = (passages_between(book, *stretches[index]) for index in far_apart(len(stretches)))
+    best = [hit.id for hits in store.search([Search(target, all_of(each), 1) for each in places]) for hit in hits]
+    (hits,) = store.search([Search(query, all_of(has_id(best)), max(len(best), 1), fields=None)])
+    return sorted(map(_match, hits), key=lambda passage: best.index(passage.node.id))
+
+
+def _closing_passages(store: PointStore, book: BookInfo, query: DenseVector, count: int) -> list[Match]:
+    """The last passages of the last chapter, the very last one first."""
+    if not (chapters := _chapters_of_the_work(store, book)):
+        return []
+    index, size, count = chapters[-1].chapter_index, chapters[-1].passage_count, max(count, 1)
+    place = passages_between(book, (index, size - count), (index, size - 1))
+    (hits,) = store.search([Search(query, place, count, fields=None)])
+    return sorted(map(_match, hits), key=lambda passage: -(passage.index or 0))
+
+
+def _chapters_of_the_work(store: PointStore, book: BookInfo) -> list[ChapterInfo]:
+    listed = list_chapters(store, book.id)
+    body = [each for each in listed if each.matter == "body"] or listed
+    editorial = editorial_parts(body)
+    return [chapter for index, chapter in enumerate(body) if index not in editorial]
+
+
+def _equal_stretches(chapters: Sequence[ChapterInfo], count: int) -> list[tuple[Address, Address]]:
+    """The first and last passages of `count` stretches that tile these chapters."""
+    starts = list(accumulate((chapter.passage_count for chapter in chapters), initial=0))
+
+    def address(passage: int) -> Address:
+        index = bisect_right(starts, passage) - 1
+        return chapters[index].chapter_index, passage - starts[index]
+
+    return [(address(part[0]), address(part[-1])) for part in split_evenly(range(starts[-1]), count)]
+
+
+# Which books treat a topic
+
+
+def _for_topic(
+    store: PointStore, topic: str, query: DenseVector, where: Filter, matches: list[Match], options: SearchOptions
+) -> tuple[list[Match], list[Match]]:
+    budget = int(_APEX_SHARE * options.max_context_tokens)
+    relevant = [apex for apex in _apexes_on(store, topic, query, where, matches) if apex.score >= options.threshold]
+    if not (apexes := relevant[: max(budget // _SHORTEST_APEX, 1)]):
+        return [], matches
+    best_of_each = {match.node.book.id: match.node.id for match in reversed(matches)}.values()
+    passages = sorted(matches, key=lambda match: match.node.id not in best_of_each)
+    return [summary for apex in apexes for summary in _fitted(apex, budget // len(apexes))], passages
+
+
+def _apexes_on(
+    store: PointStore, topic: str, query: DenseVector, where: Filter, matches: Sequence[Match]
+) -> list[Match]:
+    """Apexes, best first. One is too short to name all that its book treats, so what lies below speaks for it too."""
+    terms = query_terms(topic, read_header(store).analysers)
+    searches = [Search(query, all_of(where, APEXES), _NEAREST_APEXES, fields=None)]
+    if terms and store.has_keywords:
+        among, field = all_of(where, at_level(Level.SUMMARY)), KEYWORD_FIELDS[Level.SUMMARY]
+        searches.append(Search(query_vector(terms), among, _SUMMARIES_BY_KEYWORD, field, fields=None))
+    nearest, *by_keyword = store.search(searches)
+    mentions: dict[str, list[Hit]] = defaultdict(list)
+    for hit in chain.from_iterable(by_keyword):
+        mentions[hit.node().book.id].append(hit)
+    best_match = {match.node.book.id: match.score for match in reversed(matches) if match.node.book.id}
+    if not (books := {*(hit.node().book.id for hit in nearest), *mentions, *best_match}):
+        return []
+    (hits,) = store.search([Search(query, all_of(where, APEXES, one_of("book_id", books)), len(books), fields=None)])
+    weights = {book: sum(hit.score for hit in found) for book, found in mentions.items()}
+
+    def scored(apex: Match) -> Match:
+        book = apex.node.book
+        texts = (document_vector(hit.node().text, Level.SUMMARY, book.language) for hit in mentions[book.id][:3])
+        covered = max((coverage(terms, set(text.indices)) for text in texts), default=0.0)
+        share = weights[book.id] / max(weights.values()) if book.id in weights else 1.0
+        score = relevance(share, evidence(apex.similarity, covered))
+        return replace(apex, score=max(score, best_match.get(book.id, 0.0)))
+
+    return sorted((scored(_match(hit)) for hit in hits), key=lambda apex: -apex.score)

@@ -1,0 +1,1 @@
+"""From a question to a `Plan`: what to search for, and where."""

@@ -1,0 +1,67 @@
+"""The ways in which people write a title or an author's name, and matching what they type. Pure functions."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import regex
+
+from alexandria_li.book import UNKNOWN_AUTHOR
+from alexandria_li.text.words import fold, spelled_out, words
+
+SHORTEST_ID = 8  # Characters of a book's id that may stand for all of it.
+
+_SUBTITLE = re.compile(r"[:;(\[—–]|,? or,? | - |, ")
+_ARTICLE = re.compile(r"^(the|an?) ")
+_BETWEEN_AUTHORS = re.compile(r"[&;]| and ")
+_BESIDE_A_NAME = re.compile(r"\(.*?\)|\[.*?\]|\d{3,4}[-–]\d*| (jr|sr|ii|iii|phd|md)\.?$")
+_PART_OF_A_NAME = regex.compile(r"\w+")
+_NOBODY = (UNKNOWN_AUTHOR.lower(), "anonymous", "various")
+
+
+def main_title(title: str) -> str:
+    """The title without its subtitle."""
+    return _SUBTITLE.split(title)[0]
+
+
+@lru_cache(maxsize=2**15)
+def title_forms(title: str) -> tuple[str, ...]:
+    """A title spelled out with and without its subtitle and article. The whole title comes first."""
+    forms = [spelled_out(title), spelled_out(main_title(title))]
+    return tuple(dict.fromkeys([*forms, *(_ARTICLE.sub("", form) for form in forms)]))
+
+
+@lru_cache(maxsize=2**15)
+def author_forms(authors: str) -> tuple[str, ...]:
+    """Of "John Stuart Mill & Taylor, Harriet": "john stuart mill", "john mill", "mill", "harriet taylor", "taylor"."""
+    forms: list[str] = []
+    for author in map(fold, _BETWEEN_AUTHORS.split(authors)):
+        family, _, given = _BESIDE_A_NAME.sub("", author).partition(",")
+        # Split before spelling out, or the last character of a Chinese name would pass for a surname.
+        name = list(filter(None, map(spelled_out, _PART_OF_A_NAME.findall(f"{given} {family}"))))
+        if name and author not in _NOBODY:
+            forms += [" ".join(name), " ".join([*name[:-1][:1], name[-1]]), name[-1]]
+    return tuple(dict.fromkeys(forms))
+
+
+def same_name(wanted: str, known: Iterable[str]) -> list[str]:
+    """The known names that differ from `wanted` in case, accents or spacing at most."""
+    key = fold(wanted)
+    return [name for name in known if fold(name) == key]
+
+
+def with_words(wanted: str, known: Iterable[str]) -> list[str]:
+    """The known names that hold every word of `wanted`, in any order."""
+    needed = set(words(wanted))
+    return [name for name in known if needed and needed.issubset(words(name))]
+
+
+def matching_titles(wanted: str, known: Iterable[str]) -> list[str]:
+    """The titles that a person means by `wanted`: those that equal it, or else those that hold its words."""
+    known = list(known)
+    return same_name(wanted, known) or with_words(wanted, known)
+
+
+def names_exactly(name: str, book_id: str, *titles: str) -> bool:
+    """Whether `name` is a whole title or starts the id. Only that is warrant enough to delete a book."""
+    return bool(same_name(name, titles)) or (len(name) >= SHORTEST_ID and book_id.startswith(name))

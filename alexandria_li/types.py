@@ -1,0 +1,331 @@
+"""The keyword arguments that the public API takes and the dicts that it returns, for editors and type checkers."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, Required, TypedDict
+
+from alexandria_li.book import Matter, PageLabel
+
+if TYPE_CHECKING:
+    from llama_index.core.callbacks import CallbackManager
+    from llama_index.core.postprocessor.types import BaseNodePostprocessor
+    from llama_index.core.vector_stores import MetadataFilters
+
+    from alexandria_li.settings import AlexandriaSettings
+
+Names = str | Sequence[str] | None  # Several mean any of them.
+QuotationStatus = Literal["verified", "found_elsewhere", "not_found"]
+Voice = Literal["author", "editor"]
+
+
+class NamedFilters(TypedDict, total=False):
+    """Which books to search. Case and accents do not matter."""
+
+    book: Names
+    author: Names
+    domain: Names
+    language: Names
+    tag: Names
+    severity: Names
+    service_owner: Names
+
+
+class Filters(NamedFilters, total=False):
+    filters: "MetadataFilters | None"
+
+
+class QuestionScope(NamedFilters, total=False):
+    """What a question is to be answered from."""
+
+    summaries: bool | None
+
+
+class RetrieverArguments(Filters, QuestionScope, total=False):
+    """How passages are found. None leaves an option at its setting or default."""
+
+    limit: int | None
+    similarity_top_k: int | None
+    threshold: float | None
+    keyword_search: bool | None
+    callback_manager: "CallbackManager | None"
+
+
+class SearchArguments(RetrieverArguments, total=False):
+    """How passages are found, reranked and expanded. docs/python.md has the defaults."""
+
+    context_mode: str | None
+    max_context_tokens: int | None
+    sibling_window: int | None
+    include_parent_text: bool | None
+    multi_query: bool | None
+    hyde: bool | None
+    late_interaction: bool | None
+    cross_encoder: bool | None
+    enable_reranking: bool | None
+    rerank_model: str | None
+    fetch_multiplier: int | None
+    node_postprocessors: "Sequence[BaseNodePostprocessor]"
+    tokenizer: Callable[[str], Sequence[Any]] | None
+    settings: "AlexandriaSettings | None"
+
+
+class EngineArguments(SearchArguments, total=False):
+    streaming: bool
+
+
+class ExpanderArguments(TypedDict, total=False):
+    context_mode: str
+    max_context_tokens: int
+    sibling_window: int
+    limit: int | None
+    parent_max_tokens: int
+    tokenizer: Callable[[str], Sequence[Any]] | None
+    callback_manager: "CallbackManager"
+
+
+class SummaryArguments(TypedDict, total=False):
+    dry_run: bool
+    abstracts: bool
+    force: bool
+    concurrency: int
+    on_progress: Callable[[int, int], None] | None
+
+
+class _OfABook(TypedDict, total=False):
+    id: Required[str]
+    chunk_level: str
+    strategy: str
+    book_id: str
+    revision: str
+    book_title: str
+    author: str
+    domain: str
+    language: str
+    ingested_at: str
+    token_count: int
+    metadata: dict[str, Any]
+    tags: list[str]
+    series: str | None
+    series_index: float | None
+    severity: str
+    service_owner: str
+
+
+class NodeFields(_OfABook, total=False):
+    """A node's payload. Which keys it has depends on its `chunk_level`: see docs/architecture.md."""
+
+    text: str
+    full_text: str
+    section_name: str
+    section_index: int
+    breadcrumbs: list[str]
+    matter: Matter
+    page: PageLabel
+    chapter_start: int
+    sibling_count: int
+    parent_id: str
+    section_id: str
+    sequence_index: int
+    start: int
+    end: int
+    sentence_range: list[int]
+    child_count: int
+    passage_ends: list[int]
+    section_ends: list[int]
+    places: list[Any]
+    pages: list[Any]
+    is_runbook: bool
+    child_range: list[int]
+    parent_section_id: str | None
+    abstract: str
+    abstract_model: str
+    position: str
+    chunk_type: str
+    level: int
+    model: str
+    is_apex: bool
+    state: str
+    covers: list[str]
+    covered_by: str | None
+    first_passage: list[int]
+    last_passage: list[int]
+
+
+class ScoredNode(NodeFields):
+    score: float
+    similarity: float
+
+
+class Result(ScoredNode):
+    """A match that is in the context."""
+
+    citation: int
+    parent_context: str | None
+    siblings: list[NodeFields]
+    section_complete: bool | None
+    reranked_by: NotRequired[str]
+
+
+class _Located(TypedDict):
+    label: str
+    book_id: str | None
+    book_title: str | None
+    author: str | None
+    section_name: str | None
+    breadcrumbs: list[str]
+    page: PageLabel | None
+    parent_id: str | None
+    start: int | None
+    end: int | None
+    text: str
+
+
+class Citation(_Located):
+    """One numbered run of a context."""
+
+    number: int
+    kind: Literal["passages", "summary", "legacy"]
+    domain: str | None
+    sequence_range: list[int] | None
+    match_ids: list[str]
+    score: float | None
+    truncated: bool
+    metadata: dict[str, Any]
+
+
+class QuotePlace(_Located):
+    """A place where some words stand."""
+
+    section_index: int | None
+    before: str
+    after: str
+
+
+class QuotationCheck(TypedDict):
+    """The verdict on one quotation in an answer."""
+
+    text: str
+    status: QuotationStatus
+    citation: int | None
+    label: str | None
+    book_id: str | None
+    parent_id: str | None
+    start: int | None
+    end: int | None
+
+
+class HierarchyStats(TypedDict):
+    parents_fetched: int
+    siblings_fetched: int
+    fallback_used: bool
+
+
+class BookEntry(_OfABook, total=False):
+    """A book's manifest entry. In an ingest's report it also has the `path` that was read."""
+
+    source: str
+    path: str
+    hierarchy_enabled: bool
+    parent_count: int
+    section_count: int
+    child_count: int
+    section_sizes: list[int]
+    is_runbook: bool
+    detection_method: str
+    merges: int
+    splits: int
+    content_hash: str
+    signature: str
+    recipe: str
+    calibre_id: int
+    calibre_uuid: str | None
+    given: dict[str, Any]
+    stored_by: str
+    summary_model: str | None
+    summary_levels: list[int] | None
+
+
+class ChapterEntry(TypedDict):
+    """A stored chapter without its text."""
+
+    id: str
+    section_name: str
+    section_index: int
+    breadcrumbs: list[str]
+    matter: Matter
+    page: NotRequired[PageLabel]
+    token_count: int
+    child_count: int
+
+
+class LegacyBookEntry(TypedDict):
+    book_title: str
+    legacy_chunks: int
+
+
+class Failure(TypedDict):
+    path: str
+    reason: str
+
+
+class OutlineChapter(TypedDict):
+    title: str
+    breadcrumbs: list[str]
+    matter: Matter
+    page: PageLabel | None
+    token_count: int
+    text: NotRequired[str]
+
+
+class Outline(TypedDict):
+    title: str
+    author: str
+    language: str
+    method: str
+    chapters: list[OutlineChapter]
+    warnings: list[str]
+
+
+class TransferReport(TypedDict):
+    """What an export wrote or an import read."""
+
+    file: str
+    books: int
+    points: int
+    bytes: NotRequired[int]
+
+
+class MigratedBook(TypedDict, total=False):
+    """A legacy book in a migration's report. What else it has depends on the list that it is in."""
+
+    book_title: Required[str]
+    legacy_chunks: Required[int]
+    author: str | None
+    domain: str
+    path: str
+    reason: str
+    book_id: str
+    parent_count: int
+    child_count: int
+    unmapped_chunks: int
+    book_removed: bool
+
+
+class HealthReport(TypedDict):
+    """docs/operations.md describes each field."""
+
+    total_parents: int
+    total_children: int
+    orphan_children: int
+    empty_parents: int
+    avg_children_per_parent: float
+    hierarchy_coverage: float
+    total_books: int
+    total_sections: int
+    total_summaries: int
+    legacy_chunks: int
+    unfinished_points: int
+    incomplete_books: list[dict[str, str]]
+    mean_passage_tokens: int
+    detection_methods: dict[str, int]
+    section_sizes: dict[str, Any]
+    warnings: list[str]
