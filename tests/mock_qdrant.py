@@ -39,7 +39,8 @@ class MockQdrant:
     def __init__(self):
         self.local = QdrantClient(":memory:")
         self.api_key = None
-        self.can_add_vectors = True
+        self.version = "1.19.0"
+        self.connections = 0
         self.is_strict = False
         self.queries = []
         self.faults = deque()
@@ -57,6 +58,10 @@ class MockQdrant:
     def writes(self):
         return [route for route, _ in self.requests if not _READS.fullmatch(route)]
 
+    @property
+    def can_add_vectors(self):
+        return self.version >= "1.18"
+
     def bodies(self, route):
         return [body for each, body in self.requests if each == route]
 
@@ -65,6 +70,8 @@ class MockQdrant:
         self._server.server_close()
 
     def answer(self, method, path, key, body):
+        if path == "/":
+            return {"title": "qdrant", "version": self.version}
         if not (parts := re.fullmatch(r"/collections/([^/]+)/?(.*)", path)):
             raise Fault(404, "")
         name, route = unquote(parts[1]), f"{method} {parts[2]}"
@@ -106,13 +113,15 @@ class MockQdrant:
                 self.indexes.pop(name, None)
                 return local.delete_collection(name)
             case "PUT index":
-                self.indexes[name][body["field_name"]] = body["field_schema"]
+                self.indexes[name][body["field_name"]] = body["field_schema"]["type"]
                 return _DONE
             case "PUT points":
                 return local.upsert(name, models.PointsList(**body).points)
             case "POST points/payload":
                 request = models.SetPayload(**body)
                 return local.set_payload(name, request.payload, request.filter, request.key)
+            case "PUT points/vectors":
+                return local.update_vectors(name, models.UpdateVectors(**body).points)
             case "POST points/delete":
                 return local.delete(name, models.FilterSelector(**body))
             case "POST points":
@@ -157,12 +166,24 @@ def _filtered_keys(part):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"  # Which keeps connections open.
+    disable_nagle_algorithm = True
+
+    def setup(self):
+        self.server.mock.connections += 1
+        super().setup()
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
     def respond(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         self.server.mock.queries.append(urlsplit(self.path).query)
         try:
             result = self.server.mock.answer(self.command, urlsplit(self.path).path, self.headers.get("api-key"), body)
-            status, headers, content = 200, {}, to_json({"result": result, "status": "ok", "time": 0})
+            status, headers = 200, {}
+            content = to_json(result if self.path == "/" else {"result": result, "status": "ok", "time": 0})
         except Fault as fault:
             status, headers = fault.status, fault.headers
             content = to_json({"status": {"error": fault.message}}) if fault.raw is None else fault.raw

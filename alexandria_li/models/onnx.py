@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from alexandria_li.errors import ModelError
 from alexandria_li.models.gpu import GpuEncoder, Pieces, start_gpu
 from alexandria_li.models.hub import model_file
-from alexandria_li.models.vectors import Vectors, mean_direction
+from alexandria_li.models.vectors import Vectors, mean_direction, unit
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL, AnyCase
 
 _T = TypeVar("_T")
@@ -26,6 +26,7 @@ _T = TypeVar("_T")
 _DEFAULT_REPOSITORY = f"Xenova/{DEFAULT_EMBEDDING_MODEL}"
 _DEFAULT_FOR_TORCH = f"sentence-transformers/{DEFAULT_EMBEDDING_MODEL}"
 _FEWEST_FOR_GPU = 16  # A question or a short runbook is done before a GPU has started.
+_POOLS: dict[str, Callable[[Vectors], Vectors]] = {"mean": mean_direction, "cls": lambda pieces: unit(pieces[0])}
 _WEIGHTS = {
     "int8": ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx"),
     "float32": ("onnx/model.onnx", "model.onnx"),
@@ -33,10 +34,13 @@ _WEIGHTS = {
 
 
 class OnnxEmbedding(BaseEmbedding):
-    """Mean-pooled, normalised embeddings. The model is loaded on first use and shared by the process."""
+    """Pooled, normalised embeddings. The model is loaded on first use and shared by the process."""
 
     model_name: str = Field(default=DEFAULT_EMBEDDING_MODEL, description="A hub name or a folder.")
     max_length: int = Field(default=256, gt=2, description="Word pieces read, special tokens included.")
+    pooling: AnyCase[Literal["mean", "cls"]] = "mean"
+    query_instruction: str = Field(default="", description="Put before each question.")
+    text_instruction: str = Field(default="", description="Put before each passage.")
     precision: AnyCase[Literal["int8", "float32"]] = "int8"
     threads: int | None = Field(default=None, gt=0, description="By default, one for each core.")
     device: AnyCase[Literal["auto", "cpu"]] = Field(default="auto", description="auto: batches go to any GPU.")
@@ -67,13 +71,16 @@ class OnnxEmbedding(BaseEmbedding):
         return _DEFAULT_REPOSITORY if is_default else self.model_name
 
     def _get_text_embeddings(self, texts: list[str]) -> list[list[float]]:
+        return self._embed([self.text_instruction + text for text in texts])
+
+    def _embed(self, texts: list[str]) -> list[list[float]]:
         pieces = self._pieces(texts)
-        if self.device == "auto" and len(texts) >= _FEWEST_FOR_GPU:
+        if self.device == "auto" and self.pooling == "mean" and len(texts) >= _FEWEST_FOR_GPU:
             vectors = _gpu(self._repository, self.precision).encode(pieces)
             if vectors is not None:
                 return [vector.tolist() for vector in vectors]
-        means = _on_cpu(self._repository, self.precision, pieces, self.threads, mean_direction)
-        return [mean.tolist() for mean in means]
+        pooled = _on_cpu(self._repository, self.precision, pieces, self.threads, _POOLS[self.pooling])
+        return [vector.tolist() for vector in pooled]
 
     def _pieces(self, texts: Sequence[str]) -> Pieces:
         encodings = _tokenizer(self._repository, self.max_length).encode_batch_fast(list(texts))
@@ -83,7 +90,9 @@ class OnnxEmbedding(BaseEmbedding):
         return self._get_text_embeddings([text])[0]
 
     def _get_query_embedding(self, query: str) -> list[float]:
-        return self._get_text_embedding(query)
+        if self.query_instruction == self.text_instruction:
+            return self._get_text_embedding(query)
+        return self._embed([self.query_instruction + query])[0]
 
     async def _aget_text_embeddings(self, texts: list[str]) -> list[list[float]]:
         return await asyncio.to_thread(self._get_text_embeddings, texts)

@@ -4,20 +4,21 @@ import base64
 import gzip
 import json
 import os
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alexandria_li.errors import ReadError, StoreError
+from alexandria_li.errors import ReadError
 from alexandria_li.nodes import Payload
+from alexandria_li.stores.files import replacing
 from alexandria_li.stores.header import FORMAT_VERSION, check_format
 from alexandria_li.stores.points import Point, is_point_id
+from alexandria_li.text.controls import escape_controls
 from alexandria_li.text.keywords import SparseVector
 
 _KIND = "alexandria-export"
@@ -56,36 +57,6 @@ def read_archive(file: Path) -> Iterator[Point]:
 
 
 @contextmanager
-def replacing(file: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole and on the disk, or stays as it was."""
-    draft = file.with_name(f".{uuid.uuid4().hex[:12]}.partial")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as stream:
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-        _sync_folder(file.parent)
-    except OSError as error:
-        raise StoreError(
-            f"{file} cannot be written ({error.strerror}). Check its folder's permissions and free space."
-        ) from error
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextmanager
 def _reading(file: Path) -> Iterator[gzip.GzipFile]:
     if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises where it may not look)
         raise ReadError(file, "there is no such file. Check the path.")
@@ -112,7 +83,7 @@ def _header(file: Path, stream: gzip.GzipFile) -> Payload:
 
 
 def _line(record: Payload) -> bytes:
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+    return escape_controls(json.dumps(record, ensure_ascii=False, separators=(",", ":"))).encode() + b"\n"
 
 
 def _encoded(point: Point) -> Payload:

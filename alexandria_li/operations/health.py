@@ -1,20 +1,27 @@
-"""The hierarchy check: does every passage have its chapter, and every book all of its passages?"""
+"""The health check: are the files sound, has every passage its chapter, and is every book all there?"""
 
 from collections import Counter
 from typing import Any
 
 from alexandria_li.nodes import Level, ManifestEntry
+from alexandria_li.notices import Notice
 from alexandria_li.operations.section_sizes import size_warning, small_sections
+from alexandria_li.operations.whole_books import loose_points, stored_books, what_is_missing, without_vectors
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.damage import REPAIR, DamageError
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, at_level
 from alexandria_li.stores.manifest import BIN_TOKENS, BINS
+from alexandria_li.text.words import counted
 from alexandria_li.types import HealthReport
 
+_NO_KEYWORDS = "A search by keywords misses {}, stored without them. A repair adds them."
 
-def check_health(store: PointStore) -> HealthReport:
-    """docs/operations.md describes each field."""
+
+def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
+    """The report that docs/operations.md describes. Raises `DamageError` if the store's files are damaged."""
+    store.check()
     with store.session():
         visible = manifest.visible(store)
 
@@ -27,10 +34,12 @@ def check_health(store: PointStore) -> HealthReport:
         children, legacy = store.count(level(Level.PASSAGE)), store.count(all_of(LEGACY, visible))
         summaries = store.count(level(Level.SUMMARY))
         hidden = store.count() - store.count(visible) if visible else 0
-        books = manifest.entries(store)
+        books, unindexed = manifest.entries(store), store.books_without_keywords()
 
     linked = sum(count for parent, count in by_parent.items() if parent in parents)
-    incomplete = [book for book in books if by_book.get(book.book.id, 0) != book.passage_count]
+    missing = {book.book.id: "passages" for book in books if by_book.get(book.book.id, 0) != book.passage_count}
+    missing |= _read_everything(store) if deep else {}
+    incomplete = [book for book in books if book.book.id in missing]
     return {
         "total_parents": len(parents),
         "total_children": children,
@@ -48,10 +57,25 @@ def check_health(store: PointStore) -> HealthReport:
         "detection_methods": dict(Counter(book.detection_method for book in books).most_common()),
         "section_sizes": _section_sizes(books),
         "warnings": [
-            *(f"{book.source}: some of its passages are missing. Ingest it with --force." for book in incomplete),
+            *(
+                f"{book.source or book.book.title}: some of its {missing[book.book.id]} are missing."
+                for book in incomplete
+            ),
+            *store.shortcomings(),
+            *([Notice(_NO_KEYWORDS.format(counted(len(unindexed), "book")), REPAIR)] if unindexed else []),
             *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),
         ],
     }
+
+
+def _read_everything(store: PointStore) -> dict[str, str]:
+    """What each book has lost some of, by its id."""
+    if store.has_unit_vectors:  # Otherwise there is nothing to hold a point of no book to.
+        unsound = without_vectors(store, loose_points(store))
+        if lost := sum(not point.payload or "text" in point.payload for point in unsound):
+            raise DamageError.at(store.location, f"{counted(lost, 'point')} cannot be read")
+    found = ((book.entry, what_is_missing(store, book)) for book in stored_books(store))
+    return {entry.book.id: missing for entry, missing in found if entry and missing}
 
 
 def _section_sizes(books: list[ManifestEntry]) -> dict[str, Any]:

@@ -5,41 +5,45 @@ bounded by the largest book, and an import can commit each one as an ingest does
 """
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
 from alexandria_li.codec import decode_entry, encode_entry, entry_id
 from alexandria_li.errors import StoreError, UsageError
-from alexandria_li.nodes import Chunk, Level, ManifestEntry, Node, Passage, Section
+from alexandria_li.nodes import Chunk, Level, ManifestEntry
 from alexandria_li.operations.export_file import read_archive, read_archive_header, write_archive
+from alexandria_li.operations.keyword_index import with_keywords
+from alexandria_li.operations.whole_books import (
+    PAGE,
+    StoredBook,
+    is_a_pipelines,
+    loose_points,
+    stored_books,
+    what_is_missing,
+)
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import all_of, any_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.damage import DamageError
 from alexandria_li.stores.header import check_model, prepare, read_header
-from alexandria_li.stores.points import Point, keyword_vectors
-from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name
+from alexandria_li.stores.points import Point, tree_of
+from alexandria_li.text.keywords import analyser_name
 from alexandria_li.types import TransferReport
 
 OnPoints = Callable[[int], None]  # Is told how many more points are done.
-
-_BATCH = 256
-_TREE_KEYS = ("book_id", "revision", "chunk_level")
-_OUTSIDE_TREES = any_of(*map(is_empty, _TREE_KEYS))
-_BOOKKEEPING = any_of(at_level(Level.LIBRARY), all_of(at_level(Level.BOOK), none_of(is_empty("state"))))
 
 
 def export_library(
     store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
 ) -> TransferReport:
-    """Others may write meanwhile. Each book is exported as it was at one moment."""
+    """Others may write meanwhile. Each book is exported as it was at one moment. A damaged library is not."""
     if os.path.lexists(file) and not (overwrite and file.is_file()):
         remedy = "Name another, or use --overwrite" if file.is_file() else "Name a file"
         raise UsageError(f"{file} exists already. {remedy}.")
     if store.dimension is None:
         raise StoreError(f"There is no library at {store.location} to export. Check its address and name.")
+    store.check()
     header = read_header(store)
     described = {
         "dimension": store.dimension,
@@ -51,7 +55,7 @@ def export_library(
     def points() -> Iterator[Point]:
         for group in _stored_groups(store):
             yield from group
-            tally["books"] += bool(group and _book_of(group[0]))
+            tally["books"] += bool(group and tree_of(group[0]))
             if on_progress:
                 on_progress(len(group))
 
@@ -78,7 +82,7 @@ def import_library(
     tally: Counter[str] = Counter(books=0, points=0)
     for group in _filed_groups(file):
         _store_group(store, group, overwrite)
-        tally.update(books=bool(_book_of(group[0])), points=len(group))
+        tally.update(books=bool(tree_of(group[0])), points=len(group))
         if on_progress:
             on_progress(len(group))
     store.optimize()
@@ -86,35 +90,40 @@ def import_library(
     return {"file": str(file), "books": tally["books"], "points": tally["points"]}
 
 
+def check_export(file: Path) -> None:
+    """Raise unless all of the file can be read."""
+    for _ in read_archive(file):
+        pass
+
+
+def filed_books(file: Path, store: PointStore) -> Iterator[StoredBook]:
+    """The books of an export that suits this store. Its loose points come in batches, with no entry."""
+    described = read_archive_header(file)
+    check_model(store, described.get("embedding_model"), described["dimension"])
+    for group in _filed_groups(file):
+        entry = _entry_in(group)
+        yield StoredBook(entry, [point for point in group if not entry or point.id != entry_id(entry.book.id)])
+
+
 def _stored_groups(store: PointStore) -> Iterator[list[Point]]:
     # Legacy chunks go first: a book that is migrated meanwhile is then exported twice, and not never.
-    loose = all_of(_OUTSIDE_TREES, none_of(_BOOKKEEPING), manifest.visible(store))
-    yield from _batches(store.scroll(loose, vectors=True, page_size=_BATCH))
-    for book_id in sorted(store.distinct("book_id", none_of(_OUTSIDE_TREES))):
-        yield _stored_book(store, book_id)
-
-
-def _stored_book(store: PointStore, book_id: str) -> list[Point]:
-    while True:
-        with store.session():
-            entry, visible = state = manifest.entry_of(store, book_id), manifest.visible(store)
-            nodes = all_of(equals("book_id", book_id), none_of(_OUTSIDE_TREES, at_level(Level.BOOK)), visible)
-            points = list(store.scroll(nodes, vectors=True, page_size=_BATCH))
-            if state == (manifest.entry_of(store, book_id), manifest.visible(store)):
-                return [Point(entry_id(book_id), encode_entry(entry)), *points] if entry else points
+    yield from _batches(loose_points(store))
+    for book in stored_books(store):
+        if (entry := book.entry) is None:
+            yield book.points
+        # A pipeline's book may be on its way, a batch at a time.
+        elif not is_a_pipelines(entry) and (missing := what_is_missing(store, book)):
+            raise DamageError.at(store.location, f"{entry.book.title!r} has lost some of its {missing}")
+        else:
+            yield [Point(entry_id(entry.book.id), encode_entry(entry)), *book.points]
 
 
 def _filed_groups(file: Path) -> Iterator[list[Point]]:
-    for book_id, points in groupby(read_archive(file), _book_of):
-        yield from _batches(points, None if book_id else _BATCH)
+    for book_id, points in groupby(read_archive(file), tree_of):
+        yield from _batches(points, None if book_id else PAGE)
 
 
-def _book_of(point: Point) -> str | None:
-    """The id of the book in whose tree the point is."""
-    return point.payload["book_id"] if all(point.payload.get(key) for key in _TREE_KEYS) else None
-
-
-def _batches(points: Iterable[Point], size: int | None = _BATCH) -> Iterator[list[Point]]:
+def _batches(points: Iterable[Point], size: int | None = PAGE) -> Iterator[list[Point]]:
     remaining = iter(points)
     while batch := list(islice(remaining, size)):
         yield batch
@@ -122,7 +131,7 @@ def _batches(points: Iterable[Point], size: int | None = _BATCH) -> Iterator[lis
 
 def _entry_in(group: list[Point]) -> ManifestEntry | None:
     """The entry of the book that the points make up. An older export has none for a pipeline's book."""
-    if not _book_of(group[0]):
+    if not tree_of(group[0]):
         return None
     if group[0].payload["chunk_level"] == Level.BOOK:
         return decode_entry(group[0].payload)
@@ -131,7 +140,7 @@ def _entry_in(group: list[Point]) -> ManifestEntry | None:
 
 
 def _stored_entry(store: PointStore, group: list[Point]) -> ManifestEntry | None:
-    return manifest.entry_of(store, book_id) if (book_id := _book_of(group[0])) else None
+    return manifest.entry_of(store, book_id) if (book_id := tree_of(group[0])) else None
 
 
 def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -> None:
@@ -151,29 +160,7 @@ def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -
 
 def _store_group(store: PointStore, group: list[Point], overwrite: bool) -> None:
     if (entry := _entry_in(group)) is None:
-        store.upsert(_with_keywords(group))
+        store.upsert(with_keywords(group))
     elif overwrite or _stored_entry(store, group) != entry:
         nodes = [point for point in group if point.id != entry_id(entry.book.id)]
-        manifest.commit(store, entry, _with_keywords(nodes), None)
-
-
-def _with_keywords(points: list[Point]) -> list[Point]:
-    """The points, each with its keyword vector. Legacy chunks get none: they would skew the word statistics."""
-    nodes = [point.node() for point in points]
-    chapters = _chapter_texts(nodes)
-    for point, node in zip(points, nodes, strict=True):
-        point.sparse = {name: each for name, each in point.sparse.items() if name in KEYWORD_FIELDS.values()}
-        if point.payload.get("chunk_level") and point.dense is not None and not point.sparse:
-            text = chapters.get(node.id, node.text)
-            if isinstance(node, Section) and node.chapter_id in chapters:
-                text = chapters[node.chapter_id][node.start : node.end]
-            point.sparse = keyword_vectors(replace(node, text=text))
-    return points
-
-
-def _chapter_texts(nodes: list[Node]) -> dict[str | None, str]:
-    """Each chapter's text from the passages that tile it, since its own may be cut short."""
-    parts = defaultdict(list)
-    for passage in sorted((each for each in nodes if isinstance(each, Passage)), key=lambda each: each.index):
-        parts[passage.chapter_id].append(passage.text)
-    return {chapter: "".join(texts) for chapter, texts in parts.items()}
+        manifest.commit(store, entry, with_keywords(nodes), None)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
-from alexandria_li.nodes import Node, Payload
-from alexandria_li.stores.filters import Filter
+from alexandria_li.nodes import Level, Node, Payload
+from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
 from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
+from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 _T = TypeVar("_T")
 
@@ -30,6 +31,28 @@ class PointStore(ABC):
         """False for a collection, made by another program, that lacks the sparse fields."""
         return True
 
+    @property
+    def has_unit_vectors(self) -> bool:
+        """Whether it is known to keep dense vectors at length 1, by which a damaged one can be told."""
+        return False
+
+    def shortcomings(self) -> list[str]:
+        """What makes this store's searches worse than they should be, each with its remedy."""
+        return []
+
+    def add_keyword_fields(self) -> bool:
+        """Whether the collection has the sparse fields, after adding them if that can be done."""
+        return True
+
+    def books_without_keywords(self) -> list[str]:
+        """The ids of the books that a search by keywords would miss, in a collection that has the fields."""
+        lacking = none_of({"has_vector": KEYWORD_FIELDS[Level.PASSAGE]})
+        return sorted(self.distinct("book_id", all_of(at_level(Level.PASSAGE), lacking, none_of(is_empty("revision")))))
+
+    def check(self) -> None:
+        """Raise `DamageError` if the store can tell that it has lost something. A server sees to that itself."""
+        return
+
     @abstractmethod
     def create(self, dimension: int) -> None:
         """Make the collection ready for writing. It may exist already."""
@@ -40,6 +63,10 @@ class PointStore(ABC):
     @abstractmethod
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         """Set these keys and keep the others, at the top of each payload or `under` one of its keys."""
+
+    @abstractmethod
+    def set_keywords(self, points: Sequence[Point]) -> None:
+        """Give these stored points their `sparse` vectors, and change nothing else."""
 
     @abstractmethod
     def delete_points(self, where: Filter) -> None: ...
@@ -83,7 +110,7 @@ class PointStore(ABC):
 
     @abstractmethod
     def optimize(self) -> None:
-        """Do any index upkeep that is due."""
+        """Build any index, and reclaim any space, that is due."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -13,6 +13,7 @@ from alexandria_li.stores.edge_types import point_id
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import (
     DENSE,
+    SEARCH_DEPTH,
     Fields,
     Hit,
     Point,
@@ -67,6 +68,12 @@ def to_batches(points: Sequence[Point], schema: Schema) -> Iterator[list[models.
         yield batch
 
 
+def to_keyword_update(point: Point) -> models.PointVectors:
+    return models.PointVectors(
+        id=point_id(point.id), vector={name: _vector(each) for name, each in point.sparse.items()}
+    )
+
+
 def from_record(record: models.Record, schema: Schema, fields: Fields) -> Point:
     vectors: dict[str, Any] = record.vector if isinstance(record.vector, dict) else {DENSE: record.vector}
     sparse = {
@@ -112,7 +119,9 @@ def _payload(found: models.Record | models.ScoredPoint, fields: Fields) -> Paylo
 
 
 def _dense_parameters(schema: Schema) -> models.SearchParams:
-    return models.SearchParams(acorn=_ACORN, quantization=_RESCORED if schema.is_quantized else None)
+    return models.SearchParams(
+        hnsw_ef=SEARCH_DEPTH, acorn=_ACORN, quantization=_RESCORED if schema.is_quantized else None
+    )
 
 
 def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:

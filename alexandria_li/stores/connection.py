@@ -16,6 +16,7 @@ from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
+from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.errors import StoreError, UsageError
 from alexandria_li.settings import AlexandriaSettings
 
@@ -27,6 +28,8 @@ _DEFAULT_PORT = 6333
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)  # A cluster says 500 while a replica is away.
 _LONGEST_PAUSE_SECONDS = 10
+# The client would open a connection for each request to this machine. Qdrant drops an idle one after 5 seconds.
+_KEEP_ALIVE = httpx.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=4)
 _backoff = wait_random_exponential(multiplier=0.25, max=_LONGEST_PAUSE_SECONDS)
 _local_locks: WeakKeyDictionary[QdrantClient, threading.Lock] = WeakKeyDictionary()
 
@@ -83,6 +86,13 @@ class Connection:
             # The cause is not chained, because a proxy may quote the request, key and all.
             raise ServerError(self._without_key(message), _status(error)) from None
 
+    def version(self) -> tuple[int, int] | None:
+        """The server's major and minor version, if it tells. A proxy may keep that route to itself."""
+        with suppress(ServerError):
+            if found := re.match(r"v?(\d+)\.(\d+)", self.call(lambda client: client.info()).version):
+                return None if self.is_local_mode else (int(found[1]), int(found[2]))
+        return None
+
     def close(self) -> None:
         """A later call connects again."""
         if self._owns_client and (client := self._client):
@@ -96,7 +106,8 @@ class Connection:
         if key and url.scheme == "http" and url.hostname not in _LOOPBACK:
             logger.warning("QDRANT_API_KEY travels unencrypted to %s. Use https if you can.", self.address)
         return QdrantClient(
-            url=self.address,
+            url=prefer_ipv4(self.address),
+            limits=_KEEP_ALIVE,
             headers={"api-key": key} if key else None,
             timeout=self._settings.alexandria_qdrant_timeout,
             check_compatibility=False,  # It warns of any server two versions off, and old ones work.

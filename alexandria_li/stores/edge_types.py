@@ -6,18 +6,23 @@ import qdrant_edge as edge
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import DENSE, Fields, Point, Search
+from alexandria_li.stores.points import DENSE, SEARCH_DEPTH, Fields, Point, Search
 from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
 _PARAMS = edge.SearchParams(
-    hnsw_ef=256,
+    hnsw_ef=SEARCH_DEPTH,
     # The graph is walked on int8 vectors, and what it finds is scored again in full, so scores are exact.
     quantization=edge.QuantizationSearchParams(rescore=True),
     # Sections and chapters are means of passages, and so the graph's hubs. A search for passages has to
     # step over them, which ACORN does. Without it, a quarter of the best passages are never reached.
     acorn=edge.AcornSearchParams(enable=True, max_selectivity=1.0),
 )
+
+
+def is_engine_failure(error: BaseException) -> bool:
+    """True of any `Exception`, and of a panic in the engine, which is none and has no class to import."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
 def point_id(text: str) -> Any:
@@ -52,6 +57,10 @@ def to_edge_point(point: Point) -> edge.Point:
     return edge.Point(point_id(point.id), vectors, point.payload)
 
 
+def to_keyword_update(point: Point) -> edge.PointVectors:
+    return edge.PointVectors(point_id(point.id), {name: _vector(vector) for name, vector in point.sparse.items()})
+
+
 def from_record(record: edge.Record) -> Point:
     stored: Any = record.vector
     vectors = dict(stored) if isinstance(stored, dict) else {DENSE: stored}
@@ -74,6 +83,8 @@ def _condition(where: Filter) -> Any:
         return edge.FieldCondition(where["key"], range=edge.RangeFloat(**where["range"]))
     if "is_empty" in where:
         return edge.IsEmptyCondition(where["is_empty"]["key"])
+    if "has_vector" in where:
+        return edge.HasVectorCondition(where["has_vector"])
     if "has_id" in where:
         return edge.HasIdCondition({point_id(each) for each in where["has_id"]})
     clauses: dict[str, Any] = {name: [_condition(each) for each in parts] for name, parts in where.items()}

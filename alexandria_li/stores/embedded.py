@@ -1,31 +1,38 @@
 """The default store: Qdrant's engine in this process, on a folder that several processes can share."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import qdrant_edge as edge
 from filelock import Timeout
 from pydantic import Field, PrivateAttr
 
 from alexandria_li.errors import AlexandriaError, StoreError, UsageError
-from alexandria_li.nodes import Payload
+from alexandria_li.nodes import Level, Payload
 from alexandria_li.settings import DEFAULT_COLLECTION
+from alexandria_li.stores.damage import MEBIBYTE, DamageError
 from alexandria_li.stores.edge_types import (
     from_record,
+    is_engine_failure,
     point_id,
     to_edge_point,
     to_filter,
+    to_keyword_update,
     to_request,
     to_selector,
 )
-from alexandria_li.stores.filters import Filter
+from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.folder import CollectionFolder, shared_folder
+from alexandria_li.stores.optimizer import Limits
 from alexandria_li.stores.points import Fields, Hit, Point, Search
-from alexandria_li.stores.shard_layout import POINTS_BEFORE_INDEXING, POINTS_BETWEEN_UPKEEP, upkeep_limits
+from alexandria_li.stores.records import RECORDED, deserves_record
+from alexandria_li.stores.salvage import Remains, dimension_of, remains_of
+from alexandria_li.stores.shard_layout import POINTS_BETWEEN_OPTIMIZING, may_need_optimizing, optimizer_limits
 from alexandria_li.stores.vector_store import LibraryStore
 
 _T = TypeVar("_T")
@@ -34,7 +41,19 @@ _WRITE_BATCH = 256  # The engine holds the GIL while it writes, and queries get 
 _MAX_DISTINCT = 1_000_000
 _WRITE_WAIT_SECONDS = 600
 _LONGEST_CAUSE = 300
-_FREE_BYTES_NEEDED = 256 * 2**20  # The engine maps its files, and would die of a full disk with no error.
+_ON_WINDOWS = os.name == "nt"
+# The engine maps its files, and would die of a full disk with no error. NTFS gives a new segment 400 MB at once.
+_ROOM_TO_ADD = (768 if _ON_WINDOWS else 256) * MEBIBYTE
+_ROOM_TO_REMOVE = 4 * MEBIBYTE
+_OF_THE_SYSTEM = re.compile(r"os error (?![23]\))|WouldBlock|No space left")  # But for a file that is not there.
+
+
+class Rewrite(NamedTuple):
+    """What there is to make a damaged library anew from."""
+
+    records: list[Point]
+    remains: Remains
+    target: "EmbeddedQdrantStore"
 
 
 class EmbeddedQdrantStore(LibraryStore):
@@ -45,7 +64,7 @@ class EmbeddedQdrantStore(LibraryStore):
     timeout: float = Field(default=60, ge=0, description="Seconds to wait for another process to let go.")
 
     _folder: CollectionFolder = PrivateAttr()
-    _written: int = PrivateAttr(default=0)  # Points, since the last upkeep.
+    _written: int = PrivateAttr(default=0)  # Points, since the last optimisation.
 
     def __init__(self, path: str | Path, collection_name: str = DEFAULT_COLLECTION, **options: Any) -> None:
         root = Path(path).expanduser().resolve()
@@ -54,9 +73,11 @@ class EmbeddedQdrantStore(LibraryStore):
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root} is a file, and a library is a folder. Name a folder, new or existing.")
         super().__init__(path=str(root), collection_name=collection_name, **options)  # type: ignore[call-arg]
-        self._folder = shared_folder(root / collection_name)
+        with self._explained():
+            self._folder = shared_folder(root / collection_name)
         if self._folder.exists():
-            self._folder.stamp()
+            with suppress(DamageError):  # Its first use says so, unless that is a repair.
+                self._folder.stamp()
 
     @classmethod
     def class_name(cls) -> str:
@@ -69,33 +90,65 @@ class EmbeddedQdrantStore(LibraryStore):
 
     @property
     def location(self) -> str:
-        return self.path if self.collection_name == DEFAULT_COLLECTION else str(self._folder.path)
+        return self.path if self.collection_name == DEFAULT_COLLECTION else str(Path(self.path, self.collection_name))
 
     @property
     def dimension(self) -> int | None:
         return int(self._folder.stamp()["dimension"]) if self._folder.exists() else None
 
+    @property
+    def has_unit_vectors(self) -> bool:
+        return True
+
+    @property
+    def last_known_size(self) -> int:
+        """The number of points that it last had, which is known even if it does not open. 0 if it is not."""
+        return self._folder.inventory.points
+
+    def check(self) -> None:
+        if self._folder.exists():
+            with self._shard() as shard:
+                self._folder.check_files()
+                self._folder.check_records(shard)
+
     def create(self, dimension: int) -> None:
         with self.writing(), self._explained():
             if not self._folder.exists():
-                self._check_space()
+                self._check_space(_ROOM_TO_ADD)
                 self._folder.create(dimension)
 
     def upsert(self, points: Sequence[Point]) -> None:
+        records = self._folder.records
         for start in range(0, len(points), _WRITE_BATCH):
-            self._check_space()
-            batch = [to_edge_point(point) for point in points[start : start + _WRITE_BATCH]]
-            with self.writing(), self._shard() as shard:
-                shard.update(edge.UpdateOperation.upsert_points(batch))
+            batch = points[start : start + _WRITE_BATCH]
+            operation = edge.UpdateOperation.upsert_points([to_edge_point(point) for point in batch])
+            has_vectors = any(point.dense is not None or point.sparse for point in batch)
+            recorded = list(filter(deserves_record, batch))
+            with self._changing(_ROOM_TO_ADD if has_vectors else _ROOM_TO_REMOVE) as shard:
+                for point in batch:
+                    if point.payload.get("chunk_level") == Level.BOOK and not deserves_record(point):
+                        records.drop(point.id)
+                shard.update(operation)
                 self._written += len(batch)
-            if self._written >= POINTS_BETWEEN_UPKEEP:
+                if any(point.id not in records for point in recorded):
+                    shard.flush()
+                for point in recorded:
+                    records.put(point)
+            if self._written >= POINTS_BETWEEN_OPTIMIZING:
                 self.optimize()
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         self._update(edge.UpdateOperation.set_payload_by_filter(to_filter(where), values, under))
 
+    def set_keywords(self, points: Sequence[Point]) -> None:
+        self._update(edge.UpdateOperation.update_vectors([to_keyword_update(point) for point in points]))
+
     def delete_points(self, where: Filter) -> None:
-        self._update(edge.UpdateOperation.delete_points_by_filter(to_filter(where)))
+        if self._folder.exists():
+            with self._changing(_ROOM_TO_REMOVE) as shard:
+                for point in self.scroll(all_of(where, RECORDED), ()):
+                    self._folder.records.drop(point.id)
+                shard.update(edge.UpdateOperation.delete_points_by_filter(to_filter(where)))
 
     def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
         wanted = [point_id(each) for each in ids]
@@ -128,16 +181,18 @@ class EmbeddedQdrantStore(LibraryStore):
         return {str(hit.value): hit.count for hit in hits if hit.count}
 
     def session(self) -> AbstractContextManager[object]:
-        return self._turn() if self._folder.exists() else nullcontext()
+        return self._hold(for_query=True) if self._folder.exists() else nullcontext()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        if self._folder.is_read_only:
+            raise StoreError(f"The library at {self.location} is read-only. Check its permissions, or change a copy.")
         with self._explained():
             self._folder.path.mkdir(parents=True, exist_ok=True)
             self._folder.write_lock.acquire(_WRITE_WAIT_SECONDS)
         try:
             with self._explained():
-                self._folder.upkeep.clear(_WRITE_WAIT_SECONDS)
+                self._folder.optimizer.clear(_WRITE_WAIT_SECONDS)
             yield
         finally:
             self._folder.write_lock.release()
@@ -149,32 +204,71 @@ class EmbeddedQdrantStore(LibraryStore):
         """Other writers wait for this, and queries do not."""
         if not (dimension := self.dimension):
             return
-        upkeep = self._folder.upkeep
+        folder = self._folder
         with self.writing(), self._explained():
             with self._shard() as shard:
                 size, written, self._written = shard.info(), self._written, 0
                 shard.flush()
-                if size.points_count < POINTS_BEFORE_INDEXING or not (draft := upkeep.draft()):
+                if not may_need_optimizing(folder.shard_path, size.points_count) or self._free_bytes() < _ROOM_TO_ADD:
+                    return
+                if not (draft := folder.optimizer.draft()):
+                    folder.inventory.discard()
                     shard.optimize()
                     return
-            limits = upkeep_limits(dimension, size.points_count, size.segments_count, written)
             try:
-                if upkeep.optimize(draft, limits):
-                    with self._turn():
-                        upkeep.commit(draft)
-                        self._folder.turns.release()
+                self._optimize_aside(
+                    draft, optimizer_limits(dimension, size.points_count, size.segments_count, written)
+                )
             finally:
-                upkeep.clear()
+                folder.optimizer.clear()
+
+    def rewrite(self, fill: Callable[[Rewrite], None]) -> Path:
+        """Make the library anew, and return the folder that has its old files. Until then nothing is changed."""
+        folder = self._folder
+        scratch = folder.path / "repairing"
+        with self.writing(), self._explained(), folder.lock.hold_closed(self.timeout):
+            folder.finish_moves()
+            dimension = dimension_of(folder.shard_path) or int(folder.stamp()["dimension"])
+            shutil.rmtree(scratch, ignore_errors=True)
+            target = EmbeddedQdrantStore(scratch, "new")
+            try:
+                target.create(dimension)
+                with remains_of(folder.shard_path, dimension, scratch / "old") as remains:
+                    fill(Rewrite(list(folder.records), remains, target))
+                target.optimize()
+                target.flush()
+                target.close()
+                return folder.replace_shard(target._folder.shard_path, dimension)
+            finally:
+                target.close()
+                shutil.rmtree(scratch, ignore_errors=True)
 
     def close(self) -> None:
         """Let go of the folder. A later call, by this store or another on the same folder, opens it again."""
         with self._explained():
-            self._folder.turns.release()
+            self._folder.lock.release()
+
+    def _optimize_aside(self, draft: Path, limits: Limits) -> None:
+        lock, optimizer = self._folder.lock, self._folder.optimizer
+        # Windows does not unlink a file that is mapped, by any of its names.
+        with lock.hold_closed(self.timeout) if _ON_WINDOWS else nullcontext():
+            if not optimizer.optimize(draft, limits):
+                optimizer.clear()
+                return
+        with lock.hold_closed(self.timeout):
+            optimizer.commit(draft)
+        self.check()  # Opening it puts the new segments in place, and in the inventory.
 
     def _update(self, operation: edge.UpdateOperation) -> None:
         if self._folder.exists():
-            with self.writing(), self._shard() as shard:
+            with self._changing(_ROOM_TO_ADD) as shard:  # A changed point may be copied to another segment.
                 shard.update(operation)
+
+    @contextmanager
+    def _changing(self, room: int) -> Iterator[edge.EdgeShard]:
+        with self.writing(), self._shard() as shard:
+            self._check_space(room)
+            yield shard
 
     def _if_exists(self, action: Callable[[edge.EdgeShard], _T]) -> _T | None:
         if not self._folder.exists():
@@ -183,21 +277,27 @@ class EmbeddedQdrantStore(LibraryStore):
             return action(shard)
 
     @contextmanager
-    def _turn(self) -> Iterator[edge.EdgeShard]:
+    def _hold(self, *, for_query: bool = False) -> Iterator[edge.EdgeShard]:
+        lock, is_writer = self._folder.lock, self._folder.write_lock.is_locked
+        gives_way = for_query and not is_writer
         with ExitStack() as stack:
             with self._explained():
-                shard = stack.enter_context(self._folder.turns.turn(self.timeout))
+                held = lock.hold_for_query(self.timeout) if gives_way else lock.hold(self.timeout, is_writer=is_writer)
+                shard = stack.enter_context(held)
             yield shard
 
     @contextmanager
     def _shard(self) -> Iterator[edge.EdgeShard]:
-        with self._turn() as shard, self._explained():
+        with self._hold() as shard, self._explained():
             yield shard
 
-    def _check_space(self) -> None:
-        if (free := shutil.disk_usage(self._folder.path).free) < _FREE_BYTES_NEEDED:
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._folder.path).free
+
+    def _check_space(self, room: int) -> None:
+        if (free := self._free_bytes()) < room:
             raise StoreError(
-                f"The disk that holds {self.location} is full ({free // 2**20} MB left). "
+                f"The disk that holds {self.location} is full ({free // MEBIBYTE} MB left). "
                 "No stored book is harmed. Free some space, and run this again to resume."
             )
 
@@ -212,12 +312,17 @@ class EmbeddedQdrantStore(LibraryStore):
                 f"Another process has kept the library at {self.location} busy for too long. "
                 "Try again, or stop that process if it is stuck."
             ) from error
-        except Exception as error:  # The engine raises bare Exceptions.
-            cause = " ".join(str(error).split())
+        except BaseException as error:
+            if not is_engine_failure(error):
+                raise
+            cause = " ".join(str(error).replace(f"{self.path}{os.sep}", "").split())
             if len(cause) > _LONGEST_CAUSE:  # The system's own reason comes last.
                 cause = f"…{cause[-_LONGEST_CAUSE:]}"
+            # The engine raises bare Exceptions. Any other kind is about what it was given, or is the system's.
+            is_the_engines = type(error) is Exception or not isinstance(error, Exception)
+            if is_the_engines and not _OF_THE_SYSTEM.search(cause) and "Wrong input" not in cause:
+                raise DamageError.at(self.location, cause) from error
             raise StoreError(
                 f"The library at {self.location} cannot be used: {cause}. "
-                "Check the folder's permissions and free space, and run this again. "
-                "If that does not help, restore it from an export."
+                "Check the folder's permissions and free space, and run this again."
             ) from error

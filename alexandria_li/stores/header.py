@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.errors import ModelError, StoreError
-from alexandria_li.models.embedders import model_key
-from alexandria_li.models.vectors import unit
+from alexandria_li.models.embedders import load_embedder, model_key
+from alexandria_li.models.vectors import DenseVector, unit
 from alexandria_li.nodes import Level, Passage, stable_id
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import at_level
@@ -17,6 +18,7 @@ FORMAT_VERSION = 1
 HEADER_ID = stable_id(Level.LIBRARY.value)
 
 _SAME_MODEL_COSINE = 0.9  # Another runtime or precision stays above 0.98.
+_SAME_SETTINGS_COSINE = 0.9999
 
 
 @dataclass(frozen=True)
@@ -56,25 +58,47 @@ def check_model(store: PointStore, model: str | None, dimension: int | None = No
     return header
 
 
+def embedder_for(store: PointStore, name: str) -> BaseEmbedding:
+    """The embedder with this name, set up as it was for the store's vectors.
+
+    Release 1.0 left a model's own prompts and pooling unread, and a library that it made is searched that way.
+    """
+    check_model(store, name)  # Before a download that would be in vain.
+    embedder = load_embedder(name)
+    if Path(embedder.model_name).is_dir() or getattr(embedder, "text_instruction", None):
+        sample = _stored_passage(store)
+        if sample and (agreement := _agreement(embedder, *sample)) < _SAME_SETTINGS_COSINE:
+            unread = load_embedder(name, reads_settings=False)
+            return unread if _agreement(unread, *sample) > agreement else embedder
+    return embedder
+
+
 def check_embedder(store: PointStore, embed_model: BaseEmbedding) -> Header:
-    """As `check_model`. Where no model was recorded, one stored passage is embedded again to find out."""
-    header = check_model(store, embed_model.model_name)
-    if header.embedding_model is None:
-        store.remembered(f"suits {embed_model.model_name}", lambda: _probe(store, embed_model))
+    """As `check_model`. If no model was recorded, or just a folder's name, a passage is embedded again to find out."""
+    header = check_model(store, name := embed_model.model_name)
+    if header.embedding_model is None or Path(name).is_absolute():
+        store.remembered(f"suits {name}", lambda: _probe(store, embed_model))
     return header
 
 
 def _probe(store: PointStore, embed_model: BaseEmbedding) -> None:
-    point = next(store.scroll(at_level(Level.PASSAGE), vectors=True, page_size=1), None)
-    if point is None or point.dense is None or not isinstance(passage := point.node(), Passage):
-        return
-    vector = embed_model.get_text_embedding(passage.text)
-    check_model(store, None, len(vector))
-    if unit(vector) @ unit(point.dense) < _SAME_MODEL_COSINE:
+    if (sample := _stored_passage(store)) and _agreement(embed_model, *sample) < _SAME_MODEL_COSINE:
         raise ModelError(
-            f"The library at {store.location} was embedded with {passage.book.embedding_model or 'another model'}, "
+            f"The library at {store.location} was embedded with {sample[0].book.embedding_model or 'another model'}, "
             f"not {embed_model.model_name}. Use the model that built it, or use another library for the new one."
         )
+
+
+def _stored_passage(store: PointStore) -> tuple[Passage, DenseVector] | None:
+    point = next(store.scroll(at_level(Level.PASSAGE), vectors=True, page_size=1), None)
+    if point is None or point.dense is None or not isinstance(passage := point.node(), Passage):
+        return None
+    return passage, point.dense
+
+
+def _agreement(embed_model: BaseEmbedding, passage: Passage, stored: DenseVector) -> float:
+    vector = embed_model.get_text_embedding(passage.text)
+    return float(unit(vector) @ unit(stored)) if len(vector) == len(stored) else 0.0
 
 
 def prepare(store: PointStore, dimension: int, model: str | None, analysers: Iterable[str]) -> None:

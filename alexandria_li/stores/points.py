@@ -23,6 +23,8 @@ KEYWORD_INDEXES = (
     *("source", "content_hash", "calibre_uuid", "names", "state"),  # Of manifest entries. An apex has a `state` too.
 )
 INTEGER_INDEXES = ("sequence_index",)
+TREE_KEYS = ("book_id", "revision", "chunk_level")  # A point with all of them is in a book's tree.
+SEARCH_DEPTH = 256  # HNSW's ef, at which recall was measured.
 
 _POINT_ID = re.compile(r"0|[1-9][0-9]{0,19}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _INDEXED_AS = {**{level.value: level for level in KEYWORD_FIELDS}, Level.ABSTRACT.value: Level.SECTION}
@@ -39,6 +41,11 @@ class Point:
 
     def node(self) -> Node:
         return decode(self.id, self.payload)
+
+
+def tree_of(point: Point) -> str | None:
+    """The id of the book in whose tree the point is, if it is in one."""
+    return str(point.payload["book_id"]) if all(point.payload.get(key) for key in TREE_KEYS) else None
 
 
 def is_point_id(text: str) -> bool:

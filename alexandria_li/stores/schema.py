@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from qdrant_client import models
 
 from alexandria_li.errors import StoreError
+from alexandria_li.notices import Notice
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.connection import Connection, ServerError
+from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.points import DENSE, INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.stores.shard_layout import GRAPH_BUILD_DEPTH, GRAPH_LINKS, POINTS_SCANNED, kilobytes
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 logger = logging.getLogger(__name__)
@@ -17,10 +20,14 @@ _STOCK_DENSE_NAME = "text-dense"
 _INDEX_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
 _POINTS_THAT_NEED_INDEXES = 50_000
 _UNKNOWN_ROUTE = (404, 405)
-_INDEXES = {
+_KEYWORD_FIELDS_SINCE, _ACORN_SINCE = (1, 18), (1, 16)
+# As in a folder: indexes stay on disk, and none gets a graph of its own.
+_KEYWORD = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=False)
+_INTEGER = models.IntegerIndexParams(type=models.IntegerIndexType.INTEGER, on_disk=True, enable_hnsw=False)
+_INDEXES: dict[str, models.PayloadSchemaParams] = {
     # A server in strict mode, as Qdrant Cloud is, refuses any filter on a field without an index.
-    **dict.fromkeys((*KEYWORD_INDEXES, "revision"), models.PayloadSchemaType.KEYWORD),
-    **dict.fromkeys(INTEGER_INDEXES, models.PayloadSchemaType.INTEGER),
+    **dict.fromkeys((*KEYWORD_INDEXES, "revision"), _KEYWORD),
+    **dict.fromkeys(INTEGER_INDEXES, _INTEGER),
 }
 _INT8_IN_MEMORY = models.ScalarQuantization(
     scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, quantile=0.99, always_ram=True)
@@ -79,6 +86,12 @@ def create_collection(connection: Connection, name: str, dimension: int, setting
                 shard_number=settings.alexandria_qdrant_shards,
                 replication_factor=settings.alexandria_qdrant_replicas,
                 on_disk_payload=True,
+                hnsw_config=models.HnswConfigDiff(
+                    m=GRAPH_LINKS,
+                    ef_construct=GRAPH_BUILD_DEPTH,
+                    full_scan_threshold=kilobytes(POINTS_SCANNED, dimension),
+                    payload_m=0,
+                ),
                 quantization_config=_INT8_IN_MEMORY if on_disk else None,
             )
         )
@@ -113,11 +126,28 @@ def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> Non
     except ServerError as error:
         if error.status not in _UNKNOWN_ROUTE:
             raise
-        logger.warning(
-            "Qdrant at %s is too old to add keyword fields to %s, so its books are searched by meaning alone.",
-            connection.address,
-            name,
+
+
+def shortcomings(connection: Connection, schema: Schema) -> list[str]:
+    """What this server's version, and a collection without keyword fields, cost a search."""
+    version, found = connection.version(), list[str]()
+    server = f"Qdrant {'.'.join(map(str, version))}" if version else "Qdrant"
+    if version and version < _ACORN_SINCE:
+        found.append(
+            f"{server} has no ACORN search, so in a large collection it misses up to a quarter of the best "
+            "passages. Upgrade it to 1.16 or later, one minor version at a time."
         )
+    if schema.has_keywords:
+        return found
+    loss = "so books are searched by meaning alone, which finds about a third less of the evidence."
+    if version and version < _KEYWORD_FIELDS_SINCE:
+        return [
+            *found,
+            f"{server} cannot add keyword fields to this collection, {loss} Upgrade it to 1.18 or later, one minor "
+            "version at a time. Books that are stored before then get their keywords from a repair, with no new "
+            "embedding. Or export the collection and import it into a new one.",
+        ]
+    return [*found, Notice(f"This collection has no keyword fields, {loss} A repair or a migration adds them.", REPAIR)]
 
 
 def quantize(connection: Connection, name: str, schema: Schema) -> None:

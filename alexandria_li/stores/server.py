@@ -21,6 +21,7 @@ from alexandria_li.stores.client_types import (
     from_scored,
     to_batches,
     to_filter,
+    to_keyword_update,
     to_request,
     to_selector,
 )
@@ -37,6 +38,7 @@ NO_INDEXES = (
 )
 _SCHEMA_SECONDS = 10  # How long a change that another process makes to the layout may go unseen.
 _MAX_DISTINCT = 1_000_000
+_HAS_VECTOR_SINCE = (1, 13)  # The version that can filter by whether a point has a vector.
 _TALLY_PAGE = 4096
 _SERVER_TIMEOUT_SECONDS = 60  # Its own limit on a request that names none.
 
@@ -95,15 +97,29 @@ class ServerQdrantStore(LibraryStore):
     def has_keywords(self) -> bool:
         return schema.has_keywords if (schema := self._schema()) else True
 
+    def shortcomings(self) -> list[str]:
+        return schemas.shortcomings(self._connection, schema) if (schema := self._schema()) else []
+
+    def add_keyword_fields(self) -> bool:
+        with self.writing():
+            if (schema := self._schema()) and not schema.has_keywords:
+                schemas.add_keyword_fields(self._connection, self.collection_name, schema)
+                self._known = None
+        return self.has_keywords
+
+    def books_without_keywords(self) -> list[str]:
+        can_tell = self.has_keywords and (self._connection.version() or _HAS_VECTOR_SINCE) >= _HAS_VECTOR_SINCE
+        return super().books_without_keywords() if can_tell else []
+
     def create(self, dimension: int) -> None:
         with self.writing():
             if (schema := self._schema()) is None:
                 schemas.create_collection(self._connection, self.collection_name, dimension, self._settings)
                 self._take_lease()
             # Passages that are stored without keywords would lose every vote to newer ones.
-            elif not schema.has_keywords and not self.first(at_level(Level.PASSAGE), ()):
-                schemas.add_keyword_fields(self._connection, self.collection_name, schema)
-                self._known = None
+            elif not (schema.has_keywords or self.first(at_level(Level.PASSAGE), ()) or self.add_keyword_fields()):
+                for shortcoming in self.shortcomings():
+                    warn(shortcoming)
 
     def upsert(self, points: Sequence[Point]) -> None:
         if (schema := self._schema()) is None:
@@ -113,6 +129,9 @@ class ServerQdrantStore(LibraryStore):
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         self._write("set_payload", payload=values, points=_unclaimed(where), key=under)
+
+    def set_keywords(self, points: Sequence[Point]) -> None:
+        self._write("update_vectors", points=[to_keyword_update(point) for point in points])
 
     def delete_points(self, where: Filter) -> None:
         self._write("delete", points_selector=_unclaimed(where))
@@ -195,7 +214,7 @@ class ServerQdrantStore(LibraryStore):
         """Each write has waited for the server to log and apply it."""
 
     def optimize(self) -> None:
-        """The server does its own upkeep. It only has to be told if quantization is now wanted."""
+        """The server optimises by itself. It only has to be told if quantization is now wanted."""
         schema = self._schema()
         if schema and self._settings.alexandria_qdrant_quantization and not schema.is_quantized:
             schemas.quantize(self._connection, self.collection_name, schema)

@@ -5,7 +5,6 @@ import inspect
 import json
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +15,7 @@ from rich.text import Text
 
 import alexandria_li
 from alexandria_li.notices import Notice
+from alexandria_li.text.controls import escape_controls, without_controls
 
 if TYPE_CHECKING:
     from alexandria_li import Library
@@ -33,17 +33,23 @@ _Debug = Annotated[bool, typer.Option("--debug", help="Show tracebacks and detai
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+def set_up_streams() -> None:
+    """A file or a pipe gets UTF-8, which Windows would not give it, and no letter ends a run on any terminal."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            is_settled = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if is_settled else "utf-8", errors="replace")
 
 
 def plain(value: object, style: str = "") -> Text:
     """Text from a book, a file name or a model, which must not act as markup or as terminal codes."""
-    return Text(_CONTROL_CHARACTERS.sub("", str(value)), style)
+    return Text(without_controls(str(value)), style)
 
 
 def print_json(value: object) -> None:
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    print(json.dumps(value, indent=2, ensure_ascii=not is_utf8, default=str))
+    print(escape_controls(json.dumps(value, indent=2, ensure_ascii=not is_utf8, default=str)))
 
 
 def print_warning(message: str) -> None:

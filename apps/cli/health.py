@@ -1,7 +1,12 @@
-"""`alexandria health`."""
+"""`alexandria health` and `alexandria repair`."""
+
+from typing import Annotated
 
 import typer
 from rich.table import Column, Table
+
+import alexandria_li
+from alexandria_li.text.words import counted
 
 from .common import (
     FAILED,
@@ -10,6 +15,7 @@ from .common import (
     Location,
     open_library,
     out,
+    plain,
     print_error,
     print_json,
     print_warning,
@@ -30,10 +36,15 @@ _COUNTS = {
 }
 
 
-def health(library: Location = None, collection: Collection = "alexandria", as_json: AsJson = False) -> None:
-    """Check that every passage has its chapter, and that sections are a useful size."""
+def health(
+    deep: Annotated[bool, typer.Option("--deep", help="Also read every point and vector.")] = False,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Check that nothing is damaged or missing, and that sections are a useful size."""
     with open_library(library, collection) as opened:
-        report = opened.health()
+        report = opened.health(deep=deep)
     if as_json:
         print_json(report)
     else:
@@ -42,10 +53,41 @@ def health(library: Location = None, collection: Collection = "alexandria", as_j
             table.add_row(name, f"{dict(report)[key]:,}")
         table.add_row("Hierarchy coverage", f"{report['hierarchy_coverage']:.1%}")
         for method, count in report["detection_methods"].items():
-            table.add_row(f"Books with chapters by {method}", f"{count:,}")
+            table.add_row(plain(f"Books with chapters by {method}"), f"{count:,}")
         out.print(table)
     for warning in report["warnings"]:
         print_warning(warning)
     if report["orphan_children"] or report["empty_parents"] or report["incomplete_books"]:
-        print_error("The hierarchy is broken in places. `alexandria ingest --force PATH` rebuilds a book.")
+        print_error("The hierarchy is broken in places. Run `alexandria repair`.")
+        raise typer.Exit(FAILED)
+
+
+def repair(
+    export: Annotated[
+        str | None, typer.Option("--from-export", metavar="FILE", help="Also take what is lost from this export.")
+    ] = None,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Save every whole book of a damaged library, and rebuild the others from their files or an export."""
+    with alexandria_li.Library.open(library, collection) as opened:
+        report = opened.repair(export)
+    for warning in report.warnings:
+        print_warning(warning)
+    for book in report.lost:
+        print_error(
+            f"Not restored. {book['reason']} ({book['path']})" if book["path"] else f"Not restored. {book['reason']}"
+        )
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        outcome = f"{counted(report.kept, 'book')} whole, {len(report.restored):,} restored, {len(report.lost):,} not."
+        remarks = [
+            outcome if report.damage else "Nothing is damaged.",
+            report.keywords_added and f"Keywords were added to {counted(report.keywords_added, 'book')}.",
+            report.set_aside and f"The damaged files are in {report.set_aside}. Delete it when you are satisfied.",
+        ]
+        out.print(plain(" ".join(str(each) for each in remarks if each)), soft_wrap=True)
+    if report.lost:
         raise typer.Exit(FAILED)

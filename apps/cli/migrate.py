@@ -52,7 +52,7 @@ def migrate(
         Path | None,
         typer.Option(metavar="CSV", exists=True, dir_okay=False, help="Rows of title,count, to order by use."),
     ] = None,
-    batch_size: Annotated[int, typer.Option(min=1, help="Books between rounds of index upkeep.")] = 10,
+    batch_size: Annotated[int, typer.Option(min=1, help="Books between optimisations of the index.")] = 10,
     limit: Annotated[int | None, typer.Option(min=0, help="Stop after this many books.")] = None,
     min_overlap: Annotated[
         float, typer.Option(min=0, max=1, help="The share of a book's legacy text that its file must hold.")

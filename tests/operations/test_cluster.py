@@ -1,9 +1,12 @@
 """Ingest on a Dask cluster of real worker processes, on loopback."""
 
 import os
+import pickle
 import signal
 import socket
-from pathlib import Path
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
@@ -93,6 +96,16 @@ def test_a_worker_needs_no_file_and_gets_no_key(embedder, empty_library, tmp_pat
     assert (built.entry["source"], built.entry["book_title"]) == (str(book), "Year 1")
     assert built.warnings[0].startswith("1.html was read in its place")
     assert len(sent) == 2 and b"s3cret" not in b"".join(sent)
+
+
+def test_a_job_from_windows_travels_as_plain_names(empty_library, tmp_path):
+    (book,), name = write_books(tmp_path, 1), r"C:\Books\Untitled notes.txt"
+    job = job_for(empty_library.store, Source((book,)), Policy("recipe"))
+    assert type(cluster._portable(job).source.files[0]) is PurePosixPath
+    job = cluster._portable(replace(job, source=Source((PureWindowsPath(name),))))
+    packed = pickle.dumps((job, AlexandriaSettings(), version("alexandria-li")))
+    book = cluster._build_here(packed, prose(20).encode(), empty_library.as_node_parser()).entry.book
+    assert (book.source, book.title) == (name, "Untitled notes")
 
 
 def test_a_lost_worker_costs_no_book_and_a_deadly_file_is_reported(scheduler, embedder, tmp_path):

@@ -7,7 +7,9 @@ import random
 import resource
 import shutil
 import signal
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -15,20 +17,13 @@ from filelock import FileLock
 from alexandria_li import EmbeddedQdrantStore, Library
 from alexandria_li.errors import StoreError
 from alexandria_li.stores import embedded
+from alexandria_li.stores.files import copy_sparse
+from alexandria_li.stores.filters import has_id
 from tests.cached_embedding import CachedEmbedding
+from tests.operations.processes import in_child, processes
 from tests.texts import assert_healthy, prose, write_book
 
 QUESTION = "Who sold the copper bell?"
-
-# A fork server imports LlamaIndex once, and then starts each child at once.
-processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["alexandria_li.library"])
-
-
-def in_child(function, *arguments):
-    child = processes.Process(target=function, args=arguments)
-    child.start()
-    return child
 
 
 def ingest_and_die(location, folder, database, fatal_step, delay):
@@ -46,7 +41,7 @@ def ingest_and_die(location, folder, database, fatal_step, delay):
 
         return call
 
-    for name in ("_check_space", "_update", "flush"):
+    for name in ("_check_space", "flush"):
         setattr(EmbeddedQdrantStore, name, fatal(getattr(EmbeddedQdrantStore, name)))
     Library.open(location, embed_model=CachedEmbedding(database=database)).ingest(folder)
     threading.Event().wait(60)  # For a kill that is still on its way.
@@ -198,6 +193,88 @@ def test_questions_and_ingests_from_two_processes(empty_library, tmp_path, embed
     assert child.exitcode == 0
     assert len(empty_library.books()) == 2
     assert_healthy(empty_library)
+
+
+def test_a_book_can_be_removed_from_a_nearly_full_disk(empty_library, tmp_path, monkeypatch):
+    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(10)))
+    usage = shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=10 * 2**20))
+    empty_library.remove("Annals")
+    assert empty_library.books() == []
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_library_can_be_used_on_both_sides_of_a_fork(empty_library, tmp_path):
+    for title in ("Annals", "Ledger"):
+        empty_library.ingest(write_book(tmp_path / f"{title}.html", title, prose(10)))
+    fork = multiprocessing.get_context("fork")
+    removed, seen = fork.Event(), fork.Event()
+
+    def remove():
+        assert len(empty_library.books()) == 2
+        Library.open(empty_library.location).remove("Ledger")
+        removed.set()
+        assert seen.wait(60)
+
+    (child := fork.Process(target=remove)).start()
+    assert removed.wait(60)
+    assert [book["book_title"] for book in empty_library.books()] == ["Annals"]
+    seen.set()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_a_writer_goes_ahead_of_waiting_queries(empty_library, tmp_path):
+    empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(10)))
+    store, order = empty_library.store, []
+
+    def query():
+        with store.session():
+            order.append("query")
+
+    def write():
+        store.delete_points(has_id(["1"]))
+        order.append("write")
+
+    queries, writer = [threading.Thread(target=query) for _ in range(8)], threading.Thread(target=write)
+    lock = store._folder.lock
+    with lock._queries:  # As while one query is under way and the others wait.
+        for thread in (*queries, writer):
+            thread.start()
+        writer.join(60)
+    for thread in queries:
+        thread.join()
+    assert order == ["write", *["query"] * 8]
+
+
+def read_as_another_user(location, database, out):
+    embedder = CachedEmbedding(database=database)
+    vector = embedder.get_query_embedding(QUESTION)
+    with Library.open(out.with_name("copy"), embed_model=embedder) as warm:  # Modules may be out of that user's reach.
+        warm.ask(QUESTION)
+    CachedEmbedding._get_text_embeddings = lambda self, texts: [vector] * len(texts)
+    if os.getuid() == 0:  # Whom no permission stops.
+        os.setuid(65534)
+    with Library.open(location, embed_model=embedder) as library:
+        assert [book["book_title"] for book in library.books()] == ["Annals"]
+        assert library.ask(QUESTION).results
+        assert library.export_to(out)["books"] == 1
+        with pytest.raises(StoreError, match="read-only"):
+            library.remove("Annals")
+
+
+@pytest.mark.slow
+def test_a_read_only_library_can_be_listed_asked_and_exported(embedder):
+    with tempfile.TemporaryDirectory() as name:
+        (top := Path(name)).chmod(0o777)
+        with Library.open(top / "library", embed_model=embedder) as library:
+            library.ingest(write_book(top / "a.html", "Annals", prose(45)))
+        shutil.copytree(top / "library", top / "copy", copy_function=copy_sparse)
+        for path in (top / "library").rglob("*"):
+            path.chmod(0o555)
+        (top / "library").chmod(0o555)
+        (child := in_child(read_as_another_user, top / "library", embedder.database, top / "out.gz")).join()
+        assert child.exitcode == 0
 
 
 def test_the_wait_for_a_stuck_process_is_bounded(empty_library, tmp_path):

@@ -4,10 +4,10 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from alexandria_apps.cli import app
 from qdrant_client import QdrantClient
 from typer.testing import CliRunner
 
+from alexandria_apps.cli import app
 from alexandria_li import Library, UsageError
 from alexandria_li.errors import ModelError, ReadError, StoreError
 from alexandria_li.stores import manifest

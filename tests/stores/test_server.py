@@ -9,16 +9,18 @@ import traceback
 from types import SimpleNamespace
 
 import pytest
-from alexandria_apps.cli import app
 from qdrant_client import QdrantClient, models
 from typer.testing import CliRunner
 
+from alexandria_apps.cli import app
 from alexandria_li import AlexandriaSettings, Library, ServerQdrantStore, UsageError, perform_rag_query
+from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.errors import StoreError
+from alexandria_li.nodes import Level
 from alexandria_li.retrieval.expansion import PARTIAL_CONTEXT
 from alexandria_li.retrieval.ranking import NO_KEYWORDS
 from alexandria_li.stores import client_types, connection, lease, schema
-from alexandria_li.stores.filters import all_of, has_id
+from alexandria_li.stores.filters import all_of, at_level, has_id
 from alexandria_li.stores.points import Point, Search
 from alexandria_li.stores.server import NO_INDEXES
 from alexandria_li.text.keywords import SparseVector
@@ -89,6 +91,8 @@ def test_a_new_collection_takes_the_settings(qdrant):
     assert (made["shard_number"], made["replication_factor"], made["vectors"]["on_disk"]) == (4, 2, True)
     assert made["quantization_config"]["scalar"]["type"] == "int8"
     assert [each["params"]["quantization"]["rescore"] for each in batch["searches"]] == [True] * 3
+    assert (made["hnsw_config"]["payload_m"], batch["searches"][0]["params"]["hnsw_ef"]) == (0, 256)
+    assert not any(each["field_schema"]["enable_hnsw"] for each in qdrant.bodies("PUT index"))
     keywords = dict.fromkeys(["chunk_level", "parent_id", "book_id", "book_title", "domain"], "keyword")
     assert qdrant.indexes["alexandria"].items() >= {**keywords, "sequence_index": "integer"}.items()
 
@@ -285,7 +289,7 @@ def test_a_large_collection_without_indexes_says_how_to_add_them(qdrant, legacy,
 
 @pytest.mark.parametrize("is_recent", [True, False])
 def test_new_books_join_legacy_chunks_and_old_clients_go_on(qdrant, legacy, embedder, annals, is_recent):
-    qdrant.can_add_vectors = is_recent
+    qdrant.version = "1.18.0" if is_recent else "1.17.1"
     legacy.ingest(annals)
     result = legacy.search(BELL)
     assert result.results[0]["parent_context"]
@@ -298,6 +302,65 @@ def test_new_books_join_legacy_chunks_and_old_clients_go_on(qdrant, legacy, embe
     assert Library(old_client).location == legacy.location
     assert hits[0].id == 1 and len(hits) > 5
     assert all(hit.payload[key] for hit in hits for key in ("text", "book_title", "author", "domain"))
+
+
+def test_an_old_server_says_what_it_costs_before_anything_changes(qdrant, legacy):
+    qdrant.version = "1.15.4"
+    acorn, keywords = legacy.migrate().warnings
+    assert "Qdrant 1.15 has no ACORN" in acorn and "Upgrade it to 1.18" in keywords
+    assert legacy.health()["warnings"] == [acorn, keywords]
+    assert qdrant.writes == []
+
+
+@pytest.mark.parametrize("upgrade", [Library.repair, lambda library: library.migrate(dry_run=False, limit=0)])
+def test_books_get_their_keywords_once_the_server_is_upgraded(qdrant, legacy, empty_library, embedder, annals, upgrade):
+    def keywords(library):
+        found = library.store.scroll(at_level(Level.CHAPTER, Level.SECTION, Level.PASSAGE), vectors=True)
+        return {point.id: {name: sorted(each.indices) for name, each in point.sparse.items()} for point in found}
+
+    qdrant.version = "1.17.1"
+    legacy.ingest(annals)
+    empty_library.ingest(annals)
+    qdrant.version, embedded = "1.18.0", embedder.texts_embedded
+    assert "no keyword fields" in legacy.health()["warnings"][0]
+
+    qdrant.fault_for = lambda route, body: Fault(400) if route == "PUT points/vectors" else None
+    with pytest.raises(StoreError):
+        upgrade(legacy)
+    assert "misses 1 book" in legacy.health()["warnings"][0]
+    qdrant.fault_for = lambda route, body: None
+    upgrade(legacy)
+    assert (keywords(legacy), embedder.texts_embedded) == (keywords(empty_library), embedded)
+    assert legacy.health()["warnings"] == legacy.search(BELL).warnings == []
+
+
+def test_a_book_that_has_lost_passages_on_a_server_is_repaired(qdrant, embedder, annals):
+    library = Library.open(qdrant.url, embed_model=embedder)
+    library.ingest(annals)
+    library.store.delete_points(has_id([library.search(BELL).results[0]["id"]]))
+    assert library.health(deep=True)["incomplete_books"]
+    assert [book["book_title"] for book in library.repair().restored] == ["Annals"]
+    assert_healthy(library)
+
+
+def test_localhost_is_reached_by_ipv4_on_one_connection(qdrant, embedder, annals):
+    address = qdrant.url.replace("127.0.0.1", "localhost")
+    library = Library.open(address, embed_model=embedder)
+    library.ingest(annals)
+    before = qdrant.connections
+    assert library.search(BELL).results
+    assert qdrant.connections - before <= 1
+    assert library.location.startswith(address) and library.store.client.http.client.host == qdrant.url
+
+
+def test_localhost_stays_if_nothing_listens_on_ipv4_or_it_has_a_certificate(qdrant):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        urls = [
+            f"http://localhost:{unused.getsockname()[1]}/v1",
+            qdrant.url.replace("http://127.0.0.1", "https://localhost"),
+        ]
+        assert list(map(prefer_ipv4, urls)) == urls
 
 
 def test_the_command_line_reaches_a_server(qdrant, annals):

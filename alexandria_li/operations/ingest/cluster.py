@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import cast
 
 from pydantic import SecretStr
 
@@ -84,7 +86,7 @@ class ClusterBuilder:
                 for _ in range(places):
                     held.enter_context(self._places)
             try:
-                packed = pickle.dumps((job, self._settings, version(_DISTRIBUTION)))
+                packed = pickle.dumps((_portable(job), self._settings, version(_DISTRIBUTION)))
                 return self._result(self._client.submit(_build_here, packed, content, self._parser, pure=False))
             except AlexandriaError:
                 raise
@@ -113,6 +115,14 @@ class ClusterBuilder:
                     f"Start some with `dask worker {self._address}`, and run this again to resume."
                 )
         raise CancelledError
+
+
+def _portable(job: Job) -> Job:
+    """The job with paths that are only names, since a WindowsPath cannot be unpickled on Linux, nor the reverse."""
+    names = (
+        PureWindowsPath(file) if isinstance(file, PureWindowsPath) else PurePosixPath(file) for file in job.source.files
+    )
+    return replace(job, source=replace(job.source, files=cast(tuple[Path, ...], tuple(names))))
 
 
 def _build_here(packed: bytes, content: bytes, parser: HierarchyNodeParser) -> BuiltBook:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from alexandria_li.errors import ReadError
 from alexandria_li.nodes import stable_id
-from alexandria_li.operations.export_file import read_archive, replacing, write_archive
+from alexandria_li.operations.export_file import read_archive, write_archive
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.files import replacing
 from alexandria_li.stores.points import Point
 
 

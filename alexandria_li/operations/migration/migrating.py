@@ -26,6 +26,7 @@ from alexandria_li.operations.ingest.jobs import Job, Policy, recipe_of
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.sources import CalibreSelection, Source, path_text, survey
 from alexandria_li.operations.ingest.trees import BuiltBook
+from alexandria_li.operations.keyword_index import add_keywords
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.chunks import LegacyBook, Order, chunks_of, in_order, legacy_books
 from alexandria_li.operations.legacy.replacing import replacement
@@ -78,8 +79,15 @@ def migrate(
     report = MigrationReport(options.dry_run, str(backups.folder))
     if not options.dry_run:
         manifest.recover(store)
-        if options.limit == 0:  # Being ready to write has added the indexes, and that was all.
-            return report
+        add_keywords(store)
+    # A run may take days, so what it will cost is said before it starts.
+    for shortcoming in store.shortcomings():
+        if options.dry_run:
+            report.warnings.append(shortcoming)
+        else:
+            logger.warning("%s", shortcoming)
+    if options.limit == 0 and not options.dry_run:  # The indexes and the keywords have been added, and that was all.
+        return report
     pending = _find_pending(store, settings, sources, options, report)
     if pending and not options.dry_run:
         parser = configured_parser(settings, embedder())

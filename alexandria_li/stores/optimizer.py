@@ -1,4 +1,4 @@
-"""Index upkeep beside a shard, so that queries go on meanwhile.
+"""Optimising a shard beside it, so that queries go on meanwhile and a kill leaves it as it was.
 
 The engine's `optimize()` holds the GIL and the shard for as long as it runs. It only reads old segments,
 writes new ones and unlinks the old, so a child process can run it on hard links to the shard's files.
@@ -31,15 +31,18 @@ class Limits(NamedTuple):
     default_segment_number: int  # Merging stops when no more than these are left.
 
 
-class Upkeep:
+class Optimizer:
     def __init__(self, shard: Path) -> None:
         self._shard, self._drafts = shard, shard.with_name("upkeep")
         self._segments, self._next, self._old = (shard / f"segments{end}" for end in ("", ".next", ".old"))
 
+    @property
+    def has_committed(self) -> bool:
+        """Whether new segments wait for `finish`."""
+        return self._next.exists()
+
     def draft(self) -> Path | None:
         """Link the flushed shard's files into a new folder. None if this file system cannot."""
-        if os.name == "nt":  # Windows does not unlink a file that is mapped.
-            return None
         self._drafts.mkdir(exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=self._drafts))
         try:
@@ -66,7 +69,7 @@ class Upkeep:
         return child.returncode == 0
 
     def commit(self, draft: Path) -> None:
-        """For the process that has the shard open, just before it closes it."""
+        """For the process that has the lock on the shard."""
         (draft / "segments").rename(self._next)
 
     def finish(self) -> None:

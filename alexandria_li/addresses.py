@@ -1,0 +1,24 @@
+"""Reaching a server on this machine without delay."""
+
+import socket
+from urllib.parse import urlsplit
+
+_IPV4_LOOPBACK = "127.0.0.1"
+_ANSWER_SECONDS = 0.25
+
+
+def prefer_ipv4(url: str) -> str:
+    """The URL to connect to: with 127.0.0.1 for `localhost` if the server listens there, otherwise as given.
+
+    Windows tries ::1 first and takes two seconds to give up, and Docker and Ollama listen only on 127.0.0.1.
+    An https URL keeps its name, which its certificate is for.
+    """
+    parts = urlsplit(url)
+    if parts.scheme != "http" or parts.hostname != "localhost":
+        return url
+    try:
+        socket.create_connection((_IPV4_LOOPBACK, parts.port or 80), _ANSWER_SECONDS).close()
+    except (OSError, ValueError):
+        return url
+    user, at, host = parts.netloc.rpartition("@")
+    return parts._replace(netloc=user + at + _IPV4_LOOPBACK + host[len("localhost") :]).geturl()

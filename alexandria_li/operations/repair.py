@@ -1,0 +1,233 @@
+"""Repair: save all that can be read of a damaged library, and restore the rest from wherever it can be had.
+
+A book that cannot be restored keeps its entry and what is left of its text. So it stays in sight, and
+a later repair or ingest takes it up again.
+"""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
+from alexandria_li.codec import book_entry, decode_entry, entry_id
+from alexandria_li.errors import StoreError
+from alexandria_li.nodes import Chapter, Chunk, Level, ManifestEntry
+from alexandria_li.operations.health import check_health
+from alexandria_li.operations.ingest.report import IngestReport
+from alexandria_li.operations.keyword_index import add_keywords, with_keywords
+from alexandria_li.operations.transfer import check_export, filed_books
+from alexandria_li.operations.whole_books import (
+    StoredBook,
+    loose_points,
+    stored_book,
+    stored_books,
+    what_is_missing,
+    without_vectors,
+)
+from alexandria_li.parsers.pooling import embed_tree
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.damage import DamageError
+from alexandria_li.stores.embedded import EmbeddedQdrantStore, Rewrite
+from alexandria_li.stores.filters import all_of, at_level, equals
+from alexandria_li.stores.header import HEADER_ID, check_embedder
+from alexandria_li.stores.points import Point, tree_of
+from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry, Failure
+
+logger = logging.getLogger(__name__)
+
+_LOST = "lost"  # The `recipe` of a book that could not be restored, which no ingest takes for its own.
+
+
+@dataclass
+class RepairReport:
+    """What a repair found and did."""
+
+    damage: str | None = None  # What was wrong. None: nothing.
+    kept: int = 0  # Books that were whole.
+    restored: list[BookEntry] = field(default_factory=list)
+    lost: list[Failure] = field(default_factory=list)  # Each `reason` names its book, and the remedy.
+    keywords_added: int = 0  # Books.
+    set_aside: str | None = None  # The folder that has the damaged files.
+    warnings: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass
+class Repair:
+    """`embedder` may load a model, and `ingest` builds files again. Both are called only if a book needs them."""
+
+    store: PointStore
+    embedder: Callable[[], BaseEmbedding]
+    ingest: Callable[[list[str]], IngestReport]
+    export: Path | None
+    report: RepairReport = field(default_factory=RepairReport)
+
+    def run(self) -> RepairReport:
+        store, report = self.store, self.report
+        if self.export:
+            check_export(self.export)
+        points_before = self._rewrite_if_damaged(store) if isinstance(store, EmbeddedQdrantStore) else 0
+        if store.dimension is None:
+            raise StoreError(f"There is no library at {store.location} to repair. Check its address and name.")
+        manifest.recover(store)
+        broken = [book.entry for book in stored_books(store) if book.entry and what_is_missing(store, book)]
+        report.kept = len(manifest.entries(store)) - len(broken)
+        if broken and not report.damage:
+            report.damage = f"{counted(len(broken), 'book')} had missing parts"
+        self._restore(broken)
+        report.keywords_added = add_keywords(store)
+        store.optimize()
+        store.flush()
+        if not report.lost and (fewer := points_before - store.count()) > 0:
+            report.warnings.append(
+                f"The library has {fewer:,} fewer points than before. If it held legacy chunks, or nodes of no "
+                "book, repair it again from an export."
+            )
+        report.warnings += store.shortcomings()
+        return report
+
+    def _rewrite_if_damaged(self, store: EmbeddedQdrantStore) -> int:
+        """The number of points that a damaged library last had, if that is known."""
+        try:
+            incomplete = check_health(store, deep=True)["incomplete_books"]
+            known = {entry.book.id for entry in manifest.stored_entries(store) if entry.recipe == _LOST}
+            if count := len({book["book_id"] for book in incomplete} - known):
+                self.report.damage = f"{counted(count, 'book')} had missing parts"
+        except DamageError as error:
+            self.report.damage = error.cause
+        if not self.report.damage:
+            return 0
+        logger.info("Saving what can be read, because %s", self.report.damage)
+        points_before = store.last_known_size
+        self.report.set_aside = str(store.rewrite(self._salvage))
+        self._embed([each for each in without_vectors(store, loose_points(store)) if "text" in each.payload])
+        return points_before
+
+    def _salvage(self, rewrite: Rewrite) -> None:
+        records, remains, target = rewrite
+        if not records:
+            self.report.warnings.append(
+                "The library had no record of its books yet, so one that is wholly gone cannot be named. "
+                "Ingest your folders again to be sure."
+            )
+        unfinished = set()  # Books that were being added or removed, whose entries name no revision.
+        for batch in chain(remains.points(None), [[each for each in records if each.id == HEADER_ID]]):
+            unfinished |= {each.payload.get("book_id") for each in batch if _is_entry(each)}
+            target.upsert(_sound(target, [each for each in batch if not _is_entry(each)]))
+        recorded = {book_id: decode_entry(each.payload) for each in records if (book_id := tree_of(each))}
+        for book_id in sorted(remains.book_ids | recorded.keys()):
+            points = {point.id: point for point in chain.from_iterable(remains.points(book_id))}
+            stored = points.pop(entry_id(book_id), None)
+            entry = recorded.get(book_id) or (decode_entry(stored.payload) if stored else None)
+            if entry is None and book_id in unfinished:
+                continue
+            if entry := entry or _entry_for(points.values()):
+                own = [each for each in points.values() if each.payload["revision"] == entry.book.revision]
+                manifest.commit(target, entry, _sound(target, own), None)
+            else:
+                target.upsert(_sound(target, list(points.values())))
+
+    def _restore(self, broken: list[ManifestEntry]) -> None:
+        """By the cheapest way first. An export's older version is the last resort."""
+        store, pending = self.store, {entry.book.id: entry for entry in broken}
+
+        def settle() -> None:
+            for book_id in list(pending):
+                if (book := stored_book(store, book_id)).entry and not what_is_missing(store, book):
+                    self.report.restored.append(book_entry(book.entry))
+                    del pending[book_id]
+
+        self._import(lambda filed: (own := pending.get(filed.book.id)) is not None and _same_text(own, filed))
+        settle()
+        for book_id in pending:
+            self._mend_from_text(book_id)
+        settle()
+        files = [entry.source for entry in pending.values() if not entry.stored_by and os.path.isfile(entry.source)]  # noqa: PTH113
+        if files:
+            logger.info("Reading %s again", counted(len(files), "file"))
+        unread = {each["path"]: each["reason"] for each in self.ingest(files).failed} if files else {}
+        settle()
+        if pending:
+            self._import(lambda filed: filed.book.id in pending)
+            settle()
+        for entry in pending.values():
+            manifest.update_entry(store, entry.book.id, recipe=_LOST)
+            why = unread.get(entry.source, "its file is not there." if not entry.stored_by else "it came from no file.")
+            remedy = "Ingest it again, repair from an export that has it, or remove it."
+            self.report.lost.append({"path": entry.source, "reason": f"{entry.book.title}: {why} {remedy}"})
+
+    def _import(self, is_wanted: Callable[[ManifestEntry], bool]) -> None:
+        """Take these books from the export, and its loose points that neither are here nor have been migrated."""
+        if self.export is None:
+            return
+        store, titles = self.store, self.store.distinct("book_title", at_level(Level.BOOK))
+        for entry, points in filed_books(self.export, store):
+            if entry is None:
+                here = {point.id for point in store.retrieve([point.id for point in points], ())}
+                absent = [each for each in points if each.id not in here and each.node().book.title not in titles]
+                store.upsert(with_keywords(absent))
+            elif is_wanted(entry):
+                manifest.commit(store, entry, with_keywords(points), None)
+
+    def _mend_from_text(self, book_id: str) -> None:
+        """Drop a pyramid that has holes, and embed a book again if it has lost nothing but vectors."""
+        store = self.store
+        entry, points = stored_book(store, book_id)
+        if entry is None:
+            return
+        summaries = [point for point in points if point.node().level == Level.SUMMARY]
+        if what_is_missing(store, StoredBook(_only_summaries(entry), summaries)):
+            manifest.update_entry(store, book_id, summary_model=None, summary_levels=None)
+            store.delete_points(all_of(equals("book_id", book_id), at_level(Level.SUMMARY)))
+            self.report.warnings.append(f"{entry.book.title} has lost its summaries. Summarise it again.")
+        if what_is_missing(store, book := stored_book(store, book_id)) == "vectors":
+            self._embed(book.points)
+
+    def _embed(self, points: list[Point]) -> None:
+        if not points:
+            return
+        check_embedder(self.store, embed_model := self.embedder())
+        vectors = embed_tree([point.node() for point in points], embed_model)
+        for point in without_vectors(self.store, points):
+            point.dense = vectors[point.id]
+        self.store.upsert(with_keywords(points))
+
+
+def _sound(store: PointStore, points: list[Point]) -> list[Point]:
+    """The points with their keyword vectors, and without the dense ones that are damaged."""
+    never_had_one = (each for each in points if each.payload.get("chunk_level") in (Level.LIBRARY, Level.REPLY))
+    for point in chain(without_vectors(store, points), never_had_one):
+        point.dense = None
+    return with_keywords(points)
+
+
+def _entry_for(points: Iterable[Point]) -> ManifestEntry | None:
+    """An entry for nodes that have none. A pipeline's nodes name their model, and an ingest's do not."""
+    if not (nodes := [node for point in points if not isinstance(node := point.node(), Chunk)]):
+        return None
+    entry = manifest.describe_pipeline_book(nodes)
+    if entry.book.embedding_model or not entry.source:
+        return entry
+    chapters = max((node.sibling_count for node in nodes if isinstance(node, Chapter)), default=1)
+    return replace(entry, stored_by=None, chapter_count=chapters)
+
+
+def _is_entry(point: Point) -> bool:
+    return point.payload.get("chunk_level") == Level.BOOK
+
+
+def _same_text(first: ManifestEntry, second: ManifestEntry) -> bool:
+    return first.book.revision == second.book.revision
+
+
+def _only_summaries(entry: ManifestEntry) -> ManifestEntry:
+    return replace(entry, passage_count=0, section_count=0, chapter_count=0)

@@ -1,0 +1,77 @@
+"""Reading a library's points book by book, and telling whether a book is all there."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from alexandria_li.nodes import Level, ManifestEntry
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import all_of, any_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.points import TREE_KEYS, Point
+
+PAGE = 256
+
+_OUTSIDE_TREES = any_of(*map(is_empty, TREE_KEYS))
+_BOOKKEEPING = any_of(at_level(Level.LIBRARY), all_of(at_level(Level.BOOK), none_of(is_empty("state"))))
+_LENGTH_TOLERANCE = 0.01
+
+
+class StoredBook(NamedTuple):
+    """A book as it was at one moment. Another program's may have no entry."""
+
+    entry: ManifestEntry | None
+    points: list[Point]
+
+
+def loose_points(store: PointStore) -> Iterator[Point]:
+    """The points of no book's tree: legacy chunks, other parsers' nodes and a model's saved replies."""
+    where = all_of(_OUTSIDE_TREES, none_of(_BOOKKEEPING), manifest.visible(store))
+    return store.scroll(where, vectors=True, page_size=PAGE)
+
+
+def stored_books(store: PointStore) -> Iterator[StoredBook]:
+    return (stored_book(store, book_id) for book_id in sorted(store.distinct("book_id", none_of(_OUTSIDE_TREES))))
+
+
+def stored_book(store: PointStore, book_id: str) -> StoredBook:
+    while True:
+        with store.session():
+            entry, visible = state = manifest.entry_of(store, book_id), manifest.visible(store)
+            nodes = all_of(equals("book_id", book_id), none_of(_OUTSIDE_TREES, at_level(Level.BOOK)), visible)
+            points = list(store.scroll(nodes, vectors=True, page_size=PAGE))
+            if state == (manifest.entry_of(store, book_id), manifest.visible(store)):
+                return StoredBook(entry, points)
+
+
+def what_is_missing(store: PointStore, book: StoredBook) -> str | None:
+    """The first of "passages", "sections", "chapters", "summaries" and "vectors" that the book has lost some of."""
+    if (entry := book.entry) is None:
+        return None
+    found = Counter(point.node().level for point in book.points)
+    expected = {
+        "passages": (Level.PASSAGE, entry.passage_count),
+        "sections": (Level.SECTION, entry.section_count),
+        "chapters": (Level.CHAPTER, entry.chapter_count),
+        "summaries": (Level.SUMMARY, sum((entry.summary_levels or ())[1:])),
+    }
+    lacking = next((name for name, (level, count) in expected.items() if found[level] < count), None)
+    # A pipeline may leave the nodes above its passages without vectors.
+    embedded = [each for each in book.points if each.dense is not None or not is_a_pipelines(entry)]
+    return lacking or ("vectors" if without_vectors(store, embedded) else None)
+
+
+def without_vectors(store: PointStore, points: Iterable[Point]) -> list[Point]:
+    """The points whose dense vector is missing, or is not one that the store could have been left with."""
+
+    def is_sound(point: Point) -> bool:
+        length = 0.0 if point.dense is None else float(np.linalg.norm(point.dense))
+        return abs(length - 1) < _LENGTH_TOLERANCE if store.has_unit_vectors else length > 0
+
+    return [point for point in points if not is_sound(point)]
+
+
+def is_a_pipelines(entry: ManifestEntry) -> bool:
+    return entry.stored_by == "pipeline"

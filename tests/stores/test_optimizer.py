@@ -1,0 +1,164 @@
+import os
+import random
+import signal
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from alexandria_li.errors import StoreError
+from alexandria_li.stores import embedded, optimizer, shard_layout
+from alexandria_li.stores.embedded import EmbeddedQdrantStore
+from alexandria_li.stores.filters import all_of, equals
+from alexandria_li.stores.points import Point, Search
+from tests.operations.processes import in_child
+from tests.texts import prose, write_book
+
+VECTORS = np.random.default_rng(0).normal(size=(600, 32)).astype(np.float32)
+
+
+def points(numbers):
+    return [Point(str(n), {"book_id": f"book-{n // 100}"}, VECTORS[n]) for n in numbers]
+
+
+def nearest(store, number):
+    ((hit,),) = store.search([Search(VECTORS[number], all_of(), 1)])
+    return int(hit.id), round(hit.score, 5)
+
+
+def indexed(store):
+    with store._shard() as shard:
+        return shard.info().indexed_vectors_count
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(shard_layout, "POINTS_BEFORE_INDEXING", 100)
+    store = EmbeddedQdrantStore(tmp_path)
+    store.create(32)
+    store.upsert(points(range(300)))
+    yield store
+    store.close()
+
+
+@pytest.mark.parametrize("on_windows", [False, True])
+def test_optimizing_keeps_every_point_and_later_write(store, tmp_path, monkeypatch, on_windows):
+    monkeypatch.setattr(embedded, "_ON_WINDOWS", on_windows)
+    store.delete_points(equals("book_id", "book-0"))
+    store.optimize()
+    assert indexed(store) == store.count() == 200
+    store.delete_points(equals("book_id", "book-1"))
+    store.set_payload(equals("book_id", "book-2"), {"domain": "bees"})
+    store.upsert(points(range(300, 600)))
+    store.optimize()
+    store.close()
+    assert store.distinct("book_id") == {f"book-{n}": 100 for n in range(2, 6)}
+    assert store.count(equals("domain", "bees")) == 100
+    assert [nearest(store, n) for n in (250, 599)] == [(250, 1), (599, 1)]
+    assert not list(tmp_path.glob("*/upkeep")) + list(tmp_path.glob("*/shard/segments.*"))
+
+
+def test_a_long_write_optimizes_as_it_goes(store, monkeypatch):
+    monkeypatch.setattr(embedded, "POINTS_BETWEEN_OPTIMIZING", 600)
+    assert indexed(store) == 0
+    store.upsert(points(range(300, 600)))
+    assert indexed(store) == 600
+
+
+def test_queries_are_answered_meanwhile(store, monkeypatch):
+    optimize, answers = optimizer.Optimizer.optimize, []
+
+    def optimize_then_ask(*arguments):
+        was_due = optimize(*arguments)
+        store.close()  # The old segments must still open, now that the child has unlinked its own.
+        asker = threading.Thread(target=lambda: answers.append(nearest(store, 7)))
+        asker.start()
+        asker.join(60)
+        return was_due
+
+    monkeypatch.setattr(optimizer.Optimizer, "optimize", optimize_then_ask)
+    store.optimize()
+    assert answers == [(7, 1)]
+
+
+@pytest.mark.parametrize("renames", range(4))
+def test_a_crash_at_any_step_loses_nothing(store, tmp_path, renames):
+    store.flush()
+    keeper, shard = store._folder.optimizer, store._folder.path / "shard"
+    draft = keeper.draft()
+    assert keeper.optimize(draft, shard_layout.optimizer_limits(32, 300, 1, 300))
+    store.close()
+    steps = [
+        (draft / "segments", "segments.next"),
+        ("segments", "segments.old"),
+        ("segments.next", "segments"),
+    ]
+    if renames > 1:
+        store._folder.inventory.discard()  # As `finish_moves` does before these.
+    for source, target in steps[:renames]:
+        (shard / source).rename(shard / target)
+    store.upsert(points([300]))
+    assert (store.count(), nearest(store, 7), indexed(store)) == (301, (7, 1), 300 if renames else 0)
+    assert not draft.exists()
+
+
+def test_a_failed_child_is_explained_and_harmless(store, monkeypatch):
+    monkeypatch.setattr(optimizer.sys, "executable", "false")
+    with pytest.raises(StoreError, match="index could not be built"):
+        store.optimize()
+    assert nearest(store, 7) == (7, 1)
+
+
+def test_without_hard_links_it_is_done_in_place(store, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "link", refuse)
+    store.optimize()
+    assert indexed(store) == 300
+
+
+def optimize_and_die(path, victim, delay):
+    """Kill the writer, its child or both, so long after the child has begun its work."""
+    start = subprocess.Popen
+
+    def start_and_kill(command, **options):
+        child = start(command, **options)
+        while not list(Path(command[-1]).glob("wal")) and child.poll() is None:
+            time.sleep(0.001)
+        pids = {"writer": [os.getpid()], "child": [child.pid], "both": [child.pid, os.getpid()]}[victim]
+        threading.Timer(
+            delay, lambda: [os.kill(pid, signal.SIGKILL) for pid in pids if pid != child.pid or child.poll() is None]
+        ).start()
+        return child
+
+    subprocess.Popen = start_and_kill
+    with suppress(StoreError):
+        EmbeddedQdrantStore(path).optimize()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("victim", ["writer", "child", "both"])
+def test_a_kill_while_a_small_library_is_optimized_leaves_it_healthy(empty_library, tmp_path, victim):
+    library, chance = empty_library, random.Random(victim)
+    library.ingest(write_book(tmp_path / "annals.html", "Annals", prose(45, 1), prose(45, 2)))
+    before = library.health(deep=True)
+    for _ in range(int(os.environ.get("ALEXANDRIA_TEST_KILLS", 2))):
+        library.store.upsert([Point(str(n), {"domain": "passing"}) for n in range(1000)])
+        library.store.delete_points(equals("domain", "passing"))  # Which makes a vacuum due.
+        library.close()
+        in_child(optimize_and_die, library.store.path, victim, chance.uniform(0, 1.2)).join()
+        assert library.health(deep=True) == before
+    library.store.optimize()
+    assert library.health(deep=True) == before
+    assert not shard_layout.may_need_optimizing(library.store._folder.shard_path, library.store.count())
+
+
+def test_a_small_write_may_rebuild_less_than_a_large_one():
+    small, large = (shard_layout.optimizer_limits(384, 8_000_000, 300, written) for written in (900, 20_000))
+    assert 3 * small.max_segment_size < large.max_segment_size
+    assert large.default_segment_number == 299
