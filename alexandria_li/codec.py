@@ -17,6 +17,7 @@ from alexandria_li.nodes import (
     Level,
     ManifestEntry,
     Node,
+    NodePlace,
     Passage,
     Payload,
     Section,
@@ -89,6 +90,10 @@ def decode_entry(payload: Mapping[str, Any]) -> ManifestEntry:
 
 def decode_chapter_info(payload: Mapping[str, Any]) -> ChapterInfo:
     return _load(ChapterInfo, payload)
+
+
+def decode_place(payload: Mapping[str, Any]) -> NodePlace:
+    return _load(NodePlace, payload)
 
 
 def _load(kind: type[_T], payload: Mapping[str, Any], **others: Any) -> _T:

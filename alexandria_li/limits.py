@@ -7,3 +7,4 @@ MAX_TEXT_BYTES = 128 * MEGABYTE  # A text file, or an archive's pages unpacked. 
 MAX_ARCHIVE_ENTRIES = 100_000
 MAX_NESTING = 1000  # Of elements in a page. Old pages that never close a tag reach a few hundred.
 MAX_QUESTION_CHARACTERS = 10_000
+MAX_HINTS = 20

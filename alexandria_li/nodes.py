@@ -195,6 +195,24 @@ class ChapterInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NodePlace:
+    """Where a passage or a section stands, which is all that a vote needs of it."""
+
+    book_id: str = ""
+    revision: str = ""  # Empty for another program's passage.
+    chapter_id: str | None = None
+    chapter_index: int = 0
+    section_id: str | None = None
+    index: int = 0
+    passage_range: Sequence[int] = (0, -1)
+
+    @property
+    def chapter_key(self) -> str:
+        """Equal for the passages of one chapter, also in a book that was ingested flat."""
+        return self.chapter_id or f"{self.revision}/{self.chapter_index}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class ManifestEntry:
     """What the library knows of a book as a whole. Writing it commits the book."""
 

@@ -1,23 +1,27 @@
 """The options of one search. The Python API, the command line and the web app all pass these."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from llama_index.core.vector_stores import MetadataFilters
-from pydantic import ConfigDict, Field, InstanceOf
+from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf
 
+from alexandria_li.arguments import listed
 from alexandria_li.errors import UsageError
-from alexandria_li.limits import MAX_QUESTION_CHARACTERS
+from alexandria_li.limits import MAX_HINTS, MAX_QUESTION_CHARACTERS
 from alexandria_li.settings import (
     DEFAULT_MAX_CONTEXT_TOKENS,
     DEFAULT_SIBLING_WINDOW,
     AlexandriaSettings,
+    AnyCase,
     ContextMode,
+    Effort,
     Validated,
 )
 
 DEFAULT_THRESHOLD = 0.5
 
 _Names = str | list[str] | None  # A list means any of them.
+_Hint = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS)]
 
 
 class Scope(Validated):
@@ -32,6 +36,8 @@ class Scope(Validated):
     tag: _Names = None
     severity: _Names = None
     service_owner: _Names = None
+    series: _Names = None
+    exclude_book: _Names = None
     filters: InstanceOf[MetadataFilters] | None = None
 
     if TYPE_CHECKING:  # The values are checked when they are given, and `types` declares them to users.
@@ -63,6 +69,11 @@ class SearchOptions(Scope):
     include_parent_text: bool = True
     summaries: bool = True
 
+    chapter: _Names = None
+    up_to: str | None = None
+    voice: AnyCase[Literal["author", "editor", "any"]] | None = None
+    hints: Annotated[list[_Hint], BeforeValidator(listed), Field(max_length=MAX_HINTS, default_factory=list)]
+    effort: Effort = "quick"
     multi_query: bool = False
     hyde: bool = False
     late_interaction: bool = False
@@ -71,12 +82,18 @@ class SearchOptions(Scope):
     rerank_model: str | None = None
     fetch_multiplier: int = Field(default=3, ge=1)
 
+    @property
+    def needs_llm(self) -> bool:
+        """Whether the search itself calls a language model."""
+        return self.effort != "quick" or self.multi_query or self.hyde or self.enable_reranking
+
     @classmethod
     def resolve(cls, settings: AlexandriaSettings, /, **given: Any) -> Self:
         """An option that is None or left out takes its value from the settings, or its default."""
         values = {
             "context_mode": settings.hierarchy_default_mode,
             "max_context_tokens": settings.hierarchy_max_context_tokens,
+            "effort": settings.alexandria_effort or "quick",
             "sibling_window": settings.hierarchy_sibling_window,
             **{name: value for name, value in given.items() if value is not None or name not in cls.model_fields},
         }

@@ -26,6 +26,7 @@ _T = TypeVar("_T")
 AnyCase = Annotated[_T, BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)]
 
 ContextMode = AnyCase[Literal["precise", "contextual", "comprehensive"]]
+Effort = AnyCase[Literal["quick", "planned", "research"]]
 ChapterStrategy = AnyCase[Literal["auto", "epub_toc", "headers", "fallback"]]
 PassageSplitter = AnyCase[Literal["paragraph", "semantic"]]
 
@@ -82,6 +83,12 @@ class AlexandriaSettings(BaseSettings):
     alexandria_llm_context_window: int | None = Field(default=None, ge=512)
     alexandria_llm_max_tokens: int = Field(default=1500, ge=1)
     alexandria_llm_timeout: float = Field(default=120, gt=0)
+    alexandria_effort: Effort | None = None  # None: quick in Python, and planned in the apps if there is a model.
+    alexandria_planning_model: str | None = None
+    alexandria_planning_timeout: float = Field(default=20, gt=0)
+    alexandria_research_max_steps: int = Field(default=8, ge=1)
+    alexandria_research_max_tokens: int = Field(default=60_000, ge=1)
+    alexandria_research_max_cost: float = Field(default=0.1, gt=0)
 
     hierarchy_enabled: bool = True
     hierarchy_default_mode: ContextMode = "contextual"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str] | None  # Several mean any of them.
 QuotationStatus = Literal["verified", "found_elsewhere", "not_found"]
+CitationKind = Literal["passages", "summary", "legacy", "catalogue"]
 Voice = Literal["author", "editor"]
 
 
@@ -27,6 +28,8 @@ class NamedFilters(TypedDict, total=False):
     tag: Names
     severity: Names
     service_owner: Names
+    series: Names
+    exclude_book: Names
 
 
 class Filters(NamedFilters, total=False):
@@ -36,6 +39,10 @@ class Filters(NamedFilters, total=False):
 class QuestionScope(NamedFilters, total=False):
     """What a question is to be answered from."""
 
+    chapter: int | str | Sequence[int | str] | None
+    up_to: int | str | None
+    voice: str | None
+    hints: Names
     summaries: bool | None
 
 
@@ -56,6 +63,7 @@ class SearchArguments(RetrieverArguments, total=False):
     max_context_tokens: int | None
     sibling_window: int | None
     include_parent_text: bool | None
+    effort: str | None
     multi_query: bool | None
     hyde: bool | None
     late_interaction: bool | None
@@ -183,12 +191,14 @@ class Citation(_Located):
     """One numbered run of a context."""
 
     number: int
-    kind: Literal["passages", "summary", "legacy"]
+    kind: CitationKind
     domain: str | None
     sequence_range: list[int] | None
     match_ids: list[str]
     score: float | None
     truncated: bool
+    voice: Voice
+    lead: str
     metadata: dict[str, Any]
 
 
@@ -211,6 +221,32 @@ class QuotationCheck(TypedDict):
     parent_id: str | None
     start: int | None
     end: int | None
+
+
+class SearchReport(TypedDict):
+    """One search of a plan. With no `books`, it ranged over all that were in scope."""
+
+    text: str
+    books: list[str]
+    book_ids: list[str]
+    place: str | None
+    hints: list[str]
+
+
+class PlanReport(TypedDict):
+    """What a question was understood to ask, and what was done about it."""
+
+    searches: list[SearchReport]
+    corrections: dict[str, str]
+    steps: list[str]
+
+
+class UsageReport(TypedDict):
+    """What an answer's calls to language models came to. `cost` is in dollars, or None if no price is known."""
+
+    calls: int
+    tokens: int
+    cost: float | None
 
 
 class HierarchyStats(TypedDict):

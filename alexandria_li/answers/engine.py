@@ -14,7 +14,7 @@ from llama_index.core.base.response.schema import (
     StreamingResponse,
 )
 from llama_index.core.callbacks import CallbackManager
-from llama_index.core.llms import LLM, ChatMessage, MessageRole
+from llama_index.core.llms import LLM, ChatMessage
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
@@ -29,7 +29,6 @@ from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.options import SearchOptions, check_question
 from alexandria_li.retrieval.expander import citation_nodes
-from alexandria_li.retrieval.planning.followups import standalone_question
 from alexandria_li.retrieval.search import Searcher
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.opening import as_library_store
@@ -103,8 +102,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
     def draft(self, question: str, history: History = ()) -> Draft:
         """Search, within what the model's window can take. Pass the draft to `answer` or `stream`."""
         question, earlier = check_question(question), as_messages(history)
-        asked = [message.content or "" for message in earlier if message.role == MessageRole.USER]
-        wanted = standalone_question(question, asked)
+        wanted = question
         if self.llm is None:
             return self._search(wanted, self.options)
 

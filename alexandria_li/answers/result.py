@@ -6,8 +6,21 @@ from typing import Any
 from alexandria_li.answers.display import result_html
 from alexandria_li.answers.quotations import read_answer
 from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.search import Outcome
-from alexandria_li.types import Citation, HierarchyStats, NodeFields, QuotationCheck, Result
+from alexandria_li.text.words import counted
+from alexandria_li.types import (
+    Citation,
+    HierarchyStats,
+    NodeFields,
+    PlanReport,
+    QuotationCheck,
+    Result,
+    SearchReport,
+    UsageReport,
+)
+
+_TITLES_LISTED = 3
 
 
 def _no_expansion() -> HierarchyStats:
@@ -36,6 +49,8 @@ class RAGResult:
         budget: The tokens allowed, and those spent on each share.
         quotations: The verdict on each quotation in the answer.
         invalid_citations: The numbers that the answer cites and no source has.
+        plan: What the question was understood to ask, and what was searched for where.
+        usage: The calls to language models, their tokens and their cost.
     """
 
     query: str
@@ -55,6 +70,23 @@ class RAGResult:
     budget: dict[str, int] = field(default_factory=dict)
     quotations: list[QuotationCheck] = field(default_factory=list)
     invalid_citations: list[int] = field(default_factory=list)
+    plan: PlanReport = field(default_factory=lambda: Plan("").report())
+    usage: UsageReport = field(default_factory=lambda: UsageReport(calls=0, tokens=0, cost=0.0))
+
+    @property
+    def searched_for(self) -> str:
+        """The plan as a line of text: "Searched for ... in ..."."""
+        searches = "; ".join(map(_search_in_words, self.plan["searches"]))
+        changes = ", ".join(f"“{typed}” as “{meant}”" for typed, meant in self.plan["corrections"].items())
+        return searches and f"Searched for {searches}{changes and f', taking {changes}'}."
+
+    @property
+    def spent(self) -> str:
+        """The usage as a line of text, which is empty if no model was called."""
+        calls, tokens, cost = self.usage["calls"], self.usage["tokens"], self.usage["cost"]
+        return (
+            f"{counted(calls, 'call')}, {counted(tokens, 'token')}{f', ${cost:.4f}' if cost else ''}" if calls else ""
+        )
 
     @property
     def sources(self) -> list[Result]:
@@ -84,6 +116,12 @@ class RAGResult:
         )
 
 
+def _search_in_words(search: SearchReport) -> str:
+    titles = list(dict.fromkeys(search["books"]))
+    where = ", ".join(titles) if len(titles) <= _TITLES_LISTED else counted(len(titles), "book")
+    return f"“{search['text']}” in {where or 'the library'}{f' ({place})' if (place := search['place']) else ''}"
+
+
 def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
     """A search's outcome in the form that the public API returns."""
     expansion = outcome.expansion
@@ -94,7 +132,8 @@ def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
             chapter.pop("text", None)
             chapter.pop("full_text", None)
     return RAGResult(
-        query=outcome.question,
+        query=outcome.plan.question,
+        plan=outcome.plan.report(),
         results=results,
         filtered_count=len(results),
         reranked=outcome.reranked,

@@ -6,7 +6,7 @@ from alexandria_li.options import NAMED_FILTERS
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, all_of
-from alexandria_li.stores.lookup import FILTER_KEYS
+from alexandria_li.stores.lookup import FILTER_KEYS, filter_values
 from alexandria_li.stores.texts import with_whole_text
 from alexandria_li.types import LegacyBookEntry
 
@@ -34,4 +34,4 @@ def values(store: PointStore, name: str) -> list[str]:
     """The values of a filter, which may also be named by the payload field that it reads."""
     if name not in (*NAMED_FILTERS, *FILTER_KEYS.values()):
         raise UsageError(f"There is no filter {name!r}. Choose from {', '.join(NAMED_FILTERS)}.")
-    return sorted(store.distinct(FILTER_KEYS.get(name, name)), key=str.casefold)
+    return sorted(filter_values(store, name), key=str.casefold)

@@ -1,13 +1,21 @@
 """What stands round a work: introductions, which are often an editor's, appendices and glossaries. Pure functions."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from alexandria_li.nodes import ChapterInfo, Node
 from alexandria_li.readers.labels import role_of
+from alexandria_li.text.names import author_forms
+from alexandria_li.text.words import fold
 
 _OF_THE_WORK = re.compile("pr[oó]log|[eé]p[ií]log|conclusion|zaključak|пролог|эпилог|楔子|尾", re.IGNORECASE)
 _SECOND_SUBJECT = re.compile(r" (?:and|&|of the) ", re.IGNORECASE)  # "Introduction and Analysis".
+_BY_THE_AUTHOR = re.compile(r"\bauthor", re.IGNORECASE)
+_BY_ANOTHER = re.compile(r"\b(?:editor|translator|publisher)", re.IGNORECASE)
+_CAPITALISED = re.compile(r"\b[A-ZÀ-Ž]\w*")
+_FEWEST_MENTIONS, _MENTIONS_FOR_EACH_I = 3, 0.3
 _FEWEST_TOKENS = 15_000  # A short document's introduction is its author's, and its best summary.
 
 
@@ -19,6 +27,33 @@ def editorial_parts(parts: Sequence[Node | ChapterInfo]) -> set[int]:
     return found if len(found) < len(parts) else set()
 
 
+def may_be_an_editors(node: Node) -> bool:
+    """Whether a node stands under an introduction or the like. Only its chapter's text tells whose that is."""
+    return any(map(is_editorial, node.breadcrumbs or [node.chapter_title]))
+
+
+def is_note(matter: str, breadcrumbs: Sequence[str]) -> bool:
+    return matter == "notes" or any(role_of(title) == "notes" for title in breadcrumbs[-1:])
+
+
+def is_by_an_editor(chapter: Node) -> bool:
+    """Whether an introduction or the like is another's: its title says so, or it speaks of the author by name.
+
+    Authors say "I" in their own, and may still name a relative.
+    """
+    titles = [title for title in chapter.breadcrumbs or [chapter.chapter_title] if is_editorial(title)]
+    if not titles or any(_BY_THE_AUTHOR.search(title) for title in titles):
+        return False
+    if any(_BY_ANOTHER.search(title) for title in titles):
+        return True
+    names = {form.split()[-1] for form in author_forms(chapter.book.author)}
+    counts = Counter(_CAPITALISED.findall(chapter.text))
+    named = sum(count for word, count in counts.items() if fold(word) in names)
+    return named >= max(_FEWEST_MENTIONS, _MENTIONS_FOR_EACH_I * counts["I"])
+
+
+@lru_cache(maxsize=4096)
 def is_editorial(title: str) -> bool:
+    """Whether a title is that of an introduction, a preface, an appendix or the like."""
     opening = _SECOND_SUBJECT.split(title)[0]
     return "prose" in (role_of(title), role_of(opening)) and not _OF_THE_WORK.search(opening)

@@ -8,15 +8,16 @@ from typing import Literal, NamedTuple
 
 from alexandria_li.models.tokens import CountTokens, count_tokens
 from alexandria_li.nodes import Node
-from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.matches import Match, by_part, in_turn
 from alexandria_li.retrieval.runs import (
     GAP,
     TRUNCATED,
     ChapterMap,
     Piece,
     Run,
+    header,
     join_touching,
-    label_of,
+    mark_between,
     piece_of,
     render,
 )
@@ -28,6 +29,7 @@ ASSURED_MATCHES = 5  # With no limit given, this many come before any context, w
 
 _MOST_CUT_PIECES = 3
 _LEAST_USEFUL_TOKENS = 30
+_WORTH_A_SECOND_ROUND = 200
 
 _KEPT_PER_STEP = 0.7  # A passage is worth this much of the one next to it, on the way out from a match.
 _KEPT_PER_RANK = 0.9
@@ -53,7 +55,7 @@ class Context:
 
     def run_of(self, match: Match) -> Run | None:
         """The run that holds the match, or a part of it."""
-        piece = piece_of(match.node)
+        piece = match.piece
         for run in self.runs:
             first, last = run.pieces[0], run.pieces[-1]
             if first.owner == piece.owner and first.start < piece.end and piece.start < last.end:
@@ -65,18 +67,19 @@ class _Choice(NamedTuple):
     piece: Piece
     role: Role
     tokens: int  # With the header that it brought, or less the header that it saved.
+    part: int  # Tells one part of the plan from another.
 
 
 class _Selection:
     """Takes each range and each text once. A piece that touches no other pays for a header."""
 
-    def __init__(self, count: CountTokens, chapter_lengths: Mapping[str, int]) -> None:
-        self._count = count
-        self._chapter_lengths = chapter_lengths
+    def __init__(self, count: CountTokens, chapters: Mapping[str, ChapterMap], matches: Sequence[Match]) -> None:
+        self._count, self._chapters = count, chapters
+        self._editions = {match.node.book.id: match.edition for match in matches}
+        self.part: Match | None = None  # A match of the part whose share is being spent.
         self.choices: list[_Choice] = []
         self._by_owner: dict[str, list[Piece]] = {}
         self._texts: set[str] = set()
-        self._headers: dict[str, int] = {}
         self.spent = 0
         self.spent_on: Counter[str] = Counter()  # By owner.
         self.spent_as: Counter[str] = Counter()  # By role.
@@ -86,6 +89,9 @@ class _Selection:
 
     def offer(self, piece: Piece, role: Role, ceiling: float) -> bool:
         """Take the piece if that leaves the total within `ceiling`. False means that it would not."""
+        if self.part and role != "summaries" and not self.part.allows(piece):
+            return True
+        piece = self._own(piece)
         if self.holds(piece) or ((plain := _plain(piece)) and plain in self._texts):
             return True
         # A space at the end becomes part of the next piece's first token.
@@ -93,7 +99,7 @@ class _Selection:
         if self.spent + tokens > ceiling:
             return False
         if plain or self._neighbours(piece) != (None, None):
-            self.choices.append(_Choice(piece, role, tokens))
+            self.choices.append(_Choice(piece, role, tokens, id(self.part and self.part.part)))
             self._by_owner.setdefault(piece.owner, []).append(piece)
             self._texts.add(plain)
             self.spent += tokens
@@ -107,6 +113,7 @@ class _Selection:
 
     def offer_part(self, piece: Piece, role: Role, ceiling: float) -> None:
         """Take as many whole sentences as fit, from the side that touches a chosen piece."""
+        piece = self._own(piece)
         before, after = self._neighbours(piece)
         is_range = piece.end - piece.start == len(piece.text)
         cuts = [sentence.end for sentence in split_sentences(piece.text, piece.node.book.language or "en")[:-1]]
@@ -126,17 +133,31 @@ class _Selection:
 
     def runs(self) -> list[Run]:
         rank = {choice.piece.key: index for index, choice in enumerate(self.choices)}
-        groups = join_touching(choice.piece for choice in self.choices)
-        groups.sort(key=lambda group: min(rank[piece.key] for piece in group))
-        return [Run(number, group, self._is_truncated(group)) for number, group in enumerate(groups, 1)]
+        groups = {
+            min(rank[each.key] for each in group): group for group in join_touching(c.piece for c in self.choices)
+        }
+        # Each part's best run, then each part's second best, and so on.
+        seen: Counter[int] = Counter()
+        turns = {}
+        for first in sorted(groups):
+            turns[first] = seen[self.choices[first].part]
+            seen[self.choices[first].part] += 1
+        anchors = [(self.choices[first].piece, groups[first]) for first in sorted(turns, key=turns.__getitem__)]
+        return [
+            Run(number, group, anchor, self._is_truncated(group), self._editions.get(anchor.node.book.id, ""))
+            for number, (anchor, group) in enumerate(anchors, 1)
+        ]
 
     def drop_last(self) -> None:
-        piece, role, tokens = self.choices.pop()
+        piece, role, tokens, _ = self.choices.pop()
         self._by_owner[piece.owner].remove(piece)
         self._texts.discard(_plain(piece))
         self.spent -= tokens
         self.spent_on[piece.owner] -= tokens
         self.spent_as[role] -= tokens
+
+    def _own(self, piece: Piece) -> Piece:
+        return self._chapters[piece.owner].own(piece) if piece.owner in self._chapters else piece
 
     def _neighbours(self, piece: Piece) -> tuple[Piece | None, Piece | None]:
         chosen = self._by_owner.get(piece.owner, ())
@@ -145,18 +166,19 @@ class _Selection:
 
     def _framing(self, piece: Piece) -> int:
         before, after = self._neighbours(piece)
-        cut_mark = self._count(f" {TRUNCATED}") if piece.is_cut and piece.owner not in self._chapter_lengths else 0
-        return cut_mark + (0 if before else self._header(piece)) - (self._header(after) if after else 0)
+        cut_mark = self._count(f" {TRUNCATED}") if piece.is_cut and piece.owner not in self._chapters else 0
+        opening = self._count(mark_between(before, piece)) if before else self._header(piece)
+        return cut_mark + opening + (self._count(mark_between(piece, after)) - self._header(after) if after else 0)
 
     def _header(self, piece: Piece) -> int:
-        mark = f" {TRUNCATED}" if piece.owner in self._chapter_lengths else ""
-        frame = f"[{len(self.choices) + 1}] {label_of(piece, piece)}\n{mark}{GAP}"
-        return self._headers.get(frame) or self._headers.setdefault(frame, self._count(frame))
+        mark = f" {TRUNCATED}" if piece.owner in self._chapters else ""
+        frame = header(len(self.choices) + 1, piece, self._editions.get(piece.node.book.id, ""))
+        return self._count(f"{frame}\n{piece.table_header}{mark}{GAP}")
 
     def _is_truncated(self, group: tuple[Piece, ...]) -> bool:
         """A run is marked if a piece of it was cut, or if its chapter goes on beyond it."""
-        length = self._chapter_lengths.get(group[0].owner)
-        is_part_of_chapter = length is not None and (group[0].start, group[-1].end) != (0, length)
+        chapter = self._chapters.get(group[0].owner)
+        is_part_of_chapter = chapter is not None and (group[0].start, group[-1].end) != (0, len(chapter.text))
         return is_part_of_chapter or any(piece.is_cut for piece in group)
 
 
@@ -166,9 +188,12 @@ def _plain(piece: Piece) -> str:
 
 def leading_matches(matches: Sequence[Match], budget: Budget) -> list[Match]:
     """The matches that get in on their own share, and so the ones whose chapters are worth fetching."""
-    selection = _Selection(budget.count, {})
-    _take_matches(selection, matches, {}, budget)
-    return [match for match in matches if selection.holds(piece_of(match.node))]
+    leading = []
+    for own in (parts := by_part(matches)):
+        selection = _Selection(budget.count, {}, own)
+        _take_matches(selection, own, {}, budget, budget.max_tokens / len(parts))
+        leading.append([match for match in own if selection.holds(match.piece)])
+    return in_turn(leading)
 
 
 def assemble(
@@ -177,20 +202,46 @@ def assemble(
     siblings: Sequence[Node],
     budget: Budget,
 ) -> Context:
-    """`matches` are best first. A share that goes unused passes to the others."""
-    selection = _Selection(budget.count, {owner: len(chapter.text) for owner, chapter in chapters.items()})
-    total = budget.max_tokens
-    _take_matches(selection, matches, chapters, budget)
+    """The context for matches that are best first. Each part of a plan gets an equal share, and passes on the rest."""
+    selection, total, parts = _Selection(budget.count, chapters, matches), budget.max_tokens, by_part(matches)
+    for index, own in enumerate(parts):
+        owners = {match.chapter_id for match in own}
+        neighbours = [piece for piece in map(piece_of, siblings) if len(parts) == 1 or piece.owner in owners]
+        _fill(
+            selection,
+            own,
+            chapters,
+            neighbours,
+            budget,
+            selection.spent + (total - selection.spent) / (len(parts) - index),
+        )
+    for own in parts[:-1]:
+        if total - selection.spent > _WORTH_A_SECOND_ROUND:
+            _fill(selection, own, chapters, [], budget, total)
+    return _finish(selection, budget)
 
-    neighbours = [piece_of(sibling) for sibling in siblings]
+
+def _fill(
+    selection: _Selection,
+    matches: Sequence[Match],
+    chapters: Mapping[str, ChapterMap],
+    neighbours: Sequence[Piece],
+    budget: Budget,
+    total: float,
+) -> None:
+    """Spend up to `total` on one part. A share that goes unused passes to the others."""
+    selection.part = next((match for match in matches if not match.is_summary), None)
+    start, on_siblings = selection.spent, selection.spent_as["siblings"]
+    room = total - start
+    _take_matches(selection, matches, chapters, budget, total)
     # Siblings have first call on what the matches left.
-    after_matches = max(selection.spent, MATCH_SHARE * total)
-    selection.offer_in_order(neighbours, "siblings", min(total, after_matches + SIBLING_SHARE * total))
-    spare = SIBLING_SHARE * total - selection.spent_as["siblings"]
+    after_matches = max(selection.spent, start + MATCH_SHARE * room)
+    selection.offer_in_order(neighbours, "siblings", min(total, after_matches + SIBLING_SHARE * room))
+    spare = SIBLING_SHARE * room - (selection.spent_as["siblings"] - on_siblings)
     offers: Iterable[Offer] = chain(
         _chapter_context_or_better(selection, matches, chapters, budget, spare),
         ((piece, "siblings") for piece in neighbours),
-        ((piece_of(match.node), "matches") for match in matches),
+        ((match.piece, "matches") for match in matches),
     )
     too_long = (offer for offer in offers if not _offer_whole(selection, *offer, chapters, total))
     for piece, role in islice(too_long, _MOST_CUT_PIECES):
@@ -198,18 +249,16 @@ def assemble(
             selection.offer_part(piece, role, total)
         if total - selection.spent < _LEAST_USEFUL_TOKENS:
             break
-    return _finish(selection, budget)
 
 
 def _take_matches(
-    selection: _Selection, matches: Sequence[Match], chapters: Mapping[str, ChapterMap], budget: Budget
+    selection: _Selection, matches: Sequence[Match], chapters: Mapping[str, ChapterMap], budget: Budget, total: float
 ) -> None:
-    total = budget.max_tokens
     for summary in (match for match in matches if match.is_summary):
-        selection.offer(piece_of(summary.node), "summaries", total)
+        selection.offer(summary.piece, "summaries", total)
     share = selection.spent + MATCH_SHARE * (total - selection.spent)
-
-    pieces = [piece_of(match.node) for match in matches if not match.is_summary]
+    selection.offer_in_order((match.piece for match in matches if match.is_pinned), "matches", total)
+    pieces = [match.piece for match in matches if not match.is_summary]
     assured, others = pieces[: budget.assured_matches], pieces[budget.assured_matches :]
     for piece in assured:
         if not selection.offer(piece, "matches", total):
@@ -242,10 +291,10 @@ def _chapter_context_or_better(
     spare: float,
 ) -> Iterator[Offer]:
     """Chapter context, best first. Matches from other chapters compete with it for the `spare` tokens."""
-    taken = [match for match in matches if selection.holds(piece_of(match.node))]
+    taken = [match for match in matches if selection.holds(match.piece)]
     opened = {match.chapter_id for match in taken} & chapters.keys()
     elsewhere = deque(
-        (worth, piece_of(match.node))
+        (worth, match.piece)
         for match, worth in zip(matches, _worths(matches), strict=True)
         if match.chapter_id not in opened and not match.is_summary
     )
@@ -277,7 +326,7 @@ def _chapter_context(matches: Sequence[Match], chapters: Mapping[str, ChapterMap
     for match, worth in zip(matches, _worths(matches), strict=True):
         if not (chapter := chapters.get(owner := match.chapter_id or "")):
             continue
-        piece = piece_of(match.node)
+        piece = match.piece
         centre = chapter.index_at(piece.start if piece.owner == owner else 0)
         row = rows.get(owner) or [match.votes.get(index, 0.0) for index in range(len(chapter))]
         rows[owner] = [max(own, worth * _KEPT_PER_STEP ** abs(index - centre)) for index, own in enumerate(row)]

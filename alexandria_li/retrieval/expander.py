@@ -17,7 +17,8 @@ from alexandria_li.errors import UsageError
 from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.nodes import Level, Node, node_id, stable_id
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts, TextSource
-from alexandria_li.retrieval.matches import Match, to_match
+from alexandria_li.retrieval.matches import Match, origin_of, to_match
+from alexandria_li.retrieval.retriever import Retrieval
 from alexandria_li.settings import (
     DEFAULT_MAX_CONTEXT_TOKENS,
     DEFAULT_SIBLING_WINDOW,
@@ -81,8 +82,12 @@ class ContextExpander(Validated, BaseNodePostprocessor):
             self.parent_max_tokens,
             self.tokenizer,
         )
+        matches, origin = [to_match(node) for node in nodes], origin_of(nodes[0]) if nodes else None
         with self.vector_store.session() if self.vector_store else nullcontext():
-            return expander.expand([to_match(node) for node in nodes])
+            # Nodes that a postprocessor has taken out, or added, mean that the choice is the caller's.
+            if isinstance(origin, Retrieval) and origin.shown == {node.node_id for node in nodes}:
+                return origin.finish(matches, expander)
+            return expander.expand(matches)
 
     def _texts(self) -> TextSource:
         if self.vector_store is not None:

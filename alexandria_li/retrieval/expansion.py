@@ -4,26 +4,28 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Literal, Protocol, cast
+from typing import Protocol, cast
 
 from alexandria_li import metrics
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import StoreError
 from alexandria_li.models.tokens import Tokenizer, counter_for
-from alexandria_li.nodes import Chapter, Chunk, Node, Summary
+from alexandria_li.nodes import Chapter, Chunk, Node, Summary, stable_id
 from alexandria_li.notices import warn
 from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
 from alexandria_li.retrieval.matches import Match
-from alexandria_li.retrieval.runs import ChapterMap, Piece, Run, chapter_maps, located, piece_of
+from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.runs import ChapterMap, Run, chapter_maps, located, piece_of, table_header
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
-from alexandria_li.types import Citation, NodeFields, Result
+from alexandria_li.types import Citation, CitationKind, NodeFields, Result
 
 logger = logging.getLogger(__name__)
 
 MISSING_PARENT = "Extended context unavailable for this result"
 PARTIAL_CONTEXT = "Partial context retrieved"
 MATCHES_WITH_SIBLINGS = 3
+CATALOGUE_ID = stable_id("catalogue")  # Of the source that lists books.
 
 _NOT_IN_RESULTS = ("full_text", "_node_content", "_node_type")
 
@@ -57,6 +59,7 @@ class Expansion:
     chapter_nodes: Mapping[str, Node]
     siblings_fetched: int
     fallback_used: bool
+    parts: list[Part | None]  # Of the plan, for each result.
 
     @property
     def chapters(self) -> dict[str, NodeFields]:
@@ -83,13 +86,24 @@ class Expander:
         passages = [each for each in matches if not each.is_summary][: assured if is_precise else self.limit]
         matches = passages + [each for each in matches if each.is_summary]
         if is_precise:
-            context = assemble(matches, {}, [], budget)
+            context = assemble(self._with_table_headers(matches), {}, [], budget)
         else:
             with metrics.one_search():
                 matches, context = self._with_chapters(matches, fetched, budget)
         if fetched.lacks_a_chapter:
             warn(MISSING_PARENT)
         return _described(context, matches, fetched, budget, is_precise)
+
+    def _with_table_headers(self, matches: Sequence[Match]) -> list[Match]:
+        """A row means nothing without its table's header, for which even precise mode looks a chapter up."""
+        ids = [match.chapter_id for match in matches if match.chapter_id and match.node.text.startswith("|")]
+        chapters = self.texts.chapters(ids) if ids else {}
+        return [
+            replace(match, table_header=table_header(chapter.text, match.piece.start))
+            if (chapter := chapters.get(match.chapter_id or ""))
+            else match
+            for match in matches
+        ]
 
     def _with_chapters(self, matches: list[Match], fetched: "_Fetched", budget: Budget) -> tuple[list[Match], Context]:
         leading = leading_matches(matches, budget)
@@ -148,7 +162,9 @@ class _Fetched:
             logger.info("Siblings could not be fetched: %s", error)
             warn(PARTIAL_CONTEXT)
             return []
-        self.siblings = {key: [located(each, self.chapters) for each in around] for key, around in found.items()}
+        for match in top:
+            around = (located(each, self.chapters) for each in found[match.node.id])
+            self.siblings[match.node.id] = [each for each in around if match.allows(piece_of(each))]
         pairs = [(match, sibling) for match in top for sibling in self.siblings[match.node.id]]
         pairs.sort(key=lambda pair: abs((pair[0].index or 0) - (piece_of(pair[1]).index or 0)))
         return [sibling for _, sibling in pairs]
@@ -168,6 +184,7 @@ def _described(
         results=results,
         citations=[_citation(run, [match for match, its in placed if its is run]) for run in context.runs],
         chapter_nodes=fetched.chapters,
+        parts=[match.part for match, _ in placed],
         siblings_fetched=len({sibling.id for each in fetched.siblings.values() for sibling in each}),
         fallback_used=any(
             _kind(node) == "legacy" or (_kind(node) == "passages" and not is_precise) for node in unexpanded
@@ -175,15 +192,17 @@ def _described(
     )
 
 
-def _kind(node: Node) -> Literal["passages", "summary", "legacy"]:
+def _kind(node: Node) -> CitationKind:
     if isinstance(node, Summary):
         return "summary"
+    if node.id == CATALOGUE_ID:
+        return "catalogue"
     return "legacy" if isinstance(node, Chunk) and node.is_legacy else "passages"
 
 
 def _citation(run: Run, matches: Sequence[Match]) -> Citation:
     """What a reader needs to find and check a run. `matches` are those that lie in it."""
-    first, last = run.pieces[0], run.pieces[-1]
+    first, last, anchor = run.pieces[0], run.pieces[-1], run.anchor
     book = first.node.book
     return {
         "number": run.number,
@@ -194,8 +213,8 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
         "author": book.author or None,
         "domain": book.domain or None,
         "section_name": first.node.chapter_title or None,
-        "breadcrumbs": list(first.breadcrumbs),
-        "page": first.page,
+        "breadcrumbs": list(anchor.breadcrumbs),
+        "page": anchor.page,
         "parent_id": first.owner if first.has_address else None,
         "start": first.start if first.has_address else None,
         "end": last.end if first.has_address else None,
@@ -204,6 +223,8 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
         "score": max((match.score for match in matches), default=None),
         "truncated": run.is_truncated,
         "text": run.text,
+        "voice": anchor.voice,
+        "lead": "",
         "metadata": dict(book.metadata),
     }
 
@@ -211,9 +232,9 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
 def _result(
     match: Match, run: Run, chapters: Mapping[str, ChapterMap], siblings: Sequence[Node], budget: Budget
 ) -> Result:
-    piece = piece_of(match.node)
+    piece = match.piece
     if chapter := chapters.get(piece.owner):
-        parent_context: str | None = _parent_context(piece, run, chapter, budget)
+        parent_context: str | None = _parent_context(match, run, chapter, budget)
     else:  # Another program's passage that cannot be placed in its chapter gets that chapter's opening.
         unplaced = chapters.get(match.chapter_id or "")
         parent_context = _opening(unplaced.text, budget) if unplaced else None
@@ -228,17 +249,19 @@ def _result(
             "similarity": match.similarity,
             "citation": run.number,
             "parent_context": parent_context,
-            "section_complete": _has_whole_section(piece, run, chapter) if chapter else None,
+            "section_complete": _has_whole_section(match, run, chapter) if chapter else None,
             "siblings": [node_fields(sibling) for sibling in siblings],
         },
     )
 
 
-def _parent_context(piece: Piece, run: Run, chapter: ChapterMap, budget: Budget) -> str:
+def _parent_context(match: Match, run: Run, chapter: ChapterMap, budget: Budget) -> str:
     """The match's run and at least one passage either side, grown outwards until it meets the cap."""
-    centre = chapter.index_at(piece.start)
+    centre = chapter.index_at(match.piece.start)
     first = max(min(chapter.index_at(run.pieces[0].start), centre - 1), 0)
     last = min(max(chapter.index_at(run.pieces[-1].end - 1), centre + 1), len(chapter) - 1)
+    first += first < centre and not match.allows(chapter[first])
+    last -= last > centre and not match.allows(chapter[last])
     text = chapter.text[chapter[first].start : chapter[last].end].strip()
     if len(text.encode()) <= budget.chapter_max_tokens:  # No token is shorter than a byte, so none need be counted.
         return text
@@ -262,6 +285,8 @@ def _opening(text: str, budget: Budget) -> str:
     return text
 
 
-def _has_whole_section(piece: Piece, run: Run, chapter: ChapterMap) -> bool:
-    section = chapter.section_at(piece.start)
-    return run.pieces[0].start <= chapter[section[0]].start and chapter[section[-1]].end <= run.pieces[-1].end
+def _has_whole_section(match: Match, run: Run, chapter: ChapterMap) -> bool:
+    section = [each for each in chapter.section_at(match.piece.start) if match.allows(chapter[each])]
+    return all(
+        run.pieces[0].start <= chapter[each].start and chapter[each].end <= run.pieces[-1].end for each in section
+    )

@@ -1,7 +1,9 @@
 """`Match`: a node that a search found, and its passage through LlamaIndex's `NodeWithScore`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, zip_longest
 from typing import Any, Self
 
 from llama_index.core.schema import NodeWithScore, TextNode
@@ -9,6 +11,9 @@ from pydantic import PrivateAttr
 
 from alexandria_li.codec import from_llama, to_llama
 from alexandria_li.nodes import Chunk, Node, Passage, Section, Summary
+from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.runs import Piece, piece_of
+from alexandria_li.types import Voice
 
 _NOTES = frozenset({"score", "similarity", "reranked_by"})  # What a node's metadata says of the match.
 
@@ -20,7 +25,20 @@ class Match:
     similarity: float  # Its cosine with the question.
     votes: Mapping[int, float] = field(default_factory=dict)  # For the passages of its chapter, by their index.
     reranked_by: str | None = None
-    part: int = 0  # The part of the plan that it answers.
+    part: Part | None = None  # Of the plan, which it answers.
+    voice: Voice = "author"
+    edition: str = ""  # What tells its book from another of the same title.
+    table_header: str = ""
+    is_pinned: bool = False  # It is taken before any context, as far as the budget goes.
+
+    @cached_property
+    def piece(self) -> Piece:
+        return replace(piece_of(self.node), voice=self.voice, table_header=self.table_header)
+
+    def allows(self, piece: Piece) -> bool:
+        """Whether its part of the plan lets a piece into the context."""
+        address = (piece.node.chapter_index, piece.index or 0)
+        return self.part is None or self.is_summary or self.part.allows(piece.node.book.id, address)
 
     @property
     def is_summary(self) -> bool:
@@ -52,6 +70,22 @@ class MatchNode(TextNode):
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return super().__deepcopy__({**(memo or {}), id(self._origin): self._origin})
+
+
+def in_turn(rankings: Iterable[Sequence[Match]]) -> list[Match]:
+    """The best of each ranking, then the second best of each, and so on, with no node twice."""
+    merged: dict[str, Match] = {}
+    for match in filter(None, chain.from_iterable(zip_longest(*rankings))):
+        merged.setdefault(match.node.id, match)
+    return list(merged.values())
+
+
+def by_part(matches: Iterable[Match]) -> list[list[Match]]:
+    """The matches of each part of the plan, in their order."""
+    groups: dict[int, list[Match]] = {}
+    for match in matches:
+        groups.setdefault(id(match.part), []).append(match)
+    return list(groups.values())
 
 
 def to_scored_node(match: Match, origin: object = None) -> NodeWithScore:

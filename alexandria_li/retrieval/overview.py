@@ -5,42 +5,37 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, groupby, zip_longest
+from itertools import accumulate, chain, groupby
 
 import numpy as np
-from llama_index.core.schema import QueryBundle
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Address, BookInfo, ChapterInfo, Level, Summary
 from alexandria_li.notices import Notice, warn
-from alexandria_li.options import SearchOptions
 from alexandria_li.parsers.editorial import editorial_parts, is_editorial
 from alexandria_li.ranges import far_apart, split_evenly
 from alexandria_li.retrieval.budget import MATCH_SHARE
 from alexandria_li.retrieval.expansion import Expander
-from alexandria_li.retrieval.matches import Match
-from alexandria_li.retrieval.planning.question_type import Reach, may_be_broad, shelf_topic
-from alexandria_li.retrieval.planning.subjects import subject_of
-from alexandria_li.retrieval.relevance import evidence, relevance
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.matches import Match, in_turn
+from alexandria_li.retrieval.plan import Kind, Part, Plan
+from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.retrieval.repeats import is_extract, with_text, without_repeats
 from alexandria_li.retrieval.runs import TRUNCATED
-from alexandria_li.retrieval.wording import coverage
-from alexandria_li.stores import manifest
+from alexandria_li.retrieval.voting import coverage
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import APEXES, Filter, all_of, at_level, has_id, of_book, one_of, passages_between
-from alexandria_li.stores.header import read_header
-from alexandria_li.stores.lookup import scope_filter
+from alexandria_li.stores.filters import APEXES, all_of, at_level, has_id, of_book, one_of, passages_between
 from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import list_chapters
 from alexandria_li.text.extracts import condense
-from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector, query_terms, query_vector
-from alexandria_li.text.words import spelled_out
+from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector, query_vector
 
-_SHARES = {Reach.BOOK: 0.6, Reach.THREAD: 0.35, Reach.ENDING: 0.25}  # Of the budget, for summaries.
+_SHARES = {Kind.BOOK: 0.6, Kind.THREAD: 0.35, Kind.ENDING: 0.25}  # Of the budget, for summaries.
+BROAD = (*_SHARES, Kind.WHICH_BOOKS)
 _APEX_SHARE = 0.6  # When the question is which books treat a topic.
 _LEADING_MATCHES = 2  # Of a thread. They go before the passages from across the book.
 _ALONG_THE_THREAD = 0.6  # Of the share for matches. The best matches have the rest, wherever they are.
-_OWN_MATCHES = {Reach.BOOK: 3, Reach.ENDING: 0}  # They only mention its title.
+_OWN_MATCHES = {Kind.BOOK: 3, Kind.ENDING: 0}  # They only mention its title.
 _PASSAGE_TOKENS = 220
 _HEADER_TOKENS = 35
 _SHORTEST_APEX = 200  # Tokens, when many books share a budget.
@@ -52,62 +47,52 @@ _NEAREST_APEXES = 30
 _SUMMARIES_BY_KEYWORD = 100
 
 
-def with_summaries(
-    matches: list[Match], query: QueryBundle, store: PointStore, options: SearchOptions, expander: Expander
-) -> list[Match]:
-    """For a broad question, the matches with summaries and supporting passages. For any other, the matches."""
-    if not options.summaries or options.context_mode == "precise" or not query.embedding:
+def with_summaries(index: Index, matches: list[Match], plan: Plan, threshold: float, expander: Expander) -> list[Match]:
+    """The matches, with summaries and supporting passages for each part of the plan that is broad."""
+    if expander.mode == "precise" or not any(part.kind in BROAD for part in plan.parts):
         return matches
-    question = spelled_out(query.query_str)
-    topic = shelf_topic(question)
-    if not topic and not may_be_broad(question):
-        return matches
-    where = all_of(scope_filter(store, options), manifest.visible(store))
-    if topic:
-        summaries, passages = _for_topic(store, topic, query.embedding, where, matches, options)
-    else:
-        reach, books = subject_of(store, query.query_str, where, matches)
-        summaries, passages = _for_books(store, reach, books, query.embedding, matches, options)
-    # They were chosen for their place in the book, so a low cosine does not put them under the threshold.
-    summaries, passages = (
-        [replace(each, score=max(each.score, options.threshold)) for each in chosen] for chosen in (summaries, passages)
-    )
-    return _each_sentence_once(expander, summaries, passages)
+    budget, summaries, passages = expander.max_tokens // len(plan.parts), [], []
+    for part in plan.parts:
+        own: list[Match] = [match for match in matches if match.part is part or match.part is None]
+        above: list[Match] = []
+        if part.kind is Kind.WHICH_BOOKS:
+            above, own = _for_topic(index, part, own, budget, threshold)
+        elif part.kind in BROAD:
+            above, own = _for_books(index.store, part, index.embed(part.text), own, budget)
+        # They were chosen for their place in the book, so a low cosine does not put them under the threshold.
+        summaries += [replace(each, score=max(each.score, threshold), part=part) for each in above]
+        passages.append([replace(each, score=max(each.score, threshold), part=part) for each in own])
+    return _each_sentence_once(expander, summaries, in_turn(passages))
 
 
 def _for_books(
-    store: PointStore,
-    reach: Reach,
-    books: Sequence[BookInfo],
-    query: DenseVector,
-    matches: list[Match],
-    options: SearchOptions,
+    store: PointStore, part: Part, query: DenseVector, matches: list[Match], budget: int
 ) -> tuple[list[Match], list[Match]]:
-    if not books:
-        return [], matches
-    budget, best = options.max_context_tokens // len(books), max((match.score for match in matches), default=0.0)
+    kind, books = part.kind, part.books
+    budget, best = budget // len(books), max((match.score for match in matches), default=0.0)
+    if kind is Kind.THREAD and not matches:  # It seeks something that the book lacks.
+        return [], []
     summaries: list[Match] = []
     across = []
     for book in books:
         if not (pyramid := _ranked_summaries(store, book, query)):
             command = f"alexandria summarize {shlex.quote(book.title)}"
             warn(Notice(f"{book.title} has no summaries yet, which this question would gain by.", command))
-        choose = _closing_summaries if reach is Reach.ENDING else choose_summaries
-        chosen = choose(pyramid, int(_SHARES[reach] * budget))
-        room = MATCH_SHARE * (budget - _cost(chosen)) * (_ALONG_THE_THREAD if reach is Reach.THREAD else 1)
+        choose = _closing_summaries if kind is Kind.ENDING else choose_summaries
+        chosen = choose(pyramid, int(_SHARES[kind] * budget))
+        room = MATCH_SHARE * (budget - _cost(chosen)) * (_ALONG_THE_THREAD if kind is Kind.THREAD else 1)
         count = int(room / _PASSAGE_TOKENS)
-        if reach is Reach.ENDING:
+        if kind is Kind.ENDING:
             across.append(_closing_passages(store, book, query, count))
         else:
-            across.append(_passages_across(store, book, query, count, typical=reach is Reach.BOOK))
+            across.append(_passages_across(store, book, query, count, typical=kind is Kind.BOOK))
         # They answer the question at least as well as the best passage does.
         summaries += [replace(summary, score=max(summary.score, best)) for summary in chosen]
-    if reach is not Reach.THREAD:  # What another book says of this one is not what was asked for.
+    if kind is not Kind.THREAD:  # What another book says of this one is not what was asked for.
         ids = {book.id for book in books}
-        matches = [match for match in matches if match.node.book.id in ids][: _OWN_MATCHES[reach]]
-    leading = matches[:_LEADING_MATCHES] if reach is Reach.THREAD else []
-    in_turn = filter(None, chain.from_iterable(zip_longest(*across)))
-    return summaries, list({each.node.id: each for each in (*leading, *in_turn, *matches)}.values())
+        matches = [match for match in matches if match.node.book.id in ids][: _OWN_MATCHES[kind]]
+    leading = matches[:_LEADING_MATCHES] if kind is Kind.THREAD else []
+    return summaries, list({each.node.id: each for each in (*leading, *in_turn(across), *matches)}.values())
 
 
 def _each_sentence_once(expander: Expander, summaries: list[Match], passages: list[Match]) -> list[Match]:
@@ -238,10 +223,10 @@ def _equal_stretches(chapters: Sequence[ChapterInfo], count: int) -> list[tuple[
 
 
 def _for_topic(
-    store: PointStore, topic: str, query: DenseVector, where: Filter, matches: list[Match], options: SearchOptions
+    index: Index, part: Part, matches: list[Match], budget: int, threshold: float
 ) -> tuple[list[Match], list[Match]]:
-    budget = int(_APEX_SHARE * options.max_context_tokens)
-    relevant = [apex for apex in _apexes_on(store, topic, query, where, matches) if apex.score >= options.threshold]
+    budget = int(_APEX_SHARE * budget)
+    relevant = [apex for apex in _apexes_on(index, part, matches) if apex.score >= threshold]
     if not (apexes := relevant[: max(budget // _SHORTEST_APEX, 1)]):
         return [], matches
     best_of_each = {match.node.book.id: match.node.id for match in reversed(matches)}.values()
@@ -249,11 +234,9 @@ def _for_topic(
     return [summary for apex in apexes for summary in _fitted(apex, budget // len(apexes))], passages
 
 
-def _apexes_on(
-    store: PointStore, topic: str, query: DenseVector, where: Filter, matches: Sequence[Match]
-) -> list[Match]:
+def _apexes_on(index: Index, part: Part, matches: Sequence[Match]) -> list[Match]:
     """Apexes, best first. One is too short to name all that its book treats, so what lies below speaks for it too."""
-    terms = query_terms(topic, read_header(store).analysers)
+    store, where, query, terms = index.store, index.where, index.embed(part.text), index.terms(part.topic)
     searches = [Search(query, all_of(where, APEXES), _NEAREST_APEXES, fields=None)]
     if terms and store.has_keywords:
         among, field = all_of(where, at_level(Level.SUMMARY)), KEYWORD_FIELDS[Level.SUMMARY]
@@ -273,7 +256,7 @@ def _apexes_on(
         texts = (document_vector(hit.node().text, Level.SUMMARY, book.language) for hit in mentions[book.id][:3])
         covered = max((coverage(terms, set(text.indices)) for text in texts), default=0.0)
         share = weights[book.id] / max(weights.values()) if book.id in weights else 1.0
-        score = relevance(share, evidence(apex.similarity, covered))
+        score = relevance(share, confidence(apex.similarity, index.chance_cosine(), covered))
         return replace(apex, score=max(score, best_match.get(book.id, 0.0)))
 
     return sorted((scored(_match(hit)) for hit in hits), key=lambda apex: -apex.score)

@@ -1,86 +1,181 @@
-"""Ranking passages for one question."""
+"""Ranking passages for one part of a plan."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-
-from llama_index.core.base.embeddings.base import BaseEmbedding
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from alexandria_li.models.embedders import knows_language
-from alexandria_li.models.vectors import DenseVector
-from alexandria_li.nodes import Level
+from alexandria_li.models.vectors import unit
+from alexandria_li.nodes import Level, Node, Passage, node_id
 from alexandria_li.notices import warn
-from alexandria_li.options import SearchOptions
-from alexandria_li.retrieval.candidates import gather
+from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
+from alexandria_li.parsers.editorial import is_by_an_editor, is_editorial, is_note, may_be_an_editors
+from alexandria_li.retrieval.candidates import Candidates, gather
+from alexandria_li.retrieval.editions import with_editions
+from alexandria_li.retrieval.hints import with_hints
+from alexandria_li.retrieval.index import LEAVES, Index
 from alexandria_li.retrieval.matches import Match
-from alexandria_li.retrieval.planning.mentions import focus_of
-from alexandria_li.retrieval.relevance import evidence, for_scope, relevance
-from alexandria_li.retrieval.voting import literalness
-from alexandria_li.retrieval.wording import read_closely
-from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, has_id
+from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.planning.places import headings_of
+from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.voting import literalness, read_closely
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Search
-from alexandria_li.text.keywords import query_terms, query_vector
+from alexandria_li.stores.texts import fetch_chapters
+from alexandria_li.text.words import WORD
+from alexandria_li.types import Voice
 
 NO_KEYWORDS = (
     "This collection has no keyword fields, so it is searched by meaning alone. "
     "Export it and import it into a new collection to add them."
 )
+WEAK = "The matches{} are weak: these are the nearest passages, and they may not answer the question."
+
+_TOPIC_SHARE = 0.7  # Of the vector that is searched for. The rest is the question with its names.
 _PASSAGES_READ = 40  # For their wording.
 _PASSAGES_FOR_CONFIDENCE = 5
+_EDITORS_VOTE = 0.75
+_LEGACY_ALLOWANCE = 0.15  # How far a legacy chunk may fall short of the best, as a share of what lies above chance.
+_MOST_WORDS_LOOKED_UP = 24
+_BARELY_RELEVANT = DEFAULT_THRESHOLD + 0.005
 
 
 @dataclass(frozen=True)
 class Ranker:
-    store: PointStore
-    embed_model: BaseEmbedding
+    index: Index
     options: SearchOptions
-    analysers: tuple[str, ...]
-    where: Filter
-    depth: int
+    depth: int  # How many matches to rank.
 
-    def rank(self, question: str, vector: DenseVector) -> list[Match]:
-        if self.options.keyword_search:
-            matches = self._by_vote(question, vector) + self._by_cosine(vector, LEGACY)
+    def rank(self, part: Part) -> list[Match]:
+        """The part's matches that pass the threshold, best first."""
+        if not self.options.keyword_search:
+            matches = self._by_cosine(part, all_of(self.index.within(part.books), self._bounds(part), LEAVES))
         else:
-            matches = self._by_cosine(vector, any_of(at_level(Level.PASSAGE), LEGACY))
-        return sorted(matches, key=lambda match: -match.score)[: self.depth]
+            matches = self._by_vote(part)
+            matches += [] if part.spans or part.voice == "editor" else self._legacy(part, matches)
+        matches = [match for match in matches if match.score >= self.options.threshold]
+        matches = [match for match in matches if part.voice in (None, "any", match.voice)]
+        return with_editions(self.index, part.text, sorted(matches, key=lambda match: -match.score))[: self.depth]
 
-    def _by_cosine(self, vector: DenseVector, among: Filter) -> list[Match]:
-        (hits,) = self.store.search([Search(vector, all_of(self.where, among), self.depth, fields=None)])
-        matches = (Match(hit.node(), min(hit.score, 1.0), min(hit.score, 1.0)) for hit in hits)
-        return [match for match in matches if match.score >= self.options.threshold and match.node.text]
+    def _by_cosine(self, part: Part, where: Filter) -> list[Match]:
+        (hits,) = self.index.store.search([Search(self.index.embed(part.text), where, self.depth, fields=None)])
+        found = ((hit.node(), min(hit.score, 1.0)) for hit in hits)
+        return [Match(node, cosine, cosine, part=part, voice=self._voice(node)) for node, cosine in found if node.text]
 
-    def _by_vote(self, asked_text: str, asked: DenseVector) -> list[Match]:
-        store, where = self.store, self.where
-        books, question = focus_of(store, asked_text, asked, where)
-        vector = asked if question == asked_text else self.embed_model.get_query_embedding(question)
-        terms = query_terms(question, self.analysers)
+    def _legacy(self, part: Part, others: Sequence[Match]) -> list[Match]:
+        """Legacy chunks, by their cosine. If that is low, and they still stand out, the best just pass the threshold."""
+        chunks = self._by_cosine(part, all_of(self.index.where, LEGACY))
+        if not chunks or any(match.score >= DEFAULT_THRESHOLD <= match.similarity for match in others):
+            return chunks
+        top = [chunk.node for chunk in chunks[:_PASSAGES_READ]]
+        covered = max(read_closely(part.query, self.index.terms(part.query), top).coverage.values())
+        best, chance = chunks[0].similarity, self.index.chance_cosine()
+        if confidence(best, chance, covered) < DEFAULT_THRESHOLD:
+            return chunks
+        least = max([best, *(match.similarity for match in others)]) - _LEGACY_ALLOWANCE * (1 - chance)
+        return [replace(each, score=max(each.score, DEFAULT_THRESHOLD)) for each in chunks if each.similarity >= least]
+
+    def _by_vote(self, part: Part) -> list[Match]:
+        index, store = self.index, self.index.store
         if not store.has_keywords:
             warn(NO_KEYWORDS)
-        found = gather(store, vector, query_vector(terms if store.has_keywords else []), where, self.depth, books)
-        passages = store.nodes(list(found.standings())[: max(self.depth, _PASSAGES_READ)])
+        vector = unit(_TOPIC_SHARE * index.embed(part.topic) + (1 - _TOPIC_SHARE) * index.embed(part.query))
+        where, bounds = index.within(part.books), self._bounds(part)
+        weights = {} if len(part.books) == 1 else part.book_weights
+        found = gather(store, vector, index.keywords(part.query), where, bounds, self.depth, weights)
+        passages = store.nodes(list(found.votes())[: max(self.depth, _PASSAGES_READ)])
         if not passages:
             return []
-        wording = read_closely(question, terms, list(passages.values())[:_PASSAGES_READ])
-        is_understood = knows_language(self.embed_model.model_name, next(iter(passages.values())).book.language)
-        literal = literalness(max(wording.coverage.values())) if is_understood else 1.0
-        found.phrase_shares, found.literal = wording.phrase_shares, literal if store.has_keywords else 0.0
-        standings, cosines = found.standings(), found.levels[Level.PASSAGE].cosines
-        ranked = [node for node in standings if node in passages]
-        covered = max(wording.coverage.get(node, 0.0) for node in ranked[:_PASSAGES_FOR_CONFIDENCE])
-        sureness = for_scope(
-            evidence(max(cosines.values(), default=0.0), covered),
-            lambda: store.count(all_of(where, at_level(Level.PASSAGE))),
-        )
-        scores = {node: relevance(standings[node], sureness) for node in ranked[: self.depth]}
-        kept = [node for node, score in scores.items() if score >= self.options.threshold]
-        if kept and question != asked_text:
-            (hits,) = store.search([Search(asked, has_id(kept), len(kept))])
-            cosines = {hit.id: hit.score for hit in hits}
-        votes: dict[str, dict[int, float]] = defaultdict(dict)
-        for node, address in found.addresses.items():
-            votes[address.chapter][address.sequence] = round(standings[node], 4)
+        coverage = self._read(part, found, list(passages.values())[:_PASSAGES_READ])
+        votes = found.votes()
+        covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:_PASSAGES_FOR_CONFIDENCE])
+        if part.hints:
+            votes = with_hints(index, part.query, part.hints, all_of(where, bounds), found, votes)
+            passages |= store.nodes([node for node in list(votes)[: self.depth] if node not in passages])
+        voices = {node: self._voice(passage) for node, passage in passages.items()}
+        votes = _with_voices(votes, voices, part.voice)
+        ranked = [node for node in votes if node in passages][: self.depth]
+
+        (hits,) = store.search([Search(index.embed(part.text), has_id(ranked), max(len(ranked), 1))])
+        cosines = {hit.id: hit.score for hit in hits}
+        best = max([*cosines.values(), *found.levels[Level.PASSAGE].cosines.values()], default=0.0)
+        sure = self._confidence(part, best, covered)
+        in_chapter: dict[str, dict[int, float]] = defaultdict(dict)
+        for node, position in found.positions.items():
+            in_chapter[position.chapter][position.sequence] = votes.get(node, 0.0)
         return [
-            Match(passages[node], scores[node], cosines.get(node, 0.0), votes[found.addresses[node].chapter])
-            for node in kept
+            Match(
+                passages[node],
+                relevance(votes[node], sure),
+                cosines.get(node, 0.0),
+                in_chapter[found.positions[node].chapter],
+                part=part,
+                voice=voices[node],
+            )
+            for node in ranked
         ]
+
+    def _read(self, part: Part, found: Candidates, passages: Sequence[Node]) -> dict[str, float]:
+        """Each passage's share of the question's words. `found` learns their phrases, and how literal it is."""
+        wording = read_closely(part.query, self.index.terms(part.query), passages)
+        found.phrase_shares = wording.phrase_shares
+        # The weight of keywords against meaning: 0 with no keyword index, 1 in a language that the embedder lacks.
+        is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)
+        literal = literalness(max(wording.coverage.values())) if is_understood else 1.0
+        found.literal = literal if self.index.store.has_keywords else 0.0
+        return wording.coverage
+
+    def _confidence(self, part: Part, best_cosine: float, covered: float) -> float:
+        """A part that names what its books hold is never refused. If it would have been, it is called weak."""
+        usage = self.index.usage(WORD.findall(part.query)[:_MOST_WORDS_LOOKED_UP]).values()
+        missing = sum(not each.weight for each in usage) / max(len(usage), 1)
+        sure = confidence(best_cosine, self.index.chance_cosine(), covered, missing)
+        if sure > DEFAULT_THRESHOLD or not part.is_named:
+            return sure
+        books = one_of("book_id", sorted(book.id for book in part.books)) if part.books else None
+        sure = confidence(best_cosine, self.index.chance_cosine(books), covered, missing)
+        if sure <= DEFAULT_THRESHOLD >= self.options.threshold:
+            warn(WEAK.format(f" for {part.side}" if part.side else ""))
+        return max(sure, _BARELY_RELEVANT)
+
+    def _bounds(self, part: Part) -> Filter | None:
+        """The filter for the passages that the part keeps to, within its books."""
+        if part.spans:
+            spans = (
+                passages_between(span.book, span.first, span.last) for span in part.spans if span.first <= span.last
+            )
+            return any_of(has_id([]), *spans)
+        if part.voice != "editor" or not part.books:
+            return None
+        chapters = {
+            node_id(book.revision, Level.CHAPTER, heading.first[0])
+            for book in part.books
+            for heading in headings_of(self.index, book)
+            if is_note(heading.matter, heading.breadcrumbs) or any(map(is_editorial, heading.breadcrumbs))
+        }
+        return one_of("parent_id", sorted(chapters))
+
+    def _voice(self, node: Node) -> Voice:
+        if is_note(node.matter, node.breadcrumbs):
+            return "editor"
+        if not (isinstance(node, Passage) and (chapter_id := node.chapter_id) and may_be_an_editors(node)):
+            return "author"
+
+        def judge() -> bool:
+            return any(map(is_by_an_editor, fetch_chapters(self.index.store, [chapter_id]).values()))
+
+        key = ("voice", chapter_id, node.book.author)
+        return "editor" if self.index.remembered(key, judge, in_scope=False) else "author"
+
+
+def _with_voices(votes: Mapping[str, float], voices: Mapping[str, Voice], wanted: str | None) -> dict[str, float]:
+    """The votes, best first and scaled anew, with the author's text in the lead unless another voice is wanted."""
+
+    def weight(voice: Voice) -> float:
+        if wanted is None:
+            return _EDITORS_VOTE if voice == "editor" else 1.0
+        return float(wanted in ("any", voice))
+
+    weighted = {node: value * weight(voices.get(node, "author")) for node, value in votes.items()}
+    best = max((weighted[node] for node in voices), default=0.0) or 1.0
+    return {node: min(weighted[node] / best, 1.0) for node in sorted(weighted, key=lambda node: -weighted[node])}

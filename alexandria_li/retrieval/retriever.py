@@ -1,6 +1,8 @@
 """`HierarchicalRetriever`: the first half of a search, as a LlamaIndex retriever."""
 
 import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from llama_index.core.base.base_retriever import BaseRetriever
@@ -12,13 +14,45 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
-from alexandria_li.retrieval.matches import to_scored_node
-from alexandria_li.retrieval.search import Searcher
+from alexandria_li.retrieval.expansion import Expander, Expansion
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.matches import Match, to_scored_node
+from alexandria_li.retrieval.overview import BROAD, with_summaries
+from alexandria_li.retrieval.plan import Plan
+from alexandria_li.retrieval.search import Searcher, candidate_count
 from alexandria_li.settings import no_such_option
 from alexandria_li.stores.opening import as_library_store
 from alexandria_li.types import QuestionScope
 
 DEFAULT_MATCHES = 20
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    """A search that has been ranked. Its nodes carry it, so that `ContextExpander` can finish it for any budget."""
+
+    searcher: Searcher
+    index: Index
+    plan: Plan
+    options: SearchOptions
+    count: int
+    ranked: list[Match]
+    shown: frozenset[str]  # The ids of the nodes that were returned.
+
+    def finish(self, given: Sequence[Match], expander: Expander) -> Expansion:
+        """The context for the nodes that were returned, in their order now, and the matches that came after them."""
+        changes = {"context_mode": expander.mode, "max_context_tokens": expander.max_tokens}
+        options = self.options.model_copy(update=changes | {"limit": expander.limit or self.options.limit})
+        count = candidate_count(options)
+        ranked = self.ranked if count == self.count else self.searcher.rank(self.index, self.plan, options, count)
+        as_returned = [match.node for match in self.ranked if match.node.id in self.shown]
+        ids = {node.id for node in as_returned}
+        kept = [match for match in given if match.node.id in ids]
+        is_broad = any(part.kind in BROAD for part in self.plan.parts)
+        if not is_broad and [match.node for match in kept] != as_returned:  # A postprocessor has had its say.
+            ranked = [*kept, *(match for match in ranked if match.node.id not in ids)]
+        expander = replace(expander, limit=options.limit)
+        return self.searcher.expand(self.index, self.plan, ranked, options.threshold, expander)
 
 
 class HierarchicalRetriever(BaseRetriever):
@@ -33,8 +67,10 @@ class HierarchicalRetriever(BaseRetriever):
         keyword_search: False ranks passages by their cosine alone.
         filters: Conditions on any payload field.
         callback_manager: Gets LlamaIndex's events.
-        **scope: Which books and chapters to search.
+        **scope: Which books and chapters to search, `voice`, `hints` and `summaries`.
     """
+
+    takes_hints = True  # As a query's `custom_embedding_strs`.
 
     def __init__(
         self,
@@ -60,9 +96,16 @@ class HierarchicalRetriever(BaseRetriever):
         )
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        searcher = Searcher(self.store, self.embed_model)
-        matches = searcher.rank(query_bundle, self._options, self._options.limit or DEFAULT_MATCHES)
-        return [to_scored_node(match) for match in matches]
+        searcher, options = Searcher(self.store, self.embed_model), self._options
+        count = options.limit or candidate_count(options)
+        with self.store.session():
+            index = searcher.index(query_bundle, options)
+            plan = searcher.plan(index, query_bundle, options)
+            ranked = searcher.rank(index, plan, options, count)
+            shown = with_summaries(index, ranked, plan, options.threshold, searcher.expander(options))
+        shown = shown[: options.limit or DEFAULT_MATCHES]
+        origin = Retrieval(searcher, index, plan, options, count, ranked, frozenset(each.node.id for each in shown))
+        return [to_scored_node(match, origin) for match in shown]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)

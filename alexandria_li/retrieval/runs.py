@@ -4,12 +4,15 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cached_property
+from itertools import pairwise, takewhile
 from textwrap import shorten
 
-from alexandria_li.book import PageLabel
+from alexandria_li.book import UNKNOWN_AUTHOR, PageLabel
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, Summary, in_force
+from alexandria_li.parsers.editorial import is_by_an_editor, is_note
 from alexandria_li.text.sentences import split_sentences
+from alexandria_li.types import Voice
 
 TRUNCATED = "[truncated]"
 GAP = "\n\n"
@@ -17,6 +20,12 @@ GAP = "\n\n"
 _PIECE_CHARACTERS = 700  # In a chapter that came without cuts.
 _MAX_TITLE_CHARACTERS = 80
 _MAX_BREADCRUMBS = 4
+_TABLE_RULE = re.compile(r"[|:\- ]+")
+# What would pass for one of our own headers, marks or labels if a book had it.
+_LOOKS_LIKE_OURS = re.compile(
+    r"^([^\w\n]*?)\[(\d+|at: [^\]\n]*)\]|^([^\w\n]*)(Question|Sources)(?=\W{0,3}:)", re.I | re.M
+)
+_FENCE = re.compile(r"<(?=\s*/?\s*sources\b)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,9 @@ class Piece:
     index: int | None = None  # Among its chapter's passages.
     has_address: bool = False  # Its owner is a stored chapter, which its offsets slice.
     is_cut: bool = False
+    last_page: PageLabel | None = None  # If it runs on to another.
+    voice: Voice = "author"
+    table_header: str = ""  # If it begins in the middle of a table.
 
     @property
     def key(self) -> tuple[str, int]:
@@ -74,8 +86,25 @@ class ChapterMap:
     def _piece(self, index: int) -> Piece:
         chapter, start, end = self.chapter, self._ends[index - 1] if index else 0, self._ends[index]
         trail = tuple(in_force(chapter.places, end - 1) or breadcrumbs_of(chapter))
-        page = in_force(chapter.pages, start)
-        return Piece(chapter.id, start, end, self.text[start:end], chapter, trail, page, index, has_address=True)
+        text = self.text[start:end]
+        page, last_page = (in_force(chapter.pages, at) for at in (start, start + len(text.rstrip()) - 1))
+        is_editors = is_note(chapter.matter, trail) or self._is_by_an_editor
+        return Piece(
+            *(chapter.id, start, end, text, chapter, trail, page, index),
+            has_address=True,
+            last_page=None if last_page == page else last_page,
+            voice="editor" if is_editors and not chapter.is_runbook else "author",
+            table_header=table_header(self.text, start),
+        )
+
+    @cached_property
+    def _is_by_an_editor(self) -> bool:
+        return is_by_an_editor(self.chapter)
+
+    def own(self, piece: Piece) -> Piece:
+        """The same range as this map has it, with what only the chapter knows of it."""
+        mine = self[self.index_at(piece.start)]
+        return mine if (mine.start, mine.end, mine.text) == (piece.start, piece.end, piece.text) else piece
 
     def index_at(self, offset: int) -> int:
         return min(bisect_right(self._ends, offset), len(self) - 1)
@@ -85,6 +114,14 @@ class ChapterMap:
         bounds = [0, *self.chapter.section_ends]
         after = min(bisect_right(bounds, offset), len(bounds) - 1)
         return range(bisect_right(self._ends, bounds[after - 1]), bisect_left(self._ends, bounds[after]) + 1)
+
+
+def table_header(text: str, offset: int) -> str:
+    """The first two lines of the Markdown table in which the offset lies, if it lies below them."""
+    if not text.startswith("|", offset):
+        return ""
+    rows = list(takewhile(lambda line: line.startswith("|"), reversed(text[:offset].splitlines())))[::-1]
+    return "".join(f"{row}\n" for row in rows[:2]) if len(rows) > 1 and _TABLE_RULE.fullmatch(rows[1]) else ""
 
 
 def chapter_maps(chapters: Mapping[str, Node], passages: Sequence[Node]) -> dict[str, ChapterMap]:
@@ -131,35 +168,87 @@ def _with_cuts(chapter_id: str, chapter: Node, passages: Sequence[Node]) -> Chap
 class Run:
     number: int  # Runs are numbered from 1, best first.
     pieces: tuple[Piece, ...]
+    anchor: Piece  # Its best match, whose place it is cited by.
     is_truncated: bool
+    edition: str = ""
 
     @property
     def text(self) -> str:
-        # An indented first line is code or verse, and keeps its indentation.
-        return "".join(piece.text for piece in self.pieces).rstrip().lstrip("\r\n")
+        """The book's own words."""
+        return _trimmed("".join(piece.text for piece in self.pieces))
 
     @property
     def label(self) -> str:
-        return label_of(self.pieces[0], self.pieces[-1])
+        return label_of(self.anchor, self.anchor, self.edition)
 
     def render(self) -> str:
-        return f"[{self.number}] {self.label}\n{self.text}{f' {TRUNCATED}' if self.is_truncated else ''}"
+        """The run as a model reads it: a header, and the text with its headings and pages marked."""
+        is_one_place = not any(mark_between(*pair) for pair in pairwise(self.pieces))
+        opening = "" if is_one_place else mark_between(None, self.pieces[0], self.anchor)
+        marks = [opening, *(mark_between(*pair) for pair in pairwise(self.pieces))]
+        texts = [self.pieces[0].table_header + self.pieces[0].text, *(piece.text for piece in self.pieces[1:])]
+        body = _trimmed("".join(mark + as_material(text) for mark, text in zip(marks, texts, strict=True)))
+        return f"{header(self.number, self.anchor, self.edition)}\n{body}{f' {TRUNCATED}' if self.is_truncated else ''}"
 
 
-def label_of(first: Piece, last: Piece) -> str:
+def header(number: int, anchor: Piece, edition: str = "") -> str:
+    """A source's number, its place, and who wrote it."""
+    label, author = label_of(anchor, anchor, edition), _one_line(anchor.node.book.author)
+    if author in ("", UNKNOWN_AUTHOR):
+        return f"[{number}] {label}"
+    is_summary = isinstance(anchor.node, Summary)
+    return (
+        f"[{number}] {label} — {'a book by ' if is_summary else 'not by ' if anchor.voice == 'editor' else ''}{author}"
+    )
+
+
+def label_of(first: Piece, last: Piece, edition: str = "") -> str:
     """Book, breadcrumbs and page, on one line of bounded length."""
     book = first.node.book.title or "Untitled"
     trail = [title for title in first.breadcrumbs if title != book]
     if len(trail) > _MAX_BREADCRUMBS:
         trail = [*trail[: _MAX_BREADCRUMBS - 1], trail[-1]]
-    label = " › ".join(_one_line(title) for title in [book, *trail])
+    label = " › ".join([_one_line(book) + (f" ({_one_line(edition)})" if edition else ""), *map(_one_line, trail)])
     if isinstance(first.node, Summary):
         return f"Summary of {label}"
+    remarks = [_pages(first, last), "editor's text" if first.voice == "editor" else ""]
+    return f"{label} ({', '.join(filter(None, remarks))})" if any(remarks) else label
+
+
+def mark_between(before: Piece | None, piece: Piece, anchor: Piece | None = None) -> str:
+    """What says that a piece stands under another heading, or on other pages, than what went before it."""
+    reference = before or anchor or piece
+    mark = ""
+    if piece.breadcrumbs != reference.breadcrumbs:
+        shared = sum(
+            1
+            for _ in takewhile(
+                lambda pair: pair[0] == pair[1], zip(piece.breadcrumbs, reference.breadcrumbs, strict=False)
+            )
+        )
+        titles = " › ".join(map(_one_line, piece.breadcrumbs[shared:] or piece.breadcrumbs[-1:]))
+        mark = f"[at: {titles}{', by an editor' if piece.voice == 'editor' != reference.voice else ''}]\n"
+    if (pages := _pages(piece, piece)) and (before is None or pages != _pages(before, before)):
+        mark += f"[{pages}]{chr(10) if piece.text.startswith(('#', '|', '`')) else ' '}"
+    return mark
+
+
+def as_material(text: str) -> str:
+    """A book's text in which nothing can pose as a source's header, as the question, or as the end of the sources."""
+    text = _LOOKS_LIKE_OURS.sub(lambda found: f"{found[1] or found[3] or ''}({found[2] or found[4]})", text)
+    return _FENCE.sub("‹", text)
+
+
+def _pages(first: Piece, last: Piece) -> str:
     if first.page is None:
-        return label
-    return (
-        f"{label} (p. {first.page})" if last.page in (None, first.page) else f"{label} (pp. {first.page}–{last.page})"
-    )
+        return ""
+    end = last.page if last.last_page is None else last.last_page
+    return _one_line(f"p. {first.page}" if end in (None, first.page) else f"pp. {first.page}–{end}")
+
+
+def _trimmed(text: str) -> str:
+    """An indented first line is code or verse, and keeps its indentation."""
+    return text.rstrip().lstrip("\r\n")
 
 
 def join_touching(pieces: Iterable[Piece]) -> list[tuple[Piece, ...]]:
@@ -189,7 +278,7 @@ def render(runs: Sequence[Run]) -> str:
 
 
 def _one_line(title: str) -> str:
-    line = " ".join(title.split())
+    line = _FENCE.sub("‹", " ".join(title.split()))
     if len(line) <= _MAX_TITLE_CHARACTERS:
         return line
     at_word = shorten(line, _MAX_TITLE_CHARACTERS, placeholder="…")

@@ -1,15 +1,13 @@
 """One search, from a question to its context. `Library`, the engines and the components all run these steps."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
-from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.base.embeddings.base import BaseEmbedding
-from llama_index.core.callbacks import CallbackManager
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
-from llama_index.core.schema import NodeWithScore, QueryBundle
+from llama_index.core.schema import QueryBundle
 
 from alexandria_li import metrics
 from alexandria_li.models.tokens import Tokenizer
@@ -18,16 +16,24 @@ from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions, check_question
 from alexandria_li.retrieval.budget import ASSURED_MATCHES
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts
-from alexandria_li.retrieval.matches import Match, to_match, to_scored_node
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.matches import Match, by_part, in_turn, to_match, to_scored_node
 from alexandria_li.retrieval.overview import with_summaries
+from alexandria_li.retrieval.plan import Kind, Part, Plan
+from alexandria_li.retrieval.planning.followups import Turn
+from alexandria_li.retrieval.planning.rules import Planner
+from alexandria_li.retrieval.planning.typos import is_in_another_language
 from alexandria_li.retrieval.ranking import Ranker
-from alexandria_li.retrieval.stages import LLMFor, rerankers, with_query_stages
+from alexandria_li.retrieval.reading import list_books, read
+from alexandria_li.retrieval.stages import rerankers
+from alexandria_li.retrieval.stages.variants import LLMFor, imagined_hints
 from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import all_of
 from alexandria_li.stores.header import check_embedder, check_model
 from alexandria_li.stores.lookup import named_filter, scope_filter
+from alexandria_li.types import Citation
 
 NOTHING_FOUND = "The library has nothing on this."
 
@@ -35,10 +41,12 @@ _MIN_CANDIDATES = 30
 _TOKENS_PER_CANDIDATE = 150  # A little under a usual passage, so that matches alone could fill the budget.
 _MAX_CANDIDATES = 1000
 
+MakePlan = Callable[[Planner], Plan]
+
 
 @dataclass(frozen=True)
 class Outcome:
-    question: str
+    plan: Plan
     expansion: Expansion
     retrieved: int
     reranked: bool
@@ -54,52 +62,81 @@ class Searcher:
     postprocessors: Sequence[BaseNodePostprocessor] = ()
     tokenizer: Tokenizer | None = None
 
-    def search(self, query: QueryBundle, options: SearchOptions) -> Outcome:
-        """Rank, rerank, add summaries, and expand to the budget."""
+    def search(
+        self,
+        query: QueryBundle,
+        options: SearchOptions,
+        history: Sequence[Turn] = (),
+        make_plan: MakePlan | None = None,
+    ) -> Outcome:
+        """Plan, rank each part, rerank, add summaries, and expand to the budget. `make_plan` replaces the rules."""
         with collecting() as warnings, metrics.timed(metrics.TOTAL_LATENCY):
             stages = [*rerankers(options, self.embed_model, self.llm_for), *self.postprocessors]
-            with self._one_state(is_quick=not (stages or options.hyde or options.multi_query)):
-                count = candidate_count(options, will_rerank=bool(stages))
-                found = self._with_variants(query, options, count)
-                matches = _reranked(found, stages, query, options.threshold)
-                expansion = self.expand(query, matches, options, self._expander(options))
-            self._explain_gaps(matches, expansion, options)
+            # One session keeps a re-ingest from coming between the matches and their chapters.
+            # Models are too slow to keep other processes waiting for.
+            with nullcontext() if stages or options.hyde or options.multi_query else self.store.session():
+                index = self.index(query, options)
+                plan = self.plan(index, query, options, history, make_plan)
+                found = self.rank(index, plan, options, candidate_count(options, will_rerank=bool(stages)))
+                matches = in_turn(_reranked(each, stages, options.threshold) for each in by_part(found))
+                expansion = self.expand(index, plan, matches, options.threshold, self.expander(options))
+                self._explain_gaps(index, plan, matches, expansion, options)
         _record(expansion, options)
-        return Outcome(query.query_str, expansion, len(found), any(each.reranked_by for each in matches), warnings)
+        return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
 
-    def rank(self, query: QueryBundle, options: SearchOptions, count: int) -> list[Match]:
-        question = unicodedata.normalize("NFC", check_question(query.query_str))  # As books are stored.
+    def index(self, query: QueryBundle, options: SearchOptions) -> Index:
+        """The books in scope, once it is certain that the embedder is theirs."""
         if self.store.dimension is None:
-            return []
+            return Index(self.store, self.embed_model, (), all_of())
         header = check_embedder(self.store, self.embed_model)
-        vector = query.embedding = query.embedding or self.embed_model.get_agg_embedding_from_queries(
-            query.custom_embedding_strs or [question]
-        )
-        check_model(self.store, None, len(vector))
+        where = all_of(scope_filter(self.store, options), manifest.visible(self.store))
+        index = Index(self.store, self.embed_model, header.analysers, where)
+        if query.embedding:
+            index.know_vector(question_of(query), query.embedding)
+        check_model(self.store, None, len(index.embed(question_of(query))))
+        return index
+
+    def plan(
+        self,
+        index: Index,
+        query: QueryBundle,
+        options: SearchOptions,
+        history: Sequence[Turn] = (),
+        make_plan: MakePlan | None = None,
+    ) -> Plan:
+        question = question_of(query)
+        if self.store.dimension is None:
+            return Plan(question)
+
+        def sources_of(earlier: Plan) -> Sequence[Citation]:
+            matches = self.rank(index, earlier, options, candidate_count(options))
+            return self.expand(index, earlier, matches, options.threshold, self.expander(options)).citations
+
+        planner = Planner(index, options, sources_of)
+        plan = make_plan(planner) if make_plan else planner.plan(question, history)
+        # To LlamaIndex, these are what to embed in the question's place, as its HyDE transform gives them.
+        hints = [each for each in query.custom_embedding_strs or () if each != query.query_str]
+        hints += imagined_hints(plan.question, options, self.llm_for)
+        return replace(plan, parts=tuple(replace(part, hints=(*part.hints, *hints)) for part in plan.parts))
+
+    def rank(self, index: Index, plan: Plan, options: SearchOptions, count: int) -> list[Match]:
+        """Up to `count` matches for each part, in turn."""
+
+        def matches_of(part: Part) -> list[Match]:
+            if part.kind is Kind.CATALOGUE:
+                return list_books(part)
+            is_ranked = part.kind is not Kind.READ and not part.anchor
+            ranked = Ranker(index, options, count).rank(part) if is_ranked else []
+            return read(index, part, ranked, count) if part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE) else ranked
+
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
-            where = all_of(scope_filter(self.store, options), manifest.visible(self.store))
-            return Ranker(self.store, self.embed_model, options, header.analysers, where, count).rank(question, vector)
+            return in_turn(map(matches_of, plan.parts))
 
-    def expand(self, query: QueryBundle, matches: list[Match], options: SearchOptions, expander: Expander) -> Expansion:
-        return expander.expand(with_summaries(matches, query, self.store, options, expander))
+    def expand(self, index: Index, plan: Plan, matches: list[Match], threshold: float, expander: Expander) -> Expansion:
+        with self.store.session():
+            return expander.expand(with_summaries(index, matches, plan, threshold, expander))
 
-    def _with_variants(self, query: QueryBundle, options: SearchOptions, count: int) -> list[Match]:
-        if not (options.hyde or options.multi_query):
-            return self.rank(query, options, count)
-        rank = self.rank
-
-        class Plain(BaseRetriever):
-            def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-                return [to_scored_node(match) for match in rank(query_bundle, options, count)]
-
-        retriever = with_query_stages(Plain(CallbackManager([])), options, self.llm_for)
-        return [to_match(each) for each in retriever.retrieve(query)]
-
-    def _one_state(self, *, is_quick: bool) -> AbstractContextManager[object]:
-        """Keep a re-ingest from coming between matches and their chapters, unless that would hold others up."""
-        return self.store.session() if is_quick else nullcontext()
-
-    def _expander(self, options: SearchOptions) -> Expander:
+    def expander(self, options: SearchOptions) -> Expander:
         return Expander(
             StoredTexts(self.store),
             options.context_mode,
@@ -110,14 +147,24 @@ class Searcher:
             self.tokenizer,
         )
 
-    def _explain_gaps(self, matches: Sequence[Match], expansion: Expansion, options: SearchOptions) -> None:
+    def _explain_gaps(
+        self, index: Index, plan: Plan, matches: Sequence[Match], expansion: Expansion, options: SearchOptions
+    ) -> None:
         if self.store.dimension is None:
             warn(empty_library(self.store.location))
-        elif not matches and not expansion.results:
+        elif matches and not expansion.results:
+            warn(f"No sentence of any match fits in {options.max_context_tokens} tokens. Raise the budget.")
+        elif not expansion.results and any(part.kind is not Kind.CATALOGUE and not part.anchor for part in plan.parts):
             for message in (NOTHING_FOUND, *self._filters_that_exclude_all(options)):
                 warn(message)
-        elif not expansion.results:
-            warn(f"No sentence of any match fits in {options.max_context_tokens} tokens. Raise the budget.")
+        for part in plan.parts if expansion.results and len(plan.parts) > 1 else ():
+            if not any(answered is part for answered in expansion.parts):
+                warn(f"Nothing was found for {part.side or f'“{part.text}”'}.")
+        if is_in_another_language(index, plan):
+            warn(
+                "The question seems to be in another language than the books. Ask in theirs, "
+                "or let a language model translate it, with the effort “planned”."
+            )
         for result in expansion.results:
             chapter = expansion.chapter_nodes.get(result.get("parent_id", ""))
             if result["section_complete"] is False and isinstance(chapter, Chapter) and chapter.is_runbook:
@@ -125,9 +172,16 @@ class Searcher:
 
     def _filters_that_exclude_all(self, options: SearchOptions) -> Iterator[str]:
         """A mistyped filter would otherwise pass for a gap in the library."""
-        for name, wanted in options.named_filters().items():
-            if not self.store.first(named_filter(self.store, name, wanted), ()):
-                yield f"No book has the {name} {' or '.join(map(repr, wanted))}. Check that filter, or leave it out."
+        filters = options.named_filters()
+        empty = [name for name in filters if not self.store.first(named_filter(self.store, name, filters[name]), ())]
+        for name in empty:
+            yield f"No book has the {name} {' or '.join(map(repr, filters[name]))}. Check that filter, or leave it out."
+        if not empty and len(filters) > 1 and not self.store.first(scope_filter(self.store, options), ()):
+            yield f"No book passes all of the filters {' and '.join(filters)}. Leave one out."
+
+
+def question_of(query: QueryBundle) -> str:
+    return unicodedata.normalize("NFC", check_question(query.query_str))  # As books are stored.
 
 
 def empty_library(location: str) -> Notice:
@@ -143,15 +197,16 @@ def candidate_count(options: SearchOptions, *, will_rerank: bool = False) -> int
     return min(max(_MIN_CANDIDATES, options.max_context_tokens // _TOKENS_PER_CANDIDATE), _MAX_CANDIDATES)
 
 
-def _reranked(
-    matches: list[Match], stages: Sequence[BaseNodePostprocessor], query: QueryBundle, threshold: float
-) -> list[Match]:
-    if not stages:
+def _reranked(matches: list[Match], stages: Sequence[BaseNodePostprocessor], threshold: float) -> list[Match]:
+    """One part's matches in the stages' order. What was asked for by its place keeps its own."""
+    part = matches[0].part
+    if not stages or part is None or part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE, Kind.CATALOGUE):
         return matches
+    query = QueryBundle(part.text)
     nodes = [to_scored_node(match) for match in matches]
     for stage in stages:
         nodes = stage.postprocess_nodes(nodes, query)
-    return [match for match in map(to_match, nodes) if match.score >= threshold]
+    return [replace(match, part=part) for match in map(to_match, nodes) if match.score >= threshold]
 
 
 def _record(expansion: Expansion, options: SearchOptions) -> None:

@@ -1,11 +1,15 @@
 """The hierarchy ranks: a passage is scored by itself, its phrases, its neighbours, its section and its chapter."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from alexandria_li.nodes import Node
+from alexandria_li.text.keywords import has_stop_words, terms_in_order
 
 Votes = NDArray[np.float64]  # One for each passage.
 
@@ -13,31 +17,32 @@ Votes = NDArray[np.float64]  # One for each passage.
 # meaning, and its keywords, mostly names, say little more than which chapter it is about.
 _WEIGHTS = {
     #                      reworded, literal
-    "meaning":             (0.40, 0.15),
+    "meaning":             (0.43, 0.15),
     "meaning next door":   (0.20, 0.05),
-    "keywords":            (0.20, 0.15),
-    "keywords next door":  (0.00, 0.05),
-    "peak":                (0.30, 0.30),
-    "phrases":             (0.35, 0.50),
-    "phrases next door":   (0.20, 0.35),
-    "phrases two away":    (0.10, 0.10),
-    "section's meaning":   (0.30, 0.10),
-    "section's keywords":  (0.10, 0.60),
-    "chapter's meaning":   (0.05, 0.05),
-    "chapter's keywords":  (0.25, 0.30),
-    "named book":          (0.75, 0.75),
+    "keywords":            (0.18, 0.15),
+    "keywords next door":  (0.08, 0.05),
+    "peak":                (0.13, 0.30),
+    "phrases":             (0.11, 0.50),
+    "phrases next door":   (0.08, 0.35),
+    "phrases two away":    (0.11, 0.10),
+    "section's meaning":   (0.24, 0.10),
+    "section's keywords":  (0.32, 0.60),
+    "chapter's meaning":   (0.18, 0.05),
+    "chapter's keywords":  (0.30, 0.30),
+    "book":                (0.75, 0.75),
 }  # fmt: skip
 _REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.
+_REACH_IN_QUESTION, _REACH_IN_PASSAGE = 2, 3  # How many words apart two may be, and still be close.
 _TELLING_PHRASE_SHARE = 0.5  # A smaller share is not scaled up to 1, even if no passage has more.
 
 
-class Address(NamedTuple):
+class Position(NamedTuple):
     """Where a passage stands in its book."""
 
     chapter: str
     section: str | None
     sequence: int
-    is_in_named_book: bool = False
+    book_weight: float = 0.0  # How likely it is that its book is meant.
 
 
 @dataclass
@@ -63,17 +68,17 @@ def literalness(covered: float) -> float:
 
 
 def vote(
-    addresses: Mapping[str, Address],
+    positions: Mapping[str, Position],
     passages: LevelScores,
     sections: LevelScores,
     chapters: LevelScores,
     phrase_shares: Mapping[str, float],
     literal: float,
 ) -> dict[str, float]:
-    """Each passage's standing, best first, where the best is 1."""
-    if not addresses:
+    """Each passage's vote, best first, where the best is 1."""
+    if not positions:
         return {}
-    places = list(addresses.values())
+    places = list(positions.values())
     index_of = {(place.chapter, place.sequence): index for index, place in enumerate(places)}
     rows = {
         step: [index_of.get((place.chapter, place.sequence + step), -1) for place in places] for step in (-2, -1, 1, 2)
@@ -83,8 +88,8 @@ def vote(
         padded = np.append(votes, 0.0)  # A neighbour that no search found is row -1.
         return np.asarray(padded[rows[-distance]] + padded[rows[distance]])
 
-    meaning, keywords = passages.scaled(addresses)
-    phrases = np.array([phrase_shares.get(node, 0.0) for node in addresses])
+    meaning, keywords = passages.scaled(positions)
+    phrases = np.array([phrase_shares.get(node, 0.0) for node in positions])
     phrases /= max(phrases.max(), _TELLING_PHRASE_SHARE)
     votes = {
         "meaning": meaning,
@@ -96,16 +101,59 @@ def vote(
         "phrases": phrases,
         "phrases next door": around(phrases, 1),
         "phrases two away": around(phrases, 2),
-        "named book": np.array([place.is_in_named_book for place in places]),
+        "book": np.array([place.book_weight for place in places]),
     }
     votes["section's meaning"], votes["section's keywords"] = sections.scaled(place.section for place in places)
     votes["chapter's meaning"], votes["chapter's keywords"] = chapters.scaled(place.chapter for place in places)
     totals = np.sum([np.interp(literal, (0, 1), weights) * votes[name] for name, weights in _WEIGHTS.items()], axis=0)
-    standings = totals / totals.max() if totals.max() > 0 else np.ones_like(totals)
-    return dict(sorted(zip(addresses, standings.tolist(), strict=True), key=lambda item: (-item[1], item[0])))
+    scaled = totals / totals.max() if totals.max() > 0 else np.ones_like(totals)
+    return dict(sorted(zip(positions, scaled.tolist(), strict=True), key=lambda item: (-item[1], item[0])))
 
 
 def _scaled(scores: Mapping[str, float], nodes: list[str | None], floor: float) -> Votes:
     if (spread := max(scores.values(), default=floor) - floor) <= 0:
         return np.array([float(node in scores) for node in nodes])
     return np.array([max(scores.get(node or "", floor) - floor, 0.0) / spread for node in nodes])
+
+
+class Wording(NamedTuple):
+    """Shares from 0 to 1, by passage id."""
+
+    coverage: dict[str, float]
+    phrase_shares: dict[str, float]
+
+
+def read_closely(question: str, terms: Sequence[Set[int]], passages: Sequence[Node]) -> Wording:
+    """How much of a question's wording each passage has, which a keyword score does not say."""
+    analysed = cache(terms_in_order)  # The question and the headings come up again and again.
+    wording = Wording({}, {})
+    for passage in passages:
+        node, language = passage.id, passage.book.language
+        own = terms_in_order(passage.text, language)
+        headings = "\n".join([passage.book.title, *passage.breadcrumbs])
+        share = coverage(terms, {*own, *analysed(headings, language)})
+        # With no list of stop words, about half of a question's terms say nothing of its subject.
+        wording.coverage[node] = share if has_stop_words(language) else min(2 * share, 1.0)
+        wording.phrase_shares[node] = phrase_share(analysed(question, language), own)
+    return wording
+
+
+def coverage(terms: Sequence[Set[int]], passage: Set[int]) -> float:
+    """The share of the question's words that a passage holds."""
+    return sum(not word.isdisjoint(passage) for word in terms) / max(len(terms), 1)
+
+
+def phrase_share(question: Sequence[int], passage: Sequence[int]) -> float:
+    """The share of the question's close pairs of terms that are close in the passage too, in any order."""
+    wanted = _close_pairs(question, _REACH_IN_QUESTION, set(question))
+    return len(wanted & _close_pairs(passage, _REACH_IN_PASSAGE, set(question))) / max(len(wanted), 1)
+
+
+def _close_pairs(terms: Sequence[int], reach: int, among: set[int]) -> set[frozenset[int]]:
+    return {
+        frozenset((term, other))
+        for index, term in enumerate(terms)
+        if term in among
+        for other in terms[index + 1 : index + 1 + reach]
+        if other != term and other in among
+    }

@@ -1,7 +1,7 @@
 """From the names and filters that people give to the books that a library holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 from alexandria_li.errors import UnknownBookError
@@ -10,12 +10,16 @@ from alexandria_li.notices import Notice
 from alexandria_li.options import Scope
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of, any_of, equals, one_of
+from alexandria_li.stores.filters import Filter, all_of, any_of, equals, none_of, one_of
 from alexandria_li.stores.metadata_filters import translate
 from alexandria_li.text.names import SHORTEST_ID, matching_titles, same_name, with_words
 from alexandria_li.text.words import fold
 
-FILTER_KEYS = {"book": "book_title", "tag": "tags"}  # Where a filter's stored key is not its own name.
+FILTER_KEYS = {
+    "book": "book_title",
+    "exclude_book": "book_title",
+    "tag": "tags",
+}  # Where a filter's stored key is not its own name.
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
 _MAX_LISTED = 5
@@ -31,12 +35,32 @@ def named_filter(store: PointStore, name: str, wanted: Sequence[str]) -> Filter:
     """The points that have any of the `wanted` values for one filter."""
     if name == "book":
         return any_of(*(book_filter(store, each) for each in wanted))
+    if name == "exclude_book":
+        return none_of(*(book_filter(store, each) for each in wanted))
     if name == "language":  # A book records "en", whichever region it is from.
         wanted = [*wanted, *(each.replace("_", "-").partition("-")[0] for each in wanted)]
-    key = FILTER_KEYS.get(name, name)
-    known = store.distinct(key)
-    matching = with_words if name == "author" else same_name
-    return one_of(key, {*wanted, *(value for each in wanted for value in matching(each, known))})
+    known = filter_values(store, name)
+    matching = {"author": with_words, "series": matching_titles, "tag": _with_subtags}.get(name, same_name)
+    values = {*wanted, *(value for each in wanted for value in matching(each, known))}
+    if name == "series":
+        return one_of("book_id", [book_id for book_id, series in _series(store).items() if series in values])
+    return one_of(FILTER_KEYS.get(name, name), values)
+
+
+def filter_values(store: PointStore, name: str) -> Collection[str]:
+    """The values that a filter can take."""
+    return set(_series(store).values()) if name == "series" else store.distinct(FILTER_KEYS.get(name, name))
+
+
+def _series(store: PointStore) -> dict[str, str]:
+    """Each book's series, by its id. The field has no index, so only manifest entries are read for it."""
+    found = (point.node().book for point in store.scroll(manifest.COMMITTED, ("book_id", "series")))
+    return {book.id: str(series) for book in found if (series := book.metadata.get("series"))}
+
+
+def _with_subtags(wanted: str, known: Iterable[str]) -> list[str]:
+    """Calibre files "Philosophy.Political" under "Philosophy"."""
+    return [tag for tag in known if f"{fold(tag)}.".startswith(f"{fold(wanted)}.")]
 
 
 def book_filter(store: PointStore, name: str) -> Filter:

@@ -1,16 +1,25 @@
 """Reading a stored tree: chapters and sections with their whole text, passages, contents and summaries."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from alexandria_li.book import Matter
 from alexandria_li.codec import decode_chapter_info, stored_keys
-from alexandria_li.nodes import Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
+from alexandria_li.nodes import Address, BookInfo, Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import APEXES, Filter, all_of, at_level, between, equals, of_book
 
 _N = TypeVar("_N", bound=Node)
+
+
+class Heading(NamedTuple):
+    breadcrumbs: tuple[str, ...]
+    first: Address  # The passage that it stands in.
+    chapter_end: Address  # The last passage of that chapter.
+    matter: Matter
 
 
 def scroll_nodes(store: PointStore, kind: type[_N], where: Filter) -> list[_N]:
@@ -39,6 +48,18 @@ def list_chapters(store: PointStore, book_id: str) -> list[ChapterInfo]:
     where = all_of(equals("book_id", book_id), at_level(Level.CHAPTER), manifest.visible(store))
     found = store.scroll(where, list(stored_keys(ChapterInfo).values()))
     return sorted((decode_chapter_info(point.payload) for point in found), key=lambda each: each.chapter_index)
+
+
+def list_headings(store: PointStore, book: BookInfo) -> list[Heading]:
+    """A book's headings at every depth, in reading order."""
+    found = store.scroll(of_book(book, Level.CHAPTER), ("section_index", "places", "passage_ends", "matter"))
+    headings = []
+    for chapter in sorted((point.payload for point in found), key=lambda each: each["section_index"]):
+        ends, index = chapter.get("passage_ends") or [0], chapter["section_index"]
+        for offset, trail in chapter.get("places", ()):
+            start = min(bisect_right(ends, offset), len(ends) - 1)
+            headings.append(Heading(tuple(trail), (index, start), (index, len(ends) - 1), chapter["matter"]))
+    return headings
 
 
 def fetch_passages(store: PointStore, chapter_id: str, indexes: range | None = None) -> list[Passage | Chunk]:

@@ -1,10 +1,10 @@
 """The vote and the reading behind it, on made-up scores and short texts."""
 
 import pytest
+from alexandria_li.retrieval.wording import read_closely
 
 from alexandria_li.codec import decode
 from alexandria_li.retrieval.voting import Address, LevelScores, literalness, vote
-from alexandria_li.retrieval.wording import read_closely
 from alexandria_li.text.keywords import query_terms, terms_in_order
 
 APART = {"a": Address("one", "first", 0), "b": Address("two", "second", 0)}

@@ -1,7 +1,9 @@
-"""Retrievers that wrap another, and also search for what a language model makes of the question."""
+"""Hints that a language model writes: rewordings of the question, and answers that it imagines."""
 
 import asyncio
-from abc import abstractmethod
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 from llama_index.core.base.base_retriever import BaseRetriever
@@ -13,18 +15,40 @@ from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models import completion
 from alexandria_li.notices import skip
-from alexandria_li.retrieval.stages.replies import listed_items
+from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.stages.scores import fuse
+
+# The language model for a stage: the named one, or for None the one that answers. None if there is none.
+LLMFor = Callable[[str | None], LLM | None]
+
+NO_LLM = "It needs a language model: set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local one."
+
+_DECORATION = re.compile(
+    r"^\W*(?:(?:line|passage|question|query) ?\d*\W*:|\d+[.)]\s)?[\s*\"“]*|[\s*\"”]+$", re.IGNORECASE
+)
+
+
+def listed_items(reply: str) -> list[str]:
+    """The reply's distinct lines, without their numbers, bullets and quotation marks, or a lead-in."""
+    lines = (_DECORATION.sub("", line) for line in reply.splitlines())
+    return list(dict.fromkeys(line for line in lines if line and not line.endswith((":", "："))))
 
 
 class VariantRetriever(BaseRetriever):
-    """Fuses the question's matches with those of `count` variants, which one call to the model writes.
+    """Also searches for `count` variants of the question, which one call to the model writes.
 
-    A question that finds nothing by itself gets no variants: they could only lead away from it.
+    A `HierarchicalRetriever` takes them as hints. Any other retriever is asked for each, and the matches are fused.
+
+    Args:
+        retriever: The retriever to search with.
+        llm: The model that writes the variants.
+        count: How many it writes.
+        callback_manager: Gets LlamaIndex's events.
     """
 
     title: ClassVar[str]
     prompt: ClassVar[str]
+    takes_hints = True  # As a query's `custom_embedding_strs`.
 
     def __init__(
         self,
@@ -38,43 +62,30 @@ class VariantRetriever(BaseRetriever):
             raise UsageError(f"count cannot be {count!r}: it should be at least 1.")
         super().__init__(callback_manager=callback_manager or CallbackManager([]))
         self.retriever, self.llm, self.count = retriever, llm, count
-        # When one of these wraps another, a variant must not get variants of its own.
-        self._innermost: BaseRetriever = retriever._innermost if isinstance(retriever, VariantRetriever) else retriever
 
-    @abstractmethod
-    def _query_for(self, question: str, variant: str) -> QueryBundle: ...
+    @classmethod
+    def variants(cls, llm: LLM, question: str, count: int = 3) -> list[str]:
+        """What the model writes. If it fails, there is a warning and no variants."""
+        try:
+            reply = completion.complete(llm, [ChatMessage(content=cls.prompt.format(count=count, question=question))])
+        except LLMError as error:
+            skip(cls.title, error)
+            return []
+        variants = [each for each in listed_items(reply.text) if each.casefold() != question.casefold()]
+        if not variants:
+            skip(cls.title, "The model wrote nothing new to search for. If that happens often, choose another.")
+        return [each[:MAX_QUESTION_CHARACTERS] for each in variants[:count]]
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        if not (own := self.retriever.retrieve(query_bundle)):
-            return []
         question = query_bundle.query_str
-        try:
-            reply = completion.complete(self.llm, self._messages(question))
-            return fuse(own, [self._innermost.retrieve(each) for each in self._queries(question, reply.text)])
-        except Exception as error:
-            skip(self.title, error)
-            return own
+        hints = [*(query_bundle.custom_embedding_strs or ()), *self.variants(self.llm, question, self.count)]
+        if getattr(self.retriever, "takes_hints", False):
+            return self.retriever.retrieve(replace(query_bundle, custom_embedding_strs=hints or None))
+        own = self.retriever.retrieve(QueryBundle(question))
+        return fuse(own, [self.retriever.retrieve(QueryBundle(hint)) for hint in hints])
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        if not (own := await self.retriever.aretrieve(query_bundle)):
-            return []
-        question = query_bundle.query_str
-        try:
-            reply = await completion.acomplete(self.llm, self._messages(question))
-            searches = map(self._innermost.aretrieve, self._queries(question, reply.text))
-            return fuse(own, await asyncio.gather(*searches))
-        except Exception as error:
-            skip(self.title, error)
-            return own
-
-    def _messages(self, question: str) -> list[ChatMessage]:
-        return [ChatMessage(content=self.prompt.format(count=self.count, question=question))]
-
-    def _queries(self, question: str, reply: str) -> list[QueryBundle]:
-        variants = [each for each in listed_items(reply) if each.casefold() != question.casefold()]
-        if not variants:
-            raise LLMError("The model wrote nothing new to search for. If that happens often, choose another.")
-        return [self._query_for(question, each[:MAX_QUESTION_CHARACTERS]) for each in variants[: self.count]]
+        return await asyncio.to_thread(self._retrieve, query_bundle)
 
 
 class MultiQueryRetriever(VariantRetriever):
@@ -87,9 +98,6 @@ and use other words that a book might use for the rest. Write one on each line, 
 
 Question: {question}"""
 
-    def _query_for(self, question: str, variant: str) -> QueryBundle:
-        return QueryBundle(variant)
-
 
 class MultiHyDERetriever(VariantRetriever):
     """Also searches near passages that the model imagines. They never reach the context."""
@@ -101,6 +109,13 @@ Each is two sentences long. If you do not know the answer, guess. Write one on e
 
 Question: {question}"""
 
-    def _query_for(self, question: str, variant: str) -> QueryBundle:
-        # Only the meaning is searched for. The keywords stay the question's, since the model's may be invented.
-        return QueryBundle(question, custom_embedding_strs=[variant, question])
+
+def imagined_hints(question: str, options: SearchOptions, llm_for: LLMFor) -> list[str]:
+    """The hints that the options `multi_query` and `hyde` ask for."""
+    hints = []
+    for is_on, stage in ((options.multi_query, MultiQueryRetriever), (options.hyde, MultiHyDERetriever)):
+        if is_on and (llm := llm_for(None)):
+            hints += stage.variants(llm, question)
+        elif is_on:
+            skip(stage.title, NO_LLM)
+    return hints

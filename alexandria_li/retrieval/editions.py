@@ -1,0 +1,65 @@
+"""Books that share a title: telling them apart, and keeping copies from crowding a context."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import PureWindowsPath
+
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.stores import manifest
+from alexandria_li.text.names import SHORTEST_ID, title_forms
+from alexandria_li.text.sentences import split_sentences
+from alexandria_li.text.words import spelled_out, words
+
+_NEW_ENOUGH = 0.4  # The share of a passage that no better match from a copy may have.
+
+
+def with_editions(index: Index, question: str, matches: Sequence[Match]) -> list[Match]:
+    """The matches with what tells namesakes apart, one that the question names first, and without copies."""
+    editions: dict[str, str] = {}
+    for title in {match.node.book.title for match in matches if match.node.book.revision}:
+        editions |= index.remembered(("editions", title), partial(_editions, index, title), in_scope=False)
+    if not editions:
+        return list(matches)
+    asked = set(words(question))
+    matches = [replace(match, edition=editions.get(match.node.book.id, "")) for match in matches]
+    # Namesakes trade places, and every place keeps its score.
+    order = list(matches)
+    for title in {match.node.book.title for match in matches if match.edition}:
+        places = [at for at, match in enumerate(matches) if match.node.book.title == title]
+        chosen = sorted(places, key=lambda at: not asked.issuperset(words(matches[at].edition)))
+        for place, at in zip(places, chosen, strict=True):
+            order[place] = replace(matches[at], score=matches[place].score)
+    return _without_copies(order)
+
+
+def _editions(index: Index, title: str) -> dict[str, str]:
+    """By id, for the books with this title if there are several: the author, or what differs in their paths."""
+    entries = manifest.entries_called(index.store, title_forms(title)[:1])
+    books = [entry.book for entry in entries if entry.book.title == title]
+    if len(books) < 2:
+        return {}
+    paths = [PureWindowsPath(book.source or "").parts[::-1] for book in books]  # It reads either kind of slash.
+    for names in ([book.author for book in books], *zip(*paths, strict=False)):
+        if len(set(names)) == len(books):
+            return {book.id: name for book, name in zip(books, names, strict=True)}
+    return {book.id: book.id[:SHORTEST_ID] for book in books}
+
+
+def _without_copies(matches: Sequence[Match]) -> list[Match]:
+    """Copies are cut in different places, so they are compared by sentences. A runbook must agree in all."""
+    said: dict[str, dict[str, str]] = defaultdict(dict)  # By title: each sentence, and the book that brought it.
+    kept = []
+    for match in matches:
+        node, known = match.node, said[match.node.book.title]
+        spans = split_sentences(node.text, node.book.language) if match.edition else ()
+        sentences = [each for start, end in spans if (each := spelled_out(node.text[start:end]))]
+        new = sum(len(each) for each in sentences if known.get(each, node.book.id) == node.book.id)
+        is_markdown = (node.book.source or "").lower().endswith((".md", ".markdown"))
+        if not sentences or new > (0 if is_markdown else _NEW_ENOUGH * sum(map(len, sentences))):
+            kept.append(match)
+            for sentence in sentences:
+                known.setdefault(sentence, node.book.id)
+    return kept

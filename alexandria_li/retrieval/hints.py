@@ -1,0 +1,75 @@
+"""Hints: wordings that the answer may have. A good one finds what the question cannot, and a wrong one costs little."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from alexandria_li.nodes import Level
+from alexandria_li.retrieval.candidates import PLACE_FIELDS, Candidates
+from alexandria_li.retrieval.index import Index
+from alexandria_li.stores.filters import Filter, all_of, at_level
+from alexandria_li.stores.points import DENSE, Search
+from alexandria_li.text.keywords import KEYWORD_FIELDS
+
+_LIST_LENGTH = 40
+_KEYWORD_WEIGHT = 1.5  # Against 1 for meaning.
+_NEIGHBOUR_WEIGHT = 0.15
+_QUESTION_WEIGHT = 0.25  # Of the question's own vote in the hints' ranking.
+# A hint's nearness to the question, between that of an unrelated text and that of the best passage.
+_UNRELATED, _RELATED = 0.35, 0.7
+_HINT_SHARES = (0.15, 0.85)  # Of the places in the ranking, for hints that are unrelated and related.
+
+
+def with_hints(
+    index: Index, question: str, hints: Sequence[str], where: Filter, found: Candidates, votes: Mapping[str, float]
+) -> dict[str, float]:
+    """The votes, best first, once the hints have had their share of the places. `found` gains their passages."""
+    trust = [_trust(index, question, hint, found) for hint in hints]
+    scores: Counter[str] = Counter()
+    among, searches, weights = all_of(where, at_level(Level.PASSAGE)), [], []
+    for hint, weight in zip(hints, trust, strict=True):
+        searches.append(Search(index.embed(hint), among, _LIST_LENGTH, DENSE, PLACE_FIELDS))
+        weights.append(0.5 + weight)
+        if (keywords := index.keywords(hint)).indices:
+            searches.append(Search(keywords, among, _LIST_LENGTH, KEYWORD_FIELDS[Level.PASSAGE], PLACE_FIELDS))
+            weights.append(_KEYWORD_WEIGHT * (0.5 + weight))
+    for weight, hits in zip(weights, index.store.search(searches), strict=True):
+        floor = hits[-1].score if len(hits) == _LIST_LENGTH else 0.0
+        for hit in hits:
+            scaled = (hit.score - floor) / max(hits[0].score - floor, 1e-9)
+            scores.update({found.place(Level.PASSAGE, hit): weight * scaled})
+    hinted = _smoothed(scores, found, votes)
+    order = _shared(list(votes), list(hinted), float(np.interp(max(trust), (0, 1), _HINT_SHARES)))
+    # The places keep the question's own scale, on which the threshold and the budget rely.
+    scale = sorted([*votes.values(), *list(votes.values())[1:]], reverse=True)
+    return {node: scale[min(rank, len(scale) - 1)] for rank, node in enumerate(order)}
+
+
+def _trust(index: Index, question: str, hint: str, found: Candidates) -> float:
+    """From 0 to 1, how far the hint is on the question's subject."""
+    floor = index.unrelated_cosine(question)
+    best = max(found.levels[Level.PASSAGE].cosines.values(), default=1.0)
+    nearness = (float(index.embed(question) @ index.embed(hint)) - floor) / max(best - floor, 1e-6)
+    return float(np.interp(nearness, (_UNRELATED, _RELATED), (0, 1)))
+
+
+def _smoothed(scores: Mapping[str, float], found: Candidates, votes: Mapping[str, float]) -> list[str]:
+    """The hints' passages, best first, each helped by its neighbours and by the question."""
+    best = max(scores.values(), default=0.0) or 1.0
+    at = {(position.chapter, position.sequence): scores.get(node, 0.0) for node, position in found.positions.items()}
+
+    def total(node: str) -> float:
+        position = found.positions[node]
+        around = sum(at.get((position.chapter, position.sequence + step), 0.0) for step in (-1, 1))
+        return (scores[node] + _NEIGHBOUR_WEIGHT * around) / best + _QUESTION_WEIGHT * votes.get(node, 0.0)
+
+    return sorted((node for node in scores if node in found.positions), key=lambda node: (-total(node), node))
+
+
+def _shared(own: Sequence[str], hinted: Sequence[str], hint_share: float) -> list[str]:
+    """One order from two, in which the second has about this share of any prefix."""
+    times = {node: (rank + 1) / (1 - hint_share) for rank, node in enumerate(own)}
+    for rank, node in enumerate(hinted):
+        times[node] = min((rank + 1) / hint_share, times.get(node, np.inf))
+    return sorted(times, key=times.__getitem__)

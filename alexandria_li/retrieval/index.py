@@ -1,0 +1,141 @@
+"""`Index`: the library as one search sees it, with the look-ups that planning and ranking share."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any, TypeVar, cast
+
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
+from alexandria_li.models.vectors import Vectors, unit
+from alexandria_li.nodes import BookInfo, Level, Node
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, one_of
+from alexandria_li.stores.points import Search
+from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector
+
+_T = TypeVar("_T")
+
+LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
+NAME_SAMPLE = 30  # Passages by which a name is placed.
+
+_MOST_REMEMBERED = 20_000
+_SAMPLE_FIELDS = ("text", "book_id")
+# Each joins two everyday things that have nothing to do with each other, so no library answers them.
+_UNANSWERABLE = (
+    "Why does a dishwasher need a passport in winter?",
+    "How do I teach a parking meter to play the trombone?",
+    "What is the best toothpaste for a satellite dish?",
+    "Who invented the underwater spreadsheet for giraffes?",
+    "How does a mortgage affect the flavour of volcanoes?",
+    "Why did the penguins cancel their broadband contract?",
+    "When should a tractor be vaccinated against jazz?",
+    "What causes hiccups in a suspension bridge?",
+    "How do I knit a firewall out of spaghetti?",
+    "Why are helicopters allergic to crossword puzzles?",
+    "Where does a referee keep his spare glaciers?",
+)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How the library uses one word."""
+
+    weight: float  # Its best keyword score, which grows with its rarity. 0: no passage has it.
+    samples: tuple[Node, ...]
+
+
+@dataclass
+class Index:
+    store: PointStore
+    embed_model: BaseEmbedding
+    analysers: Sequence[str]
+    where: Filter  # What is in scope, and visible.
+    _vectors: dict[str, Vectors] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._memory: dict[object, object] = self.store.remembered("searches", dict)
+        self._scope = json.dumps(self.where, sort_keys=True)
+        if len(self._memory) > _MOST_REMEMBERED:
+            self._memory.clear()
+
+    def remembered(self, key: object, compute: Callable[[], _T], *, in_scope: bool = True) -> _T:
+        """`compute()`, or what it gave an earlier search of the same library."""
+        key = (key, self._scope if in_scope else None)
+        if (value := self._memory.get(key)) is None:
+            value = self._memory[key] = compute()
+        return cast(_T, value)
+
+    def embed(self, text: str) -> Vectors:
+        if text not in self._vectors:
+            self._vectors[text] = unit(self.embed_model.get_query_embedding(text))
+        return self._vectors[text]
+
+    def know_vector(self, text: str, vector: Sequence[float]) -> None:
+        self._vectors[text] = unit(vector)
+
+    def terms(self, text: str) -> list[frozenset[int]]:
+        return query_terms(text, self.analysers)
+
+    def keywords(self, text: str) -> SparseVector:
+        """The keyword vector of a text, which is empty if the store has no keyword index."""
+        return query_vector(self.terms(text) if self.store.has_keywords else [])
+
+    def within(self, books: Iterable[BookInfo]) -> Filter:
+        """The scope, narrowed to these books if there are any."""
+        ids = sorted(book.id for book in books)
+        return all_of(self.where, one_of("book_id", ids) if ids else None)
+
+    def by_keywords(self, keywords: SparseVector, limit: int, books: Iterable[BookInfo] = (), **more: Any) -> Search:
+        among = all_of(self.within(books), at_level(Level.PASSAGE))
+        return Search(keywords, among, limit, KEYWORD_FIELDS[Level.PASSAGE], **more)
+
+    def usage(self, words: Iterable[str], samples: int = 3) -> dict[str, Usage]:
+        """How the books in scope use each of these words. Stop words are left out."""
+        keys = {word: (("usage", word.lower()), self._scope) for word in words if self.keywords(word).indices}
+        known = {word: cast(Usage | None, self._memory.get(key)) for word, key in keys.items()}
+        found = {word: usage for word, usage in known.items() if usage}
+        if missing := [word for word in keys if word not in found]:
+            searches = [self.by_keywords(self.keywords(word), samples, fields=_SAMPLE_FIELDS) for word in missing]
+            for word, hits in zip(missing, self.store.search(searches), strict=True):
+                usage = Usage(hits[0].score if hits else 0.0, tuple(hit.node() for hit in hits))
+                found[word] = self._memory[keys[word]] = usage
+        return found
+
+    def books_with(self, name: str, books: Sequence[BookInfo] = ()) -> Counter[str]:
+        """For the passages that use a name most, how many are in each book, by its id."""
+
+        def count() -> Counter[str]:
+            keywords = self.keywords(name)
+            if not keywords.indices:
+                return Counter()
+            (hits,) = self.store.search([self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"])])
+            return Counter(hit.node().book.id for hit in hits)
+
+        return self.remembered(("name", name.lower(), *sorted(book.id for book in books)), count)
+
+    def best_cosine(self, text: str, books: Iterable[BookInfo] = ()) -> float:
+        (hits,) = self.store.search([Search(self.embed(text), all_of(self.within(books), LEAVES), 1)])
+        return hits[0].score if hits else 0.0
+
+    def chance_cosine(self, among: Filter | None = None) -> float:
+        """The cosine that a question with no answer here reaches all the same.
+
+        It is a property of the embedder and of how much is searched, so every bar is set against it.
+        """
+
+        def measure() -> float:
+            searches = [Search(each, all_of(self.where, among, LEAVES), 1) for each in self._unanswerable()]
+            return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches))
+
+        return self.remembered(("chance", self.embed_model.model_name, json.dumps(among)), measure)
+
+    def unrelated_cosine(self, text: str) -> float:
+        """The usual cosine between this text and one that has nothing to do with it."""
+        return float(median(self.embed(text) @ each for each in self._unanswerable()))
+
+    def _unanswerable(self) -> list[Vectors]:
+        key = ("unanswerable", self.embed_model.model_name)
+        return self.remembered(key, lambda: [self.embed(each) for each in _UNANSWERABLE], in_scope=False)

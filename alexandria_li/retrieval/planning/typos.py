@@ -1,0 +1,99 @@
+"""Correcting misspelt words from the library's own vocabulary."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from alexandria_li.models.tokens import count_tokens
+from alexandria_li.retrieval.index import LEAVES, Index
+from alexandria_li.retrieval.plan import Plan
+from alexandria_li.retrieval.planning.books import catalogue_words
+from alexandria_li.stores.filters import all_of
+from alexandria_li.stores.points import Search
+from alexandria_li.text.words import fold, words
+
+if TYPE_CHECKING:
+    from spellchecker import SpellChecker
+
+_PLAIN_WORD = re.compile(r"(?<![\w'’-])[^\W\d_][a-zà-ž]{3,23}(?![\w-])(?!['’]t)")  # Not an identifier or an acronym.
+_AFTER_A_QUESTION_WORD = re.compile(r"^\W*(?:why|how|what|when|where|who) (\w+)", re.IGNORECASE)
+_AUXILIARIES = ("does", "did", "was", "were", "would", "could", "should")
+_LETTERS_FOR_TWO_SLIPS = 8
+_PASSAGES_READ = 20
+_MOST_CORRECTIONS = 5  # With more, it is another language or a pasted log.
+
+
+def corrections(index: Index, question: str) -> dict[str, str]:
+    """From each word that the library lacks, and that is no English word, to the library's word nearest to it."""
+    unknown = unknown_words(index, question)
+    if not unknown or len(unknown) > _MOST_CORRECTIONS:
+        return _swapped_auxiliary(question)
+    found = {word: right for word in unknown if (right := _correction(index, word, question))}
+    # Nearly any foreign word is one slip from some English one, but not all of them at once.
+    return _swapped_auxiliary(question) | (found if 2 * len(found) > len(unknown) or len(unknown) < 3 else {})
+
+
+def corrected(question: str, changes: dict[str, str]) -> str:
+    return re.sub(r"\w+", lambda word: changes.get(word[0], word[0]), question)
+
+
+def is_in_another_language(index: Index, plan: Plan) -> bool:
+    """Whether most of the words that were searched for are unknown, both to the library and in English."""
+    text = " ".join(part.query for part in plan.parts if not part.anchor)
+    unknown = unknown_words(index, text)
+    return len(unknown) > 1 and 2 * len(unknown) >= len(index.terms(text))
+
+
+def unknown_words(index: Index, question: str) -> list[str]:
+    """The words that are in no passage, title or author's name, nor in the English dictionary."""
+    if not index.store.has_keywords or not index.analysers:
+        return []
+    absent = [word for word, usage in index.usage(_PLAIN_WORD.findall(question)).items() if not usage.weight]
+    # A word that the tokenizer has whole is a common one, which spares loading the dictionary for it.
+    rare = [word for word in absent if count_tokens(f" {word.lower()}") > 1]
+    return [word for word in rare if fold(word) not in catalogue_words(index) and word not in _english()]
+
+
+def _correction(index: Index, word: str, question: str) -> str | None:
+    """The vocabulary is read from the passages that hold a word one slip away, and from those nearest in meaning."""
+    typed = fold(word)
+    searches = [
+        index.by_keywords(index.keywords(" ".join(_english().edit_distance_1(typed))), _PASSAGES_READ, fields=["text"]),
+        Search(index.embed(question), all_of(index.where, LEAVES), _PASSAGES_READ, fields=["text"]),
+    ]
+    texts = [hit.node().text for hits in index.store.search(searches) for hit in hits]
+    seen = Counter(each for text in texts for each in words(text))
+    names = catalogue_words(index)
+    common = index.usage(_english().known(_english().edit_distance_1(typed)))
+    seen.update(each for each, usage in common.items() if usage.weight)
+    near = _near(typed, [*seen, *names], 2 if len(typed) >= _LETTERS_FOR_TWO_SLIPS else 1)
+    # People seldom mistype a first letter, and a name that they capitalised is no common word.
+    near = {each: slips for each, slips in near.items() if each[0] == typed[0] or sorted(each) == sorted(typed)}
+    if word[0].isupper() and not question.startswith(word):
+        near = {each: slips for each, slips in near.items() if each in names or each.title() in " ".join(texts)}
+    best = min(near, key=lambda each: (near[each], each not in names, -seen[each], -_english()[each]), default=None)
+    return best and (best.title() if word[0].isupper() else best)
+
+
+def _near(typed: str, vocabulary: Iterable[str], slips: int) -> dict[str, int]:
+    found = process.extract(typed, list(vocabulary), scorer=OSA.distance, score_cutoff=slips, limit=None)
+    return {word: int(distance) for word, distance, _ in found if distance}
+
+
+def _swapped_auxiliary(question: str) -> dict[str, str]:
+    """In "why dose", a real word stands for "does"."""
+    word = found[1] if (found := _AFTER_A_QUESTION_WORD.match(question)) else ""
+    meant = [each for each in _near(word, _AUXILIARIES, 1) if sorted(each) == sorted(word)]
+    return {word: meant[0]} if meant and question.lower().startswith(("why", "how")) else {}
+
+
+@cache
+def _english() -> "SpellChecker":
+    from spellchecker import SpellChecker
+
+    return SpellChecker(distance=1)
