@@ -93,7 +93,7 @@ def test_a_worker_needs_no_file_and_gets_no_key(embedder, empty_library, tmp_pat
         builder._client.submit = submit_and_delete
         built = builder.submit(planned, lambda share: None).result()
         builder.close()
-    assert (built.entry["source"], built.entry["book_title"]) == (str(book), "Year 1")
+    assert (built.entry.source, built.entry.book.title) == (str(book), "Year 1")
     assert built.warnings[0].startswith("1.html was read in its place")
     assert len(sent) == 2 and b"s3cret" not in b"".join(sent)
 

@@ -7,10 +7,10 @@ import signal
 from pathlib import Path
 
 import pytest
+from alexandria_apps.cli import app
 from qdrant_client import models
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
 from alexandria_li import Library, UnknownBookError, UsageError, migrate_collection
 from alexandria_li.errors import ReadError, StoreError
 from alexandria_li.nodes import Level

@@ -5,10 +5,10 @@ import io
 import json
 import sys
 
-from typer.testing import CliRunner
-
 from alexandria_apps.cli import app
 from alexandria_apps.cli.common import set_up_streams
+from typer.testing import CliRunner
+
 from tests.texts import add_legacy
 
 ACTIVE = "\x1b\x9b\u202e\u2066"

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from alexandria_apps.cli import app
 from llama_index.core import Document
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
 from alexandria_li import Library
 from alexandria_li.errors import StoreError
 from alexandria_li.stores import embedded, shard_layout

@@ -4,10 +4,10 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from alexandria_apps.cli import app
 from qdrant_client import QdrantClient
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
 from alexandria_li import Library, UsageError
 from alexandria_li.errors import ModelError, ReadError, StoreError
 from alexandria_li.stores import manifest
@@ -140,7 +140,7 @@ def test_a_newer_format_or_another_model_is_refused_by_name(small, tmp_path, cha
 def test_what_differs_is_replaced_only_on_request(small):
     file, before = FIXTURES / "format-1.jsonl.gz", points(small)
     small.import_from(file)
-    manifest.update_entry(small.store, small.book("Annals")["book_id"], {"domain": "edited"})
+    manifest.update_entry(small.store, small.book("Annals")["book_id"], recipe="edited")
     with pytest.raises(StoreError, match="another version of 'Annals'"):
         small.import_from(file)
     small.store.upsert([Point("1", {"text": "Another chunk."})])

@@ -9,10 +9,10 @@ import traceback
 from types import SimpleNamespace
 
 import pytest
+from alexandria_apps.cli import app
 from qdrant_client import QdrantClient, models
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
 from alexandria_li import AlexandriaSettings, Library, ServerQdrantStore, UsageError, perform_rag_query
 from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.errors import StoreError
