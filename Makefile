@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUESTION ?= Why did the oysters of Marlhaven disappear?
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: .venv/.demo
 	$(BIN)/python examples/build_sample.py build/sample-library
@@ -13,6 +13,9 @@ demo: .venv/.demo
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+
+quick:
+	$(MAKE) test PYTEST_ARGS='-m "not slow"'
 
 lint: .venv/.test
 	$(BIN)/ruff check .

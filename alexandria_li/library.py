@@ -11,12 +11,14 @@ from typing import Any, Self, Unpack, cast
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
 from llama_index.core.schema import Document
+from llama_index.core.tools import FunctionTool
 
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
 from alexandria_li.answers.prompts import History
 from alexandria_li.answers.quotes import find_quote
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.answers.tools import Tools
 from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
 from alexandria_li.models.embedders import load_embedder
@@ -33,16 +35,17 @@ from alexandria_li.operations.migration.report import MigrationReport, OnMigrate
 from alexandria_li.operations.migration.rollback import rollback
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
-from alexandria_li.options import Scope
+from alexandria_li.options import Scope, SearchOptions
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.building import SummaryReport, summarize
 from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
+from alexandria_li.retrieval.search import Searcher
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores.header import check_embedder, check_model
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.opening import as_library_store, open_store
-from alexandria_li.stores.texts import fetch_summaries, list_chapters
+from alexandria_li.stores.texts import fetch_node, fetch_summaries, list_chapters
 from alexandria_li.types import (
     BookEntry,
     ChapterEntry,
@@ -321,12 +324,11 @@ class Library:
         Returns:
             The context, with its citations and matches.
         """
-        needs_llm = any(options.get(stage) for stage in ("multi_query", "hyde", "enable_reranking"))
-        return self._engine(llm or (self.llm if needs_llm else None), options).search(question)
+        return self._engine_for_search(llm, options).search(question)
 
     async def asearch(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
         """`search`, without blocking the event loop."""
-        return await asyncio.to_thread(self.search, question, llm=llm, **options)
+        return await (await asyncio.to_thread(self._engine_for_search, llm, options)).asearch(question)
 
     def ask(
         self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
@@ -404,7 +406,7 @@ class Library:
 
     def node(self, node_id: str) -> NodeFields:
         """The payload of the node with this id. A chapter or a section comes with its `full_text`."""
-        return node_fields(catalog.node(self.store, named(node_id)))
+        return node_fields(fetch_node(self.store, named(node_id)))
 
     def values(self, field: str) -> list[str]:
         """The values that a filter, such as `author` or `tag`, can take."""
@@ -434,6 +436,20 @@ class Library:
     ) -> AlexandriaChatEngine:
         """The query engine with a memory, which starts as `chat_history`."""
         return AlexandriaChatEngine(self.as_query_engine(llm, **options), chat_history)
+
+    def as_tools(self, **scope: Unpack[Filters]) -> list[FunctionTool]:
+        """Tools with which an agent can search and read these books. They are those of the MCP server."""
+
+        def searcher() -> Searcher:  # It may load the embedder, which listing books does not need.
+            return Searcher(self.store, self.embed_model, parent_max_tokens=self.settings.hierarchy_parent_max_tokens)
+
+        return Tools(self.store, searcher, SearchOptions.resolve(self.settings, **scope)).all()
+
+    def _engine_for_search(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:
+        """The library's model is loaded only if the search itself will call it."""
+        engine = self._engine(llm, options)
+        engine.llm = llm or (self.llm if engine.options.needs_llm else None)
+        return engine
 
     def _engine(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:
         return AlexandriaQueryEngine(self.store, self.embed_model, llm, **{"settings": self.settings, **options})

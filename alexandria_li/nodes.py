@@ -64,6 +64,12 @@ class BookInfo:
     embedding_model: str | None = None  # Set by a pipeline, which has no other way to tell the store.
     metadata: Mapping[str, Any] = field(default_factory=dict)  # The document's own: tags, series and the like.
 
+    @property
+    def names(self) -> list[str]:
+        """All by which someone might look for it in a list."""
+        tags = self.metadata.get("tags") or ()
+        return [self.title, self.author, self.domain, str(self.metadata.get("series") or ""), *map(str, tags)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Node:

@@ -47,3 +47,9 @@ def skip(title: str, reason: Exception | str) -> None:
     is_explained = isinstance(reason, AlexandriaError | str)
     cause = str(reason) if is_explained else f"{type(reason).__name__}: {reason}"
     warn(f"{title} was skipped. {' '.join(cause.split())}")
+
+
+def with_command(message: object) -> str:
+    """A message or an error as text for someone with a terminal: it names the command that is its remedy."""
+    notice = message.args[0] if isinstance(message, Exception) and message.args else message
+    return f"{message} Run `{notice.command}`." if isinstance(notice, Notice) and notice.command else str(message)

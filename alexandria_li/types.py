@@ -46,17 +46,20 @@ class QuestionScope(NamedFilters, total=False):
     summaries: bool | None
 
 
-class RetrieverArguments(Filters, QuestionScope, total=False):
-    """How passages are found. None leaves an option at its setting or default."""
-
+class _Ranking(Filters, QuestionScope, total=False):
     limit: int | None
-    similarity_top_k: int | None
     threshold: float | None
     keyword_search: bool | None
+
+
+class RetrieverArguments(_Ranking, total=False):
+    """How passages are found. None leaves an option at its setting or default."""
+
+    similarity_top_k: int | None
     callback_manager: "CallbackManager | None"
 
 
-class SearchArguments(RetrieverArguments, total=False):
+class SearchChoices(_Ranking, total=False):
     """How passages are found, reranked and expanded. docs/python.md has the defaults."""
 
     context_mode: str | None
@@ -71,6 +74,11 @@ class SearchArguments(RetrieverArguments, total=False):
     enable_reranking: bool | None
     rerank_model: str | None
     fetch_multiplier: int | None
+
+
+class SearchArguments(SearchChoices, RetrieverArguments, total=False):
+    """The choices, and the parts that a search can be given."""
+
     node_postprocessors: "Sequence[BaseNodePostprocessor]"
     tokenizer: Callable[[str], Sequence[Any]] | None
     settings: "AlexandriaSettings | None"

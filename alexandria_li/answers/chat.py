@@ -12,14 +12,17 @@ from alexandria_li.answers.result import RAGResult
 
 
 class AlexandriaChatEngine(BaseChatEngine):
-    """A follow-up is searched together with the questions that it leans on, so a turn is still one call.
+    """A conversation in which a follow-up keeps its book and its sources. `last_result` is the latest turn's.
 
-    `last_result` is the `RAGResult` of the latest turn.
+    Args:
+        query_engine: The engine that takes each turn.
+        chat_history: The conversation so far: `ChatMessage`s, or dicts of `role` and `content`.
     """
 
     def __init__(self, query_engine: AlexandriaQueryEngine, chat_history: History = ()) -> None:
         self._engine = query_engine
         self._history = as_messages(chat_history)
+        self._results: dict[int, RAGResult] = {}  # By the place of their answer in the history.
         self.last_result: RAGResult | None = None
 
     @property
@@ -27,7 +30,7 @@ class AlexandriaChatEngine(BaseChatEngine):
         return list(self._history)
 
     def reset(self) -> None:
-        self._history, self.last_result = [], None
+        self._history, self._results, self.last_result = [], {}, None
 
     def chat(self, message: str, chat_history: History = None) -> AgentChatResponse:
         draft = self._engine.draft(message, self._adopt(chat_history))
@@ -72,9 +75,15 @@ class AlexandriaChatEngine(BaseChatEngine):
         )
 
     def _adopt(self, chat_history: History) -> list[ChatMessage]:
-        if chat_history is not None:
-            self._history = as_messages(chat_history)
-        return self.chat_history
+        """The history, in which each of our own answers carries its result, for follow-ups to read on from."""
+        if chat_history is not None and (given := as_messages(chat_history)) != self._history:
+            self._history, self._results = given, {}
+        return [
+            message.model_copy(update={"additional_kwargs": {"result": self._results[at]}})
+            if at in self._results
+            else message
+            for at, message in enumerate(self._history)
+        ]
 
     def _respond(self, message: str, draft: Draft) -> AgentChatResponse:
         self._remember(message, draft)
@@ -82,6 +91,7 @@ class AlexandriaChatEngine(BaseChatEngine):
 
     def _remember(self, message: str, draft: Draft) -> None:
         self.last_result = draft.result
+        self._results[len(self._history) + 1] = draft.result
         self._history += [
             ChatMessage(role=MessageRole.USER, content=message),
             ChatMessage(role=MessageRole.ASSISTANT, content=draft.text),
@@ -100,5 +110,6 @@ def _sources(draft: Draft) -> list[ToolOutput]:
             content=result.context,
             raw_input={"query": result.query},
             raw_output=result,
+            is_error=result.error is not None,
         )
     ]

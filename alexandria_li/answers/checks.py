@@ -9,9 +9,10 @@ from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.errors import StoreError
+from alexandria_li.retrieval import plan
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, equals, one_of
-from alexandria_li.stores.texts import fetch_chapters
+from alexandria_li.stores.filters import Filter, all_of, equals, has_id, none_of, one_of
+from alexandria_li.stores.texts import fetch_chapters, list_chapters
 from alexandria_li.types import Citation, QuotationCheck, QuotationStatus
 
 _Place = Mapping[str, object]
@@ -19,8 +20,9 @@ _Place = Mapping[str, object]
 _MAX_CHARACTERS_READ = 20_000_000  # An invented quotation must not hold an answer up for a whole library.
 
 
-def check_answer(result: RAGResult, store: PointStore) -> None:
-    """Fill in the result's `quotations` and `invalid_citations`."""
+def check_answer(result: RAGResult, store: PointStore, read: plan.Span | None = None) -> None:
+    """Fill in the result's `quotations` and `invalid_citations`. With `read`, no later chapter is looked at."""
+    where = _not_beyond(store, read) if read else None
     quotations, cited = read_answer(result.answer or "")
     numbers = {source["number"] for source in result.citations}
     result.invalid_citations = [number for number in cited if number not in numbers]
@@ -30,21 +32,23 @@ def check_answer(result: RAGResult, store: PointStore) -> None:
         if not (phrase := Phrase(quotation.text)).words or phrase.words in titles:
             continue
         try:
-            verdict = _check(quotation, phrase, result.citations, store)
+            verdict = _check(quotation, phrase, result.citations, store, where)
             # Brackets may be the author's own, so only now are they taken for the model's.
             edited = Phrase(quotation.text, edited=True)
             if verdict["status"] == "not_found" and "[" in quotation.text and edited.words:
-                verdict = _check(quotation, edited, result.citations, store)
+                verdict = _check(quotation, edited, result.citations, store, where)
             result.quotations.append(verdict)
         except (StoreError, TimeoutError) as error:
             result.warnings.append(f"The answer's quotations could not all be checked. {error}")
             return
 
 
-def _check(quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], store: PointStore) -> QuotationCheck:
+def _check(
+    quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], store: PointStore, where: Filter | None
+) -> QuotationCheck:
     def verdict(status: QuotationStatus, number: int | None, place: _Place) -> QuotationCheck:
-        where = {field: place.get(field) for field in ("label", "book_id", "parent_id", "start", "end")}
-        return cast(QuotationCheck, {"text": quotation.text, "status": status, "citation": number, **where})
+        fields = {field: place.get(field) for field in ("label", "book_id", "parent_id", "start", "end")}
+        return cast(QuotationCheck, {"text": quotation.text, "status": status, "citation": number, **fields})
 
     by_number = {source["number"]: source for source in sources}
     credited = [by_number[number] for number in quotation.credited if number in by_number]
@@ -56,8 +60,13 @@ def _check(quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], st
             return verdict("found_elsewhere", source["number"], place)
     # A line that many books repeat most likely comes from one of those in hand.
     in_hand = one_of("book_id", {source["book_id"] for source in sources if source["book_id"]})
-    place = _first_place(store, phrase, in_hand) or _first_place(store, phrase, None)
+    place = _first_place(store, phrase, all_of(where, in_hand)) or _first_place(store, phrase, where)
     return verdict("found_elsewhere" if place else "not_found", None, place or {})
+
+
+def _not_beyond(store: PointStore, read: plan.Span) -> Filter:
+    later = [each.id for each in list_chapters(store, read.book.id) if each.chapter_index > read.last[0]]
+    return none_of(has_id(later), one_of("parent_id", later))
 
 
 def _place_in(source: Citation, phrase: Phrase, store: PointStore) -> _Place | None:

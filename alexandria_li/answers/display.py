@@ -30,11 +30,12 @@ def result_html(result: "RAGResult") -> str:
         sources[_UNFOLDED:] = [f"<details><summary>{len(tail)} more</summary>{''.join(tail)}</details>"]
     parts = [
         f"<p><b>{escape(result.query)}</b></p>",
+        f'<p style="{_QUIET}">{escape(result.searched_for)}</p>',
         _MARKDOWN.render(result.answer or ""),
         *(f'<p style="{_NOTE}">{escape(remark)}</p>' for remark in _remarks(result)),
         *sources,
         f'<p style="{_QUIET}">{escape(result.context_mode.capitalize())}: '
-        f"{result.total_context_tokens:,} tokens of context.</p>",
+        f"{result.total_context_tokens:,} tokens of context. {escape(result.spent)}</p>",
     ]
     return f'<div class="{_NO_MATHS}" style="max-width: 50em">{"".join(parts)}</div>'
 
@@ -50,7 +51,9 @@ def _remarks(result: "RAGResult") -> Iterator[str]:
 
 def _source(citation: Citation, result: "RAGResult") -> str:
     relevance = "context" if citation["score"] is None else f"relevance {citation['score']:.2f}"
-    best = next((each["text"].strip() for each in result.results if each["citation"] == citation["number"]), "")
+    best = citation["lead"] or next(
+        (each["text"].strip() for each in result.results if each["citation"] == citation["number"]), ""
+    )
     before, match, after = citation["text"].partition(best) if best else (citation["text"], "", "")
     marked = match and f'<mark style="{_MATCH}">{escape(match)}</mark>'
     ending = " [truncated]" if citation["truncated"] else ""

@@ -9,11 +9,17 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from tenacity import AsyncRetrying, RetryCallState, Retrying, stop_after_attempt
 
 from alexandria_li.errors import LLMError
-from alexandria_li.models.thinking import ThinkingFilter
+from alexandria_li.models.thinking import ThinkingFilter, without_unopened_thinking
+from alexandria_li.models.tokens import count_tokens
+from alexandria_li.models.usage import current_usage
+from alexandria_li.notices import warn
 
 MAX_ATTEMPTS = 3
 _FIRST_WAIT_SECONDS = 0.5
 _MAX_WAIT_SECONDS = 30.0
+_SMALLEST_WINDOW = 256  # A smaller count of tokens is a cache's remainder, and no window.
+_CHARACTERS_PER_TOKEN = 4
+_LEAST_SHARE_READ = 0.8  # In English, no tokenizer needs so many fewer tokens than ours.
 _REMEDIES = {
     400: "Check the model's name, and that ALEXANDRIA_LLM_CONTEXT_WINDOW is not above its real window.",
     401: "Check OPENROUTER_API_KEY, or ALEXANDRIA_LLM_API_KEY for another server.",
@@ -32,24 +38,27 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float | None = None  # Dollars, where the server reports it.
+    warning: str | None = None  # That the server did not read all of the prompt.
 
     @property
     def hit_length_limit(self) -> bool:
         return self.finish_reason == "length"
 
 
-def complete(llm: LLM, messages: Sequence[ChatMessage]) -> Reply:
+def complete(llm: LLM, messages: Sequence[ChatMessage], into: Reply | None = None) -> Reply:
+    """The whole reply. A caller who has it gathered `into` its own also sees to its usage and its warning."""
+
     def call() -> Reply:
         with _explained(llm):
-            return _whole_reply(llm.chat(messages))
+            return _whole_reply(llm, messages, llm.chat(messages), into)
 
     return Retrying(**_retry_policy(llm))(call)
 
 
-async def acomplete(llm: LLM, messages: Sequence[ChatMessage]) -> Reply:
+async def acomplete(llm: LLM, messages: Sequence[ChatMessage], into: Reply | None = None) -> Reply:
     async def call() -> Reply:
         with _explained(llm):
-            return _whole_reply(await llm.achat(messages))
+            return _whole_reply(llm, messages, await llm.achat(messages), into)
 
     return await AsyncRetrying(**_retry_policy(llm))(call)
 
@@ -58,30 +67,64 @@ def stream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> Iterator[
     """Yield the reply's pieces while gathering them in `reply`."""
     for attempt in Retrying(**_retry_policy(llm, reply)):
         with attempt, _explained(llm):
-            must_finish, reply.finish_reason, thinking = False, None, ThinkingFilter()
+            must_finish, reply.finish_reason, thinking = False, None, ThinkingFilter(_model_of(llm))
             for chunk in llm.stream_chat(messages):
                 must_finish |= _absorb(reply, chunk, piece := thinking.feed(chunk.delta or ""))
                 if piece:
                     yield piece
+            if rest := thinking.rest():
+                reply.text += rest
+                yield rest
+            _finish(llm, messages, reply)
             _check(reply, must_finish)
 
 
 async def astream(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> AsyncIterator[str]:
     async for attempt in AsyncRetrying(**_retry_policy(llm, reply)):
         with attempt, _explained(llm):
-            must_finish, reply.finish_reason, thinking = False, None, ThinkingFilter()
+            must_finish, reply.finish_reason, thinking = False, None, ThinkingFilter(_model_of(llm))
             async for chunk in await llm.astream_chat(messages):
                 must_finish |= _absorb(reply, chunk, piece := thinking.feed(chunk.delta or ""))
                 if piece:
                     yield piece
+            if rest := thinking.rest():
+                reply.text += rest
+                yield rest
+            _finish(llm, messages, reply)
             _check(reply, must_finish)
 
 
-def _whole_reply(response: ChatResponse) -> Reply:
-    reply = Reply()
+def _whole_reply(llm: LLM, messages: Sequence[ChatMessage], response: ChatResponse, into: Reply | None) -> Reply:
+    reply = into or Reply()
+    reply.text, reply.finish_reason = "", None
     _absorb(reply, response, ThinkingFilter().feed(response.message.content or ""))
+    _finish(llm, messages, reply)
+    if into is None and (usage := current_usage()):
+        usage.add(llm, reply.prompt_tokens, reply.completion_tokens, reply.cost)
     _check(reply, must_finish=False)
+    if into is None and reply.warning:
+        warn(reply.warning)
     return reply
+
+
+def _finish(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> None:
+    """Drop leaked reasoning, notice a prompt that was cut, and count the tokens that the server did not."""
+    reply.text = without_unopened_thinking(reply.text, _model_of(llm))
+    sent = sum(count_tokens(message.content or "") for message in messages)
+    # Other scripts may take a third of our tokens in a model's own tokenizer, so text is also weighed by its length.
+    least = min(sent, sum(len(message.content or "") for message in messages) / _CHARACTERS_PER_TOKEN)
+    if _SMALLEST_WINDOW <= reply.prompt_tokens < _LEAST_SHARE_READ * least:
+        reply.warning = (
+            f"The model's server read only {reply.prompt_tokens:,} of the prompt's {sent:,} tokens, so the model "
+            "missed its instructions or some sources. Raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), "
+            f"or set ALEXANDRIA_LLM_CONTEXT_WINDOW={reply.prompt_tokens}."
+        )
+    reply.prompt_tokens = reply.prompt_tokens or sent
+    reply.completion_tokens = reply.completion_tokens or count_tokens(reply.text)
+
+
+def _model_of(llm: LLM) -> str:
+    return str(getattr(llm, "model", ""))
 
 
 def _absorb(reply: Reply, response: ChatResponse, text: str) -> bool:
@@ -149,7 +192,8 @@ def _explain(error: Exception, llm: LLM) -> LLMError:
         )
     body = getattr(error, "body", None)
     details = body if isinstance(body, dict) else {}
-    message = " ".join(str(details.get("message") or error).split()) or type(error).__name__
+    raw = metadata.get("raw") if isinstance(metadata := details.get("metadata"), dict) else None  # The provider's.
+    message = " ".join(f"{details.get('message') or error}{f' ({raw})' if raw else ''}".split()) or type(error).__name__
     if len(key := str(getattr(llm, "api_key", None) or "")) > len("none"):
         message = message.replace(key, "[key]")
     message = message[:300].rstrip(".")

@@ -1,8 +1,11 @@
 """The configured language model: OpenRouter, or any server that speaks OpenAI's protocol."""
 
 import json
+import re
+import time
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +16,7 @@ from llama_index.core.llms import LLM, LLMMetadata
 from llama_index.llms.openrouter import OpenRouter
 from pydantic import Field
 
+from alexandria_li.notices import warn
 from alexandria_li.settings import OPENROUTER_HOST, AlexandriaSettings
 
 OPENROUTER_URL = f"https://{OPENROUTER_HOST}/api/v1"
@@ -20,6 +24,9 @@ DEFAULT_LLM_MODEL = "google/gemini-3.1-flash-lite"
 
 _DEFAULT_TEMPERATURE = 0.3
 _ASSUMED_WINDOW = {"openrouter": 32_768, "other": 4096}  # When a server does not say; Ollama's default.
+_EMBEDDER = re.compile(r"embed|minilm|\bbge\b|\be5\b|rerank", re.IGNORECASE)
+_NO_ANSWER = (httpx.HTTPError, ValueError, KeyError, TypeError, AttributeError)
+_SECONDS_REMEMBERED = 60  # What a server said of its models, or failed to.
 _HOSTS_FOR_OPENROUTER_KEY = (OPENROUTER_HOST, "localhost", "127.0.0.1", "::1")
 
 
@@ -31,6 +38,7 @@ class ModelCard:
     context_window: int | None = None
     prompt_price: float | None = None
     completion_price: float | None = None
+    calls_tools: bool = True
 
 
 class GuardedOpenRouter(OpenRouter):
@@ -43,13 +51,18 @@ class GuardedOpenRouter(OpenRouter):
     def card(self) -> ModelCard:
         cards = _model_cards(self.api_base or OPENROUTER_URL, self.api_key or "")
         only = cards[0] if len(cards) == 1 else ModelCard(self.model)  # llama.cpp answers to any name.
-        return next((card for card in cards if card.name == self.model), only)
+        by_name = {card.name: card for card in cards}
+        return by_name.get(self.model) or by_name.get(self.model.rpartition(":")[0], only)  # As in "model:nitro".
 
     @property
     def metadata(self) -> LLMMetadata:
         window = self.context_window if self.window_is_known else self.card.context_window
+        # Ollama takes no window with a request, so the one that it has loaded holds whatever we were told.
+        if loaded := _loaded_windows(self.api_base or OPENROUTER_URL, _now()).get(self.model.removesuffix(":latest")):
+            window = min(window or loaded, loaded)
         return LLMMetadata(
             context_window=window or self.context_window,
+            is_function_calling_model=self.card.calls_tools,
             num_output=self.max_tokens or -1,
             is_chat_model=True,
             model_name=self.model,
@@ -73,8 +86,8 @@ def load_llm(
     key = secret.get_secret_value() if secret else "none"
 
     model = model or settings.alexandria_llm_model
-    if model is None and not is_openrouter and len(cards := _model_cards(url, key)) == 1:
-        model = cards[0].name
+    if model is None and not is_openrouter:
+        model = _served_model(url, key)
     window = settings.alexandria_llm_context_window
     # OpenRouter would otherwise cut the middle out of a prompt that is too long for a small model.
     no_compression = {"extra_body": {"plugins": [{"id": "context-compression", "enabled": False}]}}
@@ -124,23 +137,43 @@ def _adopt_error_status(response: Any, body: bytes) -> None:
         response.status_code = code if isinstance(code, int) and 400 <= code < 600 else 502
 
 
+def _served_model(url: str, key: str) -> str | None:
+    """A local server's model for chat, when none was named."""
+    names = [card.name for card in _model_cards(url, key) if not _EMBEDDER.search(card.name)]
+    if len(names) > 1:
+        warn(f"The server has several models, and {names[0]} is used. Choose one with ALEXANDRIA_LLM_MODEL.")
+    return next(iter(names), None)
+
+
 def _model_cards(url: str, key: str) -> tuple[ModelCard, ...]:
-    try:
-        return _fetch_model_cards(url, key)
-    except (httpx.HTTPError, ValueError, KeyError, TypeError, AttributeError):
-        return ()  # The call that follows reports a server that is down, with the remedy.
+    return _fetch_model_cards(url, key, _now())
 
 
-@cache
-def _fetch_model_cards(url: str, key: str) -> tuple[ModelCard, ...]:
-    response = httpx.get(f"{url}/models", headers={"Authorization": f"Bearer {key}"}, timeout=5)
-    if response.is_client_error:
-        return ()
-    return tuple(_read_card(entry) for entry in response.raise_for_status().json()["data"])
+def _now() -> int:
+    return int(time.monotonic() // _SECONDS_REMEMBERED)
+
+
+@lru_cache(maxsize=16)
+def _fetch_model_cards(url: str, key: str, _when: int) -> tuple[ModelCard, ...]:
+    with suppress(*_NO_ANSWER):  # The call that follows reports a server that is down, with the remedy.
+        response = httpx.get(f"{url}/models", headers={"Authorization": f"Bearer {key}"}, timeout=5)
+        return tuple(_read_card(entry) for entry in response.raise_for_status().json()["data"])
+    return ()
+
+
+@lru_cache(maxsize=16)
+def _loaded_windows(url: str, _when: int) -> dict[str, int]:
+    """By model, the windows that an Ollama server has loaded. Any other server has none."""
+    if urlsplit(url).hostname != OPENROUTER_HOST:
+        with suppress(*_NO_ANSWER):
+            loaded = httpx.get(f"{url.removesuffix('/v1')}/api/ps", timeout=2).raise_for_status().json()["models"]
+            return {each["name"].removesuffix(":latest"): int(each["context_length"]) for each in loaded}
+    return {}
 
 
 def _read_card(entry: dict[str, Any]) -> ModelCard:
     llama_cpp, prices = entry.get("meta") or {}, entry.get("pricing") or {}
     window = entry.get("context_length") or entry.get("max_model_len") or llama_cpp.get("n_ctx")
-    prompt, completion = (float(prices[side]) if side in prices else None for side in ("prompt", "completion"))
-    return ModelCard(entry["id"], window, prompt, completion)
+    listed = (float(prices.get(side, -1)) for side in ("prompt", "completion"))
+    prompt, completion = (price if price >= 0 else None for price in listed)  # A router lists -1: it depends.
+    return ModelCard(entry["id"], window, prompt, completion, "tools" in entry.get("supported_parameters", ["tools"]))

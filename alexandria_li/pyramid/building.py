@@ -15,7 +15,7 @@ from alexandria_li.pyramid import storing
 from alexandria_li.pyramid.extraction import Extractor
 from alexandria_li.pyramid.reply_cache import KeyValueReplies, StoredReplies
 from alexandria_li.pyramid.shape import Block, grow, level_sizes
-from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, Usage
+from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, SummaryUsage
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.header import check_embedder
 from alexandria_li.stores.manifest import pyramid_levels
@@ -72,9 +72,9 @@ def summarize(
     written_abstracts: list[str] = []
     if llm is None:
         if dry_run:
-            return _report(entry, model, level_sizes(len(texts)), None, Usage())
+            return _report(entry, model, level_sizes(len(texts)), None, SummaryUsage())
         progress(0, 1)
-        levels, usage = grow(texts, Extractor(texts, entry.book.language, editorial_parts(sections))), Usage()
+        levels, usage = grow(texts, Extractor(texts, entry.book.language, editorial_parts(sections))), SummaryUsage()
     else:
         replies, book = StoredReplies(store, entry.book.id), (entry.book.title, entry.book.language)
         estimator = Estimator(llm, KeyValueReplies() if force else replies, *book, concurrency)
@@ -104,7 +104,7 @@ def _report_if_kept(store: PointStore, entry: ManifestEntry, model: str) -> Summ
     is_same = apex.model == model == entry.summary_model
     if not is_same and (model != EXTRACTIVE or apex.model == EXTRACTIVE):
         return None
-    report = _report(entry, apex.model, pyramid_levels(summaries), apex.text, Usage())
+    report = _report(entry, apex.model, pyramid_levels(summaries), apex.text, SummaryUsage())
     report.status = "unchanged" if is_same else "kept"
     if not is_same:
         report.warnings.append(
@@ -118,7 +118,9 @@ def _write(writer: LLMWriter, texts: Sequence[str], abstracts: bool) -> tuple[li
     return grow(texts, writer), writer.write_abstracts(texts) if abstracts else []
 
 
-def _report(entry: ManifestEntry, model: str, levels: list[int], apex: str | None, usage: Usage) -> SummaryReport:
+def _report(
+    entry: ManifestEntry, model: str, levels: list[int], apex: str | None, usage: SummaryUsage
+) -> SummaryReport:
     too_long = (
         f"The text of {usage.condensed} of the calls is too long for the context window of {model}, which "
         "reads its central sentences only. A window of 8,192 tokens is enough for all of it."

@@ -10,6 +10,7 @@ from llama_index.core.llms import LLM
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models.completion import MAX_ATTEMPTS, complete
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.models.usage import Usage
 from alexandria_li.pyramid.reply_cache import Replies
 from alexandria_li.pyramid.requests import Request, Task
 from alexandria_li.pyramid.shape import (
@@ -34,11 +35,7 @@ _SHORTER_ON_RETRY = 0.6
 
 
 @dataclass
-class Usage:
-    calls: int = 0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cost: float | None = 0.0  # Dollars. None if the server gives neither a cost nor prices.
+class SummaryUsage(Usage):
     reused: int = 0
     condensed: int = 0  # Requests whose text was too long for the model's window.
 
@@ -51,7 +48,7 @@ class LLMWriter:
     language: str
     concurrency: int = DEFAULT_CONCURRENCY
     on_reply: Callable[[], None] = lambda: None
-    usage: Usage = field(default_factory=Usage)
+    usage: SummaryUsage = field(default_factory=SummaryUsage)
 
     def __post_init__(self) -> None:
         if self.concurrency < 1:
@@ -149,15 +146,8 @@ class LLMWriter:
         return min(request.words, int(self._reply_room / _TOKENS_PER_WORD / _OVERRUN)), room, sizes
 
     def _charge(self, prompt_tokens: int, completion_tokens: int, cost: float | None = None) -> None:
-        card = getattr(self.llm, "card", None) if cost is None else None
-        if card and card.prompt_price is not None and card.completion_price is not None:
-            cost = prompt_tokens * card.prompt_price + completion_tokens * card.completion_price
         with self._lock:
-            usage = self.usage
-            usage.calls += 1
-            usage.prompt_tokens += prompt_tokens
-            usage.completion_tokens += completion_tokens
-            usage.cost = None if cost is None or usage.cost is None else usage.cost + cost
+            self.usage.add(self.llm, prompt_tokens, completion_tokens, cost)
 
 
 class Estimator(LLMWriter):

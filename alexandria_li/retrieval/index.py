@@ -10,11 +10,14 @@ from typing import Any, TypeVar, cast
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.models.vectors import Vectors, unit
-from alexandria_li.nodes import BookInfo, Level, Node
+from alexandria_li.nodes import BookInfo, Level, Node, Passage
+from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_editors
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, one_of
 from alexandria_li.stores.points import Search
+from alexandria_li.stores.texts import fetch_chapters
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector
+from alexandria_li.types import Voice
 
 _T = TypeVar("_T")
 
@@ -116,6 +119,19 @@ class Index:
 
         return self.remembered(("name", name.lower(), *sorted(book.id for book in books)), count)
 
+    def voice_of(self, node: Node) -> Voice:
+        """Whose text it is. Notes count as an editor's, since a book seldom says whose they are."""
+        if is_note(node.matter, node.breadcrumbs):
+            return "editor"
+        if not (isinstance(node, Passage) and (chapter_id := node.chapter_id) and may_be_an_editors(node)):
+            return "author"
+
+        def judge() -> bool:
+            return any(map(is_by_an_editor, fetch_chapters(self.store, [chapter_id]).values()))
+
+        key = ("voice", chapter_id, node.book.author)
+        return "editor" if self.remembered(key, judge, in_scope=False) else "author"
+
     def best_cosine(self, text: str, books: Iterable[BookInfo] = ()) -> float:
         (hits,) = self.store.search([Search(self.embed(text), all_of(self.within(books), LEAVES), 1)])
         return hits[0].score if hits else 0.0
@@ -134,7 +150,7 @@ class Index:
 
     def unrelated_cosine(self, text: str) -> float:
         """The usual cosine between this text and one that has nothing to do with it."""
-        return float(median(self.embed(text) @ each for each in self._unanswerable()))
+        return median(float(self.embed(text) @ each) for each in self._unanswerable())
 
     def _unanswerable(self) -> list[Vectors]:
         key = ("unanswerable", self.embed_model.model_name)

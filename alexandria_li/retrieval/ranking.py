@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from alexandria_li.models.embedders import knows_language
 from alexandria_li.models.vectors import unit
-from alexandria_li.nodes import Level, Node, Passage, node_id
+from alexandria_li.nodes import Level, Node, node_id
 from alexandria_li.notices import warn
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
-from alexandria_li.parsers.editorial import is_by_an_editor, is_editorial, is_note, may_be_an_editors
+from alexandria_li.parsers.editorial import is_editorial, is_note
 from alexandria_li.retrieval.candidates import Candidates, gather
 from alexandria_li.retrieval.editions import with_editions
 from alexandria_li.retrieval.hints import with_hints
@@ -21,7 +21,6 @@ from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.retrieval.voting import literalness, read_closely
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Search
-from alexandria_li.stores.texts import fetch_chapters
 from alexandria_li.text.words import WORD
 from alexandria_li.types import Voice
 
@@ -60,10 +59,14 @@ class Ranker:
     def _by_cosine(self, part: Part, where: Filter) -> list[Match]:
         (hits,) = self.index.store.search([Search(self.index.embed(part.text), where, self.depth, fields=None)])
         found = ((hit.node(), min(hit.score, 1.0)) for hit in hits)
-        return [Match(node, cosine, cosine, part=part, voice=self._voice(node)) for node, cosine in found if node.text]
+        return [
+            Match(node, cosine, cosine, part=part, voice=self.index.voice_of(node))
+            for node, cosine in found
+            if node.text
+        ]
 
     def _legacy(self, part: Part, others: Sequence[Match]) -> list[Match]:
-        """Legacy chunks, by their cosine. If that is low, and they still stand out, the best just pass the threshold."""
+        """Legacy chunks, by their cosine. If that is low and they still stand out, the best just pass the threshold."""
         chunks = self._by_cosine(part, all_of(self.index.where, LEGACY))
         if not chunks or any(match.score >= DEFAULT_THRESHOLD <= match.similarity for match in others):
             return chunks
@@ -92,7 +95,7 @@ class Ranker:
         if part.hints:
             votes = with_hints(index, part.query, part.hints, all_of(where, bounds), found, votes)
             passages |= store.nodes([node for node in list(votes)[: self.depth] if node not in passages])
-        voices = {node: self._voice(passage) for node, passage in passages.items()}
+        voices = {node: self.index.voice_of(passage) for node, passage in passages.items()}
         votes = _with_voices(votes, voices, part.voice)
         ranked = [node for node in votes if node in passages][: self.depth]
 
@@ -154,18 +157,6 @@ class Ranker:
             if is_note(heading.matter, heading.breadcrumbs) or any(map(is_editorial, heading.breadcrumbs))
         }
         return one_of("parent_id", sorted(chapters))
-
-    def _voice(self, node: Node) -> Voice:
-        if is_note(node.matter, node.breadcrumbs):
-            return "editor"
-        if not (isinstance(node, Passage) and (chapter_id := node.chapter_id) and may_be_an_editors(node)):
-            return "author"
-
-        def judge() -> bool:
-            return any(map(is_by_an_editor, fetch_chapters(self.index.store, [chapter_id]).values()))
-
-        key = ("voice", chapter_id, node.book.author)
-        return "editor" if self.index.remembered(key, judge, in_scope=False) else "author"
 
 
 def _with_voices(votes: Mapping[str, float], voices: Mapping[str, Voice], wanted: str | None) -> dict[str, float]:

@@ -9,7 +9,7 @@ from alexandria_li.ranges import far_apart
 from alexandria_li.retrieval.expansion import CATALOGUE_ID
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
-from alexandria_li.retrieval.plan import Kind, Part, Span
+from alexandria_li.retrieval.plan import Kind, Part, Plan, Span
 from alexandria_li.retrieval.planning.places import headings_of
 from alexandria_li.stores.filters import all_of, has_id
 from alexandria_li.stores.points import Search
@@ -38,6 +38,25 @@ def read(index: Index, part: Part, ranked: Sequence[Match], count: int) -> list[
     ]
     taken = {match.node.id for match in pinned}
     return [*pinned, *(match for match in ranked if match.node.id not in taken)][:count]
+
+
+def with_kept(index: Index, plan: Plan, kept: Sequence[Passage], matches: list[Match]) -> list[Match]:
+    """The matches, led by passages that a model has read and kept. Each joins the part for its book."""
+    if not kept:
+        return matches
+    elsewhere = Part(plan.question, plan.question, plan.question, spans=tuple(filter(None, [plan.spoiler_limit])))
+
+    def part_for(passage: Passage) -> Part:
+        fits = (each for each in plan.parts if not each.books or passage.book.id in {book.id for book in each.books})
+        return next((each for each in fits if each.allows(passage.book.id, passage.address)), elsewhere)
+
+    pinned = [match for each in kept for match in _at(index, part_for(each), each.book, [each.address])]
+    best = max((match.score for match in matches), default=1.0)
+    ids = {each.id for each in kept}
+    return [
+        *(replace(match, score=best, is_pinned=True) for match in pinned),
+        *(match for match in matches if match.node.id not in ids),
+    ]
 
 
 def list_books(part: Part) -> list[Match]:
@@ -82,4 +101,5 @@ def _at(index: Index, part: Part, book: BookInfo, addresses: Sequence[Address]) 
     ids = [node_id(book.revision, Level.PASSAGE, *address) for address in addresses]
     search = Search(index.embed(part.text), all_of(index.where, has_id(ids)), max(len(ids), 1), fields=None)
     hits = {hit.id: hit for hit in index.store.search([search])[0]}
-    return [Match(hits[each].node(), 1.0, hits[each].score, part=part) for each in ids if each in hits]
+    found = ((hits[each].node(), hits[each].score) for each in ids if each in hits)
+    return [Match(node, 1.0, cosine, part=part, voice=index.voice_of(node)) for node, cosine in found]

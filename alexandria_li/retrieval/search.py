@@ -1,7 +1,7 @@
 """One search, from a question to its context. `Library`, the engines and the components all run these steps."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from llama_index.core.schema import QueryBundle
 
 from alexandria_li import metrics
 from alexandria_li.models.tokens import Tokenizer
-from alexandria_li.nodes import Chapter
+from alexandria_li.nodes import Chapter, Passage
 from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions, check_question
 from alexandria_li.retrieval.budget import ASSURED_MATCHES
@@ -24,7 +24,7 @@ from alexandria_li.retrieval.planning.followups import Turn
 from alexandria_li.retrieval.planning.rules import Planner
 from alexandria_li.retrieval.planning.typos import is_in_another_language
 from alexandria_li.retrieval.ranking import Ranker
-from alexandria_li.retrieval.reading import list_books, read
+from alexandria_li.retrieval.reading import list_books, read, with_kept
 from alexandria_li.retrieval.stages import rerankers
 from alexandria_li.retrieval.stages.variants import LLMFor, imagined_hints
 from alexandria_li.settings import PARENT_MAX_TOKENS
@@ -40,8 +40,6 @@ NOTHING_FOUND = "The library has nothing on this."
 _MIN_CANDIDATES = 30
 _TOKENS_PER_CANDIDATE = 150  # A little under a usual passage, so that matches alone could fill the budget.
 _MAX_CANDIDATES = 1000
-
-MakePlan = Callable[[Planner], Plan]
 
 
 @dataclass(frozen=True)
@@ -61,24 +59,30 @@ class Searcher:
     parent_max_tokens: int = PARENT_MAX_TOKENS
     postprocessors: Sequence[BaseNodePostprocessor] = ()
     tokenizer: Tokenizer | None = None
+    seen: Set[str] = frozenset()  # The ids of passages that are not to be matches again.
 
     def search(
         self,
         query: QueryBundle,
         options: SearchOptions,
         history: Sequence[Turn] = (),
-        make_plan: MakePlan | None = None,
+        given: Plan | None = None,
+        kept: Sequence[Passage] = (),
     ) -> Outcome:
-        """Plan, rank each part, rerank, add summaries, and expand to the budget. `make_plan` replaces the rules."""
+        """Plan, rank each part, rerank, add summaries, and expand to the budget.
+
+        A model may have `given` the plan, and research may have `kept` passages, which then come first.
+        """
         with collecting() as warnings, metrics.timed(metrics.TOTAL_LATENCY):
             stages = [*rerankers(options, self.embed_model, self.llm_for), *self.postprocessors]
             # One session keeps a re-ingest from coming between the matches and their chapters.
             # Models are too slow to keep other processes waiting for.
             with nullcontext() if stages or options.hyde or options.multi_query else self.store.session():
                 index = self.index(query, options)
-                plan = self.plan(index, query, options, history, make_plan)
+                plan = self.plan(index, query, options, history, given)
                 found = self.rank(index, plan, options, candidate_count(options, will_rerank=bool(stages)))
                 matches = in_turn(_reranked(each, stages, options.threshold) for each in by_part(found))
+                matches = with_kept(index, plan, kept, matches)
                 expansion = self.expand(index, plan, matches, options.threshold, self.expander(options))
                 self._explain_gaps(index, plan, matches, expansion, options)
         _record(expansion, options)
@@ -102,22 +106,23 @@ class Searcher:
         query: QueryBundle,
         options: SearchOptions,
         history: Sequence[Turn] = (),
-        make_plan: MakePlan | None = None,
+        given: Plan | None = None,
     ) -> Plan:
         question = question_of(query)
         if self.store.dimension is None:
             return Plan(question)
-
-        def sources_of(earlier: Plan) -> Sequence[Citation]:
-            matches = self.rank(index, earlier, options, candidate_count(options))
-            return self.expand(index, earlier, matches, options.threshold, self.expander(options)).citations
-
-        planner = Planner(index, options, sources_of)
-        plan = make_plan(planner) if make_plan else planner.plan(question, history)
+        plan = given or self.planner(index, options).plan(question, history)
         # To LlamaIndex, these are what to embed in the question's place, as its HyDE transform gives them.
         hints = [each for each in query.custom_embedding_strs or () if each != query.query_str]
         hints += imagined_hints(plan.question, options, self.llm_for)
         return replace(plan, parts=tuple(replace(part, hints=(*part.hints, *hints)) for part in plan.parts))
+
+    def planner(self, index: Index, options: SearchOptions) -> Planner:
+        def sources_of(earlier: Plan) -> Sequence[Citation]:
+            matches = self.rank(index, earlier, options, candidate_count(options))
+            return self.expand(index, earlier, matches, options.threshold, self.expander(options)).citations
+
+        return Planner(index, options, sources_of)
 
     def rank(self, index: Index, plan: Plan, options: SearchOptions, count: int) -> list[Match]:
         """Up to `count` matches for each part, in turn."""
@@ -126,7 +131,8 @@ class Searcher:
             if part.kind is Kind.CATALOGUE:
                 return list_books(part)
             is_ranked = part.kind is not Kind.READ and not part.anchor
-            ranked = Ranker(index, options, count).rank(part) if is_ranked else []
+            ranked = Ranker(index, options, count + len(self.seen)).rank(part) if is_ranked else []
+            ranked = [match for match in ranked if match.node.id not in self.seen][:count]
             return read(index, part, ranked, count) if part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE) else ranked
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():

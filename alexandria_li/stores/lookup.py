@@ -10,7 +10,7 @@ from alexandria_li.notices import Notice
 from alexandria_li.options import Scope
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of, any_of, equals, none_of, one_of
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, equals, none_of, one_of
 from alexandria_li.stores.metadata_filters import translate
 from alexandria_li.text.names import SHORTEST_ID, matching_titles, same_name, with_words
 from alexandria_li.text.words import fold
@@ -84,6 +84,11 @@ def find_book(store: PointStore, name: str) -> ManifestEntry:
     if found := manifest.entries(store, book_filter(store, name)):
         return only_book(found, name)
     raise UnknownBookError(f"{name!r} is stored as chunks with no manifest entry. Ingest its file first.")
+
+
+def legacy_titles(store: PointStore) -> dict[str, int]:
+    """The number of legacy chunks under each title, which an index can give without reading millions of them."""
+    return store.distinct("book_title", all_of(LEGACY, manifest.visible(store)))
 
 
 def only_book(found: Sequence[ManifestEntry], name: str) -> ManifestEntry:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from alexandria_li.book import Matter
 from alexandria_li.codec import decode_chapter_info, stored_keys
+from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import Address, BookInfo, Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
@@ -26,6 +27,14 @@ def scroll_nodes(store: PointStore, kind: type[_N], where: Filter) -> list[_N]:
     """The nodes of one kind that match, in no particular order."""
     found = (point.node() for point in store.scroll(all_of(where, at_level(kind.level) if kind.level else None)))
     return [node for node in found if isinstance(node, kind)]
+
+
+def fetch_node(store: PointStore, node_id: str) -> Node:
+    """Any node, with its whole text."""
+    found = list(store.nodes([node_id]).values())
+    if not found:
+        raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
+    return with_whole_text(store, found)[0]
 
 
 def fetch_chapters(store: PointStore, ids: Iterable[str]) -> dict[str, Node]:

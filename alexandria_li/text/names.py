@@ -65,3 +65,9 @@ def matching_titles(wanted: str, known: Iterable[str]) -> list[str]:
 def names_exactly(name: str, book_id: str, *titles: str) -> bool:
     """Whether `name` is a whole title or starts the id. Only that is warrant enough to delete a book."""
     return bool(same_name(name, titles)) or (len(name) >= SHORTEST_ID and book_id.startswith(name))
+
+
+def holds_words(typed: str, *names: str) -> bool:
+    """Whether each typed word, or the start of one, stands somewhere in the names."""
+    text = fold(" ".join(names))
+    return all(word in text for word in words(typed))

@@ -23,6 +23,11 @@ _VERDICTS = {
 }
 
 
+def print_plan(result: "RAGResult") -> None:
+    if result.searched_for:
+        out.print(plain(result.searched_for, "dim"), end="\n\n")
+
+
 def print_checks(result: "RAGResult") -> None:
     for quotation in result.quotations:
         verdict, colour = _VERDICTS[quotation["status"]]
@@ -56,13 +61,16 @@ def print_sources(result: "RAGResult", *, full: bool, audit: bool) -> None:
     out.print(
         f"\n{result.context_mode.capitalize()}: {counted(len(result.citations), 'source')}, "
         f"{result.total_context_tokens:,} of {result.budget['max_tokens']:,} tokens."
+        f"{result.spent and f' {result.spent}.'}"
         f"{'' if full else ' --full prints all of it.'}",
         style="dim",
     )
 
 
 def _heading(citation: Citation) -> Text:
-    details = [citation["author"]] if citation["author"] not in (None, "Unknown") else []
+    details = (
+        [citation["author"]] if citation["author"] not in (None, "Unknown") and citation["voice"] == "author" else []
+    )
     if citation["sequence_range"]:
         first, last = (index + 1 for index in citation["sequence_range"])
         details.append(f"passage {first}" if first == last else f"passages {first}–{last}")
@@ -78,6 +86,8 @@ def _excerpt(citation: Citation, result: "RAGResult", full: bool) -> Text:
     """A run's best matches, or the whole run. A procedure is never shown in part."""
     is_procedure = any(each["id"] == citation["parent_id"] and each.get("is_runbook") for each in result.parent_chunks)
     matches = [each for each in result.results if each["citation"] == citation["number"] and "start" in each]
+    if citation["lead"] and not full:
+        return plain(citation["lead"])
     if full or is_procedure or not matches or citation["start"] is None:
         return plain(citation["text"] + (" [truncated]" if citation["truncated"] and full else ""))
     text, position = "", citation["start"]

@@ -8,12 +8,13 @@ import typer
 import alexandria_li
 
 from . import filters
-from .answer_view import print_checks, print_sources
+from .answer_view import print_checks, print_plan, print_sources
 from .common import (
     FAILED,
     AsJson,
     Collection,
     Location,
+    err,
     open_library,
     out,
     plain,
@@ -36,6 +37,15 @@ def ask(
     tag: filters.Tag = None,
     severity: filters.Severity = None,
     service_owner: filters.ServiceOwner = None,
+    series: filters.Series = None,
+    exclude_book: filters.ExcludeBook = None,
+    chapter: Annotated[list[str] | None, typer.Option(help="Only this chapter: its number, or its title.")] = None,
+    up_to: Annotated[str | None, typer.Option(help="Nothing after this chapter.")] = None,
+    voice: Annotated[str | None, typer.Option(help="author, editor or any. Default: the author leads.")] = None,
+    hint: Annotated[
+        list[str] | None, typer.Option("--hint", "--hints", help="A wording that the answer may have.")
+    ] = None,
+    effort: Annotated[str | None, typer.Option(help="quick, planned (the default with an LLM) or research.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many matches.")] = None,
     threshold: Annotated[float | None, typer.Option(min=0, max=1, help="The least relevance. Default: 0.5.")] = None,
     sibling_window: Annotated[int | None, typer.Option(min=0, help="Passages either side, if comprehensive.")] = None,
@@ -60,8 +70,16 @@ def ask(
     if not question.strip():
         raise alexandria_li.UsageError('The question is empty. Try: alexandria ask "Why did the oysters disappear?"')
     with open_library(library, collection) as opened:
+        llm = opened.load_llm(model, temperature)
         engine = opened.as_query_engine(
-            opened.load_llm(model, temperature),
+            llm,
+            effort=effort or opened.settings.alexandria_effort or ("planned" if llm and answer else "quick"),
+            series=series,
+            exclude_book=exclude_book,
+            chapter=chapter,
+            up_to=up_to,
+            voice=voice,
+            hints=hint,
             context_mode=mode,
             max_context_tokens=max_tokens,
             book=book,
@@ -84,17 +102,20 @@ def ask(
             rerank_model=rerank_model,
         )
         if not answer:
-            result = engine.search(question)
+            result = engine.search(question, on_step=_print_step)
         elif as_json:
-            result = engine.ask(question)
+            result = engine.answer(engine.draft(question, on_step=_print_step)).result
         else:
-            draft = engine.draft(question)
+            draft = engine.draft(question, on_step=_print_step)
             result = draft.result
+            print_plan(result)
             _print_as_it_comes(engine.stream(draft))
 
     if as_json:
         print_json(result.to_dict())
     else:
+        if not answer:
+            print_plan(result)
         print_checks(result)
         print_sources(result, full=full, audit=audit)
         if result.results and engine.llm is None and answer:
@@ -104,6 +125,10 @@ def ask(
     if result.error:
         print_error(result.error)
         raise typer.Exit(FAILED)
+
+
+def _print_step(line: str) -> None:
+    err.print(plain(f"→ {line}", "dim"), soft_wrap=True)
 
 
 def _print_as_it_comes(pieces: Iterable[str]) -> None:

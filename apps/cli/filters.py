@@ -11,3 +11,5 @@ Language = Annotated[list[str] | None, typer.Option(help="Only books in this lan
 Tag = Annotated[list[str] | None, typer.Option(help="Only books with this tag.")]
 Severity = Annotated[list[str] | None, typer.Option(help="Only runbooks of this severity.")]
 ServiceOwner = Annotated[list[str] | None, typer.Option(help="Only runbooks with this owner.")]
+Series = Annotated[list[str] | None, typer.Option(help="Only books in this series.")]
+ExcludeBook = Annotated[list[str] | None, typer.Option(help="Leave this book out.")]

@@ -29,7 +29,7 @@ from .common import (
 if TYPE_CHECKING:
     from alexandria_li import Library
 
-Report = BookEntry
+Report = dict[str, Any]
 
 _FAILURES_IN_A_ROW = 3  # By then it is the model or the store that fails, and not the books.
 

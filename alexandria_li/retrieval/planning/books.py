@@ -193,6 +193,17 @@ def books_with_words(index: Index, key: Literal["book_title", "author"], typed: 
     return books_by_id(index, sorted(index.store.distinct("book_id", all_of(index.where, one_of(key, names)))))
 
 
+def books_called(index: Index, name: str) -> tuple[BookInfo, ...]:
+    """The books in scope that a title, an author's name, or "title by author" stands for."""
+    for forms in (title_forms(name), title_forms(name.rpartition(" by ")[0])):
+        if found := in_scope(
+            index, (entry.book for entry in manifest.entries_called(index.store, filter(None, forms)))
+        ):
+            exact = [book for book in found if forms[0] in (title_forms(book.title)[0], *author_forms(book.author))]
+            return tuple(exact or found)
+    return books_with_words(index, "book_title", name) or books_with_words(index, "author", name)
+
+
 def _values(index: Index, key: str) -> list[str]:
     return index.remembered(("values", key), lambda: list(index.store.distinct(key, index.where)))
 

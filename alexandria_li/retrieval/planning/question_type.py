@@ -26,7 +26,8 @@ _FILLER = """
     would could let get make made say said run explore cover teach present convey behind happen event people
     author writer writing reader read one two three five few sentence paragraph word line term bullet dr
     compare contrast common differ between similar vs versus kind sort type mean meaning try go deal learn take away
-    discuss talk chapter part section aphorism passage contain change develop evolve grow mature trace throughout across course time beginning start end finish way
+    discuss talk chapter part section aphorism passage contain change develop evolve grow mature trace
+    throughout across course time beginning start end finish way
 """
 _SHIFT = "chang|develop|evolv|grow|matur|transform|progress|unfold|shift|deepen"
 _MOST_WORDS_IN_A_THREAD = 3
@@ -67,7 +68,8 @@ _ON_A_TOPIC = re.compile(  # After these, even "morals" or "character" is a thin
 _ENDING = re.compile(r"^how\b.* (end|finish|conclude)$|\b(happens?|happened) (at|in) the end\b|\bending\b")
 _ALONG = re.compile(
     rf"""\b(throughout|across|through|over|(course|length|span)\ of)\ (the\ |this\ )?(whole\ |entire\ )?({_WORK})\b
-    | \b(throughout|over\ time)$ | \b(beginning|start)\ (of\ (\w+\ ){1, 3})?(to|and)\ (the\ |its\ )?(end|finish)\b | \bcharacter\ arc\b
+    | \b(throughout|over\ time)$ | \bcharacter\ arc\b
+    | \b(beginning|start)\ (of\ (\w+\ ){{1,3}})?(to|and)\ (the\ |its\ )?(end|finish)\b
     | ^trace\b | \bby\ the\ end\ of\ (the\ |this\ )?({_WORK})\b
     | \b(evolution|development|growth|transformation|arc)\b.*\bin\ (the\ |this\ )?({_WORK})\b
     | \b(how|ways?)\ (does|did|has|have|is|are|do(?!\ (i|we|you)\b))\b((?!\ (when|after|if|because|why)\ ).)*

@@ -72,7 +72,9 @@ class Planner:
             warn(f"Only the first {MOST_PARTS} parts of the question were searched. Ask the others apart.")
         if options.chapter:
             names = [options.chapter] if isinstance(options.chapter, str) else options.chapter
-            parts = tuple(self._in_chapters(part, [reference_of(each) for each in names]) for part in parts)
+            parts = tuple(
+                self.within(part, [self._required(part, reference_of(each)) for each in names]) for part in parts
+            )
         read = plan.spoiler_limit
         if parts and (reference := reference_of(options.up_to) if options.up_to else limit):
             try:
@@ -85,7 +87,8 @@ class Planner:
             read = replace(end, first=(0, 0), label=f"up to {end.label}")
         parts = tuple(_clipped(part, read) for part in parts) if read else parts
         parts = tuple(
-            replace(part, hints=(*options.hints, *part.hints), voice=options.voice or part.voice) for part in parts
+            replace(part, hints=tuple(dict.fromkeys([*options.hints, *part.hints])), voice=options.voice or part.voice)
+            for part in parts
         )
         return replace(plan, parts=parts, spoiler_limit=read)
 
@@ -269,9 +272,10 @@ class Planner:
     def _about_places(self, question: str, rest: str, places: Sequence[Reference]) -> list[Part]:
         """The parts for a question that names places, if its book has them."""
         mentions = find_mentions(self.index, rest)
-        part = self._part(
-            rest or question, mentions, _named_books([replace(each, is_source=True) for each in mentions])
-        )
+        with collecting():  # Without its place, it may look like a question about a whole book.
+            part = self._part(
+                rest or question, mentions, _named_books([replace(each, is_source=True) for each in mentions])
+            )
         books = part.books if part.is_named else books_in_scope(self.index, 1) or part.books
         if not (book := _one_book(books)):
             if any(step.unit == "chapter" for place in places for step in place.steps):
@@ -282,9 +286,7 @@ class Planner:
         spans = list(self._first_of_each(book, places))
         if not spans and part.is_named and places[0].steps[0].unit in ("chapter", "aphorism", "§"):
             warn(f"{book.title} has no {places[0].text}, so all of it was searched.")
-        sought = without(rest, [each for each in mentions if each.is_catalogued])
-        placed = replace(part, text=question, books=(book,), is_named=True, kind=_kind_in_a_place(sought))
-        return [replace(placed, spans=(span,), side=span.label, voice="any") for span in spans]
+        return [replace(self.within(part, [span]), text=question, side=span.label) for span in spans]
 
     def _first_of_each(self, book: BookInfo, references: Sequence[Reference]) -> Iterator[Span]:
         for reference in references:
@@ -295,11 +297,12 @@ class Planner:
                 )
             yield from spans[:1]
 
-    def _in_chapters(self, part: Part, references: Sequence[Reference]) -> Part:
-        spans = tuple(self._required(part, reference) for reference in references)
+    def within(self, part: Part, spans: Sequence[Span]) -> Part:
+        """The part, kept to these stretches. If it seeks nothing in particular, they are read."""
         sought = without(part.query, [each for each in find_mentions(self.index, part.query) if each.is_catalogued])
-        kind = _kind_in_a_place(sought) if part.kind not in (Kind.AFTER, Kind.BEFORE) else part.kind
-        return replace(part, books=(spans[0].book,), spans=spans, kind=kind, is_named=True, voice="any")
+        is_plain = not specific_words(spelled_out(take_references(sought)[1]))
+        kind = part.kind if part.kind in (Kind.AFTER, Kind.BEFORE) else Kind.READ if is_plain else Kind.PASSAGES
+        return replace(part, books=(spans[0].book,), spans=tuple(spans), kind=kind, is_named=True, voice="any")
 
     def _required(self, part: Part, reference: Reference) -> Span:
         book = _one_book(part.books if part.is_named else books_in_scope(self.index, _FEW_BOOKS))
@@ -355,6 +358,7 @@ class Planner:
     def _continued(self, earlier: Part, question: str) -> Part:
         """A follow-up in the earlier books. "He" needs only the earlier names, and "that" the whole question."""
         is_enough = not followups.says_nothing_new(question)
+        spans: tuple[Span, ...]
         if is_enough and not followups.points_at_a_thing(question.removeprefix("And "), len(question) + 1):
             names = [each.text for each in find_mentions(self.index, earlier.query) if not each.is_source]
             text = f"{question} ({', '.join(names)})" if names else question
@@ -455,10 +459,6 @@ def _possessions(question: str, groups: Sequence[Sequence[Mention]]) -> dict[str
         for each, end in zip(firsts, ends, strict=True)
     }
     return topics if all(specific_words(spelled_out(topic)) for topic in topics.values()) else {}
-
-
-def _kind_in_a_place(sought: str) -> Kind:
-    return Kind.PASSAGES if specific_words(spelled_out(sought)) else Kind.READ
 
 
 def _clipped(part: Part, read: Span) -> Part:

@@ -15,6 +15,7 @@ from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.planning.books import catalogue_words
 from alexandria_li.stores.filters import all_of
 from alexandria_li.stores.points import Search
+from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.words import fold, words
 
 if TYPE_CHECKING:
@@ -34,8 +35,9 @@ def corrections(index: Index, question: str) -> dict[str, str]:
     if not unknown or len(unknown) > _MOST_CORRECTIONS:
         return _swapped_auxiliary(question)
     found = {word: right for word in unknown if (right := _correction(index, word, question))}
-    # Nearly any foreign word is one slip from some English one, but not all of them at once.
-    return _swapped_auxiliary(question) | (found if 2 * len(found) > len(unknown) or len(unknown) < 3 else {})
+    # Many a foreign word is one slip from an English one, but not all of a question's, and its small words differ.
+    is_english = len(query_terms(question, ())) < len(set(words(question))) and 2 * len(unknown) <= len(words(question))
+    return _swapped_auxiliary(question) | (found if len(found) == len(unknown) or is_english else {})
 
 
 def corrected(question: str, changes: dict[str, str]) -> str:

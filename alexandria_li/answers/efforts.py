@@ -1,0 +1,74 @@
+"""A search that a language model plans, or researches."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from llama_index.core.llms import LLM
+from llama_index.core.prompts import BasePromptTemplate
+from llama_index.core.schema import QueryBundle
+
+from alexandria_li.answers.research import NOT_ANSWERED, OnStep, Research
+from alexandria_li.errors import LLMError, UsageError
+from alexandria_li.models.completion import acomplete
+from alexandria_li.models.usage import Usage
+from alexandria_li.notices import collecting, warn
+from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.plan import Plan
+from alexandria_li.retrieval.planning.followups import Turn
+from alexandria_li.retrieval.planning.model import can_be_improved, improved, planning_messages, read_plan
+from alexandria_li.retrieval.planning.rules import Planner
+from alexandria_li.retrieval.search import Outcome, Searcher, question_of
+from alexandria_li.settings import AlexandriaSettings
+
+
+@dataclass(frozen=True)
+class GuidedSearch:
+    searcher: Searcher
+    llm: LLM
+    planning_llm: LLM
+    prompts: Mapping[str, BasePromptTemplate]
+    settings: AlexandriaSettings
+
+    async def search(
+        self, query: QueryBundle, options: SearchOptions, history: Sequence[Turn], usage: Usage, on_step: OnStep
+    ) -> Outcome:
+        """Have the model improve the plan, research if that is the effort, and finish as any search does."""
+        with collecting() as warnings:
+            index = await asyncio.to_thread(self.searcher.index, query, options)
+            plan = await self._plan(self.searcher.planner(index, options), question_of(query), history)
+            kept = []
+            if options.effort == "research" and plan.parts and can_be_improved(plan):
+                prompt = self.prompts["research_template"]
+                research = Research(
+                    self.searcher, index, plan, options, self.llm, prompt, self.settings, usage, on_step
+                )
+                findings = await research.investigate()
+                kept = [*findings.kept.values(), *findings.unjudged]
+                plan = replace(plan, steps=tuple(findings.steps))
+                if not findings.is_answered:
+                    warn(NOT_ANSWERED)
+                    plan = plan if kept else replace(plan, parts=())
+        outcome = await asyncio.to_thread(self.searcher.search, query, options, history, plan, kept)
+        return replace(outcome, warnings=list(dict.fromkeys([*warnings, *outcome.warnings])))
+
+    async def _plan(self, planner: Planner, question: str, history: Sequence[Turn]) -> Plan:
+        """The model's plan, or that of the rules if the model fails, is slow or writes nonsense."""
+        with collecting() as remarks:
+            by_rules = await asyncio.to_thread(planner.plan, question, history)
+        if by_rules.parts and can_be_improved(by_rules):
+            seconds, prompt = self.settings.alexandria_planning_timeout, self.prompts["planning_template"]
+            try:
+                messages = await asyncio.to_thread(planning_messages, prompt, planner, question, history, by_rules)
+                reply = await asyncio.wait_for(acomplete(self.planning_llm, messages), seconds)
+                return await asyncio.to_thread(improved, planner, by_rules, read_plan(reply.text))
+            except TimeoutError:
+                warn(
+                    f"The search was planned by rule, as the model took over {seconds:g} s. "
+                    "Raise ALEXANDRIA_PLANNING_TIMEOUT."
+                )
+            except (LLMError, UsageError) as error:
+                warn(f"The search was planned by rule. {error}")
+        for remark in remarks:
+            warn(remark)
+        return by_rules
