@@ -1,13 +1,13 @@
 """Books with no manifest entry: those that a LlamaIndex pipeline stored, and legacy ones."""
 
 import pytest
+from alexandria_apps.web.views.health import health_page
 from htpy import div
 from llama_index.core.ingestion import IngestionPipeline
 from llama_index.vector_stores.qdrant import QdrantVectorStore
 from qdrant_client import QdrantClient
 
 import alexandria_li as al
-from alexandria_apps.web.views.health import health_page
 from alexandria_li.errors import StoreError
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
