@@ -124,7 +124,9 @@ class Repair:
             unfinished |= {each.payload.get("book_id") for each in batch if _is_entry(each)}
             target.upsert(_sound(target, [each for each in batch if not _is_entry(each)]))
         recorded = {book_id: decode_entry(each.payload) for each in records if (book_id := tree_of(each))}
-        for book_id in sorted(remains.book_ids | recorded.keys()):
+        book_ids = sorted(remains.book_ids | recorded.keys())
+        for number, book_id in enumerate(book_ids, 1):
+            logger.info("Saving book %d of %d", number, len(book_ids))
             points = {point.id: point for point in chain.from_iterable(remains.points(book_id))}
             stored = points.pop(entry_id(book_id), None)
             entry = recorded.get(book_id) or (decode_entry(stored.payload) if stored else None)

@@ -34,7 +34,7 @@ from alexandria_li.stores.vector_store import LibraryStore
 
 NO_INDEXES = (
     "This collection has no payload indexes, so searching it is slow. "
-    "`alexandria migrate --apply --limit 0` adds them and changes no point."
+    "`alexandria migrate --apply --limit 0` adds them and changes no text."
 )
 _SCHEMA_SECONDS = 10  # How long a change that another process makes to the layout may go unseen.
 _MAX_DISTINCT = 1_000_000

@@ -70,6 +70,7 @@ def test_a_library_keeps_the_way_that_it_was_embedded_and_refuses_a_namesake(tmp
             Library(library.store, embed_model=namesake).search("Why do bees swarm?")
 
 
+@pytest.mark.slow
 def test_a_sentence_transformer_gets_its_own_prompts(tmp_path):
     pytest.importorskip("llama_index.embeddings.huggingface")
     plain = load_embedder("sentence-transformers/all-MiniLM-L12-v2")

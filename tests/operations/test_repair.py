@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import subprocess
+import uuid
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -215,6 +216,16 @@ def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, t
     assert ([book["book_title"] for book in report["restored"]], report["set_aside"]) == (["Notes"], None)
     assert contents(small).keys() == held.keys()
     assert run("health", "--deep").exit_code == 0
+
+
+def test_points_that_a_killed_merge_left_twice_are_kept_once(small):
+    held = contents(small)
+    small.close()
+    segment = only(small, "segment.json").parent
+    subprocess.run(["cp", "-r", segment, segment.with_name(str(uuid.uuid4()))], check=True)
+    assert small.health()["incomplete_books"]
+    assert (small.repair().kept, contents(small)) == (2, held)
+    assert_healthy(small)
 
 
 def test_the_loss_of_legacy_chunks_is_told(small):
