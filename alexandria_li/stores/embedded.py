@@ -225,12 +225,11 @@ class EmbeddedQdrantStore(LibraryStore):
     def rewrite(self, fill: Callable[[Rewrite], None]) -> Path:
         """Make the library anew, and return the folder that has its old files. Until then nothing is changed."""
         folder = self._folder
-        scratch = folder.path / "repairing"
+        target = EmbeddedQdrantStore(scratch := folder.path / "repairing", "new")
         with self.writing(), self._explained(), folder.lock.hold_closed(self.timeout):
             folder.finish_moves()
             dimension = dimension_of(folder.shard_path) or int(folder.stamp()["dimension"])
             shutil.rmtree(scratch, ignore_errors=True)
-            target = EmbeddedQdrantStore(scratch, "new")
             try:
                 target.create(dimension)
                 with remains_of(folder.shard_path, dimension, scratch / "old") as remains:

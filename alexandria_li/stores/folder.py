@@ -189,8 +189,8 @@ def _close_all() -> None:
 def _before_fork() -> None:
     """A child would inherit the engine's own lock without its threads, so shards are closed first."""
     _folders_lock.acquire()
-    _forking.extend(_folders.values())
-    for folder in _forking:
+    for folder in list(_folders.values()):
+        _forking.append(folder)
         folder.lock.pause()
 
 
