@@ -31,7 +31,7 @@ from alexandria_li.retrieval.planning.question_type import AUTHOR, TITLE, kind_o
 from alexandria_li.retrieval.planning.typos import corrected, corrections
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import APEXES, all_of
-from alexandria_li.text.words import spelled_out
+from alexandria_li.text.words import WORD, spelled_out
 from alexandria_li.types import Citation
 
 NAME_THE_BOOK = "The question seems to be about one whole book. Name its title, or choose it as a filter."
@@ -141,20 +141,24 @@ class Planner:
         names = [each for each in mentions if each not in pointers]
         if kind in (Kind.BOOK, Kind.ENDING):
             books = self._whole_books(books)
-        elif len(books) != 1 and self.options.keyword_search:
+        elif len(books) != 1 and self.options.keyword_search and (mentions or kind is not Kind.PASSAGES):
+            # With no name to go by, the passages are the only evidence, and their ranking weighs it already.
             likely, weights = likely_books(self.index, query, names, books)
             books = likely or books
         if not 0 < len(books) <= _FEW_BOOKS:
             kind = Kind.PASSAGES
         ids = {book.id for book in books}
-        is_named = bool(given or named or titled) or any(each.book_ids & ids for each in mentions)
+        unknown = sum(self._is_absent(each) for each in names if not each.is_catalogued)
+        is_named = bool(given or named or titled) or sum(bool(each.book_ids & ids) for each in mentions) > unknown
         voice = "editor" if _ASKS_THE_EDITOR.search(question) and named else None
-        return Part(question, query, self._topic(query, names, books), kind, books, weights, is_named, voice=voice)
+        topic = self._topic(query, names, books)
+        return Part(question, query, topic, kind, books, weights, is_named, voice=voice, has_unknown_name=unknown > 0)
 
     def _topic(self, query: str, names: Sequence[Mention], books: Sequence[BookInfo]) -> str:
         for name in sorted({each.text for each in names}, key=len, reverse=True):
             if is_character(self.index, name, books):
-                query = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "someone", query)
+                # "The Princess" is a description, and means something to the embedder.
+                query = re.sub(rf"(?<!\w)(?<![Tt]he ){re.escape(name)}(?!\w)", "someone", query)
         return query
 
     def _kind(self, question: str, mentions: Sequence[Mention]) -> tuple[Kind, tuple[BookInfo, ...]]:
@@ -196,7 +200,9 @@ class Planner:
         return Part(question, question, question, Kind.CATALOGUE, books, side=asked_for[1] if asked_for else "")
 
     def _is_absent(self, mention: Mention) -> bool:
-        return self.index.store.has_keywords and bool(self.index.analysers) and not self.index.books_with(mention.text)
+        """Whether no passage has the name's last word."""
+        word = WORD.findall(mention.text)[-1]
+        return bool(self.index.analysers and self.index.keywords(word).indices) and not self.index.books_with(word)
 
     # Comparisons
 
