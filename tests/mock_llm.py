@@ -20,6 +20,7 @@ class Scripted:
     error: dict | None = None
     headers: dict = field(default_factory=dict)
     seconds_per_word: float = 0
+    tool_call: dict | None = None
 
 
 class MockLLM:
@@ -30,6 +31,7 @@ class MockLLM:
         self.reply = lambda prompt: "Because of the silt [1]."
         self.requests = []
         self.context_length = 32_000
+        self.prompt_tokens = 100
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.mock = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -55,7 +57,7 @@ class MockLLM:
 
 
 def _prompt(request):
-    return "\n\n".join(message["content"] for message in request["messages"])
+    return "\n\n".join(message.get("content") or "" for message in request["messages"])
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -72,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
         mock.requests.append({**request, "authorization": self.headers["Authorization"]})
         reply = mock.script.popleft() if mock.script else mock.reply(_prompt(request))
         reply = reply if isinstance(reply, Scripted) else Scripted(reply)
-        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110, "cost": 0.001}
+        usage = {"prompt_tokens": mock.prompt_tokens, "completion_tokens": 10, "total_tokens": 110, "cost": 0.001}
         if reply.error and not (request.get("stream") and reply.text):
             self._json({"error": reply.error}, reply.status, reply.headers)
         elif request.get("stream"):
@@ -80,6 +82,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             time.sleep(reply.seconds_per_word * len((reply.text or "").split()))
             message = {"role": "assistant", "content": reply.text}
+            if reply.tool_call:
+                message["tool_calls"] = [{"id": "call", "type": "function", "function": reply.tool_call}]
             self._json(
                 {
                     "choices": [{"index": 0, "message": message, "finish_reason": reply.finish_reason}],

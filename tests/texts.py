@@ -3,6 +3,10 @@
 import random
 import uuid
 
+from llama_index.core.schema import QueryBundle
+
+from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.search import Searcher
 from alexandria_li.stores.points import Point
 
 OYSTERS = "Why did the oysters of Marlhaven disappear?"
@@ -50,6 +54,11 @@ def add_legacy(library, title, texts, author="Ann Elder"):
     ]
     library.store.create(len(vectors[0]))
     library.store.upsert(points)
+
+
+def plan_of(library, question):
+    searcher, query, options = Searcher(library.store, library.embed_model), QueryBundle(question), SearchOptions()
+    return searcher.plan(searcher.index(query, options), query, options)
 
 
 def assert_healthy(library):

@@ -50,7 +50,6 @@ class Part:
     hints: tuple[str, ...] = ()  # Wordings that the answer may have.
     voice: str | None = None
     anchor: Span | None = None  # An earlier source, to read around or on from.
-    has_unknown_name: bool = False  # It names something that no passage does.
     side: str = ""  # What to call it in a warning.
 
     def allows(self, book_id: str, address: Address) -> bool:

@@ -128,11 +128,11 @@ class Ranker:
 
     def _confidence(self, part: Part, best_cosine: float, covered: float) -> float:
         """A part that names what its books hold is never refused. If it would have been, it is called weak."""
-        sure = confidence(best_cosine, self.index.chance_cosine(), covered, part.has_unknown_name)
+        sure = confidence(best_cosine, self.index.chance_cosine(), covered)
         if sure > DEFAULT_THRESHOLD or not part.is_named:
             return sure
         books = one_of("book_id", sorted(book.id for book in part.books)) if part.books else None
-        sure = confidence(best_cosine, self.index.chance_cosine(books), covered, part.has_unknown_name)
+        sure = confidence(best_cosine, self.index.chance_cosine(books), covered)
         if sure <= DEFAULT_THRESHOLD >= self.options.threshold:
             warn(WEAK.format(f" for {part.side}" if part.side else ""))
         return max(sure, _BARELY_RELEVANT)

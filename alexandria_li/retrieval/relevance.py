@@ -3,21 +3,20 @@
 from alexandria_li.options import DEFAULT_THRESHOLD
 
 _COVERAGE_WEIGHT = 0.1
-_UNKNOWN_NAME_WEIGHT = 0.15
-_BAR = 0.175
+_BAR = 0.16
 _ALL_WORDS = 0.55  # A passage with every word of the question is relevant, whatever the embedder makes of it.
 _RELEVANT_VOTE = 0.4
 
 
-def confidence(best_cosine: float, chance_cosine: float, covered: float, has_unknown_name: bool = False) -> float:
+def confidence(best_cosine: float, chance_cosine: float, covered: float) -> float:
     """How sure it is, from 0 to 1, that the library treats the question. The default threshold is the bar.
 
     `covered` is the most of its words that a top passage holds.
     """
     above_chance = (best_cosine - chance_cosine) / max(1 - chance_cosine, 1e-6)
-    evidence = above_chance + _COVERAGE_WEIGHT * covered - _UNKNOWN_NAME_WEIGHT * has_unknown_name
+    evidence = above_chance + _COVERAGE_WEIGHT * covered
     scaled = DEFAULT_THRESHOLD + (1 - DEFAULT_THRESHOLD) * (evidence - _BAR) / (1 + _COVERAGE_WEIGHT - _BAR)
-    return min(max(scaled, _ALL_WORDS * covered**2, 0.0), 1.0)
+    return min(max(scaled, _ALL_WORDS * covered**3, 0.0), 1.0)
 
 
 def relevance(vote: float, confidence: float) -> float:

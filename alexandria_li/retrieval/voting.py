@@ -17,18 +17,18 @@ Votes = NDArray[np.float64]  # One for each passage.
 # meaning, and its keywords, mostly names, say little more than which chapter it is about.
 _WEIGHTS = {
     #                      reworded, literal
-    "meaning":             (0.43, 0.15),
+    "meaning":             (0.42, 0.15),
     "meaning next door":   (0.20, 0.05),
-    "keywords":            (0.18, 0.15),
-    "keywords next door":  (0.08, 0.05),
-    "peak":                (0.13, 0.30),
-    "phrases":             (0.11, 0.50),
-    "phrases next door":   (0.08, 0.35),
+    "keywords":            (0.19, 0.15),
+    "keywords next door":  (0.04, 0.05),
+    "peak":                (0.22, 0.30),
+    "phrases":             (0.23, 0.50),
+    "phrases next door":   (0.14, 0.35),
     "phrases two away":    (0.11, 0.10),
-    "section's meaning":   (0.24, 0.10),
-    "section's keywords":  (0.32, 0.60),
-    "chapter's meaning":   (0.18, 0.05),
-    "chapter's keywords":  (0.30, 0.30),
+    "section's meaning":   (0.27, 0.10),
+    "section's keywords":  (0.21, 0.60),
+    "chapter's meaning":   (0.12, 0.05),
+    "chapter's keywords":  (0.28, 0.30),
     "book":                (0.75, 0.75),
 }  # fmt: skip
 _REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.

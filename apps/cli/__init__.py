@@ -9,6 +9,7 @@ import typer
 from . import (
     ask,
     books,
+    evaluate,
     health,
     ingest,
     mcp,
@@ -48,7 +49,7 @@ def _options(
 
 for command in (
     *(ingest.ingest, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
-    *(outline.outline, books.books, books.remove, health.health),
+    *(outline.outline, books.books, books.remove, health.health, evaluate.evaluate),
     *(migrate.migrate, transfer.export, transfer.import_),
 ):
     app.command(command.__name__.rstrip("_"))(guarded(command))

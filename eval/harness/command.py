@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from alexandria_apps.cli import app
+
 from alexandria_li.errors import AlexandriaError, ReadError, UsageError
 from alexandria_li.models.llm import load_llm
 from eval.harness.blind import write_blind_sheet
@@ -25,6 +27,10 @@ logger = logging.getLogger("eval")
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0 when done, 1 if something failed, and 2 for wrong usage."""
+    argv = sys.argv[1:] if argv is None else argv
+    flags = {each.partition("=")[0] for each in argv}
+    if "--library" in flags and "--dataset" not in flags:
+        return _without_labels(argv)
     arguments = _parser().parse_args(argv)
     try:
         with closing(Cache(arguments.cache)) as cache:
@@ -41,6 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
 
 
+def _without_labels(argv: Sequence[str]) -> int:
+    try:
+        app(["evaluate", *argv], prog_name="alexandria")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python eval/run_why_how.py",
@@ -52,11 +66,16 @@ def _parser() -> argparse.ArgumentParser:
         "--dataset",
         type=Path,
         metavar="PATH",
-        help="a folder that holds FairytaleQA, QMSum or chunking_evaluation (each set found is run), "
+        help="a folder that holds LiteraryQA, FairytaleQA, QMSum or chunking_evaluation (each set found is run), "
         "or your own JSONL file of questions, each with its evidence",
     )
     add("--split", default="val", choices=("train", "val", "test"), type=str.lower, help="default: val")
-    add("--library", metavar="DIR_OR_URL", help="the library that your own questions are about")
+    add(
+        "--library",
+        metavar="DIR_OR_URL",
+        help="the library that your own questions are about. With no --dataset, "
+        "`alexandria evaluate` is run on it, and takes its own options",
+    )
     add("--limit", type=_positive, metavar="N", help="a random sample of N questions")
     add("--seed", type=int, default=0, help="for that sample and the blind sheet (default: 0)")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from alexandria_li import Library
 from alexandria_li.errors import ReadError
-from eval.harness.public_sets import load_chunking_evaluation, load_fairytaleqa, load_qmsum
+from eval.harness.public_sets import load_chunking_evaluation, load_fairytaleqa, load_literaryqa, load_qmsum
 from eval.harness.questions import OFF_TOPIC, Dataset, Question, read_questions
 from eval.harness.ranges import GAP, with_whole_evidence
 from examples.build_sample import build_sample_library
@@ -44,18 +44,25 @@ def public_datasets(folder: Path, split: str, workspace: Path) -> list[Dataset]:
         loaders[meetings] = partial(load_qmsum, meetings, _made(workspace / f"qmsum-{split}"))
     if table := _find(folder, "questions_df.csv"):
         loaders[table] = partial(load_chunking_evaluation, table)
+    if (lines := _find(folder, "questions.jsonl")) and (lines.parent / "books").is_dir():
+        loaders[lines] = partial(_literaryqa, lines)
     if not loaders:
         raise ReadError(
             folder,
-            f"there is no story_meta.csv (FairytaleQA), {split}.jsonl (QMSum) or questions_df.csv "
-            "(chunking_evaluation) here. Name a copy of one of these sets, or a JSONL file of your own.",
+            f"there is no story_meta.csv (FairytaleQA), {split}.jsonl (QMSum), questions_df.csv "
+            "(chunking_evaluation) or questions.jsonl with books/ (LiteraryQA) here. "
+            "Name a copy of one of these sets, or a JSONL file of your own.",
         )
     return [_loaded(path, load) for path, load in loaders.items()]
 
 
 def _fairytaleqa(root: Path, split: str, target: Path) -> Dataset:
-    # The other two sets range over science, finance and politics, so no question is surely off their topic.
+    # QMSum and chunking_evaluation range over science, finance and politics, so no question is surely off their topic.
     return replace(load_fairytaleqa(root, split, target), off_topic=_off_topic())
+
+
+def _literaryqa(table: Path) -> Dataset:
+    return replace(load_literaryqa(table), off_topic=_off_topic())
 
 
 def _off_topic() -> tuple[Question, ...]:

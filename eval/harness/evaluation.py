@@ -16,13 +16,13 @@ from rich.markup import escape
 from rich.progress import track
 
 from alexandria_li.errors import LLMError
+from alexandria_li.evaluation.recall import words
 from alexandria_li.models.embedders import load_embedder
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.settings import AlexandriaSettings
 from eval.harness.answers import Graded, grade, summarize_answers
 from eval.harness.cache import Cache, CachedEmbedding
 from eval.harness.cached_llm import CachedLLM
-from eval.harness.metrics import words
 from eval.harness.outcomes import Outcome, Trials
 from eval.harness.questions import Dataset, Question
 from eval.harness.run_library import LibraryRunner, open_runner

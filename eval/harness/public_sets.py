@@ -1,4 +1,4 @@
-"""Three public question sets, each read from its publisher's layout and turned into files to ingest."""
+"""Public question sets, each read from its publisher's layout and turned into files to ingest."""
 
 import csv
 import json
@@ -45,6 +45,24 @@ def load_fairytaleqa(root: Path, split: str, target: Path) -> Dataset:
     if not questions:
         raise ReadError(folder / "questions" / split, "there are no questions here. Choose another --split.")
     return Dataset(f"fairytaleqa-{split}", "written by its authors' education experts", files, tuple(questions))
+
+
+def load_literaryqa(table: Path) -> Dataset:
+    """Whole books, all searched together, and questions that were written from their plot summaries."""
+    rows = [json.loads(line) for line in table.read_text(encoding="utf-8").split("\n") if line.strip()]
+    questions = (
+        Question(
+            row["question"],
+            tuple(row["any_of"]),
+            row["answers"][0],
+            (row["kind"],),
+            any_will_do=True,
+            hints=tuple(row["hints"]),
+        )
+        for row in rows
+    )
+    files = tuple(sorted({table.parent / "books" / row["book"] for row in rows}))
+    return Dataset("literaryqa", "written by its annotators, with model-labelled evidence", files, tuple(questions))
 
 
 def load_qmsum(meetings: Path, target: Path) -> Dataset:

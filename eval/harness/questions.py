@@ -9,8 +9,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from alexandria_li.errors import ReadError
+from alexandria_li.evaluation.recall import evidence_recall, words
 from alexandria_li.text.decoding import read_text
-from eval.harness.metrics import words
 
 WHY_HOW = "why_how"
 CROSS_REFERENCE = "cross_reference"
@@ -26,6 +26,12 @@ class Question:
     answer: str = ""
     kinds: tuple[str, ...] = (WHY_HOW,)  # Each kind is reported apart.
     document: Path | None = None  # The one file to search, if not the whole library.
+    any_will_do: bool = False  # Each passage of evidence answers the question alone.
+    hints: tuple[str, ...] = ()  # Answers that a model imagined from the question.
+
+    def recall(self, context: str) -> float:
+        alternatives = [(each,) for each in self.evidence] if self.any_will_do else [self.evidence]
+        return max(evidence_recall(each, context) for each in alternatives)
 
 
 @dataclass(frozen=True)

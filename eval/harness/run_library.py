@@ -19,14 +19,21 @@ from alexandria_li.models.tokens import count_tokens
 from alexandria_li.settings import AlexandriaSettings
 from eval.harness.cache import Cache, digest
 from eval.harness.cached_llm import CachedLLM
-from eval.harness.metrics import evidence_recall
 from eval.harness.outcomes import Outcome
 from eval.harness.questions import Dataset, Question
 from eval.harness.systems import Options
 
 logger = logging.getLogger(__name__)
 
-_INDEXING_CODE = ("nodes.py", "readers/**/*.py", "parsers/*.py", "stores/*.py", "operations/ingest/*.py")
+_INDEXING_CODE = (
+    "nodes.py",
+    "codec.py",
+    "text/*.py",
+    "readers/**/*.py",
+    "parsers/*.py",
+    "stores/*.py",
+    "operations/ingest/*.py",
+)
 _INDEXING_SETTINGS = ("chapter_", "parent_", "hierarchy_enabled", "alexandria_index", "alexandria_passage")
 
 
@@ -53,7 +60,7 @@ class LibraryRunner:
         if (tokens := count_tokens(result.context)) > budget:
             raise AlexandriaError(f"{question.text!r} got {tokens} tokens of {budget}. Report this as a bug.")
         return Outcome(
-            recall=evidence_recall(question.evidence, result.context),
+            recall=question.recall(result.context),
             tokens=tokens,
             seconds=seconds,
             refused=not result.results,
@@ -69,7 +76,8 @@ class LibraryRunner:
 
     def _arguments(self, options: Options, question: Question, budget: int) -> dict[str, Any]:
         book = self._book_ids[question.document] if question.document else None
-        return {**options, "max_context_tokens": budget, "book": book}
+        hints = {"hints": list(question.hints)} if options.get("hints") is True else {}
+        return {**options, **hints, "max_context_tokens": budget, "book": book}
 
     def _clock(self) -> float:
         """A reply from the cache costs what it first cost, so a stage that calls a model never looks free."""

@@ -9,7 +9,6 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.readers import read_book
 from eval.harness.cache import Cache, digest
-from eval.harness.metrics import evidence_recall
 from eval.harness.outcomes import Outcome
 from eval.harness.peers import PEERS, VERSION, Corpus, fill
 from eval.harness.questions import Question
@@ -43,6 +42,6 @@ class PeerRunner:
         if stored := self._cache.get(key):
             return Outcome(*json.loads(stored))
         context = fill(PEERS[peer](self._corpora[question.document], question.text, budget), budget)
-        outcome = Outcome(evidence_recall(question.evidence, context), count_tokens(context))
+        outcome = Outcome(question.recall(context), count_tokens(context))
         self._cache.update({key: json.dumps([outcome.recall, outcome.tokens]).encode()})
         return outcome

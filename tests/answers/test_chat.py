@@ -2,29 +2,7 @@ import asyncio
 
 import pytest
 
-from alexandria_li.retrieval.planning.followups import standalone_question
 from tests.texts import OYSTERS
-
-FIRST = "Who was Captain Ahab?"
-
-
-@pytest.mark.parametrize(
-    "question",
-    ["Why?", "Why did he do that?", "And then?", "Tell me more", "What about the crew?", "How did it end?"],
-)
-def test_a_follow_up_is_searched_with_what_it_leans_on(question):
-    assert standalone_question(question, ["Who wrote Hamlet?", FIRST]) == f"{FIRST} {question}"
-
-
-@pytest.mark.parametrize(
-    "question", ["Why does Darcy hide his feelings?", "How are certificates rotated?", "Who is Ishmael?"]
-)
-def test_a_new_question_stands_alone(question):
-    assert standalone_question(question, [FIRST]) == question
-
-
-def test_a_chain_of_follow_ups_keeps_its_subject():
-    assert standalone_question("And then?", [FIRST, "Why did he sail?"]).startswith(FIRST)
 
 
 async def _streamed_async(chat, message):

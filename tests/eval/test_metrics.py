@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eval.harness.metrics import bootstrap, evidence_recall, paired_gain, word_overlap
+from alexandria_li.evaluation.recall import evidence_recall
+from eval.harness.metrics import bootstrap, paired_gain, word_overlap
 
 EIGHT_WORDS = "one two three four five six seven eight"
 

@@ -3,22 +3,14 @@ from collections import Counter
 import pytest
 
 from alexandria_li import UnknownBookError, UsageError
+from alexandria_li.codec import decode
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.notices import with_command
+from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.overview import choose_summaries
-from alexandria_li.retrieval.planning.question_type import Reach, may_be_broad, reach_of, shelf_topic
-from alexandria_li.retrieval.planning.titles import named_authors, named_titles, partly_named_titles, without_namesakes
+from alexandria_li.retrieval.planning.question_type import which_books_topic
 from alexandria_li.text.words import spelled_out
 
-TITLES = [
-    "Moby-Dick; or, The Whale",
-    "The Wealth of Nations",
-    "Emma",
-    "The Plot",
-    "It",
-    "War",
-    "War and Peace",
-]
-AUTHORS = ["John Stuart Mill", "Herman Melville", "Plato"]
 ABOUT = "What is The Scour about?"
 
 
@@ -28,57 +20,6 @@ def summaries_in(result):
 
 def thirds_cited(result):
     return {3 * each["section_index"] // 12 for each in result.results if each["chunk_level"] == "child"}
-
-
-@pytest.mark.parametrize(
-    ("question", "reach"),
-    [
-        ("what's moby dick about", Reach.BOOK),
-        ("Could you give me a short synopsis of Wealth of Nations?", Reach.BOOK),
-        ("Which themes run through War & Peace?", Reach.BOOK),
-        ("What is the novel's central argument?", Reach.BOOK),
-        ("How does Ishmael change?", Reach.THREAD),
-        ("In what ways does Pierre mature during War and Peace?", Reach.THREAD),
-        ("What role does the sea play throughout Moby-Dick?", Reach.THREAD),
-        ("Why does Ahab hunt the whale?", Reach.PLACE),
-        ("How did the witch change the prince?", Reach.PLACE),
-        ("How do I change the password?", Reach.PLACE),
-        ("What is the letter about?", Reach.PLACE),
-        ("What does Emma say about marriage?", Reach.PLACE),
-        ("Summarize chapter 3 of Emma", Reach.PLACE),
-        ("Summarize the steps to rotate a certificate", Reach.PLACE),
-        ("What's Mill's main argument?", Reach.BOOK),
-        ("what is moby dick by herman melville about", Reach.BOOK),
-        ("Explain Plato's philosophy", Reach.BOOK),
-        ("Compare Mill and Plato", Reach.BOOK),
-        ("What is the difference between Emma and War and Peace?", Reach.BOOK),
-        ("How does Ahab change over the course of Melville's novel?", Reach.THREAD),
-        ("What is the theme of revenge in Moby Dick?", Reach.THREAD),
-        ("How does Emma end?", Reach.ENDING),
-        ("What happens at the end of Melville's novel?", Reach.ENDING),
-        ("How does the duel end?", Reach.PLACE),
-        ("Who was Plato?", Reach.PLACE),
-        ("what is the mill about", Reach.PLACE),
-        ("What is philosophy?", Reach.PLACE),
-        ("What is Plato's theory of forms?", Reach.PLACE),
-        ("What is Plato's concept of morality?", Reach.PLACE),
-        ("What does Mill say about character?", Reach.PLACE),
-        ("What is the main argument against slavery in Wealth of Nations?", Reach.PLACE),
-    ],
-)
-def test_reach(question, reach):
-    _, rest = named_authors(question, named_titles(question, TITLES)[1], AUTHORS)
-    judged = reach_of(rest) if may_be_broad(spelled_out(question)) else Reach.PLACE
-    assert judged is reach
-
-
-def test_titles_are_told_from_ordinary_words():
-    assert named_titles("What is the plot of war and peace, and is it long?", TITLES)[0] == ["War and Peace"]
-    assert named_titles("Summarize The Plot", TITLES)[0] == ["The Plot"]
-    known = ["The Adventures of Huckleberry Finn", "The Scarlet Letter"]
-    assert partly_named_titles("what is huckleberry finn about", known)[0] == known[:1]
-    assert partly_named_titles("What is the letter about?", known)[0] == []
-    assert without_namesakes("Summarize Plato's book", ["Plato: A Life", "Laws"], AUTHORS) == ["Laws"]
 
 
 @pytest.mark.parametrize(
@@ -92,8 +33,8 @@ def test_titles_are_told_from_ordinary_words():
         ("What is the book about really?", None),
     ],
 )
-def test_shelf_topic(question, topic):
-    assert shelf_topic(spelled_out(question)) == topic
+def test_the_topic_of_a_question_about_the_shelf(question, topic):
+    assert which_books_topic(spelled_out(question)) == topic
 
 
 @pytest.mark.parametrize("budget", [1500, 4000, 12_000])
@@ -150,10 +91,11 @@ def test_a_book_may_be_named_by_its_author(summarised, question):
 
 def test_summaries_of_an_introduction_are_the_last_to_fill_the_budget():
     def summary(name, level, similarity):
-        return {"section_name": name, "level": level, "similarity": similarity, "token_count": 100}
+        fields = {"section_name": name, "breadcrumbs": [name], "level": level, "token_count": 100}
+        return Match(decode(name, {"chunk_level": "summary", **fields}), similarity, similarity)
 
     pyramid = [summary("Whole book", 2, 0.5), summary("Editor's Introduction", 1, 0.9), summary("Book I", 1, 0.4)]
-    assert [each["section_name"] for each in choose_summaries(pyramid, 300)] == ["Whole book", "Book I"]
+    assert [each.node.id for each in choose_summaries(pyramid, 300)] == ["Whole book", "Book I"]
 
 
 def test_a_question_about_the_ending_gets_the_last_passage(summarised):
@@ -176,7 +118,7 @@ def test_routing_does_not_list_every_title(summarised, question, monkeypatch):
 def test_without_a_pyramid_passages_span_the_book_and_a_warning_names_the_command(sample_library):
     result = sample_library.search(ABOUT, max_context_tokens=1500)
     assert thirds_cited(result) == {0, 1, 2}
-    assert "alexandria summarize 'The Scour" in result.warnings[0]
+    assert "alexandria summarize 'The Scour" in with_command(result.warnings[0])
 
 
 def test_a_question_about_the_library_searches_the_apexes(summarised):

@@ -4,19 +4,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alexandria_li.codec import decode
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.parsers.editorial import framing
-from alexandria_li.pyramid.extraction import Extractor, condense
+from alexandria_li.parsers.editorial import editorial_parts
+from alexandria_li.pyramid.extraction import Extractor
 from alexandria_li.pyramid.shape import (
     block_over,
     count_words,
-    far_apart,
     grouped,
     grow,
     level_sizes,
     possible_groups,
     target_words,
 )
+from alexandria_li.ranges import far_apart
+from alexandria_li.text.extracts import condense
 from tests.pyramid.conftest import CHAPTERS
 
 
@@ -71,13 +73,20 @@ def test_an_extractive_apex_is_the_books_own_sentences_in_order_from_every_third
 
 def test_introductions_and_glossaries_frame_a_long_work_only():
     titles = ["INTRODUCTION AND ANALYSIS.", "Editor’s Preface", "Prologue", "I: Introductory", "Epilogue", "Glossary"]
-    assert framing([{"section_name": title, "token_count": 5000} for title in titles]) == {0, 1, 5}
-    assert framing([{"section_name": title, "token_count": 500} for title in titles]) == set()
-    assert framing([{"section_name": "Preface", "token_count": 50_000}]) == set()
+
+    def found(titles, tokens):
+        fields = (
+            {"chunk_level": "parent", "section_name": title, "breadcrumbs": [title], "token_count": tokens}
+            for title in titles
+        )
+        return editorial_parts([decode("id", each) for each in fields])
+
+    assert found(titles, 5000) == {0, 1, 5}
+    assert found(titles, 500) == found(["Preface"], 50_000) == set()
 
 
 def test_the_frame_speaks_only_in_its_own_summaries():
-    levels = grow(CHAPTERS, Extractor(CHAPTERS, "en", frame=range(4)))
+    levels = grow(CHAPTERS, Extractor(CHAPTERS, "en", editorial=range(4)))
     frame = " ".join(" ".join(CHAPTERS[:4]).split())
     assert not any(sentence in frame for sentence in levels[-1][0].text.splitlines())
     assert levels[1][0].text.splitlines()[0] in frame

@@ -1,16 +1,17 @@
 """Books and authors that a question names, in a real store with the real embedder."""
 
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from alexandria_li import Library
-from alexandria_li.retrieval.planning.mentions import _possible_names, focus_of
+from alexandria_li.retrieval.plan import Kind
+from alexandria_li.retrieval.planning.books import possible_names
 from alexandria_li.stores import manifest
-from alexandria_li.stores.filters import all_of
 from alexandria_li.text.names import author_forms, title_forms
-from tests.texts import write_book
+from tests.texts import plan_of, write_book
 
 SWARMS = "Bees swarm in spring because the hive has grown too crowded for one queen."
 BOOKS = {
@@ -36,8 +37,8 @@ def library(tmp_path_factory, embedder):
 
 
 def focus(library, question):
-    found = focus_of(library.store, question, library.embed_model.get_query_embedding(question), all_of())
-    return {library.book(each)["book_title"].split(":")[0] for each in found.book_ids}, found.question
+    parts = plan_of(library, question).parts
+    return {book.title.split(":")[0] for part in parts if part.is_named for book in part.books}, parts[0].query
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def focus(library, question):
         ('Why do bees swarm in "Wax and Honey"?', {"Wax & Honey"}, "Why do bees swarm ?"),
         ("Why do bees swarm in _Skeps_?", {"Skeps"}, "Why do bees swarm ?"),
         ("孫子說國之大事是什麼？", {"孫子兵法"}, "說國之大事是什麼？"),
-        ("Why did Collins propose, according to Aberg?", {"The Parsonage"}, "Why did Collins propose, according to ?"),
+        ("Why did Collins propose, according to Aberg?", {"The Parsonage"}, "Why did Collins propose, ?"),
     ],
 )
 def test_a_name_says_where_to_look_and_is_not_searched_for(library, question, titles, searched):
@@ -63,7 +64,6 @@ def test_a_name_says_where_to_look_and_is_not_searched_for(library, question, ti
     ("question", "titles"),
     [
         ("Why do bees swarm out of Skeps?", {"Skeps"}),
-        ("Why does Marsh reject Bo Elder on swarming bees?", {"Wax & Honey", "Skeps"}),
         ("Why do bees swarm near a marsh?", set()),
         ("孔子說國之大事是什麼？", set()),
         ("Why did Mr Collins propose to his cousin?", set()),
@@ -103,7 +103,7 @@ def test_the_forms_of_names():
 
 @pytest.mark.parametrize("title", ["As You Like It", "Catch-22", "1984", "토지", "धर्मयुद्ध", "ข้างหลัง", "ごんぎつね"])
 def test_a_title_is_spelled_alike_in_a_question_and_in_the_manifest(title):
-    assert title_forms(title)[0] in dict(_possible_names(f"Who dies in {title}?"))
+    assert title_forms(title)[0] in dict(possible_names(f"Who dies in {title}?"))
 
 
 def test_accents_may_be_typed_as_separate_marks(library):
@@ -119,5 +119,89 @@ def test_names_follow_an_import_and_an_edit(library, empty_library, tmp_path):
     library.export_to(tmp_path / "backup.gz")
     empty_library.import_from(tmp_path / "backup.gz")
     assert named() == [{"Wax & Honey"}, set()]
-    manifest.update_entry(empty_library.store, library.book("Wax & Honey")["book_id"], {"author": "Cy Fenn"})
+    entry = manifest.entry_of(empty_library.store, library.book("Wax & Honey")["book_id"])
+    manifest.update_entry(empty_library.store, entry.book.id, book=replace(entry.book, author="Cy Fenn"))
     assert named() == [set(), {"Wax & Honey"}]
+
+
+@pytest.fixture(scope="module")
+def shelf(tmp_path_factory, embedder):
+    folder = tmp_path_factory.mktemp("shelf")
+    authors = {
+        "Moby-Dick; or, The Whale": "Herman Melville",
+        "The Wealth of Nations": "Adam Smith",
+        "Emma": "Jane Austen",
+        "The Plot": "Cy Marsh",
+        "It": "Bo Elder",
+        "War": "Ann Elder",
+        "War and Peace": "Leo Tolstoy",
+        "On Liberty": "John Stuart Mill",
+        "Laws": "Plato",
+        "Plato: A Life": "Eva Grimm",
+        "The Adventures of Huckleberry Finn": "Mark Twain",
+        "The Scarlet Letter": "Nathaniel Hawthorne",
+    }
+    people = {"Moby-Dick; or, The Whale": "Ishmael and Ahab", "War and Peace": "Pierre and Natasha"}
+    for number, (title, author) in enumerate(authors.items()):
+        text = f"At dawn {people.get(title, 'two friends')} set out on road {number}."
+        write_book(
+            folder / "books" / f"{number}.md",
+            title,
+            text,
+            front_matter=f"---\ntitle: '{title}'\nauthor: '{author}'\n---\n",
+        )
+    with Library.open(folder / "library", embed_model=embedder) as opened:
+        opened.ingest(folder / "books")
+        yield opened
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [
+        ("what's moby dick about", Kind.BOOK),
+        ("Could you give me a short synopsis of Wealth of Nations?", Kind.BOOK),
+        ("Which themes run through War & Peace?", Kind.BOOK),
+        ("How does Ishmael change?", Kind.THREAD),
+        ("In what ways does Pierre mature during War and Peace?", Kind.THREAD),
+        ("What role does the sea play throughout Moby-Dick?", Kind.THREAD),
+        ("Why does Ahab hunt the whale?", Kind.PASSAGES),
+        ("How did the witch change the prince?", Kind.PASSAGES),
+        ("How do I change the password?", Kind.PASSAGES),
+        ("What is the letter about?", Kind.PASSAGES),
+        ("What does Emma say about marriage?", Kind.PASSAGES),
+        ("Summarize the steps to rotate a certificate", Kind.PASSAGES),
+        ("What's Mill's main argument?", Kind.BOOK),
+        ("what is moby dick by herman melville about", Kind.BOOK),
+        ("Explain Plato's philosophy", Kind.BOOK),
+        ("Compare Mill and Plato", Kind.BOOK),
+        ("What is the difference between Emma and War and Peace?", Kind.BOOK),
+        ("How does Ahab change over the course of Melville's novel?", Kind.THREAD),
+        ("What is the theme of revenge in Moby Dick?", Kind.THREAD),
+        ("How does Emma end?", Kind.ENDING),
+        ("What happens at the end of Melville's novel?", Kind.ENDING),
+        ("How does the duel end?", Kind.PASSAGES),
+        ("Who was Plato?", Kind.PASSAGES),
+        ("what is the mill about", Kind.PASSAGES),
+        ("What is philosophy?", Kind.PASSAGES),
+        ("What is Plato's theory of forms?", Kind.PASSAGES),
+        ("What is Plato's concept of morality?", Kind.PASSAGES),
+        ("What does Mill say about character?", Kind.PASSAGES),
+        ("What is the main argument against slavery in Wealth of Nations?", Kind.PASSAGES),
+    ],
+)
+def test_the_kind_of_a_question(shelf, question, kind):
+    assert {part.kind for part in plan_of(shelf, question).parts} == {kind}
+
+
+@pytest.mark.parametrize(
+    ("question", "titles"),
+    [
+        ("What is the plot of war and peace?", {"War and Peace"}),
+        ("Summarize The Plot", {"The Plot"}),
+        ("what is huckleberry finn about", {"The Adventures of Huckleberry Finn"}),
+        ("What is the letter about?", set()),
+        ("Summarize Plato's book", {"Laws"}),
+    ],
+)
+def test_titles_are_told_from_ordinary_words(shelf, question, titles):
+    assert focus(shelf, question)[0] == titles

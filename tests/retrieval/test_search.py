@@ -47,7 +47,9 @@ def test_every_mode_finds_the_cause_within_budget(sample_library, mode, budget):
     scores = [each["score"] for each in result.sources]
     assert scores == sorted(scores, reverse=True)
     assert 0.5 <= scores[-1] <= scores[0] <= 1
-    assert all(f"[{each['number']}] {each['label']}\n{each['text']}" in result.context for each in result.citations)
+    assert all(
+        f"[{each['number']}] {each['label']} — {each['author']}\n" in result.context for each in result.citations
+    )
     assert all(bool(each["parent_context"]) == (mode != "precise") for each in result.results)
     assert not result.hierarchy_stats["fallback_used"]
     assert bool(result.hierarchy_stats["siblings_fetched"]) == (mode == "COMPREHENSIVE")

@@ -9,22 +9,24 @@ from llama_index.core import Settings, VectorStoreIndex
 from llama_index.core.embeddings import MockEmbedding
 from llama_index.core.schema import MetadataMode, NodeWithScore, TextNode
 
-from alexandria_li import AlexandriaSettings, Library, UsageError
-from alexandria_li.models.tokens import count_tokens
-from alexandria_li.notices import collecting
-from alexandria_li.options import SearchOptions
-from alexandria_li.retrieval.stages import (
+from alexandria_li import (
+    AlexandriaSettings,
     CrossEncoderReranker,
     LateInteractionReranker,
+    Library,
     LLMReranker,
     MultiHyDERetriever,
     MultiQueryRetriever,
-    rerankers,
+    UsageError,
 )
+from alexandria_li.models.tokens import count_tokens
+from alexandria_li.notices import collecting
+from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.stages import rerankers
 from alexandria_li.retrieval.stages.late_interaction import max_sim
 from alexandria_li.retrieval.stages.llm_reranker import read_ranking
-from alexandria_li.retrieval.stages.replies import listed_items
 from alexandria_li.retrieval.stages.scores import fuse
+from alexandria_li.retrieval.stages.variants import listed_items
 from tests.mock_llm import Scripted
 from tests.texts import OYSTERS
 

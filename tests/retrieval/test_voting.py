@@ -1,18 +1,17 @@
 """The vote and the reading behind it, on made-up scores and short texts."""
 
 import pytest
-from alexandria_li.retrieval.wording import read_closely
 
 from alexandria_li.codec import decode
-from alexandria_li.retrieval.voting import Address, LevelScores, literalness, vote
+from alexandria_li.retrieval.voting import LevelScores, Position, literalness, read_closely, vote
 from alexandria_li.text.keywords import query_terms, terms_in_order
 
-APART = {"a": Address("one", "first", 0), "b": Address("two", "second", 0)}
+APART = {"a": Position("one", "first", 0), "b": Position("two", "second", 0)}
 EQUAL = LevelScores({"a": 0.5, "b": 0.5})
 
 
-def leader(addresses=APART, passages=EQUAL, sections=None, chapters=None, phrases=None, literal=0.5):
-    standings = vote(addresses, passages, sections or LevelScores(), chapters or LevelScores(), phrases or {}, literal)
+def leader(positions=APART, passages=EQUAL, sections=None, chapters=None, phrases=None, literal=0.5):
+    standings = vote(positions, passages, sections or LevelScores(), chapters or LevelScores(), phrases or {}, literal)
     assert max(standings.values()) == 1
     return next(iter(standings))
 
@@ -25,8 +24,8 @@ def leader(addresses=APART, passages=EQUAL, sections=None, chapters=None, phrase
         {"chapters": LevelScores({"two": 0.5})},
         {"chapters": LevelScores(keywords={"two": 3})},
         {"phrases": {"b": 0.1}},
-        {"addresses": APART | {"b": APART["b"]._replace(is_in_named_book=True)}},
-        {"addresses": APART | {"c": Address("two", "second", 1)}, "passages": LevelScores(EQUAL.cosines | {"c": 0.2})},
+        {"positions": APART | {"b": APART["b"]._replace(book_weight=1.0)}},
+        {"positions": APART | {"c": Position("two", "second", 1)}, "passages": LevelScores(EQUAL.cosines | {"c": 0.2})},
     ],
 )
 def test_every_voter_can_break_a_tie(support):

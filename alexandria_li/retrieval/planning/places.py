@@ -169,7 +169,7 @@ def _matching(
     rows += [of_chapters] if step.unit == "chapter" else []
     rows += ([trail for trail in bare if len(trail) == depth] for depth in depths if step.unit in (*_SMALL, "part"))
     if step.unit == "chapter":
-        rows += [[trail for trail in labels if trail in chapters], bare]
+        rows += [[trail for trail in labels if trail in chapters], bare, list(labels)]
     for row in filter(None, rows):
         if found := row[-1:] if step.number == "-1" else [each for each in row if labels[each][1] == step.number]:
             return found

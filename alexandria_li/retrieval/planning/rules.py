@@ -129,7 +129,7 @@ class Planner:
 
     def _part(self, question: str, mentions: Sequence[Mention], given: Sequence[BookInfo] = ()) -> Part:
         """One search, in the books that the question names or that stand out."""
-        named = _named_books(mentions)
+        named = _named_books(sorted(mentions, key=lambda each: not is_cited_as_an_author(question, each)))
         pointers = [
             each for each in mentions if each.is_source and each.book_ids & {book.id for book in named or given}
         ]
@@ -141,18 +141,17 @@ class Planner:
         names = [each for each in mentions if each not in pointers]
         if kind in (Kind.BOOK, Kind.ENDING):
             books = self._whole_books(books)
-        elif len(books) != 1 and self.options.keyword_search and (mentions or kind is not Kind.PASSAGES):
+        elif len(books) != 1 and self.options.keyword_search and (names or kind is not Kind.PASSAGES):
             # With no name to go by, the passages are the only evidence, and their ranking weighs it already.
             likely, weights = likely_books(self.index, query, names, books)
             books = likely or books
         if not 0 < len(books) <= _FEW_BOOKS:
             kind = Kind.PASSAGES
         ids = {book.id for book in books}
-        unknown = sum(self._is_absent(each) for each in names if not each.is_catalogued)
-        is_named = bool(given or named or titled) or sum(bool(each.book_ids & ids) for each in mentions) > unknown
+        is_named = bool(given or named or titled) or any(each.book_ids & ids for each in mentions)
         voice = "editor" if _ASKS_THE_EDITOR.search(question) and named else None
         topic = self._topic(query, names, books)
-        return Part(question, query, topic, kind, books, weights, is_named, voice=voice, has_unknown_name=unknown > 0)
+        return Part(question, query, topic, kind, books, weights, is_named, voice=voice)
 
     def _topic(self, query: str, names: Sequence[Mention], books: Sequence[BookInfo]) -> str:
         for name in sorted({each.text for each in names}, key=len, reverse=True):
@@ -238,7 +237,7 @@ class Planner:
     def _groups(self, question: str, mentions: Sequence[Mention], is_comparison: bool) -> list[list[Mention]]:
         """The mentions by side. A name that an earlier side's books speak of is that side's topic, unless compared."""
         groups: list[list[Mention]] = []
-        for mention in sorted(mentions, key=lambda each: not each.is_catalogued):
+        for mention in sorted(mentions, key=lambda m: (not m.is_catalogued, not is_cited_as_an_author(question, m))):
             books = [book for group in groups for each in group for book in each.books]
             together = (group for group in groups if any(each.book_ids & mention.book_ids for each in group))
             if group := next(together, None):

@@ -1,0 +1,1 @@
+"""Scoring a library that has no labelled questions."""
