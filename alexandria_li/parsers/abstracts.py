@@ -10,12 +10,13 @@ from alexandria_li.book import Span
 from alexandria_li.models.tokens import count_tokens, first_tokens
 from alexandria_li.parsers.spans import breakage
 from alexandria_li.readers.markdown_syntax import plain_text
+from alexandria_li.text.words import UNSPACED
 
 ABSTRACT_TOKENS = (100, 200)
 
 _ENOUGH_TOKENS = 130
 _LONG_WORD = re.compile(r"\w{6,}")  # In most languages, short words carry little.
-_CHARACTER_PAIR = re.compile(r"[\u3040-\u9fff]{2}")  # Chinese and Japanese do not space their words.
+_CHARACTER_PAIR = re.compile(f"[{UNSPACED}]{{2}}")
 _ENOUGH_PROSE = 700  # Characters. With less, an abstract must draw on code, tables and steps too.
 _HEADING = re.compile(r"\s*(?:#+ .*|.+\n[-=]{2,}\s*$)")
 _LINE_MARKUP = re.compile(r"^[ \t]*(?:(?:#+|[-*+>]|[!?]{3}\+? \w+) |[-=_*|: ]+$|```.*|~~~.*)", re.MULTILINE)

@@ -1,6 +1,5 @@
 """One chapter, cut into sections and passages."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +12,8 @@ from alexandria_li.parsers.chapters import Chapter, Place
 from alexandria_li.parsers.passages import Cohesion, Passage, cut_passages
 from alexandria_li.parsers.sections import cut_sections
 from alexandria_li.text.sentences import skip_space
+from alexandria_li.text.words import words
 
-_WORD = re.compile(r"\w+")
 _LONGEST_TITLE = 300  # Characters.
 _SEAM = 12  # Characters either side of a cut that can be tokenised differently once they are joined.
 
@@ -96,4 +95,4 @@ def _is_bare_title(text: str, breadcrumbs: Sequence[str]) -> bool:
         return False
     if "\n" not in text and not text.rstrip("”’\"'").endswith((".", "!", "?", "。", "！", "？")):
         return True
-    return set(_WORD.findall(text.casefold())) <= set(_WORD.findall(" ".join(breadcrumbs).casefold()))
+    return set(words(text)) <= set(words(" ".join(breadcrumbs)))

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
+from alexandria_li.text.words import words
+
 Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "decimal", "roman", "number"]
 Role = Literal["contents", "apparatus", "notes", "prose"]
 
@@ -66,8 +68,8 @@ _SPELLED = (
 _ROMAN = "(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
 _NUMBER = rf"(?P<number>\d{{1,4}}(?:st|nd|rd|th|er)?|{_ROMAN}|(?:{_SPELLED})(?:[- ](?:{_SPELLED})){{0,2}})"
 _CJK_NUMBER = r"(?P<number>[\d〇○零一二三四五六七八九十百千两兩廿卅]{1,7})"
-_WORD = "(?:" + "|".join(f"(?P<{kind}>{words})" for kind, words in _WORDS.items()) + ")"
-_CJK_WORD = "(?:" + "|".join(f"(?P<{kind}>[{words}])" for kind, words in _CJK_WORDS.items()) + ")"
+_WORD = "(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _WORDS.items()) + ")"
+_CJK_WORD = "(?:" + "|".join(f"(?P<{kind}>[{signs}])" for kind, signs in _CJK_WORDS.items()) + ")"
 _PUNCTUATION = r"\s*(?:$|[.:)\]—–·、：．-]+\s*)"
 _BEFORE_NAME = rf"(?:{_PUNCTUATION}|\s+(?!(?-i:[a-zà-ÿа-я])))"  # "Chapter 3 shows that" is a sentence.
 
@@ -141,6 +143,11 @@ def role_of(title: str) -> Role | None:
     """The role of a customary title. "prose" is an unnumbered peer of the chapters, such as a preface."""
     found = _ROLES.fullmatch(" ".join(title[:_LONGEST_TITLE].split()).strip(_ORNAMENTS + ".:："))
     return next((role for role in _TITLES if found[role]), None) if found else None
+
+
+def letters(text: str) -> str:
+    """The folded letters and digits of a text: the form in which titles are compared."""
+    return "".join(words(text))
 
 
 def without_ornaments(line: str) -> str:

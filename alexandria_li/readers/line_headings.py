@@ -7,7 +7,7 @@ from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from alexandria_li.book import Heading
-from alexandria_li.readers.labels import label_of, role_of, without_ornaments
+from alexandria_li.readers.labels import label_of, letters, role_of, without_ornaments
 
 _LONGEST_LINE = 160
 _LONGEST_NAME = 80
@@ -19,7 +19,6 @@ _PARAGRAPH = re.compile(r"^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*", re.MULTILINE)
 _RULE = re.compile(r"([=~*#-])\1{2,}")
 _PAGE_NUMBER = re.compile(r"[-\t ]*\d+[- ]*$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.,;:!?—。，；！？][\"'”’»«」)]*$|[\"”»«」]$")
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 class _Paragraph(NamedTuple):
@@ -185,4 +184,4 @@ def _key(title: str) -> str:
     """A contents list often shortens a title, or adds a page number."""
     label = label_of(title)
     stem = title[: len(title) - len(label.name)] if label else title
-    return _NOT_LETTERS.sub("", stem).casefold().removeprefix("the")
+    return letters(stem).removeprefix("the")

@@ -18,14 +18,12 @@ _JUNK_AUTHOR = re.compile(
     re.IGNORECASE,
 )
 _GUTENBERG = re.compile(r"^The Project Gutenberg e(?:Book|Text)(?: #\d+:| of)? (.+?)\.?$", re.IGNORECASE)
-_BYTE_OF_A_NAME = re.compile("(?<![\ud800-\udbff])[\udc80-\udcff]")
 _LONGEST_PROPERTY = 500
 
 
 def storable(stated: str) -> str:
     """Every node repeats it, and one lone surrogate, from a file's name or an escape, would stop the store."""
-    text = _BYTE_OF_A_NAME.sub(lambda byte: bytes([ord(byte[0]) - 0xDC00]).decode("cp1252", "replace"), stated)
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = stated.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text if len(text) <= _LONGEST_PROPERTY else f"{text[: _LONGEST_PROPERTY - 1].rstrip()}…"
 
 

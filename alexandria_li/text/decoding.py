@@ -1,5 +1,6 @@
 """Bytes to text, however the file was saved."""
 
+import html
 import re
 import unicodedata
 from pathlib import Path
@@ -8,7 +9,8 @@ from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_TEXT_BYTES, MEGABYTE
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # Of text that was copied from a terminal.
-_LINE_END = re.compile("\r\r?\n|[\r\v\x85\u2028]")
+_C1_CONTROL = re.compile("[\x80-\x9f]")  # As HTML has it, these stand for the quotes and dashes of Windows.
+_LINE_END = re.compile("\r\r?\n|[\r\v\u2028]")
 _PARAGRAPH_END = re.compile("[\f\u2029]")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 
@@ -32,10 +34,11 @@ def decode(data: bytes, path: Path) -> str:
 
 
 def encoding_of(data: bytes, path: Path) -> str:
-    """The encoding that the bytes are in. What a file declares is not asked, since editors leave that stale."""
+    """The encoding that the bytes are in. Raises `ReadError` if they are not text."""
     import chardet  # Slow to import, and most commands read no file.
 
-    encoding = chardet.detect(data, max_bytes=max(len(data), 1), compat_names=False, prefer_superset=True)["encoding"]
+    # Not `prefer_superset`, which takes ISO-8859-2 and -5 for Windows code pages that have other letters.
+    encoding = chardet.detect(data, max_bytes=max(len(data), 1), compat_names=False)["encoding"]
     if encoding is None:
         raise ReadError(path, "it is binary data, or text in no known encoding. Save it as UTF-8 text.")
     return encoding
@@ -43,5 +46,6 @@ def encoding_of(data: bytes, path: Path) -> str:
 
 def clean(text: str) -> str:
     """Composed characters and "\\n" line ends, without controls or lone surrogates."""
+    text = _C1_CONTROL.sub(lambda control: html.unescape(f"&#{ord(control[0])};"), text)
     text = _PARAGRAPH_END.sub("\n\n", _LINE_END.sub("\n", _COLOUR_CODE.sub("", text)))
     return unicodedata.normalize("NFC", _NOT_TEXT.sub("", text))

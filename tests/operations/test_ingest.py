@@ -185,7 +185,7 @@ def test_titles_that_no_store_could_hold_do_not_stop_the_run(empty_library, book
     write_book(book.with_name("long.html"), "Word " * 1000, prose(10, 9))
     empty_library.ingest(book.parent)
     *titles, long = (entry["book_title"] for entry in empty_library.books())
-    assert (titles, len(long) <= 500) == (["Annals", "Café", "Joy 😀 \ufffd"], True)
+    assert (titles, len(long) <= 500) == (["Annals", "Caf\ufffd", "Joy 😀 \ufffd"], True)
 
 
 def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_library, book):

@@ -9,7 +9,7 @@ import pytest
 
 from alexandria_li.errors import ReadError
 from alexandria_li.readers import read_book
-from alexandria_li.readers.rtf_escapes import with_plain_characters
+from alexandria_li.readers.office.rtf_escapes import with_plain_characters
 
 pypandoc = pytest.importorskip("pypandoc", reason="the unstructured extra is not installed")
 

@@ -50,7 +50,7 @@ MARKUP = [
         ("a.txt", b" \n\n ", "no text"),
         ("a.epub", b"PK\x03\x04 and no more", "damaged, cut short"),
         ("a.epub", b"%PDF-1.7", "is a PDF"),
-        ("a.pdf", b"<!DOCTYPE html><p>Not found", "is a web page"),
+        ("a.pdf", b"<!DOCTYPE html><p>Not found", "a web page"),
         ("a.txt", b"PK\x03\x04", "is a zip archive"),
         ("a.html", b"\x89PNG\r\n", "is a picture"),
         ("a.djvu", b"AT&T", "not supported"),

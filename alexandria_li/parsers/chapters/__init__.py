@@ -16,9 +16,9 @@ from alexandria_li.parsers.chapters.fallback import cut_by_tokens, headings_at_b
 from alexandria_li.parsers.chapters.hierarchy import build_tree
 from alexandria_li.parsers.chapters.levels import draft_chapters
 from alexandria_li.parsers.chapters.matter import settle_matter
-from alexandria_li.parsers.chapters.measures import body_size, letters
+from alexandria_li.parsers.chapters.measures import body_size
 from alexandria_li.parsers.chapters.model import Chapter, Outline, Place
-from alexandria_li.readers.labels import DIVISIONS, label_of, role_of
+from alexandria_li.readers.labels import DIVISIONS, label_of, letters, role_of
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.lone_titles import lone_titles
 from alexandria_li.settings import ChapterStrategy

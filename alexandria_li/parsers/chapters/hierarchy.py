@@ -8,8 +8,8 @@ from statistics import median
 from typing import NamedTuple
 
 from alexandria_li.book import Book, Heading
-from alexandria_li.parsers.chapters.measures import body_size, is_only, letters
-from alexandria_li.readers.labels import DIVISIONS, Kind, Label, Role, label_of, role_of
+from alexandria_li.parsers.chapters.measures import body_size, is_only
+from alexandria_li.readers.labels import DIVISIONS, Kind, Label, Role, label_of, letters, role_of
 
 NUMERALS: tuple[Kind, ...] = ("roman", "number")
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from alexandria_li.book import Book
 from alexandria_li.parsers.chapters.hierarchy import NUMERALS, Node
-from alexandria_li.parsers.chapters.measures import letters
 from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
-from alexandria_li.readers.labels import DIVISIONS
+from alexandria_li.readers.labels import DIVISIONS, letters
 
 # Sizes in tokens.
 _APHORISM = 500

@@ -8,9 +8,9 @@ from statistics import median
 
 from alexandria_li.book import Book, Matter, MatterSpan
 from alexandria_li.parsers.chapters.levels import Draft
-from alexandria_li.parsers.chapters.measures import body_size, is_only, letters, prose_length, prose_lines
+from alexandria_li.parsers.chapters.measures import body_size, is_only, prose_length, prose_lines
 from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
-from alexandria_li.readers.labels import label_of, role_of
+from alexandria_li.readers.labels import label_of, letters, role_of
 
 _TITLES: dict[Matter, str] = {"front": "Front matter", "back": "Back matter", "notes": "Notes"}
 _IMPRINT = re.compile(r"©|\bISBN\b|\ball rights reserved\b|\bcreative commons\b", re.IGNORECASE)

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from alexandria_li.book import Book, Span
-from alexandria_li.readers.labels import label_of
+from alexandria_li.readers.labels import label_of, letters
 
 _SENTENCE_LINE = re.compile(r"^.{24,}[.,;:!?…。，；！？؟।—][\"'”’»«」』)\]_]*$", re.MULTILINE)
 _LEADER = re.compile(r"(?:\. ?){4}")
-_NOT_LETTERS = re.compile(r"[\W_]+")
 _LONGEST_ENTRY = 200
 
 
@@ -33,11 +32,6 @@ def prose_lines(text: str, start: int, end: int) -> Iterator[Span]:
 
 def prose_length(text: str, start: int, end: int) -> int:
     return sum(line.end - line.start for line in prose_lines(text, start, end))
-
-
-def letters(text: str) -> str:
-    """A form in which to compare titles."""
-    return _NOT_LETTERS.sub("", text).casefold()
 
 
 def is_only(title: str, text: str, start: int, end: int) -> bool:

@@ -1,6 +1,5 @@
 """The zip file around an EPUB. Entries are read by name into memory: no path ever reaches the disk."""
 
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from urllib.parse import unquote
 
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_ARCHIVE_ENTRIES, MAX_TEXT_BYTES, MEGABYTE
+from alexandria_li.text.words import fold
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError)
 _ENCRYPTED_FLAG = 1
@@ -18,14 +18,14 @@ _HARMLESS_BYTES = 8 * MEGABYTE
 
 
 class Archive:
-    """Finds entries whatever their letter case, escaping or name encoding."""
+    """Finds entries whatever their letter case, accents or escaping."""
 
     def __init__(self, path: Path, zip_file: zipfile.ZipFile) -> None:
         self.path = path
         self._zip = zip_file
         entries = zip_file.infolist()
         self._entries = {entry.filename: entry for entry in entries}
-        self._loosely = {_loose(name): entry for entry in entries for name in _spellings(entry.filename)}
+        self._loosely = {_loose(entry.filename): entry for entry in entries}
 
     @property
     def names(self) -> list[str]:
@@ -66,7 +66,7 @@ class Archive:
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
     try:
-        zip_file = zipfile.ZipFile(path)
+        zip_file = zipfile.ZipFile(path, metadata_encoding="utf-8")  # EPUB allows no other, flagged or not.
     except _ZIP_ERRORS:
         raise ReadError(path, "it is damaged, cut short or not an EPUB. Get a new copy.") from None
     with zip_file:
@@ -75,11 +75,5 @@ def open_archive(path: Path) -> Iterator[Archive]:
         yield Archive(path, zip_file)
 
 
-def _spellings(name: str) -> Iterator[str]:
-    yield name
-    with suppress(UnicodeError):  # Some zip tools write UTF-8 names without saying so.
-        yield name.encode("cp437").decode()
-
-
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", unquote(name)).replace("\\", "/").removeprefix("./").lstrip("/").lower()
+    return fold(unquote(name)).replace("\\", "/").removeprefix("./").lstrip("/")

@@ -1,7 +1,6 @@
 """A PDF's bookmarks, placed at the headings that they point to."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,6 +10,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from alexandria_li.book import Heading
+from alexandria_li.readers.labels import letters
 from alexandria_li.readers.pdf.headings import is_label
 from alexandria_li.readers.pdf.page import Paragraph
 from alexandria_li.readers.pdf.spelling import plain_characters
@@ -47,14 +47,14 @@ def place_bookmarks(bookmarks: list[Bookmark], paragraphs: list[Paragraph]) -> l
     for bookmark in bookmarks:
         first, end = bisect_left(pages, bookmark.page), bisect_left(pages, bookmark.page + 1)
         below = [index for index in range(first, end) if paragraphs[index].lines[0].baseline >= bookmark.y - 2]
-        wanted = _folded(bookmark.title)
+        wanted = letters(bookmark.title)
         matches = (index for index in (*below, *range(first, end)) if _is_heading(paragraphs[index], wanted))
         index, title = next(matches, None), bookmark.title
         if index is None:
             index = below[0] if below else end
         else:
             printed = paragraphs[index].one_line
-            if _folded(printed) == wanted and _lost_accents(title, printed):
+            if letters(printed) == wanted and _lost_accents(title, printed):
                 title = printed
             if index > first and is_label(paragraphs[index - 1].text):
                 index -= 1
@@ -95,7 +95,7 @@ def _height_on_page(document: pdfium.PdfDocument, index: int, destination: pdfiu
 
 def _is_heading(paragraph: Paragraph, wanted: str) -> bool:
     for text in (paragraph.text[:400], paragraph.lines[0].text):
-        shorter, longer = sorted((_folded(text), wanted), key=len)
+        shorter, longer = sorted((letters(text), wanted), key=len)
         close = len(shorter) > 3 and len(longer) - len(shorter) <= _NUMBER_ROOM
         if shorter and (shorter == longer or (close and longer.endswith(shorter))):
             return True
@@ -105,7 +105,3 @@ def _is_heading(paragraph: Paragraph, wanted: str) -> bool:
 def _lost_accents(title: str, printed: str) -> bool:
     """TeX drops from bookmarks the accents that it prints."""
     return sum(c.isalpha() and not c.isascii() for c in title) < sum(c.isalpha() and not c.isascii() for c in printed)
-
-
-def _folded(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))

@@ -24,7 +24,7 @@ _OPENING_FAULTS = {
     raw.FPDF_ERR_SECURITY: "it is encrypted by DRM. Use a copy without DRM.",
     raw.FPDF_ERR_FILE: "it cannot be opened. Check its permissions.",
 }
-_DAMAGED = "it is damaged, or not a PDF. Get a fresh copy."
+_DAMAGED = "it is damaged, or not a PDF (a failed download is often a web page). Get a fresh copy."
 
 
 def open_pdf(path: Path) -> pdfium.PdfDocument:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from alexandria_li.text.words import UNSPACED
+
 # Where TeX's two font encodings keep their ligatures; they come through when a font has no character map.
 _TEX_LIGATURES = dict(
     zip("\x0b\x0c\x0d\x0e\x0f\x1b\x1c\x1d\x1e\x1f", ("ff", "fi", "fl", "ffi", "ffl") * 2, strict=True)
@@ -15,7 +17,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff\ufeff\
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _HYPHENATED_PAIR = re.compile(r"\b(?=(\w+-\w+))")
 _BROKEN = re.compile(r"(\w+)[-‐\xad]$")
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_UNSPACED = re.compile(rf"(?![\uac00-\ud7af])[{UNSPACED}\u3000-\u303f\uff00-\uffef]")  # Korean has spaces.
 _AFTER_SUSPENDED_HYPHEN = frozenset({"and", "or", "und", "oder", "ili", "och", "og"})
 
 
