@@ -6,6 +6,7 @@ from pathlib import Path
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.nodes import in_force
 from alexandria_li.parsers.chapters import Chapter, detect_chapters
+from alexandria_li.parsers.quality import assess
 from alexandria_li.readers import read_book
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.types import Outline, OutlineChapter
@@ -22,11 +23,15 @@ def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSetting
         settings: In place of those from the environment.
 
     Returns:
-        The book's title, author and language, the detection method, the chapters and any warnings.
+        The book's title, author and language, the detection method, the chapters, the share of its text that
+        would be searched, the confidence in its structure, and any warnings.
     """
     settings = settings or AlexandriaSettings()
     book = read_book(path)
-    method, chapters = detect_chapters(book, settings.chapter_detection_strategy, settings.chapter_fallback_token_count)
+    found = detect_chapters(book, settings.chapter_detection_strategy, settings.chapter_fallback_token_count)
+    method, chapters = found
+    searched = [each for each in chapters if each.matter in ("body", "notes") or settings.alexandria_index_all_matter]
+    quality = assess(book, found, searched or chapters)
     chapters = [chapter for chapter in chapters if book.text[chapter.start : chapter.end].strip()]
     logger.info("Chapter detection: %s, found %d chapters", method, sum(each.matter == "body" for each in chapters))
 
@@ -47,5 +52,7 @@ def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSetting
         "language": book.language,
         "method": method,
         "chapters": [describe(chapter) for chapter in chapters],
-        "warnings": book.warnings,
+        "searchable_share": quality.searchable_share,
+        "structure_confidence": quality.structure_confidence,
+        "warnings": list(quality.reading_warnings),
     }

@@ -19,8 +19,9 @@ from alexandria_li.models.embedders import EmbedModel, window_of
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.vectors import unit
 from alexandria_li.nodes import DEFAULT_DOMAIN, Abstract, BookInfo, Node, Payload, stable_id
-from alexandria_li.parsers.chapters import Chapter, detect_chapters
+from alexandria_li.parsers.chapters import Chapter, Outline, detect_chapters
 from alexandria_li.parsers.merging import merge_small_chapters
+from alexandria_li.parsers.quality import Quality, assess
 from alexandria_li.parsers.spans import keep_blocks_whole
 from alexandria_li.parsers.tree import cut_chapter
 from alexandria_li.parsers.tree_nodes import tree_nodes, uncut_chapters
@@ -41,6 +42,7 @@ class ParsedBook:
     merges: int  # Chapters, and a runbook's headings, that were joined to a neighbour.
     splits: int  # Sections that start at no heading.
     is_runbook: bool
+    quality: Quality
 
     @property
     def common(self) -> Payload:
@@ -66,8 +68,8 @@ class ChapterNodeParser(NodeParser):
     def class_name(cls) -> str:
         return "ChapterNodeParser"
 
-    def _chapters(self, book: Book) -> tuple[str, list[Chapter], int]:
-        """The detection method, the chapters to index, and how many small ones were merged away."""
+    def _chapters(self, book: Book) -> tuple[Outline, list[Chapter], list[Chapter]]:
+        """All chapters, those to index, and the same after merging the small ones."""
         method, detected = detect_chapters(book, self.strategy, self.fallback_tokens)
         detected = keep_blocks_whole(detected, book.layout.blocks)
         with_text = [chapter for chapter in detected if book.text[chapter.start : chapter.end].strip()]
@@ -75,12 +77,11 @@ class ChapterNodeParser(NodeParser):
         logger.info("Chapter detection: %s, found %d chapters", method, body_count)
         searched = [chapter for chapter in with_text if chapter.matter in ("body", "notes")]
         wanted = with_text if self.all_matter or not searched else searched
-        chapters = merge_small_chapters(book.text, wanted, self.min_chapter_tokens)
-        return method, chapters, len(wanted) - len(chapters)
+        return Outline(method, with_text), wanted, merge_small_chapters(book.text, wanted, self.min_chapter_tokens)
 
     def _nodes(self, document: BaseNode) -> list[Node]:
         book = to_book(document)
-        _, chapters, _ = self._chapters(book)
+        _, _, chapters = self._chapters(book)
         revision = _revision(document.node_id, book.text, chapters)
         return uncut_chapters(book, chapters, _book_info(book, document.node_id, revision, document.metadata))
 
@@ -116,7 +117,7 @@ class HierarchyNodeParser(ChapterNodeParser):
 
     def parse(self, book: Book, book_id: str, metadata: Mapping[str, Any]) -> ParsedBook:
         """The same for a `Book`. Every node gets the `metadata`."""
-        method, chapters, merged_chapters = self._chapters(book)
+        outline, wanted, chapters = self._chapters(book)
         window = with_word_memory(window_of(self.embed_model))
         cohesion = self._cohesion if self.splitter == "semantic" else None
         trees = [cut_chapter(book, chapter, window, cohesion) for chapter in chapters]
@@ -130,10 +131,11 @@ class HierarchyNodeParser(ChapterNodeParser):
         return ParsedBook(
             book=info,
             nodes=list(tree_nodes(book, trees, info, flat=self.flat)),
-            method=method,
-            merges=len(heading_starts - section_starts) if book.layout.markdown else merged_chapters,
+            method=outline.method,
+            merges=len(heading_starts - section_starts) if book.layout.markdown else len(wanted) - len(chapters),
             splits=len(section_starts - heading_starts),
             is_runbook=book.layout.markdown,
+            quality=assess(book, outline, wanted),
         )
 
     def _nodes(self, document: BaseNode) -> list[Node]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,18 @@ class HierarchyEmbedder(TransformComponent):
         return await asyncio.to_thread(self, nodes)
 
 
-def embed_tree(nodes: Sequence[Node], embed_model: BaseEmbedding) -> dict[str, Vectors]:
-    """Each node's vector, by id. A section or chapter gets the mean of its passages, which covers all its text."""
+def vector_key(text: str) -> str:
+    """A form of a text that is equal for those that may share a vector."""
+    return " ".join(text.split())
+
+
+def embed_tree(
+    nodes: Sequence[Node], embed_model: BaseEmbedding, known: Mapping[str, Vectors] | None = None
+) -> dict[str, Vectors]:
+    """Each node's vector, by id. A section or chapter gets the mean of its passages, which covers all its text.
+
+    A text whose `vector_key` is in `known` is not encoded again.
+    """
     members: dict[str, list[str]] = defaultdict(list)
     for node in nodes:
         if isinstance(node, Passage):
@@ -44,7 +54,9 @@ def embed_tree(nodes: Sequence[Node], embed_model: BaseEmbedding) -> dict[str, V
                 members[owner].append(node.id)
 
     leaves = [node for node in nodes if node.id not in members]
-    vectors: dict[str, Vectors] = {}
+    keys = {node.id: vector_key(node.text) for node in leaves}
+    vectors = {leaf: known[key] for leaf, key in keys.items() if key in known} if known else {}
+    leaves = [node for node in leaves if node.id not in vectors]
     for start in range(0, len(leaves), _BATCH):
         batch = leaves[start : start + _BATCH]
         encoded = embed_model.get_text_embedding_batch([node.text for node in batch])

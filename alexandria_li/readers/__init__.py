@@ -13,7 +13,8 @@ from alexandria_li.readers.signatures import check_signature
 # Each of these modules has `read(path) -> Book`, and is imported when first needed.
 _READER_MODULES = {
     **dict.fromkeys((".epub", ".kepub"), "epub"),
-    **dict.fromkeys((".azw3", ".mobi", ".azw"), "kindle"),
+    **dict.fromkeys((".azw3", ".mobi", ".azw", ".prc", ".fb2", ".fbz", ".lit", ".lrf", ".pdb"), "converted"),
+    **dict.fromkeys((".chm", ".htmlz", ".txtz", ".pml", ".pmlz", ".rb", ".snb", ".tcr"), "converted"),
     **dict.fromkeys((".docx", ".odt", ".rtf", ".pptx"), "office"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".md", ".markdown"), "markdown"),
@@ -21,6 +22,9 @@ _READER_MODULES = {
     ".txt": "text",
 }
 SUPPORTED_SUFFIXES = frozenset(_READER_MODULES)
+
+# Each book records it. Raise it when a change to the readers or the parsers makes books come out better.
+READER_VERSION = 1
 
 
 def read_book(path: str | Path) -> Book:

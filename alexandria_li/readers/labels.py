@@ -2,11 +2,12 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
 from alexandria_li.text.words import words
 
-Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "decimal", "roman", "number"]
+Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "decimal", "roman", "number", "letter"]
 Role = Literal["contents", "apparatus", "notes", "prose"]
 
 DIVISIONS: tuple[Kind, ...] = ("volume", "part", "book")
@@ -16,8 +17,12 @@ class Label(NamedTuple):
     """The numbering at the start of a heading."""
 
     kind: Kind
-    is_first: bool
+    number: int | None  # None if it is in words, other than those for 1.
     name: str  # The rest of the heading.
+
+    @property
+    def is_first(self) -> bool:
+        return self.number == 1
 
 
 _WORDS: dict[Kind, str] = {
@@ -66,6 +71,7 @@ _SPELLED = (
     r"|ال(?:أول|ثاني|ثالث|رابع|خامس|سادس|سابع|ثامن|تاسع|عاشر)|[א-ת]{1,2}['׳]?"
 )
 _ROMAN = "(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
+_ROMAN_DIGITS = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _NUMBER = rf"(?P<number>\d{{1,4}}(?:st|nd|rd|th|er)?|{_ROMAN}|(?:{_SPELLED})(?:[- ](?:{_SPELLED})){{0,2}})"
 _CJK_NUMBER = r"(?P<number>[\d〇○零一二三四五六七八九十百千两兩廿卅]{1,7})"
 _WORD = "(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _WORDS.items()) + ")"
@@ -113,7 +119,7 @@ _TITLES: dict[Role, str] = {
     "|fu(?:ß|ss)noten|notas|bilješke|przypisy|примечания|[注註][释釋]|脚注",
     "prose": "(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
     "(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
-    r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: \w{1,4}(?:\s?[.:—–-].*)?)?|glossary"
+    r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: (?:\d+|[a-z]|[ivx]+|one|two)\b.*|\s?[.:—–-].*)?|appendices|glossary"
     "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue"
     "|pref[aá]cio|pr[oó]logo|introdu(?:cción|ção)|ep[ií]logo|prefazione|introduzione|voorwoord|inleiding|nawoord"
     "|predgovor|uvod|pogovor|zaključak|przedmowa|wstęp|posłowie"
@@ -121,6 +127,12 @@ _TITLES: dict[Role, str] = {
     "|序[言章]?|前言|楔子|[后後][记記]|尾[声聲]|あとがき|まえがき",
 }
 _ROLES = re.compile("|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items()), re.IGNORECASE)
+_INDEX = re.compile("ind(?:ex|eks|ice)|register|stichwort|索引", re.IGNORECASE)
+_BOILERPLATE = re.compile(
+    "licen|copyright|legal|boilerplate|imprint|impres|colo(?:ph|f)on|crédit|trans[ck]ri|praise|by |newsletter|advert"
+    "|זכויות|版|奥付",
+    re.IGNORECASE,
+)
 _ORNAMENTS = " \t\u3000*_=#~[]【】"
 _DECORATED = re.compile(r"#{1,6} +(.+?)(?: +#+)?|([-=*~#_]+) *([^-=*~#_ ].*?) *\2")
 _CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE)
@@ -134,15 +146,32 @@ def label_of(title: str) -> Label | None:
         if found := form.match(title):
             groups = found.groupdict()
             kind: Kind = next((kind for kind in get_args(Kind) if groups.get(kind)), "number")
-            is_first = re.fullmatch(f"{_FIRST}|一", found["number"], re.IGNORECASE) is not None
-            return Label(kind, is_first, title[found.end() :])
+            return Label(kind, _value(found["number"]), title[found.end() :])
     return None
+
+
+def _value(number: str) -> int | None:
+    if re.fullmatch(f"{_FIRST}|一", number, re.IGNORECASE):
+        return 1
+    if number.isdecimal():
+        return int(number)
+    digits = [_ROMAN_DIGITS.get(letter, 0) for letter in number.lower()]
+    return sum(-one if one < other else one for one, other in pairwise([*digits, 0])) if all(digits) else None
 
 
 def role_of(title: str) -> Role | None:
     """The role of a customary title. "prose" is an unnumbered peer of the chapters, such as a preface."""
     found = _ROLES.fullmatch(" ".join(title[:_LONGEST_TITLE].split()).strip(_ORNAMENTS + ".:："))
     return next((role for role in _TITLES if found[role]), None) if found else None
+
+
+def is_index(title: str) -> bool:
+    return role_of(title) == "apparatus" and _INDEX.search(title) is not None
+
+
+def is_boilerplate(title: str) -> bool:
+    """Whether a title names what a publisher adds to any book: prose, but no part of this one."""
+    return role_of(title) == "apparatus" and _BOILERPLATE.search(title) is not None
 
 
 def letters(text: str) -> str:

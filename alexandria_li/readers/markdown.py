@@ -8,12 +8,15 @@ from markdown_it.token import Token
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, Span
 from alexandria_li.errors import ReadError
-from alexandria_li.readers.front_matter import parse_front_matter
+from alexandria_li.readers.front_matter import FrontMatter, parse_front_matter
 from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.markdown_syntax import parse_blocks, plain_text
 from alexandria_li.text.decoding import read_text
 
+ONLY_FRONT_MATTER = "it holds front matter but no text. Leave it out, or add its text."
+
+_DATA_URI = re.compile(r"data:[\w/+.;=-]{0,80};base64,(?:[\w+/=%-]{60,}\n(?=[\w+/=]+[\n)>\"']))*[\w+/=%-]+")
 _BLOCKS = frozenset({"fence", "code_block", "table_open", "ordered_list_open", "verbatim"})
 _LINE_END = re.compile(r"\r\n?|\n")
 _FOLDER_PAGES = frozenset({"index", "_index", "readme"})
@@ -24,11 +27,11 @@ _BROKEN_HEADER = "Its front matter is not valid YAML or TOML, so it was kept as 
 
 
 def read(path: Path) -> Book:
-    source = read_text(path)
+    source = _DATA_URI.sub("", read_text(path))
     header = parse_front_matter(source)
     text = source if header.is_broken else source[header.end :].lstrip("\n")
     if header.end and not text.strip():
-        raise ReadError(path, "it holds front matter but no text. Leave it out, or add its text.")
+        raise ReadError(path, ONLY_FRONT_MATTER)
     # What follows a header may look like one, but is text.
     layout, unclosed = _layout(text, header.end if header.is_broken else 0)
     tags = [tag.strip() for each in header.values("tags", "keywords") for tag in each.split(",")]
@@ -36,6 +39,8 @@ def read(path: Path) -> Book:
     if unclosed:
         line = len(_LINE_END.findall(source, 0, len(source) - len(text) + unclosed[0])) + 1
         warnings.append(f"The code fence on line {line} is never closed, so its end was guessed. Close it.")
+    if header.end and not header.is_broken and (described := _described(text, header, layout)) != text:
+        text, layout = described, _layout(described, 0)[0]
     return Book(
         title=next(iter(header.values("title")), None) or _own_title(layout.headings) or _title_from_path(path),
         text=text,
@@ -47,6 +52,20 @@ def read(path: Path) -> Book:
         service_owner=header.value("serviceowner", "owner"),
         warnings=warnings,
     )
+
+
+def _described(text: str, header: FrontMatter, layout: Layout) -> str:
+    """The text with its other names and its description under its title, where a search can find them."""
+    names = [name for name in header.values("aliases", "alias") if not name.startswith("/")]  # Hugo's are addresses.
+    fields = {"Aliases": names, "Description": header.values("description", "summary")}
+    lines = [
+        f"{key}: {', '.join(values)}" for key, values in fields.items() if any(each not in text for each in values)
+    ]
+    if not lines:
+        return text
+    has_title = layout.headings and layout.headings[0].offset == 0 and text.startswith("# ")
+    title, _, rest = text.partition("\n") if has_title else ("", "", text)
+    return "\n\n".join(filter(None, [title, *lines, rest.lstrip("\n")]))
 
 
 def markdown_layout(text: str) -> Layout:

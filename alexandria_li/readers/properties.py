@@ -7,7 +7,7 @@ _JUNK_TITLE = re.compile(
     r"|microsoft (?:word|powerpoint) - .*|\(?(?:untitled|unknown|unspecified|anonymous"
     r"|no title|none)\)?[\W\d]*"
     r"|(?:title|(?:word )?document|layout|slide|print|scan(?:ned document)?"
-    r"|powerpoint presentation)[\W\d]*"
+    r"|powerpoint presentation|(?:table of )?contents|cover|title page)[\W\d]*"
     r"|\S*[_\\]\S*|[\W\d]{5,}|\S*\d{6}\S*",
     re.IGNORECASE,
 )

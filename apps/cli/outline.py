@@ -28,7 +28,8 @@ def outline(
 
     body = sum(chapter["matter"] == "body" for chapter in found["chapters"])
     out.print(plain(found["title"], "bold"))
-    out.print(plain(f"{found['author']} · {found['language']} · {counted(body, 'chapter')} by {found['method']}\n"))
+    out.print(plain(f"{found['author']} · {found['language']} · {counted(body, 'chapter')} by {found['method']}"))
+    out.print(plain(f"{found['searchable_share']:.0%} searchable · confidence {found['structure_confidence']:.2f}\n"))
     above: list[str] = []
     for chapter in found["chapters"]:
         trail = chapter["breadcrumbs"][:-1]

@@ -252,3 +252,12 @@ def test_a_fence_left_open_is_not_closed_by_that_of_a_later_block(read):
 def test_a_closed_fence_keeps_its_hash_lines(read, block):
     book = read(f"## Check\n\n{block}\n")
     assert (len(book.layout.headings), book.warnings) == (1, [])
+
+
+@pytest.mark.parametrize("picture", ["![Dial](data:image/png;base64,{})", '<img src="data:image/png;base64,{}">'])
+@pytest.mark.parametrize(
+    "data", ["iVBO+/w0" * 500 + "==", ("iVBO+/w0" * 9 + "\n") * 50 + "iVBO=="], ids=["", "wrapped"]
+)
+def test_an_inline_picture_leaves_no_data(read, picture, data):
+    text = read(f"# Dial\n\n{picture.format(data)}\n\nTurn it.").text
+    assert text == f"# Dial\n\n{picture.replace('data:image/png;base64,{}', '')}\n\nTurn it."

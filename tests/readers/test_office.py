@@ -139,3 +139,27 @@ def test_unreadable_files_are_refused_with_the_reason(tmp_path, name, content, r
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ReadError, match=reason):
         read_book(tmp_path / name)
+
+
+def test_all_that_word_shows_is_read_and_nothing_else(tmp_path):
+    import docx
+
+    run = "<w:r><w:t xml:space='preserve'>{}</w:t></w:r>".format
+    maths = "<m:f><m:num><m:r><m:t>a+b</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
+    paragraphs = [
+        f"{run('Wait ')}<w:del><w:r><w:delText>ten</w:delText></w:r></w:del><w:ins>{run('three')}</w:ins>{run(' hours')}",
+        f"<w:smartTag>{run('At ')}</w:smartTag><w:sdt><w:sdtContent>{run('Rab ')}</w:sdtContent></w:sdt>"
+        f"<w:fldSimple w:instr='DATE'>{run('today')}</w:fldSimple><w:moveFrom>{run('moved')}</w:moveFrom>",
+        f"{run('Take ')}<m:oMath>{maths}</m:oMath><w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r>"
+        f"<w:r><w:pict><w:txbxContent><w:p>{run('In a box')}</w:p></w:txbxContent></w:pict></w:r>",
+    ]
+    document = docx.Document()
+    for markup in paragraphs:
+        paragraph = docx.oxml.parse_xml(f"<w:p {docx.oxml.ns.nsdecls('w', 'm')}>{markup}</w:p>")
+        document.element.body.sectPr.addprevious(paragraph)
+    table = document.add_table(2, 2)
+    table.cell(0, 0).merge(table.cell(1, 0)).text = "Oil"
+    table.cell(0, 1).text, table.cell(1, 1).text = "1", "2"
+    document.save(tmp_path / "a.docx")
+    expected = ["Wait three hours", "At Rab today", "Take (a+b)/2", "In a box", "Oil | 1\nOil | 2"]
+    assert read_book(tmp_path / "a.docx").text.split("\n\n") == expected

@@ -196,3 +196,16 @@ def test_garbled_text_is_noticed(garble):
 def test_small_print_close_to_the_text_is_still_a_footer(read):
     book = read(*([*paragraph(n, 700, 50), Text(f"file:///watch.html {n}/3", 742, size=8)] for n in (1, 2, 3)))
     assert book.text.split("\n\n") == [prose(n, 50) for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(("rest", "start"), [("keeper", "A keeper"), ("long", "Along")])
+def test_a_drop_cap_may_be_a_whole_word(read, rest, start):
+    page = [Text("A", 113.5, size=34), *lines([f"{rest} the shore had a light", "that burned."], x=97)]
+    assert read(page, [Text("The keeper went along the long shore.", 300)]).text.startswith(f"{start} the shore")
+
+
+def test_code_keeps_its_indents_over_a_blank_line(read):
+    code = [("def trim():", 100, 0), ("wick = 1", 113, 4), ("if wick:", 139, 4), ("cut()", 152, 8)]
+    book = read([*(Text(line, y, 72 + 6 * at, 10, "Courier") for line, y, at in code), *paragraph(1, 200)])
+    listing = "def trim():\n    wick = 1\n\n    if wick:\n        cut()"
+    assert [book.text[start:end] for start, end in book.layout.blocks] == [listing]

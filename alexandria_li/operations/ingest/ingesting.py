@@ -7,18 +7,23 @@ from alexandria_li.codec import book_entry
 from alexandria_li.errors import ReadError
 from alexandria_li.models.embedders import knows_language
 from alexandria_li.nodes import ManifestEntry
+from alexandria_li.notices import Notice
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.committing import edit_book, store_book
+from alexandria_li.operations.ingest.doubts import offer_to_reread
 from alexandria_li.operations.ingest.jobs import Job, Policy
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
+from alexandria_li.operations.ingest.reuse import CarryOver, with_summaries
 from alexandria_li.operations.ingest.sources import Source, Survey, path_text, vanished
 from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.replacing import superseded_by
 from alexandria_li.operations.section_sizes import size_warning
+from alexandria_li.readers.markdown import ONLY_FRONT_MATTER
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import equals
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -30,11 +35,18 @@ class Ingest:
     """A file that cannot be read is reported. A store or a model that fails ends the run."""
 
     def __init__(
-        self, store: PointStore, builder: Builder, backups: Backups, model: str, on_progress: OnProgress | None
+        self,
+        store: PointStore,
+        builder: Builder,
+        backups: Backups,
+        model: str,
+        carry_over: CarryOver,
+        on_progress: OnProgress | None,
     ) -> None:
         self._store, self._backups, self._model, self._on_progress = store, backups, model, on_progress
         self._queue = BuildQueue(store, builder, self._show_progress)
-        self._report = IngestReport()
+        self._carry_over, self._report = carry_over, IngestReport()
+        self._kept: dict[str, ManifestEntry] = {}  # The books that were not built again.
         self._work: dict[str, float] = {}
         self._files_done, self._work_done, self._work_total = 0, 0.0, 0.0
         self._warned_of_language = False
@@ -48,8 +60,10 @@ class Ingest:
         for problem in found.problems:
             self._fail(None, problem)
         for source in found.sources:
+            self._show_progress(source)
             self._queue.submit(Task(source, policy, self._finish, partial(self._fail, source)))
         self._queue.drain()
+        report.warnings += offer_to_reread(self._kept.values())
         for entry in vanished(manifest.stored_entries(store), found) if prune else ():
             manifest.remove_book(store, entry.book.id)
             report.removed.append(book_entry(entry))
@@ -63,18 +77,21 @@ class Ingest:
             self._commit(job, built)
         elif job.stored:
             entry, is_edited = edit_book(self._store, job, job.stored) if job.action == "keep" else (job.stored, False)
+            self._kept[entry.book.id] = entry
             outcome = self._report.updated if is_edited else self._report.unchanged
             outcome.append(book_entry(entry, path=job.source.name))
         self._count_done(job.source)
 
     def _commit(self, job: Job, built: BuiltBook) -> None:
         with self._store.writing():
+            if earlier := manifest.entry_of(self._store, job.book_id):
+                built = with_summaries(self._store, built, earlier, self._carry_over)
             legacy = superseded_by(self._store, built.entry.book, built.passages())
             entry = store_book(self._store, built, self._model, self._backups, legacy)
         path = job.source.name if job.source.document else entry.source
         (self._report.updated if job.stored or legacy else self._report.added).append(book_entry(entry, path=path))
         remarks = [*built.warnings, size_warning(entry), _replacement_note(entry, len(legacy.ids) if legacy else 0)]
-        self._report.warnings += [f"{path}: {remark}" for remark in remarks if remark]
+        self._report.warnings += [Notice(f"{path}: {each}", getattr(each, "command", "")) for each in remarks if each]
         self._check_language(entry)
 
     def _check_language(self, entry: ManifestEntry) -> None:
@@ -87,9 +104,15 @@ class Ingest:
             )
 
     def _fail(self, source: Source | None, error: ReadError) -> None:
-        self._report.failed.append({"path": path_text(error.path), "reason": path_text(error.reason)})
+        if not (source and self._is_placeholder(source, error)):
+            self._report.failed.append({"path": path_text(error.path), "reason": path_text(error.reason)})
         if source:
             self._count_done(source)
+
+    def _is_placeholder(self, source: Source, error: ReadError) -> bool:
+        """Whether it is a site's page that only names a folder, was not asked for by name, and never had text."""
+        is_empty_page = source.is_in_folder and error.reason == ONLY_FRONT_MATTER
+        return is_empty_page and not manifest.stored_entries(self._store, equals("source", source.name))
 
     def _count_done(self, source: Source) -> None:
         self._files_done += 1

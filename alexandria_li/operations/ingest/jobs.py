@@ -14,9 +14,11 @@ from llama_index.core.schema import BaseNode
 from alexandria_li.arguments import listed
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
+from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import DEFAULT_DOMAIN, ManifestEntry, Payload, stable_id
 from alexandria_li.operations.ingest.sources import Source, content_hash
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
+from alexandria_li.readers import READER_VERSION
 from alexandria_li.readers.documents import text_digest
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
@@ -29,6 +31,7 @@ class Policy:
     domain: str | None = None
     tag_domains: Mapping[str, str] = field(default_factory=dict)
     force: bool = False
+    reread: bool = False  # Build again the books that an older reader read.
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Job:
     metadata: Payload  # For every node, under a Document's keys. It overrules what the file says.
     provenance: Provenance
     stored: ManifestEntry | None
+    known_vectors: Mapping[str, Vectors] = field(default_factory=dict, repr=False, compare=False)  # From `stored`.
 
 
 def recipe_of(parser: HierarchyNodeParser) -> str:
@@ -131,7 +135,8 @@ def job_for_file(job: Job, file: Path) -> Job:
 
 def _action(stored: ManifestEntry | None, digest: str, policy: Policy) -> Literal["build", "keep"]:
     is_current = stored is not None and (stored.content_hash, stored.recipe) == (digest, policy.recipe)
-    return "keep" if is_current and not policy.force else "build"
+    is_due = policy.force or (policy.reread and stored is not None and stored.reader_version < READER_VERSION)
+    return "keep" if is_current and not is_due else "build"
 
 
 def _entry(store: PointStore, key: str, value: str | None) -> ManifestEntry | None:

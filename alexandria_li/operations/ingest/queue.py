@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 from alexandria_li.errors import ReadError
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.jobs import Job, Policy, job_for
+from alexandria_li.operations.ingest.reuse import stored_vectors
 from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.stores.base import PointStore
@@ -50,6 +51,8 @@ class BuildQueue:
         except ReadError as error:
             task.fail(error)
             return
+        if job.stored:
+            job = replace(job, known_vectors=stored_vectors(self.store, job.stored))
         on_step = partial(self.shares_done.__setitem__, task.source.name)
         self._under_way.append((task, job, self.builder.submit(job, on_step)))
         if len(self._under_way) > self.builder.capacity:

@@ -16,7 +16,9 @@ from alexandria_li.readers import SUPPORTED_SUFFIXES
 from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
 
 # A folder's other files are passed over in silence. These are books, so their refusal is reported.
-_UNSUPPORTED_BOOKS = frozenset({".azw4", ".cbr", ".cbz", ".chm", ".djvu", ".doc", ".fb2", ".kfx", ".lit", ".ppt"})
+_UNSUPPORTED_BOOKS = frozenset({".azw4", ".cbr", ".cbz", ".djvu", ".doc", ".kfx", ".ppt"})
+# These are books only when they are named or in Calibre. In a folder they are more likely Ruby or debugging symbols.
+_SOUGHT = (SUPPORTED_SUFFIXES | _UNSUPPORTED_BOOKS) - {".rb", ".pdb", ".pml", ".prc"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Source:
     metadata: Payload = field(default_factory=dict)
     calibre_uuid: str | None = None
     document: BaseNode | None = None  # Text that has been read already. There are then no files.
+    is_in_folder: bool = False  # It was found there, and not named.
 
     @property
     def name(self) -> str:
@@ -142,8 +145,8 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
             if entry.is_dir():
                 _walk(entry, found, selection, seen)
                 continue
-        if entry.suffix.lower() in SUPPORTED_SUFFIXES | _UNSUPPORTED_BOOKS:
-            found.sources.append(Source((entry,)))
+        if entry.suffix.lower() in _SOUGHT:
+            found.sources.append(Source((entry,), is_in_folder=True))
 
 
 def _unlistable(folder: Path, error: OSError) -> ReadError:

@@ -13,6 +13,7 @@ from alexandria_li.operations.ingest.reader_process import unexpected
 from alexandria_li.operations.ingest.sources import path_text
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser, ParsedBook
 from alexandria_li.parsers.pooling import embed_tree
+from alexandria_li.readers import READER_VERSION
 from alexandria_li.readers.documents import stated_metadata, to_book, without_surrogates
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores import manifest
@@ -60,16 +61,18 @@ def build_book(
     points: list[Point] = []
     for step in _whole_chapters(parsed.nodes):
         on_step(len(points) / len(parsed.nodes))
-        points += _points(step, parser, settings)
+        points += _points(step, job, parser, settings)
     entry = manifest.describe(
         parsed.nodes,
         detection_method=parsed.method,
         merges=parsed.merges,
         splits=parsed.splits,
         is_runbook=parsed.is_runbook,
+        reader_version=READER_VERSION,
+        **vars(parsed.quality),
         **vars(job.provenance),
     )
-    return BuiltBook(entry, points, book.warnings)
+    return BuiltBook(entry, points, list(parsed.quality.reading_warnings))
 
 
 def _book_of(job: Job, read: Callable[[Path], Book]) -> tuple[Book, Payload]:
@@ -111,9 +114,9 @@ def _whole_chapters(nodes: Sequence[Node]) -> Iterator[list[Node]]:
         yield step
 
 
-def _points(nodes: Sequence[Node], parser: HierarchyNodeParser, settings: AlexandriaSettings) -> list[Point]:
+def _points(nodes: Sequence[Node], job: Job, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> list[Point]:
     try:
-        vectors = embed_tree(nodes, parser.embed_model)
+        vectors = embed_tree(nodes, parser.embed_model, job.known_vectors)
     except AlexandriaError:
         raise
     except Exception as error:

@@ -26,7 +26,10 @@ def headings_at_breaks(book: Book, breaks: Sequence[int], tokens: int, *, titled
     usual = median([sizes[start] for start in starts] or [0])
     if usual > 4 * tokens or (len(starts) > _MANY_BREAKS and usual < _PAGE_TOKENS):
         return []
-    lines = [_TITLE_LINE.match(book.text, start) if titled else None for start in starts]
+    lines = [_TITLE_LINE.match(book.text, start) for start in starts]
+    # The first line of a file is its title only if most files start with one, each with its own.
+    if not titled and 4 * len({line[0] for line in lines if line}) < 3 * len(lines):
+        lines = [None] * len(lines)
     return [
         Heading(start, line[0].strip() if line else section_title(number), 1)
         for number, (start, line) in enumerate(zip(starts, lines, strict=True), 1)

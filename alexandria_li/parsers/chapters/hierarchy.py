@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from alexandria_li.book import Book, Heading
 from alexandria_li.parsers.chapters.measures import body_size, is_only
-from alexandria_li.readers.labels import DIVISIONS, Kind, Label, Role, label_of, letters, role_of
-
-NUMERALS: tuple[Kind, ...] = ("roman", "number")
+from alexandria_li.parsers.chapters.numbering import NUMERALS, labels_in_context, one_title_each
+from alexandria_li.readers.labels import DIVISIONS, Kind, Label, Role, letters, role_of
 
 _WORDED = (*DIVISIONS, "act", "chapter")
 _MAX_DEPTH = 12
@@ -27,6 +26,7 @@ _TIERS: dict[Kind, float] = {
     "scene": 4,
     "roman": 5,
     "number": 5,
+    "letter": 5,
     "decimal": 6,
 }
 
@@ -35,13 +35,10 @@ _TIERS: dict[Kind, float] = {
 class Node:
     offset: int
     title: str
+    label: Label | None
     own_size: int  # Up to the next heading of any level.
     children: list["Node"] = field(default_factory=list)
     stands_alone: bool = False  # It has a file of its own, or was its part's peer in a flat list.
-
-    @property
-    def label(self) -> Label | None:
-        return label_of(self.title)
 
     @property
     def kind(self) -> Kind | None:
@@ -71,14 +68,15 @@ class _Open(NamedTuple):
 
 def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
     inside = sorted((each for each in headings if 0 <= each.offset < len(book.text)), key=lambda each: each.offset)
-    marks = inside if book.layout.markdown else _with_names_joined(book.text, inside)
+    marks = inside if book.layout.markdown else one_title_each(book.text, inside)
     file_starts = set(book.layout.file_starts)
-    root = Node(0, "", 0)
+    root = Node(0, "", None, 0)
     trail = [(-1, root)]
-    for mark, end in zip(marks, [*(each.offset for each in marks[1:]), len(book.text)], strict=False):
+    ends = [*(each.offset for each in marks[1:]), len(book.text)]
+    for mark, label, end in zip(marks, labels_in_context(marks), ends, strict=False):
         while len(trail) > 1 and (trail[-1][0] >= mark.depth or len(trail) > _MAX_DEPTH):
             trail.pop()
-        node = Node(mark.offset, mark.title, body_size(book, mark.offset, end))
+        node = Node(mark.offset, mark.title, label, body_size(book, mark.offset, end))
         node.stands_alone = mark.offset in file_starts
         trail[-1][1].children.append(node)
         trail.append((mark.depth, node))
@@ -88,30 +86,12 @@ def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
     return root.children
 
 
-def _with_names_joined(text: str, headings: list[Heading]) -> list[Heading]:
-    """A chapter's number and the name right after it are one heading, though the markup has two."""
-    joined: list[Heading] = []
-    for heading in headings:
-        last = joined[-1] if joined else None
-        label = label_of(last.title) if last else None
-        if (
-            last
-            and label
-            and label.kind in ("chapter", *NUMERALS)
-            and not label.name
-            and heading.depth <= last.depth
-            and not label_of(heading.title)
-            and letters(text[last.offset : min(heading.offset, last.offset + 200)]) == letters(last.title)
-        ):
-            joined[-1] = Heading(last.offset, f"{last.title.rstrip('.:')}: {heading.title}", heading.depth)
-        else:
-            joined.append(heading)
-    return joined
-
-
 def _nested_by_label(siblings: list[Node]) -> list[Node]:
     restarts = Counter(node.kind for node in siblings if node.label and node.label.is_first)
-    last_worded = max((node.offset for node in siblings if node.kind in _WORDED), default=None)
+    last_chapter = _last_offset(siblings, _WORDED) or _last_offset(siblings, NUMERALS)
+    followers = [after for before, after in pairwise(siblings) if before.kind in DIVISIONS]
+    # Where most books are followed by pieces with no number, the pieces are theirs: "BOOK II" and its poems.
+    have_pieces = sum(not (each.label or each.role) for each in followers) > max(len(followers) / 2, 1)
     top: list[Node] = []
     trail: list[_Open] = []
     for node, (distance, coming) in zip(siblings, _next_labels(siblings), strict=True):
@@ -128,9 +108,9 @@ def _nested_by_label(siblings: list[Node]) -> list[Node]:
                 opened = _Open(node, None, _TIERS[coming.kind] - 0.5)
             elif trail[-1].node.size > _BARE:  # FIRST EPILOGUE, before a new CHAPTER I, succeeds BOOK TEN.
                 opened = trail.pop()._replace(node=node)
-        elif trail and _awaits_chapters(trail[-1].node) and not (node.role and trail[-1].node.children):
+        elif trail and _takes_in(trail[-1].node, node, have_pieces):
             pass
-        elif node.role and last_worded is not None and node.offset > last_worded:
+        elif node.role and last_chapter is not None and node.offset > last_chapter:
             trail, opened = [], _Open(node, None, _TIERS["scene"])  # An appendix has numerals of its own.
         elif coming:
             trail = _above(trail, coming)
@@ -141,12 +121,23 @@ def _nested_by_label(siblings: list[Node]) -> list[Node]:
     return top
 
 
+def _last_offset(nodes: list[Node], kinds: tuple[Kind, ...]) -> int | None:
+    return max((node.offset for node in nodes if node.kind in kinds), default=None)
+
+
 def _next_labels(siblings: list[Node]) -> list[tuple[int, Label | None]]:
     """For each heading, the next label after it and how many headings away that is."""
     found: list[tuple[int, Label | None]] = [(0, None)]
     for node in siblings[:0:-1]:
         found.append((1, node.label) if node.label else (found[-1][0] + 1, found[-1][1]))
     return found[::-1][: len(siblings)]
+
+
+def _takes_in(part: Node, node: Node, have_pieces: bool) -> bool:
+    """Whether a heading with no number stands under the open heading before it."""
+    if node.role:
+        return _awaits_chapters(part) and not part.children
+    return _awaits_chapters(part) or (have_pieces and part.kind in DIVISIONS)
 
 
 def _awaits_chapters(node: Node) -> bool:

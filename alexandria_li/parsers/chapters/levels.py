@@ -7,8 +7,10 @@ from statistics import median
 from typing import NamedTuple
 
 from alexandria_li.book import Book
-from alexandria_li.parsers.chapters.hierarchy import NUMERALS, Node
+from alexandria_li.parsers.chapters.hierarchy import Node
+from alexandria_li.parsers.chapters.measures import is_printed
 from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
+from alexandria_li.parsers.chapters.numbering import NUMERALS
 from alexandria_li.readers.labels import DIVISIONS, letters
 
 # Sizes in tokens.
@@ -45,7 +47,7 @@ def _drafts(book: Book, siblings: list[Node], above: tuple[str, ...], total: int
         trail = (*above, node.title)
         if node in parts:
             yield Draft(Chapter(node.title, node.offset, 0, (Place(node.offset, trail),)), is_opening=True)
-            yield from _drafts(book, node.children, trail if _is_crumb(book, node, above) else above, total)
+            yield from _drafts(book, node.children, trail if _is_crumb(book, node, above, total) else above, total)
         else:
             places = {place.offset: place for place in _places(node, above)}
             own = [Place(node.offset, trail)] * (places[node.offset].breadcrumbs != trail)
@@ -59,13 +61,14 @@ def _places(node: Node, above: tuple[str, ...]) -> Iterator[Place]:
         yield from _places(child, trail)
 
 
-def _is_crumb(book: Book, node: Node, above: tuple[str, ...]) -> bool:
-    """A citation names the book already, so its title is no breadcrumb."""
+def _is_crumb(book: Book, node: Node, above: tuple[str, ...], total: int) -> bool:
+    """A citation names the book already, so its title is no breadcrumb. Nor is a root that some tool added."""
     if book.layout.markdown:
         return True
     is_marked = any(start <= node.offset < end for start, end, _ in book.layout.matter)
     is_implied = letters(node.title) in ("mainmatter", letters(book.title), *map(letters, above[-1:]))
-    return not (is_marked or is_implied or node.role in ("contents", "apparatus"))
+    is_root = 10 * node.size >= 9 * total and not node.label and not is_printed(node.title, book.text, node.offset)
+    return not (is_marked or is_implied or is_root or node.role in ("contents", "apparatus"))
 
 
 def _parts(book: Book, siblings: list[Node], total: int) -> set[Node]:
@@ -83,11 +86,16 @@ def _parts(book: Book, siblings: list[Node], total: int) -> set[Node]:
                 is_part = 5 * node.size > 2 * total or _has_named_pieces(node)
             else:
                 is_whole = len(siblings) == 1 if book.layout.markdown else 10 * node.size >= 9 * unnamed
+                is_whole = is_whole or (letters(node.title) == letters(book.title) and not book.layout.markdown)
                 is_part = are_parts or _holds_chapters(node) or (is_whole and _is_the_book(node, total))
                 is_scrap = node.size < _APHORISM and total > _LONG_CHAPTER and not node.label
                 is_part = is_part or (is_scrap and _has_named_pieces(node) and not book.layout.markdown)
             if is_part:
                 parts.add(node)
+        # Siblings open to one depth, however their chapters are worded.
+        parents = {node for node in group if len(node.children) > 1}
+        if 2 * len(parts & parents) >= len(parents) and group[0].kind != "chapter" and not book.layout.markdown:
+            parts |= {node for node in parents if _median_size(node.children) >= _APHORISM}
     return parts
 
 
@@ -109,7 +117,7 @@ def _holds_chapters(node: Node) -> bool:
         return sum(child.kind == "chapter" for child in node.children) > 1 and node.size > _OVERLONG_CHAPTER
     if any(each.kind in ("chapter", "act") for each in node.descendants()):
         return True
-    if node.kind in (*NUMERALS, "decimal", "act"):
+    if node.kind in (*NUMERALS, "letter", "decimal", "act"):
         return False
     has_divisions = sum(child.kind in DIVISIONS for child in node.children) > 1 and node.size > _LONG_CHAPTER
     is_overlong = node.size > _OVERLONG_CHAPTER and _median_size(node.children) > _SHORT_CHAPTER

@@ -8,18 +8,17 @@ from statistics import median
 
 from alexandria_li.book import Book, Matter, MatterSpan
 from alexandria_li.parsers.chapters.levels import Draft
-from alexandria_li.parsers.chapters.measures import body_size, is_only, prose_length, prose_lines
+from alexandria_li.parsers.chapters.measures import SOME_PROSE, body_size, is_only, prose_length, prose_lines
 from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
-from alexandria_li.readers.labels import label_of, letters, role_of
+from alexandria_li.readers.labels import is_boilerplate, is_index, label_of, letters, role_of
 
 _TITLES: dict[Matter, str] = {"front": "Front matter", "back": "Back matter", "notes": "Notes"}
-_IMPRINT = re.compile(r"©|\bISBN\b|\ball rights reserved\b|\bcreative commons\b", re.IGNORECASE)
-_MAY_BE_PROSE = re.compile(r"licen|index|indeks|register|acknowledg|gutenberg|bibliog|references|cited", re.IGNORECASE)
+_IMPRINT = re.compile(r"©|\bISBN\b|\ball rights reserved\b|\bcreative ?commons\b|\btranscriber", re.IGNORECASE)
+
 
 # In characters.
 _ASIDE = 2000  # Marked matter shorter than this does not cut a chapter in two.
-_TOO_MUCH_PROSE = 3000  # For a title page, dedication or contents list.
-_SOME_PROSE = 600
+_MUCH_PROSE = 10_000  # For the notes in a bibliography or an index.
 # In tokens.
 _OPENING = 150  # A part's title and motto.
 _TITLE_PAGE = 400
@@ -49,7 +48,7 @@ def _with_marked_matter(book: Book, drafts: list[Draft]) -> list[Draft]:
                 places = tuple(place for place in chapter.places if place.offset < end)
                 result.append(Draft(replace(chapter, end=end, places=places), is_opening))
         if span.start < span.end:
-            result.append(Draft(_marked_chapter(span, drafts)))
+            result.append(Draft(_marked_chapter(book, span, drafts)))
         position = span.end
     return result
 
@@ -76,15 +75,17 @@ def _is_front(offset: int, spans: list[MatterSpan]) -> bool:
 
 def _is_aside(book: Book, span: MatterSpan, draft: Draft) -> bool:
     chapter = draft.chapter
-    is_inside = chapter.start < span.start and span.end < chapter.end and span.end - span.start < _ASIDE
+    is_above_title = not role_of(chapter.title) and book.text.startswith(chapter.title, span.end)
+    is_inside = chapter.start + (not is_above_title) <= span.start and span.end < min(chapter.end, span.start + _ASIDE)
     return is_inside and not draft.is_opening and body_size(book, span.end, chapter.end) > _OPENING
 
 
-def _marked_chapter(span: MatterSpan, drafts: list[Draft]) -> Chapter:
+def _marked_chapter(book: Book, span: MatterSpan, drafts: list[Draft]) -> Chapter:
     overlapping = _overlapping(drafts, span.start, span.end)
     inside = [place for draft in overlapping for place in draft.chapter.places if span.start <= place.offset < span.end]
     is_titled = inside and not (overlapping[0].is_opening and span.start == 0) and inside[0].offset < span.start + 200
-    places = inside if is_titled else [Place(span.start, (_TITLES[span.matter],))]
+    line = book.text[span.start : span.end][:100].partition("\n")[0]
+    places = inside if is_titled else [Place(span.start, (line if is_index(line) else _TITLES[span.matter],))]
     first = Place(span.start, places[0].breadcrumbs)
     return Chapter(first.breadcrumbs[-1], span.start, span.end, (first, *places[1:]), span.matter)
 
@@ -94,7 +95,7 @@ def _with_matter_by_title(book: Book, drafts: list[Draft]) -> Iterator[Draft]:
     sizes = [
         each.end - each.start if role in (None, "prose") else 0 for (each, _), role in zip(drafts, roles, strict=True)
     ]
-    total = sum(sizes)
+    total, largest = sum(sizes), max(sizes, default=0)
     for draft, role, before in zip(drafts, roles, accumulate(sizes), strict=True):
         chapter = draft.chapter
         is_at_edge = 5 * min(before, total - before) <= total  # In mid-book, "Index" is a chapter on indexes.
@@ -103,19 +104,21 @@ def _with_matter_by_title(book: Book, drafts: list[Draft]) -> Iterator[Draft]:
         elif role == "notes":
             yield Draft(replace(chapter, matter="notes")) if total else draft
         else:
-            yield from _apparatus(book, replace(chapter, matter="back" if 2 * before > total else "front"))
+            matter: Matter = "back" if 2 * before > total else "front"
+            is_outside = 2 * min(before, total - before) < largest  # No full chapter lies beyond it.
+            yield from _apparatus(book, replace(chapter, matter=matter), is_outside)
 
 
-def _apparatus(book: Book, chapter: Chapter) -> Iterator[Draft]:
-    """Text that has no heading of its own may follow a contents list or a dedication."""
+def _apparatus(book: Book, chapter: Chapter, is_outside: bool) -> Iterator[Draft]:
+    """A title hides no running prose, unless that is a licence or the like, outside the chapters."""
     lines = list(prose_lines(book.text, chapter.start, chapter.end))
-    length, limit = sum(end - start for start, end in lines), _TOO_MUCH_PROSE
-    if _MAY_BE_PROSE.search(chapter.title):
-        limit = len(book.text) // 2
-    if length <= min(limit, len(book.text) // 2):
+    length = sum(end - start for start, end in lines)
+    is_list = length <= SOME_PROSE or (3 * length < chapter.end - chapter.start and length < _MUCH_PROSE)
+    if (is_list or (is_outside and is_boilerplate(chapter.title))) and 2 * length <= len(book.text):
         yield Draft(chapter)
         return
-    start = next((start for start, end in lines if end - start > _SOME_PROSE // 3), lines[0].start)
+    # Text that has no heading of its own may follow a contents list.
+    start = next((start for start, end in lines if end - start > SOME_PROSE // 3), lines[0].start)
     if role_of(chapter.title) != "contents" or start == chapter.start:
         yield Draft(replace(chapter, matter="body"))
     else:
@@ -127,20 +130,21 @@ def _with_title_pages(book: Book, drafts: list[Draft]) -> list[Draft]:
     """The scraps before a book begins are front matter, whatever their headings say."""
     sizes = {each: body_size(book, each.start, each.end) for each, _ in drafts if each.matter == "body"}
     usual = median([size for size in sizes.values() if size > _OPENING] or [0])
-    contents = next((each.start for each, _ in drafts if role_of(each.title) == "contents"), 0)
     is_long = sum(sizes.values()) > _LONG_BOOK
-    scraps = set()
+    early = (each for each, _ in drafts if 10 * each.start < len(book.text))
+    contents = next((each.start for each in early if role_of(each.title) == "contents"), 0)
+    front, scraps = {each.start for each, _ in drafts if each.matter == "front"}, set()
     for chapter, size in list(sizes.items())[:-1]:
         is_named_as_book = letters(chapter.title) == letters(book.title)
         label = None if is_named_as_book else label_of(chapter.title)  # As in "20 Years After".
         prose = prose_length(book.text, chapter.start, chapter.end)
-        has_prose = prose > min(_SOME_PROSE, (chapter.end - chapter.start) // 2)
+        has_prose = prose > min(SOME_PROSE, (chapter.end - chapter.start) // 2)
         if (label and label.kind != "volume") or size > (_TITLE_PAGE if has_prose else 4 * _TITLE_PAGE):
             break
         is_slight = 4 * size < usual
-        is_imprint = is_slight and _IMPRINT.search(book.text, chapter.start, chapter.end)
-        is_title_page = is_named_as_book and not has_prose and usual > 0
-        is_scrap = is_long and (chapter.end <= contents or (is_slight and not has_prose))
+        is_imprint = (is_slight or chapter.end <= contents) and _IMPRINT.search(book.text, chapter.start, chapter.end)
+        is_title_page = (is_named_as_book or chapter.end in front) and not has_prose and usual > 0
+        is_scrap = is_long and ((is_slight and not has_prose) or (chapter.end <= contents and prose <= SOME_PROSE))
         if (is_imprint or is_title_page or is_scrap) and not role_of(chapter.title):
             scraps.add(chapter)
     return [Draft(replace(each.chapter, matter="front")) if each.chapter in scraps else each for each in drafts]

@@ -1,6 +1,8 @@
 """EPUB 2 and 3, as they occur: what can be read is read, and each gap is named in a warning."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, PageStart, Span
@@ -13,6 +15,7 @@ from alexandria_li.readers.markup.assembly import Assembled, assemble, tidy_page
 from alexandria_li.readers.markup.parsing import Element, NestingError, parse_html, parse_xml
 from alexandria_li.readers.markup.rendering import Renderer, Target, resolve
 from alexandria_li.readers.markup.semantics import page_label
+from alexandria_li.text.decoding import decode
 
 _LOCK_FILES = ("META-INF/rights.xml", "META-INF/sinf.xml", "META-INF/license.lcpl", "rights.xml")
 _APPARATUS_GUIDES = frozenset({"cover", "title-page", "copyright-page", "toc", "colophon", "index"})
@@ -66,6 +69,13 @@ def _parsed(archive: Archive, file: str | None, parse: Callable[[bytes, Path], E
 
 def _render(archive: Archive, package: Package) -> tuple[Renderer, dict[str, Span], list[str]]:
     """The text of the spine, where each file lies in it, and the files that could not be read."""
+
+    @cache
+    def stylesheet(file: str) -> str:
+        with suppress(ReadError):
+            return decode(archive.read(file) or b"", archive.path)
+        return ""
+
     renderer = Renderer()
     files: dict[str, Span] = {}
     lost = []
@@ -78,7 +88,8 @@ def _render(archive: Archive, package: Package) -> tuple[Renderer, dict[str, Spa
         elif (root := _parsed(archive, file, parse_html)) is None:
             lost.append(file)
         else:
-            renderer.add_page(root, file)
+            links = root.xpath("//link[contains(@rel, 'stylesheet')][not(@media) or @media='all']/@href")
+            renderer.add_page(root, file, [stylesheet(resolve(file, href)[0]) for href in links])
             files[file] = Span(start, renderer.body.length)
     return renderer, files, lost
 

@@ -30,6 +30,7 @@ class Flow:
     _gap: str = PARAGRAPH
     _is_gap_fixed: bool = False
     _lead: str = ""
+    _ends_word: bool = False
 
     @property
     def starts_paragraph(self) -> bool:
@@ -43,11 +44,16 @@ class Flow:
     def follows_word(self) -> bool:
         return not self._gap
 
+    @property
+    def ending(self) -> str:
+        """The last few characters, after a space if they are the first too."""
+        return f" {''.join(piece[-20:] for piece in self.pieces[-2:])}"
+
     def write(self, text: str) -> None:
         if not text.isascii():
             text = join_wide_lines(unicodedata.normalize("NFC", text))
         text = _TYPESETTING.sub("", text)
-        if text[:1].isspace():
+        if text[:1].isspace() or (self._ends_word and text[:1].isalnum()):
             self.separate(SPACE)
         if words := " ".join(text.split()):
             self._append(words)
@@ -78,12 +84,18 @@ class Flow:
         """Put this gap before the next word, undoing `join_with`."""
         self._gap, self._is_gap_fixed = gap, False
 
+    def close_with(self, mark: str) -> None:
+        """Put this right after the last word, and before its gap. No later word runs on from it."""
+        self._ends_word = True
+        self.pieces.append(mark)
+        self.length += len(mark)
+
     def lead_with(self, lead: str) -> None:
         """Put this before the next word, and after its gap."""
         self._lead = lead
 
     def _append(self, text: str) -> None:
-        text, self._lead = self._lead + text, ""
+        text, self._lead, self._ends_word = self._lead + text, "", False
         piece = self._gap + text if self.length else text
         self.pieces.append(piece)
         self.length += len(piece)

@@ -1,7 +1,8 @@
 """A walk over pages that writes their text, and sets footnotes aside."""
 
 import posixpath
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import islice
 from urllib.parse import unquote
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from alexandria_li.book import Heading, Matter, MatterSpan, PageStart, Span
+from alexandria_li.readers.formulas import formula_text, superscript
 from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.markup.flow import LINE, PARAGRAPH, SPACE, Flow
 from alexandria_li.readers.markup.parsing import Element, local_name, text_of
@@ -23,6 +25,8 @@ from alexandria_li.readers.markup.semantics import (
     purpose_of,
     starts_with_marker,
 )
+from alexandria_li.readers.markup.styles import Look, Styles
+from alexandria_li.readers.markup.tables import cells_of, unmerge_cells
 
 Target = tuple[str, str]  # A file, and an id in it or "" for its start.
 
@@ -37,7 +41,10 @@ _BLOCKS = frozenset(
     | {"table", "caption", "tr", "th", "td", "ol", "ul", "dl", "dt", "form", "fieldset", "hr", "pagebreak"}
 )
 _LINES = frozenset({"li", "dd", "text"})
-_RAISED = str.maketrans("0123456789+-−=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ")
+_STRUCK = "~~"
+# Where an element ends between these, a style sets them apart: <span>1</span><span>Wheels</span>.
+_NUMBER_THEN_WORD = re.compile(r"\s\d+\.?\0[^\W\d_a-zà-ÿ]")
+_LABEL_THEN_NAME = re.compile(r"[\w.:]\0[A-ZÀ-Þ](?:[a-zà-ÿ]| \w\w)|[.:]\0[A-ZÀ-Þ]")
 _LONGEST_HEADING = 300
 _LONGEST_PAGE_NUMBER = 20
 _NOTE_GROUP_DEPTH = 7
@@ -57,15 +64,22 @@ class Renderer:
         self.body, self.notes = Flow(), Flow()
         self.pictures = 0
         self._flow = self.body
-        self._file = ""
+        self._file, self._styles, self._page_size = "", Styles(), 0
         self._note_targets: set[Target] = set()
         self._item_numbers: dict[Element, str] = {}
         self._on_exit = ExitStack()
         self._heading_start: int | None = None
         self._under_notes_heading: int | None = None  # That heading's depth.
-        self._in_notes = self._in_pre = self._in_simple_row = False
+        self._in_notes = self._in_pre = self._in_simple_row = self._has_columns = False
 
-    def add_page(self, root: Element, file: str = "") -> None:
+    def add_page(self, root: Element, file: str = "", stylesheets: Iterable[str] = ()) -> None:
+        self._styles = Styles(
+            [*stylesheets, *(each.text or "" for each in root.iter("style") if not each.get("media"))]
+        )
+        self._page_size = len(root.xpath("normalize-space()"))
+        for table in list(root.iter("table")):
+            if table.xpath("(tr | */tr)/*[@rowspan or @colspan]"):
+                unmerge_cells(table)
         self._file, self._under_notes_heading = file, None
         self.body.end_line(PARAGRAPH)
         self.body.anchors[file, ""] = self.body.length
@@ -84,8 +98,16 @@ class Renderer:
                 self._write(element.tail)
 
     def _write(self, text: str | None) -> None:
-        if text:
-            (self._flow.write_verbatim if self._in_pre else self._flow.write)(text)
+        if text and self._in_pre:
+            self._flow.write_verbatim(text)
+        elif text:
+            if self._flow.follows_word and text[0].isupper():
+                seam = f"{self._flow.ending}\0{text[:4]}"
+                if _NUMBER_THEN_WORD.search(seam) or (
+                    self._heading_start is not None and _LABEL_THEN_NAME.search(seam)
+                ):
+                    self._flow.separate(SPACE)
+            self._flow.write(text)
 
     def _later(self, action: Callable[[], object]) -> None:
         self._on_exit.callback(action)
@@ -98,18 +120,45 @@ class Renderer:
         """Note what starts here, and say whether its content is still to be written."""
         if tag in _UNREAD:
             return False
-        purpose = purpose_of(element) if element.attrib else None
-        is_block = tag in _BLOCKS or tag in _LINES
+        purpose = purpose_of(element) if element.attrib or tag == "nav" else None
+        look, is_block = self._styles.look_of(element), tag in _BLOCKS or tag in _LINES
         if self._is_stray_note(element, purpose, is_block):
             self._set_note_aside()
+        elif (look is Look.HIDDEN or purpose is Purpose.NAVIGATION) and self._is_left_out(element, purpose):
+            for each in element.iter():
+                self._mark(each)
+            return False
         if element.attrib or tag == "pagebreak":
             self._mark(element)
         if purpose is Purpose.PAGE_NUMBER and self._page_number(element):
             return False
         if is_block:
             self._block(element, tag, purpose)
-            return not (purpose is Purpose.APPARATUS and element.get("hidden") is not None)
-        return self._inline(element, tag, purpose)
+        elif not self._inline(element, tag, purpose):
+            return False
+        if look is Look.STRUCK and text_of(element) and not element.xpath("ancestor::del | ancestor::s"):
+            self._strike()
+        elif look is Look.OWN_LINE and not self._in_pre:
+            gap, flow = SPACE if self._in_simple_row else LINE, self._flow
+            flow.separate(gap)
+            self._later(lambda: flow.separate(gap))
+        return True
+
+    def _is_left_out(self, element: Element, purpose: Purpose | None) -> bool:
+        """Hidden text is, but for what a reader is shown some other way: notes, page numbers, titles, formulae."""
+        if purpose is Purpose.APPARATUS:
+            return True
+        if purpose is not Purpose.NAVIGATION:
+            is_target = any((self._file, each) in self._note_targets for each in element.xpath(".//@id"))
+            if purpose or is_target or self._in_notes or element.tag in HEADING_DEPTHS or element.xpath(".//math"):
+                return False
+        return 2 * len(text_of(element)) < self._page_size  # A script would show the page itself.
+
+    def _strike(self) -> None:
+        flow, start = self._flow, self._flow.length
+        flow.separate(SPACE)
+        flow.lead_with(_STRUCK)
+        self._later(lambda: flow.close_with(_STRUCK) if flow.length > start else flow.lead_with(""))
 
     def _mark(self, element: Element) -> None:
         offset = self._flow.length if self._heading_start is None else self._heading_start
@@ -153,11 +202,14 @@ class Renderer:
         self._set_within("_flow", notes)
         self._set_within("_in_notes", True)
         self._set_within("_in_simple_row", False)
+        self._set_within("_has_columns", False)
 
     def _block(self, element: Element, tag: str, purpose: Purpose | None) -> None:
         flow, start = self._flow, self._flow.length
-        if self._in_simple_row and tag in ("td", "th") and not flow.starts_line:
-            flow.join_with(" | ")
+        if self._has_columns and tag in ("td", "th") and element.getprevious() is not None:
+            flow.separate(SPACE)
+            flow.write("|")
+            flow.separate(SPACE)
         if tag == "tr":
             self._row(element)
         elif tag == "td" and purpose is Purpose.SPEAKER:
@@ -194,7 +246,10 @@ class Renderer:
         flow = self._flow
         is_speech = len(row) > 0 and purpose_of(row[0]) is Purpose.SPEAKER
         is_simple = not is_speech and is_simple_row(row)
+        # A row with one value, in a table that has no header, only lays out the page.
+        values = sum(bool(text_of(cell)) for cell in cells_of(row)) if is_simple else 0
         self._set_within("_in_simple_row", is_simple)
+        self._set_within("_has_columns", values > 1 or bool(values and row.xpath("ancestor::table[1]//th")))
         flow.separate(LINE if is_simple else PARAGRAPH)
         self._later(lambda: flow.end_line(LINE if is_simple else PARAGRAPH))
 
@@ -240,9 +295,9 @@ class Renderer:
             alt: str = element.get("alt", "")
             return alt if len(alt) == 1 and alt.isupper() else None  # An ornate initial is part of a word.
         if tag == "math":
-            return element.get("alttext") or None
-        if tag == "sup" and all(ord(each) in _RAISED for each in text_of(element)):
-            return "".join(element.itertext()).translate(_RAISED)  # Or 10² would read as 102.
+            return formula_text(element) or element.get("alttext")  # Which is often only a placeholder.
+        if tag == "sup":
+            return superscript("".join(element.itertext()))  # Or 10² would read as 102.
         if purpose is Purpose.LINE_NUMBER and (number := text_of(element)):
             return f" [{number}] "
         return "" if purpose is Purpose.BACKLINK and not any(map(str.isalnum, text_of(element))) else None

@@ -18,6 +18,7 @@ class Purpose(Enum):
     LINE_NUMBER = auto()
     SPEAKER = auto()
     STANZA = auto()
+    NAVIGATION = auto()  # A bar of links: next, previous, up.
 
 
 _TYPES = {
@@ -39,6 +40,7 @@ _CLASSES = {
     Purpose.PAGE_NUMBER: "pagenum pageno x-ebookmaker-pageno",
     Purpose.LINE_NUMBER: "linenum lnum",
     Purpose.STANZA: "stanza linegroup lg",
+    Purpose.NAVIGATION: "navheader navfooter navbar nav-panel navigation",
 }
 _BY_TYPE = {name: purpose for purpose, names in _TYPES.items() for name in names.split()}
 _BY_CLASS = {name: purpose for purpose, names in _CLASSES.items() for name in names.split()}
@@ -54,7 +56,8 @@ _LONGEST_MARKER = 12
 
 
 def purpose_of(element: Element) -> Purpose | None:
-    return _purpose(element.get("epub:type"), element.get("role"), element.get("class"))
+    purpose = _purpose(element.get("epub:type"), element.get("role"), element.get("class"))
+    return purpose or (Purpose.NAVIGATION if "nav" in (element.tag, element.get("role", "")[:3]) else None)
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, MatterSpan, PageStart, Span
 from alexandria_li.errors import ReadError
+from alexandria_li.readers.gutenberg import gutenberg_matter
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.office import slides, word
@@ -85,6 +86,7 @@ def _assemble(pieces: Iterable[Piece], package: Package) -> tuple[str, Layout]:
     body = "\n\n".join(paragraphs)
     if not layout.headings:  # Many manuscripts use no styles.
         layout.headings, layout.headings_method = line_headings(body), "text_headings"
+    layout.matter = gutenberg_matter(body)
     if not package.notes:
         return body, layout
     whole = "\n\n".join([*paragraphs, _NOTES_TITLE, *package.notes])

@@ -33,7 +33,7 @@ def read(path: Path) -> Book:
     by_type = [] if is_scan else headings_by_type(typeset, contents)
     headings = by_type or headings_by_wording(flow.text, is_scan, contents)
     layout = Layout(
-        toc=place_bookmarks(bookmarks, flow.paragraphs),
+        toc=place_bookmarks(bookmarks, flow.paragraphs, contents),
         toc_method="pdf_outline",
         headings=headings,
         headings_method="text_headings",

@@ -2,17 +2,17 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from alexandria_li.book import Heading
+from alexandria_li.book import Heading, MatterSpan
 from alexandria_li.readers.labels import letters
 from alexandria_li.readers.pdf.headings import is_label
-from alexandria_li.readers.pdf.page import Paragraph
+from alexandria_li.readers.pdf.page import Paragraph, Style, commonest_style
 from alexandria_li.readers.pdf.spelling import plain_characters
 
 # Scanners and merging tools leave a bookmark for each page or file.
@@ -25,6 +25,7 @@ _TOP_ARGUMENT = {
     raw.PDFDEST_VIEW_FITBH: 0,
     raw.PDFDEST_VIEW_FITR: 3,
 }
+_REACH = 40  # Pages. A bookmark may count from the first printed page number, and so miss by the front matter.
 _NUMBER_ROOM = 16  # Characters by which a printed heading and its bookmark may differ: "Chapter 12".
 
 
@@ -41,26 +42,48 @@ def read_bookmarks(document: pdfium.PdfDocument) -> list[Bookmark]:
     return named if len(named) > len(bookmarks) / 2 else []
 
 
-def place_bookmarks(bookmarks: list[Bookmark], paragraphs: list[Paragraph]) -> list[Heading]:
+def place_bookmarks(
+    bookmarks: list[Bookmark], paragraphs: list[Paragraph], contents: list[MatterSpan]
+) -> list[Heading]:
+    """Each bookmark at its heading: on the page that it names, else on one nearby, else just where it points."""
     pages = [paragraph.page for paragraph in paragraphs]
-    headings = []
-    for bookmark in bookmarks:
-        first, end = bisect_left(pages, bookmark.page), bisect_left(pages, bookmark.page + 1)
-        below = [index for index in range(first, end) if paragraphs[index].lines[0].baseline >= bookmark.y - 2]
+
+    def on_pages(first: int, last: int) -> range:
+        return range(bisect_left(pages, first), bisect_left(pages, last + 1))
+
+    def below(bookmark: Bookmark) -> list[int]:
+        own = on_pages(bookmark.page, bookmark.page)
+        return [index for index in own if paragraphs[index].lines[0].baseline >= bookmark.y - 2]
+
+    def heading_among(indexes: Iterable[int], bookmark: Bookmark) -> int | None:
         wanted = letters(bookmark.title)
-        matches = (index for index in (*below, *range(first, end)) if _is_heading(paragraphs[index], wanted))
-        index, title = next(matches, None), bookmark.title
+        unlisted = (at for at in indexes if not any(each.start < paragraphs[at].offset < each.end for each in contents))
+        return next((index for index in unlisted if _is_heading(paragraphs[index], wanted)), None)
+
+    found = [heading_among([*below(each), *on_pages(each.page, each.page)], each) for each in bookmarks]
+    headings, previous, body = [], -1, commonest_style(line for each in paragraphs for line in each.lines)
+    for number, (bookmark, index) in enumerate(zip(bookmarks, found, strict=True)):
+        title, own = bookmark.title, on_pages(bookmark.page, bookmark.page)
         if index is None:
-            index = below[0] if below else end
+            limit = next((each for each in found[number:] if each is not None), len(paragraphs))
+            near = on_pages(bookmark.page - _REACH, bookmark.page + _REACH)
+            set_off = (at for at in near if previous < at < limit and _is_set_off(paragraphs[at], body))
+            index = heading_among(sorted(set_off, key=lambda at: abs(pages[at] - bookmark.page)), bookmark)
+        if index is None:
+            index = next(iter(below(bookmark)), own.stop)
         else:
-            printed = paragraphs[index].one_line
-            if letters(printed) == wanted and _lost_accents(title, printed):
+            previous, printed = index, paragraphs[index].one_line
+            if letters(printed) == letters(title) and _lost_accents(title, printed):
                 title = printed
-            if index > first and is_label(paragraphs[index - 1].text):
+            if index and pages[index - 1] == pages[index] and is_label(paragraphs[index - 1].text):
                 index -= 1
         if index < len(paragraphs):
             headings.append(Heading(paragraphs[index].offset, title, bookmark.depth))
     return sorted(headings, key=lambda heading: heading.offset)
+
+
+def _is_set_off(paragraph: Paragraph, body: Style) -> bool:
+    return paragraph.style > body or paragraph.text.isupper()
 
 
 def _bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:

@@ -14,6 +14,7 @@ _NUMBERING = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.? (?=\W*[
 _APPENDIX = re.compile(r"(?i:appendix|annex) [A-Z\d]\b(?!\.\d)")
 _LARGER = 1.12
 _MAX_LENGTH = 160
+_MAX_LINES = 4
 _MAX_DEPTH = 6
 _TITLE_PAGES = 3
 
@@ -116,9 +117,10 @@ def _stands_out(paragraph: Paragraph, body: Style) -> bool:
 
 def _reads_as_title(paragraph: Paragraph) -> bool:
     text = paragraph.text
+    room = 2 if text.isupper() or ((label := label_of(text)) and label.kind == "chapter") else 1
     return (
-        len(text) <= _MAX_LENGTH
-        and len(paragraph.lines) <= 4
+        len(text) <= room * _MAX_LENGTH
+        and len(paragraph.lines) <= room * _MAX_LINES
         and not (text.endswith((",", ";")) or text.startswith("•") or is_caption(text))
     )
 

@@ -4,6 +4,7 @@ import re
 
 import pypdfium2 as pdfium
 
+from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.pdf.headings import is_label
 from alexandria_li.readers.pdf.page import Paragraph, commonest_style
 from alexandria_li.readers.pdf.spelling import plain_characters
@@ -20,7 +21,9 @@ def printed_title(paragraphs: list[Paragraph], heading_offsets: set[int]) -> str
     """The largest type on the first pages, unless that is the first chapter's heading."""
     body = commonest_style(line for paragraph in paragraphs for line in paragraph.lines)
     opening = (each for each in paragraphs if each.page <= _TITLE_PAGES and re.search(r"[^\W\d]{2}", each.text))
-    largest = max(opening, key=lambda paragraph: paragraph.style.size, default=None)
+    largest = max(
+        (each for each in opening if not role_of(each.text)), key=lambda paragraph: paragraph.style.size, default=None
+    )
     if largest is None or largest.style.size < 1.25 * body.size or len(largest.text) > 200:
         return None
     return None if largest.offset in heading_offsets or is_label(largest.text) else largest.one_line

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from alexandria_li.book import PageStart, Span
@@ -12,6 +14,7 @@ from alexandria_li.readers.pdf.spelling import Vocabulary, ends_in_broken_word
 
 _LIST_ITEM = re.compile(r"[•▪■◦‣●○]|(?:[–*-]|\(?\d{1,3}[.)]|\(?[a-z]\)|\[\d+\]) ")
 _ROW_OF_FIGURES = re.compile(r"(?: [-+]?\d[\d.,]*%?){3}$")
+_DEEPEST_INDENT = 33  # Characters.
 _NEIGHBOURS = 4  # Lines on either side that show where a column's edges are.
 
 
@@ -34,22 +37,32 @@ def reflow(pages: list[Page]) -> Flow:
     lines = [line for page in pages for line in page.lines]
     typewritten = sum(line.monospaced for line in lines) > 0.8 * len(lines)
     vocabulary = Vocabulary(line.text for line in lines)
+    for page in pages:
+        page.lines = [replace(line, text=vocabulary.with_drop_cap(line.text)) for line in page.lines]
     flow = Flow("", [], [], [])
     offset = 0
-    for group in _paragraphs(pages, typewritten):
+    for group, listing in _with_listings(_paragraphs(pages, typewritten), typewritten):
         paragraph = Paragraph([setting.line for setting in group], offset=offset)
-        is_code = not typewritten and all(line.monospaced for line in paragraph.lines)
-        pieces = _code_lines(paragraph.lines) if is_code else _prose_lines(group, vocabulary)
+        pieces = _code_lines(paragraph.lines, listing) if listing else _prose_lines(group, vocabulary)
         for line, piece in zip(paragraph.lines, pieces, strict=True):
             if not flow.pages or line.page > int(flow.pages[-1].label):
                 flow.pages.append(PageStart(offset, line.page))
             offset += len(piece)
         paragraph.text = "".join(pieces)
         flow.paragraphs.append(paragraph)
-        if is_code and len(group) > 1:
-            flow.code.append(Span(paragraph.offset, paragraph.end))
+        if len(listing) > 1:
+            start = paragraph.offset if paragraph.lines[0] is listing[0] else flow.code.pop().start
+            flow.code.append(Span(start, paragraph.end))
         offset += 2
     return flow._replace(text="\n\n".join(paragraph.text for paragraph in flow.paragraphs))
+
+
+def _with_listings(groups: list[list[_Setting]], typewritten: bool) -> Iterator[tuple[list[_Setting], list[Line]]]:
+    """Each paragraph, and if it is code, all the lines of its listing, which goes on over blank lines."""
+    for is_code, run in groupby(groups, lambda group: not typewritten and all(each.line.monospaced for each in group)):
+        paragraphs = list(run)
+        listing = [each.line for group in paragraphs for each in group] if is_code else []
+        yield from ((group, listing) for group in paragraphs)
 
 
 def _paragraphs(pages: list[Page], typewritten: bool) -> list[list[_Setting]]:
@@ -168,8 +181,11 @@ def _keeps_line_break(setting: _Setting, following: Line) -> bool:
     return _next_word_fits(setting, following) or bool(_ROW_OF_FIGURES.search(text))
 
 
-def _code_lines(lines: list[Line]) -> list[str]:
-    left = min(line.left for line in lines)
+def _code_lines(lines: list[Line], listing: list[Line]) -> list[str]:
+    """Indents count from the listing's left edge, unless another page or column has shifted that."""
     pitch = max(1.0, min(line.width / len(line.text) for line in lines))
+    left, edge = min(line.left for line in lines), min(line.left for line in listing)
+    indent = (left - edge) / pitch
+    left = edge if indent < _DEEPEST_INDENT and abs(indent - round(indent)) < 0.25 else left
     pieces = [" " * min(80, round((line.left - left) / pitch)) + line.text for line in lines]
     return [*(f"{piece}\n" for piece in pieces[:-1]), pieces[-1]]

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 
 from alexandria_li.text.words import UNSPACED
 
+AFTER_DROP_CAP = "\u2060"  # It stands for a space or for nothing, until the book's vocabulary says which.
+
+_DROP_CAP = re.compile(rf"(\w){AFTER_DROP_CAP}(\w*)")
 # Where TeX's two font encodings keep their ligatures; they come through when a font has no character map.
 _TEX_LIGATURES = dict(
     zip("\x0b\x0c\x0d\x0e\x0f\x1b\x1c\x1d\x1e\x1f", ("ff", "fi", "fl", "ffi", "ffl") * 2, strict=True)
@@ -39,10 +42,21 @@ class Vocabulary:
         self._words: set[str] = set()
         after_break = False
         for line in lines:
-            words, broken = _WORD.findall(line.lower()), ends_in_broken_word(line)
+            words, broken = _WORD.findall(_DROP_CAP.sub("", line).lower()), ends_in_broken_word(line)
             self._words.update(words[after_break : len(words) - broken])
             self._words.update(_HYPHENATED_PAIR.findall(line.lower()))  # "state-of" in "state-of-the-art".
             after_break = broken
+
+    def with_drop_cap(self, line: str) -> str:
+        """The line, with its drop cap as a word ("A man") or as the start of one ("Along")."""
+
+        def spelled(found: re.Match[str]) -> str:
+            initial, rest = found[1].lower(), found[2].lower()
+            is_word = initial in "aio" or initial in self._words
+            are_two = is_word and rest in self._words and initial + rest not in self._words
+            return found[1] + " " * are_two + found[2]
+
+        return _DROP_CAP.sub(spelled, line).replace(AFTER_DROP_CAP, "") if AFTER_DROP_CAP in line else line
 
     def ending(self, line: str, following: str) -> str:
         """`line` as it should stand when `following` is appended to it."""

@@ -14,6 +14,7 @@ import pypdfium2 as pdfium
 
 from alexandria_li.readers.pdf.glyphs import Glyphs
 from alexandria_li.readers.pdf.page import Line, Page, Style, joined
+from alexandria_li.readers.pdf.spelling import AFTER_DROP_CAP
 
 _WIDEST_SPACE = 0.9  # In ems. A wider gap may be a gutter, so the line is cut there for now.
 _MAX_SLANT = 20  # Degrees. Text further off the square is a watermark.
@@ -78,6 +79,9 @@ def _word(glyphs: Glyphs, indexes: list[int], frame: tuple[float, ...], page: in
     font = glyphs.font(typical)
     if not math.isfinite(font.degrees) or abs((font.degrees + 45) % 90 - 45) > _MAX_SLANT:
         return None
+    box = glyphs.box(typical)
+    if box.right <= frame[0] or box.top <= frame[1] or box.left >= frame[2] or box.bottom >= frame[3]:
+        return None  # Cropped away, as a printer's marks or the other half of a spread are.
     turn = round(font.degrees / 90) % 4
     dx, dy = _DIRECTIONS[turn]
     edges = [
@@ -128,8 +132,7 @@ def _with_drop_caps_joined(words: list[Line]) -> list[Line]:
             and abs(rest.left - initial.right) < rest.size
             and -0.2 * rest.size < initial.baseline - rest.baseline < initial.size
         ):
-            two_words = initial.text[-1] in "AIO" and sum(w.text.lower() == rest.text.lower() for w in words) > 1
-            result[-1] = replace(rest, text=initial.text + " " * two_words + rest.text, left=initial.left)
+            result[-1] = replace(rest, text=initial.text + AFTER_DROP_CAP + rest.text, left=initial.left)
         else:
             result.append(rest)
     return result

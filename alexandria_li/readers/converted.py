@@ -1,4 +1,4 @@
-"""MOBI and AZW3: Calibre converts them to EPUB, in a temporary folder."""
+"""MOBI, AZW3, FB2 and the rarer e-book formats: Calibre converts them to EPUB, in a temporary folder."""
 
 import os
 import shutil
@@ -25,9 +25,7 @@ _OPTIONS = (
 def read(path: Path) -> Book:
     program = shutil.which("ebook-convert")
     if program is None:
-        raise ReadError(
-            path, "Kindle files need Calibre's ebook-convert on PATH. Install Calibre, or convert it to EPUB."
-        )
+        raise ReadError(path, "its format needs Calibre's ebook-convert on PATH. Install Calibre, or get an EPUB.")
     with TemporaryDirectory(prefix="alexandria-") as folder:
         converted = Path(folder, "book.epub")
         _convert(program, path, converted)
@@ -60,4 +58,4 @@ def _convert(program: str, path: Path, converted: Path) -> None:
         return
     if b"DRMError" in log.read_bytes():
         raise ReadError(path, "it is locked by DRM. Get a copy without DRM.")
-    raise ReadError(path, "Calibre cannot convert it: it is damaged, or not a MOBI or AZW3 file. Get a new copy.")
+    raise ReadError(path, "Calibre cannot convert it: it is damaged, or not what its suffix says. Get a new copy.")

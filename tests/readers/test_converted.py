@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from alexandria_li.errors import ReadError
-from alexandria_li.readers import kindle, read_book
+from alexandria_li.readers import converted, read_book
 
 needs_calibre = pytest.mark.skipif(not shutil.which("ebook-convert"), reason="Calibre is not installed")
 
@@ -53,7 +53,7 @@ def test_a_damaged_file_is_refused(tmp_path):
 
 @needs_calibre
 def test_a_slow_conversion_is_stopped(made, monkeypatch):
-    monkeypatch.setattr(kindle, "CONVERSION_SECONDS", 0)
+    monkeypatch.setattr(converted, "CONVERSION_SECONDS", 0)
     with pytest.raises(ReadError, match="did not convert it in 0 s"):
         read_book(made / "-h.mobi")
 
@@ -63,3 +63,21 @@ def test_without_calibre_the_refusal_says_what_to_install(tmp_path, monkeypatch)
     (tmp_path / "book.azw3").write_bytes(b"BOOKMOBI")
     with pytest.raises(ReadError, match=r"ebook-convert on PATH\. Install Calibre"):
         read_book(tmp_path / "book.azw3")
+
+
+@needs_calibre
+@pytest.mark.slow
+def test_an_fb2_is_read(tmp_path):
+    sections = "".join(f"<section><title><p>{name}</p></title><p>Море.</p></section>" for name in ("Fog", "Oil"))
+    (tmp_path / "a.fb2").write_text(
+        '<?xml version="1.0" encoding="windows-1251"?><FictionBook xmlns="http://www.gribuser.ru/xml/fictionbook/2.0">'
+        f"<description><title-info><book-title>Lamp</book-title></title-info></description><body>{sections}</body>"
+        "</FictionBook>",
+        encoding="cp1251",
+    )
+    book = read_book(tmp_path / "a.fb2")
+    assert (book.title, [each.title for each in book.layout.toc], book.text.count("Море.")) == (
+        "Lamp",
+        ["Fog", "Oil"],
+        2,
+    )

@@ -1,0 +1,24 @@
+"""What the manifest says of books that may have been read badly."""
+
+from collections.abc import Iterable, Sequence
+
+from alexandria_li.nodes import ManifestEntry
+from alexandria_li.notices import Notice
+from alexandria_li.readers import READER_VERSION
+from alexandria_li.text.words import counted
+
+
+def reading_warnings(entries: Sequence[ManifestEntry]) -> list[str]:
+    """A line for each doubt about a book, and one for all the books that an older reader read."""
+    lines = [f"{each.source or each.book.title}: {warning}" for each in entries for warning in each.reading_warnings]
+    return lines + offer_to_reread(entries)
+
+
+def offer_to_reread(entries: Iterable[ManifestEntry]) -> list[str]:
+    """One notice if any of these files were read by an older reader, else none."""
+    count = sum(each.reader_version < READER_VERSION and not each.stored_by for each in entries)
+    message = (
+        f"An older version of Alexandria read {counted(count, 'book')}, and may have missed text or chapters. "
+        "Reading a book again embeds only the passages that change."
+    )
+    return [Notice(message, "alexandria ingest --reread PATH")] if count else []

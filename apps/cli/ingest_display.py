@@ -1,0 +1,119 @@
+"""What `alexandria ingest` shows as it works: a line for each of a few books, or a digest of thousands."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Column
+from rich.text import Text
+
+from alexandria_li.text.words import counted
+
+from .common import err, plain, print_warning
+
+if TYPE_CHECKING:
+    from alexandria_li import IngestProgress, IngestReport
+
+_FEW_FILES = 20
+_EXAMPLES = 3
+_PROGRESS_LINES = 20  # In a log, which cannot show a bar.
+_ETA_WINDOW_SECONDS = 1800  # Books differ widely, so the rate is taken over many of them.
+_PARTICULARS = re.compile(r"“[^”]*”|`[^`]*`|\S+[./]\w+|\d[\d,.%-]*(?: \d[\d,.-]*)*(?: and more)?|\b(?:is|are)\b")
+
+
+class IngestDisplay(Progress):
+    """A progress bar. A long run keeps its failures and warnings for the end, and groups them by cause."""
+
+    def __init__(self, verbose: bool) -> None:
+        name = Column(no_wrap=True, overflow="ellipsis", ratio=1)
+        super().__init__(
+            BarColumn(),
+            TextColumn("{task.fields[files]}"),
+            TimeElapsedColumn(),
+            TextColumn("ETA"),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}", markup=False, table_column=name),
+            console=err,
+            transient=True,
+            expand=True,
+            disable=not err.is_terminal,
+            speed_estimate_period=_ETA_WINDOW_SECONDS,
+        )
+        self._task = self.add_task("Looking for books", total=None, files="")
+        self._listed = dict.fromkeys(("added", "updated", "removed", "failed", "warnings"), 0)
+        self._verbose, self._is_brief, self._lines_logged = verbose, False, 0
+        self._report: IngestReport | None = None
+
+    def show(self, progress: "IngestProgress") -> None:
+        self._report, done, total = progress.report, progress.files_done, progress.files_total
+        if total > _FEW_FILES and not (self._verbose or self._is_brief):
+            self._is_brief, logger = True, logging.getLogger("alexandria_li")
+            logger.setLevel(logging.WARNING if logger.level == logging.INFO else logger.level)
+        if not self._is_brief:
+            self._list_news(progress.report)
+        elif not err.is_terminal and (due := done * _PROGRESS_LINES // total) > self._lines_logged:
+            self._lines_logged = due
+            err.print(f"{done:,} of {total:,} files, {len(progress.report.failed):,} failed")
+        self.update(
+            self._task,
+            description=plain(Path(progress.path).name).plain,
+            completed=progress.work_done,
+            total=progress.work_total,
+            files=f"{done:,}/{total:,}",
+        )
+
+    def finish(self, report: "IngestReport | None") -> None:
+        """Say what is still unsaid. A run that was cut short has no report but that of its progress."""
+        self.stop()
+        if (report := report or self._report) is None:
+            return
+        if not self._is_brief:
+            self._list_news(report)
+            return
+        paths = {entry["path"] for entry in (*report.added, *report.updated)}
+        warnings = [_path_and_remark(warning, paths) for warning in report.warnings]
+        failures = [(each["path"], each["reason"]) for each in report.failed]
+        groups = [("failed", "red", each) for each in _by_cause(failures)]
+        groups += [("warning", "yellow", each) for each in _by_cause(each for each in warnings if each[0])]
+        for outcome, colour, group in groups:
+            _line(outcome, colour, f"{counted(len(group), 'file')}: {group[0][1]}")
+            more = [f"and {len(group) - _EXAMPLES:,} more"] if len(group) > _EXAMPLES else []
+            for line in [*(path for path, _ in group[:_EXAMPLES]), *more]:
+                err.print(plain(f"{'':10}{line}", "dim"), soft_wrap=True)
+        for warning in (remark for path, remark in warnings if not path):
+            print_warning(warning)
+        if any(len(group) > 1 for _, _, group in groups):
+            err.print("--verbose or --json names every file, and `alexandria health` the books that are in doubt.")
+
+    def _list_news(self, report: "IngestReport") -> None:
+        for kind, count in self._listed.items():
+            for item in getattr(report, kind)[count:]:
+                self._listed[kind] += 1
+                if kind == "warnings":
+                    print_warning(item)
+                elif kind == "failed":
+                    _line(kind, "red", f"{item['path']}: {item['reason']}")
+                else:
+                    size = f"{counted(item['parent_count'], 'chapter')}, {counted(item['child_count'], 'passage')}"
+                    _line(kind, "green", f"{item['book_title']} ({size})")
+
+
+def _path_and_remark(warning: str, paths: set[str]) -> tuple[str, str]:
+    """A warning about the whole run has no path."""
+    cuts: Iterator[re.Match[str]] = (cut for cut in re.finditer(": ", warning) if warning[: cut.start()] in paths)
+    return next(((warning[: cut.start()], warning[cut.end() :]) for cut in cuts), ("", warning))
+
+
+def _by_cause(remarks: Iterable[tuple[str, str]]) -> list[list[tuple[str, str]]]:
+    """Paths with their remarks, the commonest cause first. Remarks that differ only in particulars have one cause."""
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for path, remark in remarks:
+        groups.setdefault(_PARTICULARS.sub("", remark), []).append((path, remark))
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _line(outcome: str, colour: str, text: str) -> None:
+    err.print(Text.assemble((f"{outcome.capitalize():8}", colour), plain(text)), soft_wrap=True)
