@@ -128,6 +128,7 @@ _TITLES: dict[Role, str] = {
 }
 _ROLES = re.compile("|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items()), re.IGNORECASE)
 _INDEX = re.compile("ind(?:ex|eks|ice)|register|stichwort|索引", re.IGNORECASE)
+_NAMED_INDEX = re.compile(r".{0,50} index|index (?:of|to) .{0,50}", re.IGNORECASE)
 _BOILERPLATE = re.compile(
     "licen|copyright|legal|boilerplate|imprint|impres|colo(?:ph|f)on|crédit|trans[ck]ri|praise|by |newsletter|advert"
     "|זכויות|版|奥付",
@@ -166,7 +167,8 @@ def role_of(title: str) -> Role | None:
 
 
 def is_index(title: str) -> bool:
-    return role_of(title) == "apparatus" and _INDEX.search(title) is not None
+    """Whether a title may be that of an index. So may "The Price Index", which only its text tells apart."""
+    return bool(_NAMED_INDEX.fullmatch(title) or (role_of(title) == "apparatus" and _INDEX.search(title)))
 
 
 def is_boilerplate(title: str) -> bool:

@@ -18,6 +18,7 @@ def edit(book, old, new):
     book.write_text(book.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_an_edit_embeds_only_the_passages_that_it_changes(empty_library, embedder, book):
     empty_library.ingest(book)
     before = embedder.texts_embedded
@@ -30,6 +31,7 @@ def test_an_edit_embeds_only_the_passages_that_it_changes(empty_library, embedde
         assert list(point.dense) == pytest.approx(fresh, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_book_that_an_older_reader_read_is_offered_and_read_again(empty_library, embedder, book):
     (entry,) = empty_library.ingest(book).added
     manifest.update_entry(empty_library.store, entry["book_id"], reader_version=0, searchable_share=None)
@@ -42,6 +44,7 @@ def test_a_book_that_an_older_reader_read_is_offered_and_read_again(empty_librar
     assert (len(again.unchanged), again.warnings, embedder.texts_embedded) == (1, [], before)
 
 
+@pytest.mark.slow
 def test_an_edit_keeps_the_summaries_that_are_still_true(empty_library, book, llm_server):
     llm_server.reply = lambda _: f"Summary number {len(llm_server.requests)} tells of the miller. " * 8
     empty_library.ingest(book)

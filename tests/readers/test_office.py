@@ -147,7 +147,8 @@ def test_all_that_word_shows_is_read_and_nothing_else(tmp_path):
     run = "<w:r><w:t xml:space='preserve'>{}</w:t></w:r>".format
     maths = "<m:f><m:num><m:r><m:t>a+b</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
     paragraphs = [
-        f"{run('Wait ')}<w:del><w:r><w:delText>ten</w:delText></w:r></w:del><w:ins>{run('three')}</w:ins>{run(' hours')}",
+        f"{run('Wait ')}<w:del><w:r><w:delText>ten</w:delText></w:r></w:del>"
+        f"<w:ins>{run('three')}</w:ins>{run(' hours')}",
         f"<w:smartTag>{run('At ')}</w:smartTag><w:sdt><w:sdtContent>{run('Rab ')}</w:sdtContent></w:sdt>"
         f"<w:fldSimple w:instr='DATE'>{run('today')}</w:fldSimple><w:moveFrom>{run('moved')}</w:moveFrom>",
         f"{run('Take ')}<m:oMath>{maths}</m:oMath><w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r>"

@@ -58,7 +58,7 @@ def test_poems_are_body_wherever_the_contents_page_stands(epub, place):
     assert (paths(found), found["warnings"]) == (titles, [])
 
 
-@pytest.mark.parametrize("title", ["References", "Dedication", "Index", "Acknowledgments", "Cover"])
+@pytest.mark.parametrize("title", ["References", "Dedication", "Index", "The Price Index", "Acknowledgments", "Cover"])
 @pytest.mark.parametrize("place", [0, 1, 8])
 def test_no_title_hides_running_prose(epub, title, place):
     titles = [f"{name} {when}" for when in ("Today", "Tomorrow") for name in NAMES]
@@ -90,10 +90,11 @@ def test_the_letters_of_an_index_are_no_chapters(epub):
     assert (paths(found), paths(found, "back")) == (titles, ["Index"])
 
 
-def test_an_index_without_a_bookmark_is_matter(pdf):
-    index = [Text("Index", 80, size=18, font=BOLD), *lines([f"lamp, {n}, {n + 4}" for n in range(30)], 130)]
+@pytest.mark.parametrize("title", ["Index", "Concept index"])
+def test_an_index_without_a_bookmark_is_matter(pdf, title):
+    index = [Text(title, 80, size=18, font=BOLD), *lines([f"lamp, {n}, {n + 4}" for n in range(30)], 130)]
     found = pdf([printed("Ebb"), printed("Flood"), index], bookmarks=[("Ebb", 0, 1, None), ("Flood", 0, 2, None)])
-    assert (paths(found), paths(found, "back")) == (["Ebb", "Flood"], ["Index"])
+    assert (paths(found), paths(found, "back")) == (["Ebb", "Flood"], [title])
 
 
 def test_text_outside_the_crop_box_is_not_read(pdf):
@@ -171,7 +172,8 @@ def test_styled_titles_stand_in_for_junk_contents(epub, entries):
 def test_sibling_parts_open_to_one_depth_however_their_chapters_are_worded(pdf):
     marks = [("Sea", 0), ("Chapter 1: Ebb", 1), ("2: Flood", 1), ("Land", 0), ("3: Quay", 1), ("4: Inn", 1)]
     pages = [printed(title, seed) if level else printed(title)[:1] for seed, (title, level) in enumerate(marks)]
-    found = pdf(pages, bookmarks=[(title, level, page, None) for page, (title, level) in enumerate(marks, 1)])
+    bookmarks = [(title, level, page, None) for page, (title, level) in enumerate(marks, 1)]
+    found = pdf(pages, bookmarks=bookmarks, title="Tides")
     assert paths(found) == ["Sea > Chapter 1: Ebb", "Sea > 2: Flood", "Land > 3: Quay", "Land > 4: Inn"]
 
 
@@ -181,6 +183,12 @@ def test_a_bookmark_that_misses_its_page_moves_to_its_heading(pdf, error):
     marks = [(name, 0, max(3 * index + 1 + error, 1), None) for index, name in enumerate(NAMES)]
     chapters = pdf(pages, bookmarks=marks)["chapters"]
     assert [(each["title"], each["page"]) for each in chapters] == list(zip(NAMES, [1, 4, 7, 10], strict=True))
+
+
+def test_an_entry_that_misses_its_heading_moves_to_it(tmp_path):
+    files = {"a.xhtml": page("".join(headed(name)[1] for name in NAMES))}
+    files["nav.xhtml"] = nav(*((name, "a.xhtml") for name in NAMES))
+    assert paths(outline(write_epub(tmp_path, files))) == NAMES
 
 
 def test_a_heading_may_run_to_six_lines(pdf):

@@ -41,11 +41,18 @@ def with_subheadings(chapter: Chapter, headings: list[Heading]) -> Chapter:
     return replace(chapter, places=tuple(places))
 
 
+def _with_ends(book: Book) -> Iterator[tuple[Heading, int]]:
+    """Each heading in the text, and where the next one starts."""
+    headings = book.layout.headings
+    return zip(headings, [*(each.offset for each in headings[1:]), len(book.text)], strict=False)
+
+
 def _at_their_headings(book: Book) -> Iterator[Heading]:
     """An entry that points far from the one heading with its title moves there, unless another entry has."""
     toc, places = book.layout.toc, defaultdict[str, list[int]](list)
-    for heading in book.layout.headings:
-        places[letters(heading.title)].append(heading.offset)
+    for heading, end in _with_ends(book):
+        if end - heading.offset > len(heading.title) + _TITLE_BLOCK:  # Not a line of a contents page.
+            places[letters(heading.title)].append(heading.offset)
     uses, taken = Counter(letters(entry.title) for entry in toc), {entry.offset for entry in toc}
     for entry in toc:
         found = places[name := letters(entry.title)]
@@ -60,13 +67,14 @@ def _omitted(book: Book, toc: list[Heading]) -> Iterator[Heading]:
     Outside the listed chapters any such heading counts. Between them a subheading may be set like a
     chapter's, so the contents must list most of its kind, and in print it must also be worded as one.
     """
-    headings = book.layout.headings
     listed: defaultdict[int, set[Heading]] = defaultdict(set)  # Entries, by their heading's depth in the text.
     unlisted: list[tuple[Heading, int]] = []  # With the end of the text under each.
-    for heading, end in zip(headings, [*(each.offset for each in headings[1:]), len(book.text)], strict=False):
+    matched: set[Heading] = set()
+    for heading, end in _with_ends(book):
         before = bisect_right(toc, heading.offset, key=lambda entry: entry.offset)
         if before and heading.offset - toc[before - 1].offset < len(toc[before - 1].title) + _TITLE_BLOCK // 3:
-            listed[heading.depth].add(toc[before - 1])
+            listed[heading.depth] |= {toc[before - 1]} - matched  # Later ones are its subtitles.
+            matched.add(toc[before - 1])
         elif not any(start <= heading.offset < stop for start, stop, _ in book.layout.matter):
             unlisted.append((heading, end))
     first, last = (toc[0].offset, toc[-1].offset) if toc else (0, 0)

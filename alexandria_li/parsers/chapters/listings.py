@@ -19,7 +19,7 @@ def contents_lists(book: Book, headings: Sequence[Heading]) -> Iterator[MatterSp
     """Runs of lines, near either end of the book, that repeat headings from all over it."""
     text, starts = book.text, {heading.offset for heading in headings}
     places: dict[str, list[int]] = {}
-    for heading in headings:
+    for heading in sorted({*headings, *book.layout.headings}):
         label = label_of(heading.title)
         for name in filter(None, (letters(heading.title), label and letters(label.name))):
             places.setdefault(name, []).append(heading.offset)
@@ -36,15 +36,18 @@ def indexes(book: Book) -> Iterator[MatterSpan]:
     titled = {each.offset for each in (*layout.toc, *layout.headings) if len(letters(each.title)) > 1}
     end = 0
     for line in _LINE.finditer(text, text.rfind("\n", 0, len(text) // 2) + 1):
-        if line.start() < end or len(line[1]) > 40 or not is_index(line[1]):
+        if line.start() < end or len(line[1]) > 60 or not is_index(line[1]):
             continue
-        # A note on its use may come first.
-        prose = (each.start for each in prose_lines(text, line.end() + SOME_PROSE, len(text)) if _is_long(*each))
+        if line.start() not in titled and not role_of(line[1]):
+            continue
         titles = (each.start() for each in _LINE.finditer(text, line.end()) if _is_title(each, titled))
-        end = min(next(prose, len(text)), next(titles, len(text)))
+        end = next(titles, len(text))
+        # A note on its use may come first.
+        prose = (each.start for each in prose_lines(text, line.end() + SOME_PROSE, end) if _is_long(*each))
+        end = next((start for start in prose if end - start > SOME_PROSE), end)
         entries = len(re.findall(r",|\d+", text[line.end() : end]))
-        is_listing = 3 * prose_length(text, line.end(), end) < end - line.end() < 40 * entries
-        if is_listing and entries >= 5 * _FEWEST_ENTRIES:
+        size = len(re.sub(r"[\s.]", "", text[line.end() : end]))  # Without its leaders.
+        if entries >= 5 * _FEWEST_ENTRIES and 3 * prose_length(text, line.end(), end) < size < 40 * entries:
             yield MatterSpan(line.start(), end, "back")
 
 

@@ -13,7 +13,9 @@ from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
 from alexandria_li.readers.labels import is_boilerplate, is_index, label_of, letters, role_of
 
 _TITLES: dict[Matter, str] = {"front": "Front matter", "back": "Back matter", "notes": "Notes"}
-_IMPRINT = re.compile(r"©|\bISBN\b|\ball rights reserved\b|\bcreative ?commons\b|\btranscriber", re.IGNORECASE)
+_IMPRINT = re.compile(
+    r"©|\bcopyright\b.{0,12}\d{4}|\bISBN\b|\ball rights reserved\b|\bcreative ?commons\b|\btranscriber", re.IGNORECASE
+)
 
 
 # In characters.

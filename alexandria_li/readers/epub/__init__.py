@@ -83,7 +83,7 @@ def _render(archive: Archive, package: Package) -> tuple[Renderer, dict[str, Spa
         file, start = archive.find(listed) or listed, renderer.body.length
         if listed in package.pictures:
             renderer.pictures += 1
-        elif file in files:
+        elif file.partition("#")[0] in files or file in files:  # Some spines list a page again for each anchor.
             continue
         elif (root := _parsed(archive, file, parse_html)) is None:
             lost.append(file)

@@ -12,7 +12,7 @@ from statistics import median
 
 import pypdfium2 as pdfium
 
-from alexandria_li.readers.pdf.glyphs import Glyphs
+from alexandria_li.readers.pdf.glyphs import Box, Glyphs
 from alexandria_li.readers.pdf.page import Line, Page, Style, joined
 from alexandria_li.readers.pdf.spelling import AFTER_DROP_CAP
 
@@ -31,6 +31,8 @@ def read_text_layer(source: pdfium.PdfPage, number: int) -> Page:
     with closing(source.get_textpage()) as text_page:
         glyphs = Glyphs(source, text_page)
         words = list(_word_indexes(glyphs.characters))
+        if frame != source.get_mediabox():  # A printer's marks, or the other half of a spread, are cropped away.
+            words = [word for word in words if any(_is_inside(glyphs.box(word[end]), frame) for end in (0, -1))]
         for indexes in words:
             if placed := _word(glyphs, _in_logical_order(glyphs, indexes), frame, number):
                 by_turn[placed[0]].append(placed[1])
@@ -44,6 +46,10 @@ def read_text_layer(source: pdfium.PdfPage, number: int) -> Page:
     height = frame[2] - frame[0] if upright % 2 else frame[3] - frame[1]
     sideways = [line for group in by_turn.values() for line in _runs(group)]
     return Page(number, height, _runs(_with_drop_caps_joined(body)), sideways, recognised)
+
+
+def _is_inside(box: Box, frame: tuple[float, ...]) -> bool:
+    return box.right > frame[0] and box.top > frame[1] and box.left < frame[2] and box.bottom < frame[3]
 
 
 def _word_indexes(characters: list[str]) -> Iterator[list[int]]:
@@ -79,9 +85,6 @@ def _word(glyphs: Glyphs, indexes: list[int], frame: tuple[float, ...], page: in
     font = glyphs.font(typical)
     if not math.isfinite(font.degrees) or abs((font.degrees + 45) % 90 - 45) > _MAX_SLANT:
         return None
-    box = glyphs.box(typical)
-    if box.right <= frame[0] or box.top <= frame[1] or box.left >= frame[2] or box.bottom >= frame[3]:
-        return None  # Cropped away, as a printer's marks or the other half of a spread are.
     turn = round(font.degrees / 90) % 4
     dx, dy = _DIRECTIONS[turn]
     edges = [
