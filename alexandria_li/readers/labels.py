@@ -2,9 +2,9 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
+from alexandria_li.text.numerals import NUMERAL, value_of
 from alexandria_li.text.words import words
 
 Kind = Literal["volume", "part", "book", "act", "chapter", "scene", "section", "decimal", "roman", "number", "letter"]
@@ -17,7 +17,7 @@ class Label(NamedTuple):
     """The numbering at the start of a heading."""
 
     kind: Kind
-    number: int | None  # None if it is in words, other than those for 1.
+    number: int | None  # None if it is in another language's words, other than those for 1.
     name: str  # The rest of the heading.
 
     @property
@@ -71,7 +71,6 @@ _SPELLED = (
     r"|ال(?:أول|ثاني|ثالث|رابع|خامس|سادس|سابع|ثامن|تاسع|عاشر)|[א-ת]{1,2}['׳]?"
 )
 _ROMAN = "(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
-_ROMAN_DIGITS = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _NUMBER = rf"(?P<number>\d{{1,4}}(?:st|nd|rd|th|er)?|{_ROMAN}|(?:{_SPELLED})(?:[- ](?:{_SPELLED})){{0,2}})"
 _CJK_NUMBER = r"(?P<number>[\d〇○零一二三四五六七八九十百千两兩廿卅]{1,7})"
 _WORD = "(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _WORDS.items()) + ")"
@@ -154,10 +153,7 @@ def label_of(title: str) -> Label | None:
 def _value(number: str) -> int | None:
     if re.fullmatch(f"{_FIRST}|一", number, re.IGNORECASE):
         return 1
-    if number.isdecimal():
-        return int(number)
-    digits = [_ROMAN_DIGITS.get(letter, 0) for letter in number.lower()]
-    return sum(-one if one < other else one for one, other in pairwise([*digits, 0])) if all(digits) else None
+    return int(value_of(number)) if re.fullmatch(NUMERAL, number, re.IGNORECASE | re.ASCII) else None
 
 
 def role_of(title: str) -> Role | None:

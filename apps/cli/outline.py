@@ -43,7 +43,7 @@ def outline(
             *([] if chapter["page"] is None else [f"p. {chapter['page']}"]),
             counted(chapter["token_count"], "token"),
         ]
-        title = plain("  " * len(trail) + chapter["title"], "" if is_body else "dim")
-        out.print(Text.assemble(title, plain(f"  ({', '.join(details)})", "dim")))
+        name = plain("  " * len(trail) + chapter["title"], "" if is_body else "dim")
+        out.print(Text.assemble(name, plain(f"  ({', '.join(details)})", "dim")))
         if text:
             out.print(Padding(plain(chapter["text"]), (1, 0, 1, 4), expand=False))

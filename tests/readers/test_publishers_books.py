@@ -205,6 +205,11 @@ def test_neither_a_tools_root_bookmark_nor_the_contents_heading_names_anything(p
     assert (found["title"], paths(found)) == ("Sea Handbook", NAMES)
 
 
+def test_words_tag_tree_gives_way_to_real_bookmarks(pdf):
+    marks = [("Ebb", 0, 1, None), ("Flood", 0, 2, None), ("Structure Bookmarks", 0, 2, 140), ("Figure", 1, 2, 200)]
+    assert paths(pdf([printed("Ebb"), printed("Flood", 1)], bookmarks=marks)) == ["Ebb", "Flood"]
+
+
 # Doubts
 
 

@@ -31,13 +31,13 @@ def labels_in_context(headings: Sequence[Heading]) -> list[Label | None]:
 
 
 def _with_parts_split_off(headings: list[Heading]) -> Iterator[Heading]:
-    """ "PART ONE I", before a "II", is a part and its first chapter."""
+    """Before a "II", the title "PART ONE I" is a part and its first chapter."""
     for heading, following in zip_longest(headings, headings[1:]):
         title, second = heading.title, following and label_of(following.title)
-        is_second = second and second.kind in ("chapter", *NUMERALS) and second.number in (2, None)
-        for gap in _GAP.finditer(title, 0, _LONGEST_TITLE) if is_second else ():
+        kind = second.kind if second and second.number in (2, None) else None
+        for gap in _GAP.finditer(title, 0, _LONGEST_TITLE) if kind in ("chapter", *NUMERALS) else ():
             part, first = label_of(title[: gap.start()]), label_of(title[gap.end() :])
-            if part and first and part.kind in DIVISIONS and first.is_first and first.kind == second.kind:
+            if part and first and part.kind in DIVISIONS and first.is_first and first.kind == kind:
                 yield heading._replace(title=title[: gap.start()])
                 yield Heading(heading.offset, title[gap.end() :], following.depth)
                 break

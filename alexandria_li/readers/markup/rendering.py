@@ -148,11 +148,15 @@ class Renderer:
         """Hidden text is, but for what a reader is shown some other way: notes, page numbers, titles, formulae."""
         if purpose is Purpose.APPARATUS:
             return True
-        if purpose is not Purpose.NAVIGATION:
+        size = len(text_of(element))
+        if purpose is Purpose.NAVIGATION:
+            if size - sum(len(text_of(link)) for link in element.iter("a")) > max(size / 2, _LONGEST_HEADING):
+                return False  # A passage on seafaring may have that class too.
+        else:
             is_target = any((self._file, each) in self._note_targets for each in element.xpath(".//@id"))
             if purpose or is_target or self._in_notes or element.tag in HEADING_DEPTHS or element.xpath(".//math"):
                 return False
-        return 2 * len(text_of(element)) < self._page_size  # A script would show the page itself.
+        return 2 * size < self._page_size  # A script would show the page itself.
 
     def _strike(self) -> None:
         flow, start = self._flow, self._flow.length

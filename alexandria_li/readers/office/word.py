@@ -76,7 +76,7 @@ def _style_plain_paragraphs(document: Any) -> None:
     styles = {each.style_id: each for each in document.styles if each.type == WD_STYLE_TYPE.PARAGRAPH}
     for paragraph in document.element.body.iterchildren(f"{_W}p"):
         style = styles.get(paragraph.style)
-        kind = STYLE_TO_ELEMENT_MAPPING.get(style and style.name)
+        kind = STYLE_TO_ELEMENT_MAPPING.get(style.name) if style else None
         numbering = _inherited("numPr", paragraph, style)
         if kind is Title or (kind and numbering is None):
             continue

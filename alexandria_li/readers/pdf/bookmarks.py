@@ -37,7 +37,7 @@ class Bookmark(NamedTuple):
 
 
 def read_bookmarks(document: pdfium.PdfDocument) -> list[Bookmark]:
-    bookmarks = list(_bookmarks(document))
+    bookmarks = _without_tag_tree(list(_bookmarks(document)))
     named = [bookmark for bookmark in bookmarks if not _MECHANICAL.fullmatch(bookmark.title)]
     return named if len(named) > len(bookmarks) / 2 else []
 
@@ -80,6 +80,15 @@ def place_bookmarks(
         if index < len(paragraphs):
             headings.append(Heading(paragraphs[index].offset, title, bookmark.depth))
     return sorted(headings, key=lambda heading: heading.offset)
+
+
+def _without_tag_tree(bookmarks: list[Bookmark]) -> list[Bookmark]:
+    """Word's export adds a bookmark for every tagged element, under one root. Any others are better."""
+    kept, root = [], ""
+    for bookmark in bookmarks:
+        root = bookmark.title if bookmark.depth == 1 else root
+        kept += [bookmark] if root != "Structure Bookmarks" else []
+    return kept or bookmarks
 
 
 def _is_set_off(paragraph: Paragraph, body: Style) -> bool:

@@ -17,6 +17,7 @@ from alexandria_li.readers.pdf.spelling import plain_characters
 from alexandria_li.readers.pdf.tesseract import installed_languages
 from alexandria_li.readers.pdf.text_layer import read_text_layer
 
+_FEW_PAGES = 10
 _AGAIN = "ingest this file again with --force"  # Or a book that was stored in part would count as unchanged.
 _GET_TESSERACT = f"Install Tesseract (`apt install tesseract-ocr` or `brew install tesseract`) and {_AGAIN}."
 _OPENING_FAULTS = {
@@ -44,6 +45,7 @@ def load_pages(document: pdfium.PdfDocument, path: Path) -> tuple[list[Page], li
         pages[number] = Page(number, pages[number].height)
     warnings = [f"Damaged pages were left out: {_ranges(damaged)}."] if damaged else []
     unread = scanned | garbled
+    is_cover_only = unread == scanned == {1} and len(pages) > _FEW_PAGES  # Nobody misses a cover's text.
     remedy = _GET_TESSERACT
     if unread and (installed := installed_languages()):
         known = "\n".join(page.text for page in pages.values() if page.number not in unread)
@@ -55,10 +57,10 @@ def load_pages(document: pdfium.PdfDocument, path: Path) -> tuple[list[Page], li
                 if len(page.text) > 1.5 * len(pages[number].text):
                     pages[number] = page
         remedy = "OCR could not make them out. Check the scan, and that Tesseract has data for its language."
-        if name := recognition.missing_language:
+        if (name := recognition.missing_language) and not is_cover_only:
             package = f"tesseract-ocr-{name.replace('_', '-')}"
             warnings.append(f"OCR lacked this book's language. Install {package} and {_AGAIN}.")
-    if unread:
+    if unread and not is_cover_only:
         fault = "scanned" if not unread & garbled else "garbled (their fonts have no character map)"
         legible = sum(bool(page.lines) for page in pages.values() if page.number not in unread)
         if len(unread) > legible:
