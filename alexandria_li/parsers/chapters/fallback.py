@@ -28,7 +28,7 @@ def headings_at_breaks(book: Book, breaks: Sequence[int], tokens: int, *, titled
         return []
     lines = [_TITLE_LINE.match(book.text, start) for start in starts]
     # The first line of a file is its title only if most files start with one, each with its own.
-    if not titled and 4 * len({line[0] for line in lines if line}) < 3 * len(lines):
+    if not titled and len({line[0] for line in lines if line}) < max(0.75 * len(lines), 2):
         lines = [None] * len(lines)
     return [
         Heading(start, line[0].strip() if line else section_title(number), 1)
