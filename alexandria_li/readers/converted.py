@@ -38,6 +38,7 @@ def read(path: Path) -> Book:
 def _convert(program: str, path: Path, converted: Path) -> None:
     command = [program, str(path.absolute()), str(converted), *_OPTIONS]  # No absolute path looks like an option.
     environment = {**os.environ, "CALIBRE_TEMP_DIR": str(converted.parent)}
+    environment.pop("PYTHONPATH", None)  # Calibre is a Python program too, and our packages would break it.
     log = converted.with_suffix(".log")
     deadline = time.monotonic() + CONVERSION_SECONDS
     with (

@@ -86,7 +86,7 @@ class IngestDisplay(Progress):
         for warning in (remark for path, remark in warnings if not path):
             print_warning(warning)
         if any(len(group) > 1 for _, _, group in groups):
-            err.print("--verbose or --json names every file, and `alexandria health` the books that are in doubt.")
+            err.print("Add --verbose or --json to see every file.")
 
     def _list_news(self, report: "IngestReport") -> None:
         for kind, count in self._listed.items():

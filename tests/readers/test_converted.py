@@ -1,7 +1,9 @@
 """Kindle files, made and converted by the real Calibre."""
 
+import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -67,7 +69,8 @@ def test_without_calibre_the_refusal_says_what_to_install(tmp_path, monkeypatch)
 
 @needs_calibre
 @pytest.mark.slow
-def test_an_fb2_is_read(tmp_path):
+def test_an_fb2_is_read_with_our_packages_on_the_path_as_in_an_ingest(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
     sections = "".join(f"<section><title><p>{name}</p></title><p>Море.</p></section>" for name in ("Fog", "Oil"))
     (tmp_path / "a.fb2").write_text(
         '<?xml version="1.0" encoding="windows-1251"?><FictionBook xmlns="http://www.gribuser.ru/xml/fictionbook/2.0">'
