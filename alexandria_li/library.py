@@ -38,6 +38,7 @@ from alexandria_li.operations.transfer import OnPoints, export_library, import_l
 from alexandria_li.options import Scope, SearchOptions
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.building import SummaryReport, summarize
+from alexandria_li.pyramid.carrying import carried_over
 from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.retrieval.search import Searcher
@@ -169,6 +170,7 @@ class Library:
         calibre_ids: Sequence[int] = (),
         prune: bool = False,
         force: bool = False,
+        reread: bool = False,
         scheduler: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> IngestReport:
@@ -183,6 +185,7 @@ class Library:
             calibre_ids: Only those with these ids.
             prune: Remove the books that have gone from these folders.
             force: Build unchanged books again.
+            reread: Build again those that an older reader read. Only passages that change are embedded.
             scheduler: The address of a Dask cluster on which to build the books.
             on_progress: Is called with an `IngestProgress` as the work goes on.
 
@@ -193,8 +196,8 @@ class Library:
         parser = self.as_node_parser()
         check_embedder(self.store, self.embed_model)
         with closing(builder_for(scheduler, parser, self.settings)) as builder:
-            ingest = Ingest(self.store, builder, self._backups, self.embed_model.model_name, on_progress)
-            return ingest.run(found, Policy(recipe_of(parser), domain, tag_domains or {}, force), prune=prune)
+            ingest = Ingest(self.store, builder, self._backups, self.embed_model.model_name, carried_over, on_progress)
+            return ingest.run(found, Policy(recipe_of(parser), domain, tag_domains or {}, force, reread), prune=prune)
 
     def remove(self, book: str) -> BookEntry:
         """Remove the book with this id or whole title, and return its manifest entry. Its file is not touched."""

@@ -233,6 +233,11 @@ class ManifestEntry:
     detection_method: str = "unknown"
     merges: int = 0  # Chapters, and a runbook's headings, that were joined to a neighbour.
     splits: int = 0  # Sections that start at no heading.
+    # How it was read. A book from before these were recorded has version 0 and no figures.
+    reader_version: int = 0
+    searchable_share: float | None = None
+    structure_confidence: float | None = None
+    reading_warnings: Sequence[str] = ()
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
     signature: str | None = None

@@ -277,6 +277,10 @@ class BookEntry(_OfABook, total=False):
     detection_method: str
     merges: int
     splits: int
+    reader_version: int
+    searchable_share: float
+    structure_confidence: float
+    reading_warnings: list[str]
     content_hash: str
     signature: str
     recipe: str
@@ -326,6 +330,8 @@ class Outline(TypedDict):
     language: str
     method: str
     chapters: list[OutlineChapter]
+    searchable_share: float
+    structure_confidence: float
     warnings: list[str]
 
 

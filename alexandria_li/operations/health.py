@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from alexandria_li.nodes import Level, ManifestEntry
+from alexandria_li.operations.ingest.doubts import reading_warnings
 from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.stores import manifest
@@ -49,6 +50,7 @@ def check_health(store: PointStore) -> HealthReport:
         "section_sizes": _section_sizes(books),
         "warnings": [
             *(f"{book.source}: some of its passages are missing. Ingest it with --force." for book in incomplete),
+            *reading_warnings(books),
             *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),
         ],
     }

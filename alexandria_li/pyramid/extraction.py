@@ -22,12 +22,12 @@ class Extractor:
         self._topicality = topicality_of(list(chain.from_iterable(self._sections)))
 
     def write_level(self, below: Sequence[Block]) -> list[Block]:
-        def summary(group: range) -> str:
-            sections = block_over(below, group).sections
-            own = [index for index in sections if index not in self._editorial] or sections
-            sentences = [sentence for index in own for sentence in self._sections[index]]
-            words = target_words(below, group)
-            chosen = central_sentences(sentences, self._topicality, words, lambda sentence: sentence.words)
-            return "\n".join(chosen) or first_tokens(" ".join(each.text for each in sentences), words)
+        return [block_over(below, group, self.summary(below, group)) for group in grouped(len(below))]
 
-        return [block_over(below, group, summary(group)) for group in grouped(len(below))]
+    def summary(self, below: Sequence[Block], group: range) -> str:
+        sections = block_over(below, group).sections
+        own = [index for index in sections if index not in self._editorial] or sections
+        sentences = [sentence for index in own for sentence in self._sections[index]]
+        words = target_words(below, group)
+        chosen = central_sentences(sentences, self._topicality, words, lambda sentence: sentence.words)
+        return "\n".join(chosen) or first_tokens(" ".join(each.text for each in sentences), words)

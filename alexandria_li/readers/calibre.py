@@ -21,7 +21,8 @@ BUSY_SECONDS = 3.0
 # Formats that keep most of a book's structure come first.
 _FORMATS = (
     *("epub", "kepub", "azw3", "mobi", "azw", "docx", "odt", "xhtml", "html", "htm", "md", "markdown"),
-    *("rtf", "pdf", "txt", "pptx"),
+    *("fb2", "fbz", "htmlz", "lit", "prc", "rtf", "pdf", "txt", "pptx"),
+    *("txtz", "chm", "lrf", "pdb", "pmlz", "pml", "rb", "snb", "tcr"),
 )
 _BUSY = "the Calibre database is busy. Let Calibre finish what it is doing, or close it, and try again."
 _WAL_HEADER = slice(18, 20), b"\x02\x02"
