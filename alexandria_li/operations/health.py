@@ -5,6 +5,7 @@ from typing import Any
 
 from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.notices import Notice
+from alexandria_li.operations.ingest.doubts import reading_warnings
 from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.operations.whole_books import loose_points, stored_books, what_is_missing, without_vectors
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
@@ -63,6 +64,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
             ),
             *store.shortcomings(),
             *([Notice(_NO_KEYWORDS.format(counted(len(unindexed), "book")), REPAIR)] if unindexed else []),
+            *reading_warnings(books),
             *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),
         ],
     }
