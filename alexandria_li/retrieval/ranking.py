@@ -15,7 +15,7 @@ from alexandria_li.retrieval.editions import with_editions
 from alexandria_li.retrieval.hints import with_hints
 from alexandria_li.retrieval.index import LEAVES, Index
 from alexandria_li.retrieval.matches import Match
-from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.plan import Kind, Part
 from alexandria_li.retrieval.planning.places import headings_of
 from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.retrieval.voting import literalness, read_closely
@@ -133,7 +133,7 @@ class Ranker:
             return sure
         books = one_of("book_id", sorted(book.id for book in part.books)) if part.books else None
         sure = confidence(best_cosine, self.index.chance_cosine(books), covered)
-        if sure <= DEFAULT_THRESHOLD >= self.options.threshold:
+        if sure <= DEFAULT_THRESHOLD >= self.options.threshold and part.kind not in (Kind.BOOK, Kind.ENDING):
             warn(WEAK.format(f" for {part.side}" if part.side else ""))
         return max(sure, _BARELY_RELEVANT)
 

@@ -219,7 +219,7 @@ def mark_between(before: Piece | None, piece: Piece, anchor: Piece | None = None
     """What says that a piece stands under another heading, or on other pages, than what went before it."""
     reference = before or anchor or piece
     mark = ""
-    if piece.breadcrumbs != reference.breadcrumbs:
+    if piece.breadcrumbs != reference.breadcrumbs and not piece.text.startswith("#"):  # Markdown marks its own.
         shared = sum(
             1
             for _ in takewhile(

@@ -114,7 +114,8 @@ class Searcher:
         plan = given or self.planner(index, options).plan(question, history)
         # To LlamaIndex, these are what to embed in the question's place, as its HyDE transform gives them.
         hints = [each for each in query.custom_embedding_strs or () if each != query.query_str]
-        hints += imagined_hints(plan.question, options, self.llm_for)
+        if (options.hyde or options.multi_query) and self.rank(index, plan, options, 1):  # A refusal costs no call.
+            hints += imagined_hints(plan.question, options, self.llm_for)
         return replace(plan, parts=tuple(replace(part, hints=(*part.hints, *hints)) for part in plan.parts))
 
     def planner(self, index: Index, options: SearchOptions) -> Planner:

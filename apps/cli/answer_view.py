@@ -25,7 +25,7 @@ _VERDICTS = {
 
 def print_plan(result: "RAGResult") -> None:
     if result.searched_for:
-        out.print(plain(result.searched_for, "dim"), end="\n\n")
+        out.print(plain(result.searched_for, "dim"), soft_wrap=True)
 
 
 def print_checks(result: "RAGResult") -> None:

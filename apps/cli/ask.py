@@ -108,16 +108,14 @@ def ask(
         else:
             draft = engine.draft(question, on_step=_print_step)
             result = draft.result
-            print_plan(result)
             _print_as_it_comes(engine.stream(draft))
 
     if as_json:
         print_json(result.to_dict())
     else:
-        if not answer:
-            print_plan(result)
         print_checks(result)
         print_sources(result, full=full, audit=audit)
+        print_plan(result)
         if result.results and engine.llm is None and answer:
             out.print(_HOW_TO_GET_ANSWERS, style="dim")
     for warning in result.warnings:

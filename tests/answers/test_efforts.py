@@ -66,8 +66,8 @@ def test_research_shows_each_passage_once_and_leads_with_those_it_kept(sample_li
 @pytest.mark.parametrize(
     ("reply", "warning"),
     [
-        (step("read_around", node_id="P1"), "its limit of 6 steps"),
-        (step("outline", book="Oysters of the World"), "its limit of 6 steps"),
+        (step("read_around", node_id="P1"), "its limit of 8 steps"),
+        (step("outline", book="Oysters of the World"), "its limit of 8 steps"),
         (step("browse_the_web"), "no tool 'browse_the_web'"),
         ("Let me think.", "not the JSON"),
         (Scripted(error={"message": "no"}, status=400), "stopped early"),

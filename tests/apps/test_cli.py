@@ -61,7 +61,7 @@ def test_a_books_life(tmp_path):
 def test_ask_without_a_model_prints_cited_passages(sample_library):
     shown = run("ask", OYSTERS, "--library", sample_library.location)
     assert shown.stdout.startswith("[1] The Scour: A History of Marlhaven › ")
-    assert "OPENROUTER_API_KEY" in shown.stdout
+    assert "OPENROUTER_API_KEY" in shown.stdout and f"Searched for “{OYSTERS}” in The Scour" in shown.stdout
     arguments = ("--mode", "PRECISE", "--max-tokens", 500, "--book", "scour", "--json")
     result = json.loads(run("ask", OYSTERS, "--library", sample_library.location, *arguments).stdout)
     assert (result["answer"], result["context_mode"]) == (None, "precise")
@@ -71,7 +71,8 @@ def test_ask_without_a_model_prints_cited_passages(sample_library):
 def test_ask_prints_the_answer_as_text_and_fails_with_its_sources(sample_library, llm_server):
     llm_server.script.extend(["[red]Silt\x1b]0;title\x07 [1].", Scripted(status=401, error={"message": "No"})])
     answered, failed = (
-        run("ask", OYSTERS, "--library", sample_library.location, **llm_server.environment) for _ in range(2)
+        run("ask", OYSTERS, "--effort", "quick", "--library", sample_library.location, **llm_server.environment)
+        for _ in range(2)
     )
     assert answered.stdout.startswith("[red]Silt]0;title [1].\n\n")
     assert (answered.exit_code, failed.exit_code) == (0, 1)

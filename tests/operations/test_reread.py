@@ -1,9 +1,9 @@
 """A book that is built again pays only for what has changed, and a long run reports by cause."""
 
 import pytest
+from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import equals
 from tests.texts import assert_healthy, prose, write_book

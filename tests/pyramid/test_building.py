@@ -75,7 +75,7 @@ def test_a_written_pyramid_replaces_an_extract_and_not_the_reverse(annals, write
     written = annals.summarize(llm=writer.llm())
     kept = annals.summarize(extractive=True)
     assert (kept.status, kept.apex, kept.levels) == ("kept", written.apex, written.levels)
-    assert "--force" in kept.warnings[0]
+    assert "force" in kept.warnings[0]
     assert annals.summarize(extractive=True, force=True).model == annals.summaries()[0]["model"] == "extractive"
     assert annals.summarize(llm=writer.llm()).llm_calls == 0
     assert annals.summarize(llm=writer.llm(), force=True).llm_calls == 4

@@ -1,14 +1,15 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from alexandria_li import UnknownBookError, UsageError
-from alexandria_li.codec import decode
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.notices import with_command
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.overview import choose_summaries
 from alexandria_li.retrieval.planning.question_type import which_books_topic
+from alexandria_li.stores.texts import fetch_summaries
 from alexandria_li.text.words import spelled_out
 
 ABOUT = "What is The Scour about?"
@@ -89,10 +90,13 @@ def test_a_book_may_be_named_by_its_author(summarised, question):
     assert summaries_in(result)[0]["label"].startswith("Summary of The Scour") and not result.warnings
 
 
-def test_summaries_of_an_introduction_are_the_last_to_fill_the_budget():
+def test_summaries_of_an_introduction_are_the_last_to_fill_the_budget(summarised):
+    apex = fetch_summaries(summarised.store, summarised.book("scour")["book_id"])[0]
+
     def summary(name, level, similarity):
-        fields = {"section_name": name, "breadcrumbs": [name], "level": level, "token_count": 100}
-        return Match(decode(name, {"chunk_level": "summary", **fields}), similarity, similarity)
+        return Match(
+            replace(apex, id=name, breadcrumbs=[name], chapter_title=name, height=level, token_count=100), 1, similarity
+        )
 
     pyramid = [summary("Whole book", 2, 0.5), summary("Editor's Introduction", 1, 0.9), summary("Book I", 1, 0.4)]
     assert [each.node.id for each in choose_summaries(pyramid, 300)] == ["Whole book", "Book I"]
@@ -110,8 +114,14 @@ def test_a_question_about_the_ending_gets_the_last_passage(summarised):
 @pytest.mark.parametrize(
     "question", [ABOUT, "What is the main point of the sluice gates?", "How does Marlhaven change over time?"]
 )
-def test_routing_does_not_list_every_title(summarised, question, monkeypatch):
-    monkeypatch.setattr(type(summarised.store), "distinct", lambda *_: pytest.fail("It is slow in a large library."))
+def test_every_title_is_listed_once_at_most(summarised, question, monkeypatch):
+    def distinct(store, key, *where):
+        assert key not in ("book_title", "author"), "It is slow in a large library."
+        return listing(store, key, *where)
+
+    summarised.search(question)
+    listing = type(summarised.store).distinct
+    monkeypatch.setattr(type(summarised.store), "distinct", distinct)
     assert summarised.search(question, max_context_tokens=2000).results
 
 

@@ -1,4 +1,4 @@
-"""Books with no manifest entry: those that a LlamaIndex pipeline stored, and legacy ones."""
+"""Books that no ingest stored: those that a LlamaIndex pipeline stored, and legacy ones."""
 
 import pytest
 from alexandria_apps.web.views.health import health_page
@@ -43,8 +43,7 @@ def test_it_is_listed_counted_and_exported(target, embedder, annals, flat, tmp_p
     assert "Annals" in str(div[health_page(health, [book], {})])
     assert_healthy(library)
     assert library.export_to(tmp_path / "backup.gz")["books"] == 1
-    with pytest.raises(al.UnknownBookError, match="by a pipeline"):
-        library.summarize("Annals")
+    assert flat or library.summarize("Annals").apex
 
 
 def test_of_two_editions_only_the_one_that_is_named_is_removed(target, embedder, annals, tmp_path):

@@ -61,6 +61,12 @@ def points_at_a_person(question: str, first_name_at: int) -> bool:
     return _is_unbound(_POINTS_AT_A_PERSON.search(question), question, first_name_at)
 
 
+def needs_only_names(question: str) -> bool:
+    """Whether all that it lacks is who "he" or "she" is. "They" and "that" may be anything in the earlier question."""
+    is_vague = re.search(r"\b(?:they|them|their)\b", question, re.IGNORECASE) or says_nothing_new(question)
+    return not is_vague and not points_at_a_thing(question.removeprefix("And "), len(question) + 1)
+
+
 def points_at_a_thing(question: str, first_name_at: int) -> bool:
     if _OPENS_AS_A_SEQUEL.match(question) and first_name_at == len(question):
         return True

@@ -362,9 +362,8 @@ class Planner:
 
     def _continued(self, earlier: Part, question: str) -> Part:
         """A follow-up in the earlier books. "He" needs only the earlier names, and "that" the whole question."""
-        is_enough = not followups.says_nothing_new(question)
         spans: tuple[Span, ...]
-        if is_enough and not followups.points_at_a_thing(question.removeprefix("And "), len(question) + 1):
+        if followups.needs_only_names(question):
             names = [each.text for each in find_mentions(self.index, earlier.query) if not each.is_source]
             text = f"{question} ({', '.join(names)})" if names else question
             query, topic, kind, spans = text, question, Kind.PASSAGES, ()

@@ -77,12 +77,14 @@ class VariantRetriever(BaseRetriever):
         return [each[:MAX_QUESTION_CHARACTERS] for each in variants[:count]]
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        if not (own := self.retriever.retrieve(query_bundle)):
+            return []
         question = query_bundle.query_str
         hints = [*(query_bundle.custom_embedding_strs or ()), *self.variants(self.llm, question, self.count)]
         if getattr(self.retriever, "takes_hints", False):
             return self.retriever.retrieve(replace(query_bundle, custom_embedding_strs=hints or None))
-        own = self.retriever.retrieve(QueryBundle(question))
-        return fuse(own, [self.retriever.retrieve(QueryBundle(hint)) for hint in hints])
+        queries = (QueryBundle(hint, custom_embedding_strs=[hint, question]) for hint in hints)
+        return fuse(own, [self.retriever.retrieve(each) for each in queries])
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
