@@ -24,6 +24,7 @@ from .operations.ingest.report import IngestProgress as IngestProgress
 from .operations.ingest.report import IngestReport as IngestReport
 from .operations.migration.report import MigrationReport as MigrationReport
 from .operations.outline import outline as outline
+from .operations.repair import RepairReport as RepairReport
 from .parsers.epub_items import detect_chapter_boundaries as detect_chapter_boundaries
 from .parsers.node_parsers import ChapterNodeParser as ChapterNodeParser
 from .parsers.node_parsers import HierarchyNodeParser as HierarchyNodeParser

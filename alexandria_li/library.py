@@ -21,7 +21,6 @@ from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.tools import Tools
 from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
-from alexandria_li.models.embedders import load_embedder
 from alexandria_li.operations import catalog
 from alexandria_li.operations.health import check_health
 from alexandria_li.operations.ingest.builders import builder_for, configured_parser
@@ -34,6 +33,7 @@ from alexandria_li.operations.migration.migrating import MigrationOptions, migra
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
 from alexandria_li.operations.migration.rollback import rollback
 from alexandria_li.operations.removal import remove
+from alexandria_li.operations.repair import Repair, RepairReport
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
 from alexandria_li.options import Scope, SearchOptions
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
@@ -43,7 +43,7 @@ from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.retrieval.search import Searcher
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores.header import check_embedder, check_model
+from alexandria_li.stores.header import check_embedder, embedder_for
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.opening import as_library_store, open_store
 from alexandria_li.stores.texts import fetch_node, fetch_summaries, list_chapters
@@ -136,9 +136,7 @@ class Library:
     def embed_model(self) -> BaseEmbedding:
         if self._given_embed_model is not None:
             return self._given_embed_model
-        name = self.settings.parent_embedding_model
-        check_model(self.store, name)  # Before a download that would be in vain.
-        return load_embedder(name)
+        return embedder_for(self.store, self.settings.parent_embedding_model)
 
     @cached_property
     def llm(self) -> LLM | None:
@@ -415,9 +413,28 @@ class Library:
         """The values that a filter, such as `author` or `tag`, can take."""
         return catalog.values(self.store, field)
 
-    def health(self) -> HealthReport:
-        """Whether every passage has its chapter and every book all of its passages, with counts and sizes."""
-        return check_health(self.store)
+    def health(self, *, deep: bool = False) -> HealthReport:
+        """Whether every passage has its chapter and every book all of its passages, with counts and sizes.
+
+        Args:
+            deep: Also read every point and vector.
+
+        Returns:
+            The counts, and the books that are incomplete. Damaged files raise a `StoreError`.
+        """
+        return check_health(self.store, deep=deep)
+
+    def repair(self, export: str | Path | None = None) -> RepairReport:
+        """Save every whole book of a damaged library, restore the others, and add any missing keywords.
+
+        Args:
+            export: A file of `export_to`, from which to take what is lost, besides the books' own files.
+
+        Returns:
+            What was wrong, the books that were restored, those that could not be, and where the damaged files are.
+        """
+        file = Path(export).expanduser() if export else None
+        return Repair(self.store, lambda: self.embed_model, lambda files: self.ingest(files, force=True), file).run()
 
     # As LlamaIndex components
 

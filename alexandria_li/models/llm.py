@@ -76,7 +76,7 @@ def load_llm(
     settings = settings or AlexandriaSettings()
     if not settings.has_llm:
         return None
-    url = (settings.alexandria_llm_base_url or OPENROUTER_URL).rstrip("/")
+    url = prefer_ipv4((settings.alexandria_llm_base_url or OPENROUTER_URL).rstrip("/"))
     host = urlsplit(url).hostname
     is_openrouter = host == OPENROUTER_HOST
     secret = settings.alexandria_llm_api_key

@@ -24,8 +24,7 @@ from alexandria_li.stores.points import Search
 from alexandria_li.types import Voice
 
 NO_KEYWORDS = (
-    "This collection has no keyword fields, so it is searched by meaning alone. "
-    "Export it and import it into a new collection to add them."
+    "This collection has no keyword fields, so it is searched by meaning alone. The health check says how to add them."
 )
 WEAK = "The matches{} are weak: these are the nearest passages, and they may not answer the question."
 

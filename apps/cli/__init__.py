@@ -20,7 +20,7 @@ from . import (
     summarize,
     transfer,
 )
-from .common import INTERRUPTED, guarded
+from .common import INTERRUPTED, guarded, set_up_streams
 
 app = typer.Typer(
     help="Ask why and how questions of your books, and get answers with citations that you can check.",
@@ -49,16 +49,14 @@ def _options(
 
 for command in (
     *(ingest.ingest, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
-    *(outline.outline, books.books, books.remove, health.health, evaluate.evaluate),
+    *(outline.outline, books.books, books.remove, health.health, health.repair, evaluate.evaluate),
     *(migrate.migrate, transfer.export, transfer.import_),
 ):
     app.command(command.__name__.rstrip("_"))(guarded(command))
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")  # A terminal that lacks a letter must not end the run.
+    set_up_streams()
     try:
         app(prog_name="alexandria")
     except SystemExit as ending:

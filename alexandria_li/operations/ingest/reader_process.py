@@ -55,7 +55,11 @@ class ReaderProcess:
         child, self._child = self._child, None
         if child:
             with suppress(OSError):  # Its group includes any OCR or converter that it has started.
-                os.killpg(child.pid, signal.SIGKILL) if hasattr(os, "killpg") else child.kill()
+                if hasattr(os, "killpg"):
+                    os.killpg(child.pid, signal.SIGKILL)
+                else:
+                    subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+            child.kill()
             child.wait()
             with suppress(OSError):
                 child.stdin.close()  # type: ignore[union-attr]
