@@ -16,6 +16,7 @@ from llama_index.core.llms import LLM, LLMMetadata
 from llama_index.llms.openrouter import OpenRouter
 from pydantic import Field
 
+from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.notices import warn
 from alexandria_li.settings import OPENROUTER_HOST, AlexandriaSettings
 

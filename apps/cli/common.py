@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.notices import Notice
+from alexandria_li.notices import with_command
 from alexandria_li.text.controls import escape_controls, without_controls
 
 if TYPE_CHECKING:
@@ -53,17 +53,11 @@ def print_json(value: object) -> None:
 
 
 def print_warning(message: str) -> None:
-    err.print(Text("Warning: ", "yellow") + plain(_with_command(message)), soft_wrap=True)
+    err.print(Text("Warning: ", "yellow") + plain(with_command(message)), soft_wrap=True)
 
 
 def print_error(message: object) -> None:
-    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(_with_command(message).splitlines()))), soft_wrap=True)
-
-
-def _with_command(message: object) -> str:
-    """The library's messages suit any interface. Here, one whose remedy is a command also names it."""
-    notice = message.args[0] if isinstance(message, Exception) and message.args else message
-    return f"{message} Run `{notice.command}`." if isinstance(notice, Notice) and notice.command else str(message)
+    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(with_command(message).splitlines()))), soft_wrap=True)
 
 
 def open_library(location: str | None, collection: str, *, must_exist: bool = True) -> "Library":
