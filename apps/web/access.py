@@ -6,9 +6,9 @@ import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from fastapi.security.utils import get_authorization_scheme_param
+from starlette.datastructures import URL, Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -80,7 +80,8 @@ class Guard:
             return PlainTextResponse("Requests from other sites are refused.", 403)
         if self._password is None:
             # A site can point its own name at 127.0.0.1, but its requests still carry that name.
-            if not is_loopback(_host_name(headers.get("host", ""))):
+            # Without `server`, a malformed name is no name, where Starlette would put our own address.
+            if not is_loopback(URL(scope={**scope, "server": None}).hostname or ""):
                 return PlainTextResponse(f"Open the app as localhost, or set {PASSWORD_VARIABLE}.", 403)
         elif scope["path"] != _PUBLIC_PATH and not secrets.compare_digest(
             credentials(headers.get("authorization"))[1].encode(), self._password.encode(errors="replace")
@@ -98,8 +99,8 @@ def configured_password() -> str | None:
 
 def credentials(authorization: str | None) -> tuple[str, str]:
     """The name and the password in a Basic header. Both are empty if there is none."""
-    scheme, _, encoded = (authorization or "").partition(" ")
-    try:
+    scheme, encoded = get_authorization_scheme_param(authorization)
+    try:  # FastAPI's `HTTPBasic` would refuse every name and password that is not ASCII.
         name, _, password = base64.b64decode(encoded).decode().partition(":")
     except ValueError:
         return "", ""
@@ -111,13 +112,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def _host_name(host_and_port: str) -> str:
-    try:
-        return urlsplit(f"//{host_and_port}").hostname or ""
-    except ValueError:
-        return ""
 
 
 def _is_from_another_site(headers: Headers, method: str | None, path: str) -> bool:

@@ -29,7 +29,7 @@ def _blocks(turn: Turn) -> Iterator[str]:
     if result is None or not result.citations:
         return
     for quotation in result.quotations:
-        place = f" in {_line(quotation['label'])}" if quotation.get("label") else ""
+        place = f" in {_line(quotation['label'])}" if quotation["label"] else ""
         yield f"- {VERDICTS[quotation['status']]}{place}: “{_line(quotation['text'])}”"
     yield "### Sources"
     cited = {number for citation in find_citations(turn.answer) for number in citation.numbers}

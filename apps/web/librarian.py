@@ -1,22 +1,19 @@
 """What the tabs share: the library, its list of books, and the changes that people ask for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
 
-from ..book_search import matching_books, with_legacy_books
+from ..book_search import ListedBook, matching_books, with_legacy_books
 from .access import Access
 from .jobs import Job, Jobs
 from .preferences import PreferenceFile, Preferences
 from .uploads import discard_upload, keep_upload
-
-Entry = Mapping[str, Any]
 
 
 @dataclass
@@ -29,7 +26,7 @@ class Librarian:
         defaults = Preferences.from_settings(self.library.settings)
         self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
         self.jobs = Jobs()
-        self._books: list[Entry] = []
+        self._books: list[ListedBook] = []
         self._rereading = Lock()
 
     def reread_books(self) -> list[BookEntry]:
@@ -39,7 +36,7 @@ class Librarian:
             self._books = with_legacy_books(entries, self.library)
         return entries
 
-    def find_books(self, words: str) -> list[Entry]:
+    def find_books(self, words: str) -> list[ListedBook]:
         """Among the books as last read, since reading thousands of entries is too slow for each keystroke."""
         return matching_books(self._books, words)
 

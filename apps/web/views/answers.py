@@ -26,9 +26,10 @@ from markupsafe import Markup
 
 from alexandria_li import RAGResult, find_citations
 from alexandria_li.text.words import counted
+from alexandria_li.types import Citation, QuotationCheck, Result
 
 from ..conversation import Turn
-from .parts import Payload, facts, note, page_of, read_button, trail
+from .parts import facts, note, page_of, read_button, trail
 
 VERDICTS = {"verified": "✓ Verified", "found_elsewhere": "≈ Found elsewhere", "not_found": "✗ Not found"}
 
@@ -96,8 +97,9 @@ def _reply(turn: Turn, has_llm: bool) -> Iterator[Node]:
     ]
 
 
-def _passage(source: Payload, result: RAGResult) -> Element:
-    best = next((match for match in result.results if match["citation"] == source["number"]), source)
+def _passage(source: Citation, result: RAGResult) -> Element:
+    matches = [match for match in result.results if match["citation"] == source["number"]]
+    best: Result | Citation = matches[0] if matches else source
     title = source["book_title"] or "Untitled"
     place = facts(title, trail(best), page_of(best)) if source["kind"] == "passages" else source["label"]
     return figure(".passage")[
@@ -111,7 +113,7 @@ def _checks(result: RAGResult) -> Node:
         li(class_=_TONES[quotation["status"]])[
             span(".verdict")[VERDICTS[quotation["status"]]],
             f" “{quotation['text']}” ",
-            _cite(quotation["citation"], len(result.citations)) if quotation.get("citation") else None,
+            _cite(quotation["citation"], len(result.citations)) if quotation["citation"] else None,
             quotation["status"] == "found_elsewhere" and span(".meta")[" ", _place(quotation)],
         ]
         for quotation in result.quotations
@@ -123,7 +125,7 @@ def _checks(result: RAGResult) -> Node:
     return ul(".checks")[quotations, invalid] if quotations or invalid else None
 
 
-def _place(quotation: Payload) -> Node:
+def _place(quotation: QuotationCheck) -> Node:
     if not quotation["parent_id"]:
         return str(quotation["label"])
     return read_button(quotation["label"], quotation["parent_id"], quotation["start"], quotation["end"])
@@ -135,7 +137,7 @@ def _cite(number: int, source_count: int) -> Element:
     return button(".cite", type="button", data_cite=number, aria_label=f"Source {number}")[number]
 
 
-def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: Payload) -> str:
+def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: dict[str, int]) -> str:
     text, position, parts = tokens[index].content, 0, []
     for start, end, numbers in find_citations(text):
         parts += [escape(text[position:start]), *(str(_cite(number, env["source_count"])) for number in numbers)]

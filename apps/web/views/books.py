@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import cast
 
 from htpy import Element, Node, b, button, code, details, div, h2, h3, h4, li, p, progress, span, summary, ul
 
 from alexandria_li import IngestReport
 from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry, ChapterEntry, NodeFields
 
+from ...book_search import ListedBook
 from ..jobs import Job
-from .parts import Payload, facts, note, page_of, read_button
+from .parts import facts, note, page_of, read_button
 
 PAGE_SIZE = 50
 _MOST_LINES = 200  # Of each kind, in the report of an ingest.
@@ -21,7 +24,7 @@ _LEGACY = (
 )
 
 
-def book_list(books: Sequence[Payload], page: int, *, is_search: bool) -> Node:
+def book_list(books: Sequence[ListedBook], page: int, *, is_search: bool) -> Node:
     if not books:
         return p(".placeholder")["No book matches." if is_search else "There are no books yet."]
     last_page = (len(books) - 1) // PAGE_SIZE
@@ -43,27 +46,33 @@ def book_list(books: Sequence[Payload], page: int, *, is_search: bool) -> Node:
     ]
 
 
-def _listed(book: Payload) -> Element:
-    if "legacy_chunks" in book:  # There is nothing in it to open.
-        return div(".book")[b[book["book_title"]], span(".meta")[counted(book["legacy_chunks"], "legacy chunk")]]
+def _listed(book: ListedBook) -> Element:
+    if isinstance(chunks := book.get("legacy_chunks"), int):  # There is nothing in it to open.
+        return div(".book")[b[book["book_title"]], span(".meta")[counted(chunks, "legacy chunk")]]
+    book = cast(BookEntry, book)
     return button(".book", type="button", data_book=book["book_id"])[
         b[book["book_title"]],
         span(".meta")[facts(book["author"], book["domain"], counted(book["parent_count"], "chapter"))],
     ]
 
 
-def book_heading(book: Payload | None) -> Node:
+def book_heading(book: BookEntry | None) -> Node:
     if book is None:
         return p(".placeholder")["Choose a book to see its outline and its summaries."]
-    sizes = (("parent", "chapter"), ("section", "section"), ("child", "passage"), ("token", "token"))
+    sizes = {
+        "chapter": book["parent_count"],
+        "section": book["section_count"],
+        "passage": book["child_count"],
+        "token": book["token_count"],
+    }
     return [
         h2[book["book_title"]],
         p[facts(book["author"], book["domain"], book["language"])],
-        p(".meta")[facts(*(counted(book[f"{key}_count"], noun) for key, noun in sizes), Path(book["source"]).name)],
+        p(".meta")[facts(*(counted(count, noun) for noun, count in sizes.items()), Path(book["source"]).name)],
     ]
 
 
-def book_contents(chapters: Sequence[Payload], summaries: Sequence[Payload]) -> Node:
+def book_contents(chapters: Sequence[ChapterEntry], summaries: Sequence[NodeFields]) -> Node:
     if summaries:
         apex, by_id = summaries[0], {each["id"]: each for each in summaries}
         pyramid: Node = [p(".meta")[_provenance(apex)], div(".pyramid")[_summary(apex, by_id)]]
@@ -85,13 +94,13 @@ def job_status(job: Job | None) -> Node:
     return div(".job")[state, ul(".checks")[_report_lines(job.report)] if job.report else None]
 
 
-def _provenance(apex: Payload) -> str:
+def _provenance(apex: NodeFields) -> str:
     if apex["model"] == "extractive":
         return "Extractive: the book's most central sentences, in order."
     return f"Written by {apex['model']}."
 
 
-def _summary(node: Payload, by_id: Mapping[str, Payload]) -> Iterator[Node]:
+def _summary(node: NodeFields, by_id: Mapping[str, NodeFields]) -> Iterator[Node]:
     yield div(".prose", dir="auto")[node["text"]]
     if lower := [by_id[each] for each in node["covers"] if each in by_id]:
         for number, each in enumerate(lower, 1):
@@ -107,13 +116,13 @@ def _summary(node: Payload, by_id: Mapping[str, Payload]) -> Iterator[Node]:
         ]
 
 
-def _outline(chapters: Sequence[Payload]) -> Iterator[Node]:
+def _outline(chapters: Sequence[ChapterEntry]) -> Iterator[Node]:
     for part, members in groupby(chapters, lambda chapter: chapter["breadcrumbs"][:-1]):
         yield h4[" › ".join(part)] if part else None
         yield ul[[_chapter(chapter) for chapter in members]]
 
 
-def _chapter(chapter: Payload) -> Element:
+def _chapter(chapter: ChapterEntry) -> Element:
     return li[
         read_button(chapter["section_name"], chapter["id"]),
         span(".meta")[facts(page_of(chapter), counted(chapter["token_count"], "token"))],

@@ -3,13 +3,15 @@
 import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from htpy import Element, Node, a, b, div, h3, i, li, p, section, span, ul
 
 from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry, HealthReport
 
 from ..metrics import Latency
-from .parts import Payload, grid, note
+from .parts import grid, note
 
 _RECENT_INGESTS = 20
 _MOST_WARNINGS = 100
@@ -25,12 +27,12 @@ _COUNTS = {
 }
 
 
-def health_page(report: Payload, books: Sequence[Payload], latencies: Mapping[str, Latency | None]) -> Node:
+def health_page(report: HealthReport, books: Sequence[BookEntry], latencies: Mapping[str, Latency | None]) -> Node:
     sizes = report["section_sizes"]
     methods = [(method, f"{count:,}") for method, count in report["detection_methods"].items()]
     return [
         _verdict(report),
-        div(".tiles")[[div[b[f"{report[key]:,}"], span(".meta")[name]] for key, name in _COUNTS.items()]],
+        div(".tiles")[[div[b[f"{report.get(key):,}"], span(".meta")[name]] for key, name in _COUNTS.items()]],
         div(".cards")[
             section[h3["Section sizes in books"], _histogram(sizes["prose"], sizes["bin_tokens"])],
             section[h3["Section sizes in runbooks"], _histogram(sizes["runbooks"], sizes["bin_tokens"])],
@@ -42,7 +44,7 @@ def health_page(report: Payload, books: Sequence[Payload], latencies: Mapping[st
     ]
 
 
-def _verdict(report: Payload) -> Element:
+def _verdict(report: HealthReport) -> Element:
     counts = (
         f"{counted(report['orphan_children'], 'orphan passage')}, "
         f"{counted(report['empty_parents'], 'empty chapter')}, {report['hierarchy_coverage']:.1%} coverage."
@@ -55,7 +57,7 @@ def _verdict(report: Payload) -> Element:
     return note(f"The hierarchy is sound: {counts}", "good")
 
 
-def _histogram(sizes: Payload, bin_tokens: int) -> Node:
+def _histogram(sizes: Mapping[str, Any], bin_tokens: int) -> Node:
     counts, (low, high) = sizes["histogram"], sizes["band"]
     if not any(counts):
         return p(".meta")["There are none."]
@@ -103,8 +105,8 @@ def _attention(warnings: Sequence[str]) -> Node:
     ]
 
 
-def _ingests(books: Sequence[Payload]) -> Element:
-    def row(book: Payload) -> list[str]:
+def _ingests(books: Sequence[BookEntry]) -> Element:
+    def row(book: BookEntry) -> list[str]:
         mean = book["token_count"] // book["section_count"] if book["section_count"] else 0
         numbers = (book["section_count"], book["child_count"], mean, book["merges"], book["splits"])
         when = book["ingested_at"][:16].replace("T", " ")

@@ -1,11 +1,11 @@
 """Small pieces that several views use."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from htpy import Element, Node, button, div, p, table, tbody, td, th, thead, tr
 
-Payload = Mapping[str, Any]
+from alexandria_li.types import ChapterEntry, Citation, NodeFields
 
 
 def note(text: Node, tone: Literal["plain", "good", "warning", "error"] = "plain") -> Element:
@@ -17,13 +17,13 @@ def facts(*items: object) -> str:
     return " · ".join(str(item) for item in items if item and item != "Unknown")
 
 
-def trail(payload: Payload) -> str:
+def trail(payload: Citation | NodeFields) -> str:
     """The headings above a text, without the book's own title."""
-    titles = payload.get("breadcrumbs") or [payload.get("section_name")]
+    titles = payload.get("breadcrumbs") or [payload.get("section_name") or ""]
     return " › ".join(title for title in titles if title and title != payload.get("book_title"))
 
 
-def page_of(payload: Payload) -> str | None:
+def page_of(payload: Citation | NodeFields | ChapterEntry) -> str | None:
     return None if payload.get("page") is None else f"p. {payload['page']}"
 
 

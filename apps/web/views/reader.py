@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from htpy import Node, b, button, div, footer, fragment, header, mark, p, span
 
-from .parts import Payload, facts, read_button
+from alexandria_li.types import ChapterEntry, NodeFields
+
+from .parts import facts, read_button
 
 
-def chapter_page(chapter: Payload, chapters: Sequence[Payload], start: int, end: int) -> Node:
+def chapter_page(chapter: NodeFields, chapters: Sequence[ChapterEntry], start: int, end: int) -> Node:
     text = chapter["full_text"]
     by_index = {each["section_index"]: each for each in chapters}
 

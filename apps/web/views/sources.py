@@ -6,9 +6,10 @@ from htpy import Element, Node, b, details, div, h2, i, mark, p, section, span, 
 
 from alexandria_li import RAGResult
 from alexandria_li.text.words import counted
+from alexandria_li.types import Citation, NodeFields, Result
 
 from ..conversation import Turn
-from .parts import Payload, facts, note, page_of, read_button, trail
+from .parts import facts, note, page_of, read_button, trail
 
 _UNFOLDED = 8
 _MARGIN_CHARACTERS = 400
@@ -56,7 +57,7 @@ def _budget(result: RAGResult) -> Element:
     ]
 
 
-def _source(source: Payload, result: RAGResult, show_hierarchy: bool) -> Element:
+def _source(source: Citation, result: RAGResult, show_hierarchy: bool) -> Element:
     matches = [match for match in result.results if match["citation"] == source["number"]]
     chapter = next((each for each in result.parent_chunks if each["id"] == source["parent_id"]), None)
     relevance = "context" if source["score"] is None else f"{source['score']:.2f}"
@@ -85,41 +86,41 @@ def _source(source: Payload, result: RAGResult, show_hierarchy: bool) -> Element
     ]
 
 
-def _passages(source: Payload) -> str | None:
+def _passages(source: Citation) -> str | None:
     if not source["sequence_range"]:
         return None
     first, last = (index + 1 for index in source["sequence_range"])
     return f"passage {first}" if first == last else f"passages {first}–{last}"
 
 
-def _has_lost_its_chapter(source: Payload, chapter: Payload | None, result: RAGResult) -> bool:
+def _has_lost_its_chapter(source: Citation, chapter: NodeFields | None, result: RAGResult) -> bool:
     return source["kind"] == "passages" and chapter is None and result.context_mode != "precise"
 
 
-def _remark(source: Payload, chapter: Payload | None, result: RAGResult) -> Node:
+def _remark(source: Citation, chapter: NodeFields | None, result: RAGResult) -> Node:
     if _has_lost_its_chapter(source, chapter, result):
         return note(_NO_PARENT, "warning")
     remark = {"legacy": _LEGACY, "summary": _SUMMARY}.get(source["kind"])
     return note(remark) if remark else None
 
 
-def _read_on(source: Payload, matches: Sequence[Payload], chapter: Payload | None, result: RAGResult) -> Node:
+def _read_on(source: Citation, matches: Sequence[Result], chapter: NodeFields | None, result: RAGResult) -> Node:
     if not source["parent_id"] or _has_lost_its_chapter(source, chapter, result):
         return None
-    spot = matches[0] if matches else source
+    spot: Result | Citation = matches[0] if matches else source
     return read_button("Read the whole chapter from here", source["parent_id"], spot.get("start"), spot.get("end"))
 
 
-def _alone(source: Payload, matches: Sequence[Payload]) -> Node:
+def _alone(source: Citation, matches: Sequence[Result]) -> Node:
     if source["kind"] != "passages" or not matches:
         return str(source["text"])
     ordered = sorted(matches, key=lambda match: match.get("sequence_index", 0))
     return [div[_marked(match["text"].strip(), match, matches)] for match in ordered]
 
 
-def _in_chapter(source: Payload, matches: Sequence[Payload], text: str) -> Iterator[Node]:
+def _in_chapter(source: Citation, matches: Sequence[Result], text: str) -> Iterator[Node]:
     """The run as the model saw it, between dimmed margins of the text that it did not see."""
-    position, end = source["start"], source["end"]
+    position, end = source["start"] or 0, source["end"] or 0
     before, after = (
         text[max(position - _MARGIN_CHARACTERS, 0) : position],
         text[end : end + _MARGIN_CHARACTERS],
@@ -134,13 +135,13 @@ def _in_chapter(source: Payload, matches: Sequence[Payload], text: str) -> Itera
     yield span(".margin")[f"{after.rsplit(' ', 1)[0]} …" if end + _MARGIN_CHARACTERS < len(text) else after]
 
 
-def _marked(text: str, match: Payload, matches: Sequence[Payload]) -> Node:
+def _marked(text: str, match: Result, matches: Sequence[Result]) -> Node:
     words = text.rstrip()
     style = {"best": match is matches[0]}
     return [mark(class_=style, title=f"Relevance {match['score']:.2f}")[words], text[len(words) :]]
 
 
-def _siblings(matches: Sequence[Payload]) -> Node:
+def _siblings(matches: Sequence[Result]) -> Node:
     """Those of the best match that has any. The others' are in the excerpt too."""
     match = next((each for each in matches if each["siblings"]), None)
     if match is None:
