@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from alexandria_li.answers.verbatim import Phrase
+from alexandria_li.book import Span
+from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, node_id
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty
@@ -17,6 +19,7 @@ _MOST_TERMS = 4
 _FEW_ENOUGH = 20  # Chapters. Reading these is quicker than another look-up.
 _BATCH_SIZE = 16
 
+_PASSAGES = any_of(at_level(Level.PASSAGE), LEGACY)
 _FLAT = all_of(at_level(Level.PASSAGE), is_empty("parent_id"))
 
 
@@ -46,11 +49,30 @@ def texts_to_search(store: PointStore, phrase: Phrase, where: Filter) -> Iterato
             yield point.node()
 
 
+def texts_like(
+    store: PointStore, phrase: Phrase, where: Filter, meaning: DenseVector | None
+) -> Iterator[tuple[Node, Span]]:
+    """The passages that share most of the phrase's words or its meaning: each as a text, and its range in that.
+
+    The range reaches into the passages either side, since a line may cross from one into the next.
+    """
+    passages = _likeliest(store, phrase.text, read_header(store).analysers, where)
+    if meaning is not None:
+        (hits,) = store.search([Search(meaning, all_of(where, _PASSAGES), _LIKELIEST_PASSAGES, fields=None)])
+        passages += [hit.node() for hit in hits]
+    chapters = fetch_chapters(store, filter(None, map(_parent_of, passages)))
+    for passage in {each.id: each for each in passages}.values():
+        if isinstance(passage, Passage) and (chapter := chapters.get(passage.chapter_id or "")):
+            yield chapter, Span(max(passage.start - len(phrase.text), 0), passage.end + len(phrase.text))
+        else:
+            yield passage, Span(0, len(passage.text))
+
+
 def _likeliest(store: PointStore, text: str, analysers: Sequence[str], where: Filter) -> list[Node]:
     vector = query_vector(query_terms(text, analysers))
     if not store.has_keywords or not vector.indices:
         return []
-    among = all_of(where, any_of(at_level(Level.PASSAGE), LEGACY))
+    among = all_of(where, _PASSAGES)
     (hits,) = store.search([Search(vector, among, _LIKELIEST_PASSAGES, KEYWORD_FIELDS[Level.PASSAGE], None)])
     return [hit.node() for hit in hits]
 

@@ -1,4 +1,4 @@
-"""Finding exact words anywhere in the library."""
+"""Finding words anywhere in the library: exactly, or as they really stand if they are half remembered."""
 
 import math
 import re
@@ -6,26 +6,76 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from alexandria_li.answers.phrase_search import texts_to_search
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
+from alexandria_li.answers.phrase_search import texts_like, texts_to_search
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
-from alexandria_li.errors import UsageError
+from alexandria_li.calibre_links import calibre_link
+from alexandria_li.errors import UnknownBookError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
-from alexandria_li.nodes import Chapter, Chunk, Node, in_force
-from alexandria_li.options import Scope
+from alexandria_li.models.vectors import DenseVector, unit
+from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force
+from alexandria_li.options import Scope, check_question
 from alexandria_li.retrieval.runs import Piece, label_of, piece_of
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of
+from alexandria_li.stores.header import check_embedder
 from alexandria_li.stores.lookup import scope_filter
+from alexandria_li.stores.texts import with_whole_text
 from alexandria_li.types import QuotePlace
 
 _SURROUNDING_CHARACTERS = 120
+_WORDINGS_COMPARED = 20
+_LEAST_CLOSENESS = 0.55
+_CLOSENESS_TO_OFFER = 0.65  # Unasked, beside an answer. Some line in a library is a little like any invention.
+_MOST_NEAR_PLACES = 5
 _CUT_FIRST_WORD, _CUT_LAST_WORD = re.compile(r"^\S{0,25}\s"), re.compile(r"\s\S{0,25}\Z")
 
 
 def find_quote(store: PointStore, text: str, scope: Scope, limit: int | None) -> list[QuotePlace]:
     """Up to `limit` places where the words stand, by book and in reading order."""
+    phrase = _checked_phrase(text, limit)
+    return sorted(islice(places_of(store, phrase, scope_filter(store, scope)), limit), key=_reading_order)
+
+
+def find_near_quote(
+    store: PointStore, embed_model: BaseEmbedding, text: str, scope: Scope, limit: int | None
+) -> list[QuotePlace]:
+    """The places where the words stand or, if there are none, the few wordings most like them, best first."""
+    if exact := find_quote(store, text, scope, limit):
+        return exact
+    check_embedder(store, embed_model)
+    meaning = unit(embed_model.get_query_embedding(check_question(text)))
+    places = _near_places(store, Phrase(text), scope_filter(store, scope), meaning)[:_WORDINGS_COMPARED]
+    # A line is remembered by its sense as much as by its words: "stare" for "gaze".
+    for place, vector in zip(
+        places, embed_model.get_text_embedding_batch([each["text"] for each in places]), strict=True
+    ):
+        place["closeness"] = round((place["closeness"] + float(unit(vector) @ meaning)) / 2, 2)
+    close = (place for place in places if place["closeness"] >= _LEAST_CLOSENESS)
+    return sorted(close, key=lambda place: -place["closeness"])[:_MOST_NEAR_PLACES][:limit]
+
+
+def nearest_wording(store: PointStore, phrase: Phrase, where: Filter | None) -> QuotePlace | None:
+    """What a quotation that was not found is most likely a misquotation of, if anything."""
+    places = _near_places(store, phrase, where, None)
+    return places[0] if places and places[0]["closeness"] >= _CLOSENESS_TO_OFFER else None
+
+
+def _near_places(
+    store: PointStore, phrase: Phrase, where: Filter | None, meaning: DenseVector | None
+) -> list[QuotePlace]:
+    """The likest wording in each passage that could hold the phrase, best first."""
+    places: dict[tuple[str, int], QuotePlace] = {}  # Two passages may lead to one place.
+    for node, within in texts_like(store, phrase, all_of(where, manifest.visible(store)), meaning):
+        span, closeness = phrase.closest_in(node.text, within)
+        places[node.id, span.start] = describe_place(node, span) | {"exact": False, "closeness": round(closeness, 2)}
+    return sorted(places.values(), key=lambda place: -place["closeness"])
+
+
+def _checked_phrase(text: str, limit: int | None) -> Phrase:
     if limit is not None and limit < 1:
         raise UsageError(f"limit cannot be {limit!r}: it should be at least 1.")
     if len(text) > MAX_QUESTION_CHARACTERS:
@@ -35,7 +85,7 @@ def find_quote(store: PointStore, text: str, scope: Scope, limit: int | None) ->
         )
     if not (phrase := Phrase(text)).words:
         raise UsageError('The quotation has no words. Give some, such as "the will to power".')
-    return sorted(islice(places_of(store, phrase, scope_filter(store, scope)), limit), key=_reading_order)
+    return phrase
 
 
 def places_of(
@@ -46,6 +96,18 @@ def places_of(
         yield from (describe_place(node, span) for span in phrase.find_in(node.text))
         if (max_characters := max_characters - len(node.text)) <= 0:
             return
+
+
+def place_of(store: PointStore, node_id: str, span: Span | None = None) -> QuotePlace:
+    """A stored node, or a range of its text, as a place in its chapter."""
+    if (node := _whole_node(store, node_id)) is None:
+        raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
+    start, end = span or (0, len(node.text))
+    if not 0 <= start < end <= len(node.text):
+        raise UsageError(f"{start} to {end} is no range of that text, which has {len(node.text):,} characters.")
+    if isinstance(node, Passage | Section) and (chapter := _whole_node(store, node.chapter_id or "")):
+        return describe_place(chapter, Span(node.start + start, node.start + end))
+    return describe_place(node, Span(start, end))
 
 
 def describe_place(node: Node, span: Span) -> QuotePlace:
@@ -70,7 +132,14 @@ def describe_place(node: Node, span: Span) -> QuotePlace:
         "text": text[span.start : span.end],
         "before": "…" + _CUT_FIRST_WORD.sub("", before) if opening else before,
         "after": _CUT_LAST_WORD.sub("", after) + "…" if closing < len(text) else after,
+        "link": calibre_link(node.book, text[span.start : closing]),  # A few words alone may also stand earlier.
+        "exact": True,
+        "closeness": 1.0,
     }
+
+
+def _whole_node(store: PointStore, node_id: str) -> Node | None:
+    return next(iter(with_whole_text(store, list(store.nodes([node_id]).values()))), None)
 
 
 def _piece_at(node: Node, offset: int) -> Piece:

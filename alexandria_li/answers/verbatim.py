@@ -1,17 +1,20 @@
-"""Matching words exactly, whatever their case, spacing, punctuation and Unicode form."""
+"""Matching words, exactly or nearly, whatever their case, spacing, punctuation and Unicode form."""
 
 import re
 import unicodedata
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 
 import regex
+from rapidfuzz import fuzz
 
 from alexandria_li.book import Span
 
 MAX_OMITTED_WORDS = 300  # For one ellipsis.
 MAX_EDITED_WORDS = 3  # In one pair of square brackets, and in the text that they replace.
 
+_SLACK_WORDS = 6  # By which either end of a line may lie from where its likest stretch has it.
 _APOSTROPHES = "'’‘ʼ`´"
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{N}]]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
@@ -23,6 +26,7 @@ _WORD = regex.compile(
     regex.VERBOSE | regex.VERSION1 | regex.MULTILINE,
 )
 _INSIDE_COMPOUND = regex.compile(rf"(?<={_LETTER}[-‐‑]){_LETTER}|(?<={_LETTER})[-‐‑]{_LETTER}", regex.VERSION1)
+_CLAUSE_END = regex.compile(r"(?![-‐‑])\W?[\p{P}\n]")
 _ELLIPSIS = re.compile(r"[…⋯]|\.(?:\s?\.){2,}")
 _CHANGED_CASE = re.compile(r"(?<!\w)\[([^\W\d])\](?=\w)")  # "[T]he"
 _EDITORS_NOTE = re.compile(r"\[(?:sic|truncated|(?:emphasis|italics) [a-z ]+)\]")
@@ -82,6 +86,29 @@ class Phrase:
         for fragment, gap in zip(self._fragments[1:], self._gaps[1:], strict=True):
             chains = _continued(chains, occurrences(fragment), gap)
         return [Span(found[chain[0]].start(), found[chain[-1]].end()) for chain in _apart(chains)]
+
+    def closest_in(self, text: str, within: Span) -> tuple[Span, float]:
+        """The words in a range of the text that are most like these, rounded to clauses, and how like, from 0 to 1."""
+        found = list(_WORD.finditer(text, *within))
+        words, wanted = [_fold(word[0]) for word in found], " ".join(self.words)
+        if not (stretch := words and fuzz.partial_ratio_alignment(wanted, " ".join(words))):
+            return within, 0
+        starts = [0, *accumulate(len(word) + 1 for word in words[:-1])]
+        first, last = (bisect_right(starts, offset) - 1 for offset in (stretch.dest_start, stretch.dest_end))
+
+        def around(index: int) -> range:
+            return range(max(index - _SLACK_WORDS, 0), min(index + _SLACK_WORDS + 1, len(words)))
+
+        def closeness(run: tuple[int, int]) -> float:
+            """Letters forgive a changed ending, and words keep chance likenesses of letters from counting."""
+            some = words[run[0] : run[1] + 1]
+            return (fuzz.ratio(wanted, " ".join(some)) + fuzz.ratio(self.words, some)) / 200
+
+        best = max(((start, end) for start in around(first) for end in around(last) if start <= end), key=closeness)
+        breaks = [index for index in range(1, len(found)) if _CLAUSE_END.match(text, found[index - 1].end())]
+        start = max((index for index in (0, *breaks) if 0 <= best[0] - index <= _SLACK_WORDS), default=best[0])
+        end = min((index - 1 for index in breaks if 0 < index - best[1] <= _SLACK_WORDS), default=best[1])
+        return Span(found[start].start(), found[end].end()), closeness(best)
 
     def _compared(self, word: str) -> str:
         """The form in which a word must agree."""

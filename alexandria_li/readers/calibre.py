@@ -1,5 +1,7 @@
-"""The books of a Calibre library, from its metadata.db. Nothing in the library is ever written."""
+"""The books and highlights of a Calibre library, from its metadata.db. Nothing in the library is ever written."""
 
+import json
+import os
 import shutil
 import sqlite3
 import time
@@ -8,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import UTC, datetime
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -16,6 +19,7 @@ from alexandria_li.errors import ReadError
 from alexandria_li.readers.language import language_code
 
 DATABASE = "metadata.db"
+DATABASE_VARIABLE = "CALIBRE_OVERRIDE_DATABASE_PATH"
 BUSY_SECONDS = 3.0
 
 # Formats that keep most of a book's structure come first.
@@ -25,10 +29,14 @@ _FORMATS = (
 )
 _BUSY = "the Calibre database is busy. Let Calibre finish what it is doing, or close it, and try again."
 _WAL_HEADER = slice(18, 20), b"\x02\x02"
+_PREFERENCES = "metadata_db_prefs_backup.json"  # It stays in the library wherever the database is.
+_UNKNOWN_YEAR = 101
 
 # Each query gives a book's id and then one of its values, in Calibre's own order.
 _QUERIES = {
-    "books": "SELECT id, uuid, title, path, series_index FROM books ORDER BY id",
+    "books": "SELECT id, uuid, title, path, series_index, pubdate, author_sort FROM books ORDER BY id",
+    "publishers": "SELECT book, name FROM books_publishers_link l JOIN publishers p ON p.id = publisher",
+    "isbns": "SELECT book, val FROM identifiers WHERE type = 'isbn'",
     "formats": "SELECT book, lower(format), name FROM data",
     "authors": "SELECT book, name FROM books_authors_link l JOIN authors a ON a.id = author ORDER BY l.id",
     "tags": "SELECT book, name FROM books_tags_link l JOIN tags t ON t.id = tag ORDER BY l.id",
@@ -48,12 +56,30 @@ class CalibreBook:
     series: str | None
     series_index: float | None
     tags: list[str]
+    publication: dict[str, str | None]  # What a reference needs: `publisher`, `published`, `isbn` and `author_sort`.
     files: list[Path]  # Those that exist and can be read, best first.
     problem: str | None  # If there are no files: why, and the remedy.
 
 
+@dataclass(frozen=True)
+class CalibreHighlight:
+    book_uuid: str
+    file_format: str
+    text: str
+    note: str
+    headings: list[str]
+    position: tuple[int, str] | None  # The file's index in the spine, and an EPUB CFI within that file.
+    made_at: str
+
+
 def is_calibre_library(folder: Path) -> bool:
-    return (folder / DATABASE).is_file()
+    """Whether the folder's books are listed in a Calibre database. A library that lacks its database is refused."""
+    if _database_of(folder).is_file():
+        return True
+    if (folder / _PREFERENCES).is_file():
+        remedy = f"If Calibre keeps that elsewhere, set {DATABASE_VARIABLE} as Calibre has it"
+        raise ReadError(folder, f"it is a Calibre library without its {DATABASE}. {remedy}.")
+    return False
 
 
 def calibre_books(
@@ -61,14 +87,14 @@ def calibre_books(
 ) -> list[CalibreBook]:
     """The books that have any of `tags`, and any of `authors`, and any of `ids`. Case is ignored."""
     root = folder.expanduser().resolve()
-    tables = _read_tables(root / DATABASE)
+    tables = _read_tables(_database_of(root))
     wanted_tags, wanted_authors, wanted_ids = _folded(tags), _folded(authors), set(ids)
 
     def values(table: str, book_id: int) -> list[str]:
         return [str(value) for (value,) in tables[table].get(book_id, ()) if value]
 
     books = []
-    for book_id, [(uuid, title, path, series_index)] in tables["books"].items():
+    for book_id, [(uuid, title, path, series_index, date, author_sort)] in tables["books"].items():
         own_tags = values("tags", book_id)
         own_authors = [name.replace("|", ",") for name in values("authors", book_id)]  # Calibre's escape.
         choices = (
@@ -90,11 +116,71 @@ def calibre_books(
                 series=series,
                 series_index=series_index if series else None,
                 tags=own_tags,
+                publication={
+                    "publisher": next(iter(values("publishers", book_id)), None),
+                    "published": _local_date(date),
+                    "isbn": next(iter(values("isbns", book_id)), None),
+                    "author_sort": author_sort or None,
+                },
                 files=files,
                 problem=problem,
             )
         )
     return books
+
+
+def calibre_highlights(folder: Path) -> list[CalibreHighlight]:
+    """The highlights that Calibre's viewers have saved, but for those that were deleted."""
+    with _reading(_database_of(folder)) as connection:
+        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'annotations'").fetchone():
+            return []  # Calibre 4 and earlier.
+        rows = connection.execute(
+            "SELECT uuid, format, annot_data FROM annotations JOIN books ON books.id = book "
+            "WHERE annot_type = 'highlight' AND json_valid(annot_data) ORDER BY annotations.timestamp"
+        ).fetchall()
+    highlights = []
+    for uuid, file_format, data in rows:
+        saved = json.loads(data)
+        if saved.get("highlighted_text") and not saved.get("removed"):
+            has_position = isinstance(saved.get("spine_index"), int) and saved.get("start_cfi")
+            highlights.append(
+                CalibreHighlight(
+                    book_uuid=uuid,
+                    file_format=file_format,
+                    text=saved["highlighted_text"],
+                    note=saved.get("notes") or "",
+                    headings=saved.get("toc_family_titles") or [],
+                    position=(saved["spine_index"], saved["start_cfi"]) if has_position else None,
+                    made_at=saved.get("timestamp") or "",
+                )
+            )
+    return highlights
+
+
+def read_only_uri(database: PurePath) -> str:
+    """SQLite's address for a file. It refuses a host name, so a share's goes in the path: file:////nas/books."""
+    address = database.as_uri().removeprefix("file://")
+    return f"file://{'' if address.startswith('/') else '//'}{address}?mode=ro"
+
+
+def _database_of(folder: Path) -> Path:
+    """The folder's own database, or the one that Calibre is told to use if that lists this folder's books."""
+    if (elsewhere := Path(os.environ.get(DATABASE_VARIABLE, "")).absolute()).is_file():
+        with _reading(elsewhere) as connection:
+            latest = connection.execute("SELECT path FROM books WHERE path != '' ORDER BY id DESC LIMIT 20").fetchall()
+        if any(os.path.isdir(folder / path) for (path,) in latest):  # noqa: PTH112 (pathlib raises where it may not look)
+            return elsewhere
+    return folder / DATABASE
+
+
+def _local_date(stored: object) -> str | None:
+    """The day as Calibre shows it. It stores a local time in UTC, so 1 January may be stored as 31 December."""
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(str(stored))
+        if moment.year > _UNKNOWN_YEAR:
+            zone = datetime.now().astimezone().tzinfo  # Windows knows no offset for a date before 1970.
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(zone).date().isoformat()
+    return None
 
 
 def _folded(names: Iterable[str]) -> set[str]:
@@ -110,7 +196,7 @@ def _find_files(root: Path, folder: str, formats: Sequence[Sequence[str]]) -> tu
         kinds = ", ".join(sorted(names)).upper()
         return [], f"Calibre has this book only as {kinds}, which is not supported. Convert it to EPUB there."
     try:
-        inside = [path for path in listed if path.resolve().is_relative_to(root)]
+        inside = [path for path in map(_as_found, listed) if path.resolve().is_relative_to(root)]
         files = [path for path in inside if path.is_file()]
     except (OSError, ValueError, RuntimeError) as error:  # No access, a NUL in a name, a loop of links.
         return [], f"its folder cannot be opened ({error}). Check the folder and its permissions."
@@ -122,19 +208,33 @@ def _find_files(root: Path, folder: str, formats: Sequence[Sequence[str]]) -> tu
     return files, None
 
 
+def _as_found(file: Path) -> Path:
+    """The file or, if it has been renamed, the one with its extension in its folder, which Calibre also takes."""
+    if file.exists() or not file.parent.is_dir():
+        return file
+    return min((each for each in file.parent.iterdir() if each.suffix.lower() == file.suffix), default=file)
+
+
 def _read_tables(database: Path) -> dict[str, dict[int, list[Any]]]:
     """The rows of each query, by book."""
     tables: dict[str, dict[int, list[Any]]] = {name: defaultdict(list) for name in _QUERIES}
+    with _reading(database) as connection:
+        for name, query in _QUERIES.items():
+            for book_id, *row in connection.execute(query):
+                tables[name][book_id].append(row)
+    return tables
+
+
+@contextmanager
+def _reading(database: Path) -> Iterator[sqlite3.Connection]:
     try:
         with (
             _safe_to_open(database) as path,
-            closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)) as connection,
+            closing(sqlite3.connect(read_only_uri(path), uri=True, timeout=BUSY_SECONDS)) as connection,
         ):
             connection.text_factory = lambda data: data.decode(errors="replace")
             connection.execute("BEGIN")  # All tables as of one moment.
-            for name, query in _QUERIES.items():
-                for book_id, *row in connection.execute(query):
-                    tables[name][book_id].append(row)
+            yield connection
     except OSError as error:
         reason = f"it cannot be opened ({error.strerror}). Check that this is a Calibre library you may read."
         raise ReadError(database, reason) from error
@@ -143,7 +243,6 @@ def _read_tables(database: Path) -> dict[str, dict[int, list[Any]]]:
             raise ReadError(database, _BUSY) from error
         reason = f"it cannot be read as a Calibre database ({error}). Open it in Calibre and run Check library."
         raise ReadError(database, reason) from error
-    return tables
 
 
 @contextmanager

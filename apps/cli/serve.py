@@ -15,7 +15,7 @@ import alexandria_li
 from .common import AsJson, Collection, Location, err, open_library, plain, print_json
 from .extras import require_extra
 
-_SECONDS_FOR_OPEN_PAGES = 2  # Each holds a connection that never ends by itself.
+_SECONDS_FOR_OPEN_PAGES = 2
 
 
 def serve(

@@ -4,6 +4,7 @@ import base64
 import ipaddress
 import os
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -105,6 +106,11 @@ def credentials(authorization: str | None) -> tuple[str, str]:
     except ValueError:
         return "", ""
     return (name, password) if scheme.lower() == "basic" else ("", "")
+
+
+def person_of(headers: Mapping[str, str]) -> str:
+    """The login name, which is empty for the owner of a server with no password."""
+    return credentials(headers.get("authorization"))[0].strip().casefold()
 
 
 def is_loopback(host: str) -> bool:

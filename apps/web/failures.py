@@ -22,7 +22,8 @@ def explain(error: Exception) -> str:
 
 @contextmanager
 def shown_as_toast() -> Iterator[None]:
+    """For a control's handler. Gradio itself shows nothing when one fails."""
     try:
         yield
-    except AlexandriaError as error:
-        raise gr.Error(escape(str(error)), print_exception=False) from None  # A toast's text is HTML.
+    except Exception as error:
+        raise gr.Error(escape(explain(error)), print_exception=False) from None  # A toast's text is HTML.

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
-from uuid import uuid4
 
 from alexandria_li import IngestReport, UsageError
 
@@ -17,7 +16,6 @@ class _StoppedError(Exception):
 @dataclass
 class Job:
     title: str
-    id: str = field(default_factory=lambda: uuid4().hex)
     step: str = "Starting"
     share_done: float | None = None
     report: IngestReport | None = None
@@ -47,6 +45,12 @@ class Jobs:
                 raise UsageError(f"The library is busy: {self.latest.title}. Wait for that, or stop it.")
             self.latest = Job(title)
             Thread(target=_run, args=[self.latest, work], daemon=True).start()
+
+    def dismiss(self) -> None:
+        """Forget the report of a job that has ended."""
+        with self._lock:
+            if self.latest and self.latest.finished.is_set():
+                self.latest = None
 
     def stop(self, wait_seconds: float = 0) -> None:
         if job := self.latest:

@@ -1,19 +1,23 @@
 """What the tabs share: the library, its list of books, and the changes that people ask for."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
+from alexandria_li.options import Scope
+from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
 
 from ..book_search import ListedBook, matching_books, with_legacy_books
 from .access import Access
+from .filters import LISTED, book_names, chosen, tag_names
 from .jobs import Job, Jobs
 from .preferences import PreferenceFile, Preferences
-from .uploads import discard_upload, keep_upload
+from .uploads import discard_upload, keep_upload, without_upload_paths
 
 
 @dataclass
@@ -26,7 +30,7 @@ class Librarian:
         defaults = Preferences.from_settings(self.library.settings)
         self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
         self.jobs = Jobs()
-        self._books: list[ListedBook] = []
+        self._books: list[ListedBook] | None = None
         self._rereading = Lock()
 
     def reread_books(self) -> list[BookEntry]:
@@ -38,10 +42,39 @@ class Librarian:
 
     def find_books(self, words: str) -> list[ListedBook]:
         """Among the books as last read, since reading thousands of entries is too slow for each keystroke."""
-        return matching_books(self._books, words)
+        if self._books is None:
+            self.reread_books()
+        return matching_books(self._books or (), words)
+
+    def choices(self, name: str) -> list[str]:
+        """The values that a filter's control offers."""
+        if name == "book":
+            return list(book_names(self.find_books("")).values())
+        return tag_names(self.library.values(name)) if name == "tag" else self.library.values(name)
+
+    def checked_filters(self, preferences: Preferences) -> tuple[Preferences, list[str]]:
+        """The preferences with each filter's values as the library has them, and why any was left out."""
+        values, complaints = {}, []
+        if set(preferences.book) - set(self.choices("book") if preferences.book else ()):
+            self.reread_books()  # Another program may have added it.
+        for name in filter(lambda name: getattr(preferences, name), LISTED):
+            values[name], problems = chosen(name, getattr(preferences, name), self.choices(name))
+            complaints += problems
+        return preferences.model_copy(update=values), complaints
+
+    def excludes_every_book(self, preferences: Preferences) -> bool:
+        store, scope = self.library.store, preferences.scope()
+        return len(scope) > 1 and store.first(scope_filter(store, Scope(**scope)), ()) is None
+
+    def plainly(self, message: str) -> str:
+        return without_upload_paths(message, self.home / "uploaded-books")
 
     def start_ingest(self, uploads: Sequence[Path], path: str, domain: str) -> None:
+        if len(path) > 1 and path[0] == path[-1] and path[0] in "\"'":  # As Windows' "Copy as path" gives it.
+            path = path[1:-1]
         named = [self.access.checked_path(path)] if path else []
+        if named and not os.path.exists(named[0]):  # noqa: PTH110 (pathlib raises where it may not look)
+            raise UsageError(f"The server has no folder {path}. Check the path.")
         if not uploads and not named:
             raise UsageError("There is nothing to add. Choose some files first.")
         self.jobs.start("Adding books", lambda job: self._ingest(job, uploads, named, domain or None))
@@ -65,7 +98,12 @@ class Librarian:
         self.jobs.start(f"Summarizing {title}", summarize)
 
     def start_removal(self, book_id: str) -> None:
-        self.jobs.start("Removing a book", lambda _: f"Removed {self.library.remove(book_id)['book_title']}.")
+        def remove(_: Job) -> str:
+            title = self.library.remove(book_id)["book_title"]
+            self.reread_books()
+            return f"Removed {title}."
+
+        self.jobs.start("Removing a book", remove)
 
     def _ingest(self, job: Job, uploads: Sequence[Path], named: list[Path], domain: str | None) -> str:
         kept: list[Path] = []
@@ -77,7 +115,9 @@ class Librarian:
                 refused.append({"path": upload.name, "reason": str(error)})
 
         def publish(report: IngestReport) -> IngestReport:
-            job.report = replace(report, failed=[*refused, *report.failed])
+            job.report = replace(
+                report, failed=[*refused, *report.failed], warnings=[*map(self.plainly, report.warnings)]
+            )
             return job.report
 
         def show(progress: IngestProgress) -> None:

@@ -1,32 +1,18 @@
-"""The page: a sidebar and three tabs."""
+"""The page: a sidebar and five tabs."""
 
 import gradio as gr
-from htpy import h1, p, span
+from htpy import dialog, div, h1, p, span
 
-from .chat_tab import ChatTab
-from .failures import shown_as_toast
+from .chat_tab import lay_out_chat
 from .librarian import Librarian
-from .library_tab import LibraryTab
-from .metrics import latency
-from .panes import html, pane
+from .library_tab import lay_out_library
+from .panes import DIRECT, pane, search_box
 from .sidebar import Sidebar
-from .views.health import health_page
 
 _UPLOAD_CLEANING_SECONDS = (3600, 86_400)  # How often Gradio's own copies are looked over, and at what age they go.
-_LATENCIES = {
-    "Whole search": "rag_total_latency_ms",
-    "Finding matches": "rag_child_search_latency_ms",
-    "Fetching chapters": "rag_parent_fetch_latency_ms",
-    "Fetching siblings": "rag_sibling_fetch_latency_ms",
-}
 
 
 def build_page(librarian: Librarian) -> gr.Blocks:
-    def check_health() -> str:
-        latencies = {step: latency(name) for step, name in _LATENCIES.items()}
-        with shown_as_toast():
-            return html(health_page(librarian.library.health(), librarian.reread_books(), latencies))
-
     page: gr.Blocks = gr.Blocks(
         title="Speaker's Corner · Alexandria",
         analytics_enabled=False,
@@ -35,23 +21,28 @@ def build_page(librarian: Librarian) -> gr.Blocks:
     )
     with page:
         sidebar = Sidebar(librarian)
-        pane("masthead", h1["Speaker's Corner", span["Alexandria"]])
-        with gr.Tabs():
-            with gr.Tab("Chat") as chat_tab:
-                chat = ChatTab(librarian, sidebar)
-            with gr.Tab("Library") as library_tab:
-                library = LibraryTab(librarian, sidebar)
-            with gr.Tab("Health") as health_tab:
-                health = pane("health", p(".working")["Checking…"])
-
-        restoring = page.load(sidebar.restore, None, sidebar.inputs, show_progress="hidden")
-        page.load(None, js="() => alexandria.foldSidebarIfNarrow()")
-        for event in (restoring.then, chat_tab.select):
-            event(chat.greet, chat.conversation, chat.transcript, show_progress="hidden")
-        library.load_on(library_tab.select)
-        health_tab.select(check_health, None, health, show_progress="hidden")
-    # Gradio's default lets one person at a time use each control.
-    page.queue(default_concurrency_limit=None)
+        overlays = [dialog("#reader", aria_label="Reader"), div("#trouble", popover="auto", role="alert")]
+        pane("masthead", [h1["Speaker's Corner", span["Alexandria"]], overlays])
+        with gr.Tabs(elem_id="tabs"):
+            with gr.Tab("Chat", elem_id="chat-tab") as tab:
+                lay_out_chat(sidebar, tab)
+                tab.select(None, js="() => alexandria.greet()", **DIRECT)
+            with gr.Tab("History") as tab:
+                search_box("Search the conversations", "Search titles, questions and answers", tab, "conversations")
+                pane("conversations")
+            with gr.Tab("Notes") as tab:
+                search_box("Search the notes", "Search notes and highlights", tab, "notes", "highlights")
+                with gr.Row(elem_id="margins"):
+                    for name in ("notes", "highlights"):
+                        with gr.Column(min_width=320):
+                            pane(name)
+            with gr.Tab("Library") as tab:
+                lay_out_library(librarian, sidebar, tab)
+            with gr.Tab("Health") as tab:
+                pane("health", p(".working")["Checking…"])
+                tab.select(None, js="() => alexandria.search('', ['health'])", **DIRECT)
+        # The settings come first, so that the first question is asked under them.
+        page.load(sidebar.restore, None, sidebar.inputs, **DIRECT).then(None, js="() => alexandria.start()", **DIRECT)
     return page
 
 

@@ -2,20 +2,25 @@
 
 import json
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
-from alexandria_li import AlexandriaSettings
+from alexandria_li import AlexandriaSettings, UsageError
+
+from .filters import LISTED, as_option
 
 logger = logging.getLogger("alexandria_li")
 
 MAX_SIBLING_WINDOW = 5
 MIN_BUDGET, MAX_BUDGET = 500, 128_000
 MAX_MATCHES = 50
+
+_VOICES = {"author": "Only the author's words", "editor": "Only an editor's words", "any": "Any voice"}
 
 
 class Preferences(BaseModel):
@@ -25,6 +30,12 @@ class Preferences(BaseModel):
     book: list[str] = []
     author: list[str] = []
     domain: list[str] = []
+    tag: list[str] = []
+    series: list[str] = []
+    chapter: str = Field(default="", max_length=200)
+    up_to: str = Field(default="", max_length=200)
+    voice: Literal["", "author", "editor", "any"] = ""
+    effort: Literal["quick", "planned", "research"] = "quick"
     budget: int = Field(default=12_000, ge=MIN_BUDGET, le=MAX_BUDGET)
     threshold: float = Field(default=0.5, ge=0, le=1)
     matches: int = Field(default=0, ge=0, le=MAX_MATCHES)  # 0 leaves it to the budget.
@@ -36,17 +47,43 @@ class Preferences(BaseModel):
     def from_settings(cls, settings: AlexandriaSettings) -> Self:
         return cls(
             mode=settings.hierarchy_default_mode,
+            effort=settings.alexandria_effort or ("planned" if settings.has_llm else "quick"),
             sibling_window=min(max(settings.hierarchy_sibling_window, 1), MAX_SIBLING_WINDOW),
             budget=min(max(settings.hierarchy_max_context_tokens, MIN_BUDGET), MAX_BUDGET),
         )
 
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        """These with the controls' values, of which an empty one is None."""
+        try:
+            return type(self)(**self.model_dump() | {name: each for name, each in values.items() if each is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UsageError(f"Check the sidebar's {problem['loc'][0]}. {problem['msg']}.") from None
+
     @property
-    def filters(self) -> list[str]:
-        return [*self.book, *self.author, *self.domain]
+    def filters(self) -> list[tuple[str, str, str]]:
+        """Each filter that is set: its control, its value, and what it means in words."""
+        listed = [(name, each, f"{name.capitalize()}: {each}") for name in LISTED for each in getattr(self, name)]
+        others = [
+            ("chapter", self.chapter, f"Chapter: {self.chapter}"),
+            ("up_to", self.up_to, f"Up to: {self.up_to}"),
+            ("voice", self.voice, _VOICES.get(self.voice, "")),
+        ]
+        return listed + [each for each in others if each[1].strip()]
+
+    def scope(self) -> dict[str, list[str]]:
+        """The filters that choose books."""
+        return {
+            name: list(map(as_option, values) if name == "book" else values)
+            for name in LISTED
+            if (values := getattr(self, name))
+        }
 
     def search_options(self) -> dict[str, Any]:
         return {
-            **self.model_dump(include={"book", "author", "domain", "sibling_window", "threshold"}),
+            **self.scope(),
+            **{name: value for name in ("chapter", "up_to", "voice") if (value := getattr(self, name).strip())},
+            **self.model_dump(include={"sibling_window", "threshold", "effort"}),
             "context_mode": self.mode,
             "max_context_tokens": self.budget,
             "limit": self.matches or None,
@@ -67,10 +104,11 @@ class PreferenceFile:
         except (ValueError, TypeError):
             return self.defaults
 
-    def save(self, person: str, preferences: Preferences) -> None:
-        changed = {name: value for name, value in preferences if value != getattr(self.defaults, name)}
+    def save(self, person: str, values: Mapping[str, Any]) -> None:
+        """Change these settings alone, since the person may have changed others in another window."""
         with self._lock:
-            everyone = self._read()
+            preferences, everyone = self.load(person).changed(values), self._read()
+            changed = {name: value for name, value in preferences if value != getattr(self.defaults, name)}
             if everyone.get(person, {}) == changed:
                 return
             try:

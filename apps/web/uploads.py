@@ -1,6 +1,7 @@
 """A lasting home for uploaded books. The library remembers where each book came from."""
 
 import hashlib
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,11 @@ def keep_upload(upload: Path, folder: Path) -> Path:
             f"it cannot be copied to {folder} ({error.strerror}). Check that folder, then upload it again."
         ) from error
     return kept.resolve()
+
+
+def without_upload_paths(text: str, folder: Path) -> str:
+    """A message with each upload under the name by which its owner knows it."""
+    return re.sub(rf"{re.escape(str(folder.resolve()))}[\\/][0-9a-f]{{16}}[\\/]", "", text)
 
 
 def discard_upload(kept: Path) -> None:

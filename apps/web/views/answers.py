@@ -8,33 +8,39 @@ from typing import Any
 from htpy import (
     Element,
     Node,
+    a,
     article,
     blockquote,
     button,
     code,
+    details,
     div,
     figcaption,
     figure,
     h2,
+    h3,
     li,
+    ol,
     p,
     span,
+    summary,
     ul,
 )
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from alexandria_li import RAGResult, find_citations
+from alexandria_li.desk.markdown import ENDINGS, VERDICTS
+from alexandria_li.desk.records import Conversation, Turn
 from alexandria_li.text.words import counted
-from alexandria_li.types import Citation, QuotationCheck, Result
+from alexandria_li.types import Citation, QuotationCheck, QuotePlace
 
-from ..conversation import Turn
-from .parts import facts, note, page_of, read_button, trail
-
-VERDICTS = {"verified": "✓ Verified", "found_elsewhere": "≈ Found elsewhere", "not_found": "✗ Not found"}
+from .parts import action, address, facts, note, read_button
+from .sources import best_of
 
 _TONES = {"verified": "good", "found_elsewhere": "warning", "not_found": "error"}
 _PASSAGES_SHOWN = 3
+_RECENT_SHOWN = 5
 _HOW_TO_GET_ANSWERS = (
     "For a written answer, set ",
     code["OPENROUTER_API_KEY"],
@@ -44,14 +50,16 @@ _HOW_TO_GET_ANSWERS = (
 )
 
 
-def transcript(turns: Sequence[Turn], *, has_llm: bool) -> Node:
-    return [
-        article(".turn", data_turn=index)[p(".question", dir="auto")[turn.question], _reply(turn, has_llm)]
-        for index, turn in enumerate(turns)
-    ]
+def turn_view(turn: Turn, *, is_running: bool, has_llm: bool) -> Element:
+    return article(
+        class_=["turn", {"running": is_running}],
+        data_turn=address("conversations", turn.conversation_id, "turns", turn.id),
+        data_searched=turn.result is not None,
+    )[p(".question", dir="auto")[turn.question], _under_way(turn) if is_running else _ended(turn, has_llm)]
 
 
-def welcome(*, is_empty: bool, has_llm: bool) -> Element:
+def welcome(conversations: Sequence[Conversation], *, is_empty: bool, has_llm: bool) -> Element:
+    recent = [li[conversation_link(each)] for each in conversations[:_RECENT_SHOWN]]
     return div(".welcome")[
         h2["Your library is empty" if is_empty else "Ask your library"],
         p[
@@ -60,84 +68,107 @@ def welcome(*, is_empty: bool, has_llm: bool) -> Element:
             else "Questions of why and how work best. Every source can be opened at the very passage."
         ],
         not has_llm and note(["With no language model, you get the passages themselves. ", _HOW_TO_GET_ANSWERS]),
+        bool(recent) and [h3["Or go on with"], ul(".recent")[recent]],
     ]
 
 
-def answer_html(answer: str, source_count: int) -> Markup:
-    """A model's Markdown with no HTML, image or link, and with each citation as a button."""
+def conversation_link(conversation: Conversation) -> Element:
+    return a(href=f"?c={conversation.id}", data_conversation=conversation.id, dir="auto")[conversation.title]
+
+
+def filters_in_force(filters: Sequence[tuple[str, str, str]], warnings: Sequence[str]) -> Node:
+    """Each filter as a button that takes it out, after the one that leads to them all."""
+    chips = [
+        button(".chip", type="button", data_filter=name, data_value=value, aria_label=f"Take out the filter {meaning}")[
+            span[meaning], " ×"
+        ]
+        for name, value, meaning in filters
+    ]
+    opener = button(".link", type="button", data_sidebar=True)["Filters and settings"]
+    return [opener, chips or span(".meta")["All books"], [note(each, "warning") for each in warnings]]
+
+
+def answer_html(answer: str, source_count: int | None) -> Markup:
+    """A model's Markdown with no HTML, image or link. Each citation is a button, if there are sources to open."""
     return Markup(_MARKDOWN.render(answer, {"source_count": source_count}))
 
 
-def _reply(turn: Turn, has_llm: bool) -> Iterator[Node]:
+def checks(quotations: Sequence[QuotationCheck], invalid_citations: Sequence[int], source_count: int | None) -> Node:
+    def verdict(index: int, check: QuotationCheck) -> Element:
+        number, near = check["citation"], check.get("nearest")
+        return li(class_=_TONES[check["status"]], data_quotation=index, data_words=check["text"])[
+            span(".verdict")[VERDICTS[check["status"]]],
+            f" “{check['text']}” ",
+            _cite(number, source_count) if number else None,
+            check["status"] == "found_elsewhere" and span(".meta")[" ", _place(check)],
+            div(".meta")[f"The nearest wording is “{near['text']}”, in ", _place(near)] if near else None,
+        ]
+
+    verdicts = [verdict(*each) for each in enumerate(quotations)] + [
+        li(".error")[span(".verdict")["✗ No such source"], f" The answer cites [{number}]."]
+        for number in invalid_citations
+    ]
+    return ul(".checks")[verdicts] if verdicts else None
+
+
+def _under_way(turn: Turn) -> Iterator[Node]:
+    yield ol(".steps.meta")[[li[step] for step in turn.steps]] if turn.steps else None
+    if turn.result and turn.answer:
+        yield div(".answer.streaming", dir="auto")[answer_html(turn.answer, len(turn.result.citations))]
+    else:
+        yield p(".working", role="status")["Writing…" if turn.result else "Searching…"]
+
+
+def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
     result = turn.result
+    if turn.steps:
+        yield details(".meta")[
+            summary[counted(len(turn.steps), "step")], ol(".steps")[[li[each] for each in turn.steps]]
+        ]
     if result and turn.answer:
-        text = answer_html(turn.answer, len(result.citations))
-        yield div(class_=["answer", {"streaming": turn.is_running}], dir="auto")[text]
-    elif turn.is_running:
-        yield p(".working", role="status")["Writing…" if result else "Searching…"]
-    if turn.is_running:
-        return
-    if turn.error:
-        yield note(turn.error, "error")
-    if turn.was_stopped:
-        yield note("Stopped.")
+        yield div(".answer", dir="auto")[answer_html(turn.answer, len(result.citations))]
+    yield note(turn.error, "error") if turn.error else None
+    yield note(ENDINGS[turn.state]) if turn.state in ENDINGS else None
     if result is None:
         return
+    count = len(result.citations)
     if not turn.answer:
         yield [_passage(source, result) for source in result.citations[:_PASSAGES_SHOWN]]
-    yield _checks(result)
+    yield checks(result.quotations, result.invalid_citations, count)
     yield [note(warning, "warning") for warning in result.warnings]
-    if result.citations and not has_llm:
-        yield note(_HOW_TO_GET_ANSWERS)
-    filters = turn.preferences.filters
-    yield p(".meta")[
-        facts(result.context_mode.capitalize(), filters and f"only in {', '.join(filters)}"),
-        bool(result.citations)
-        and [" · ", button(".link", type="button", data_cite=1)[counted(len(result.citations), "source")]],
+    yield note(_HOW_TO_GET_ANSWERS) if count and not has_llm else None
+    yield p(".meta")[result.searched_for] if result.searched_for else None
+    keep = address("notes", "turn", conversation=turn.conversation_id, turn=turn.id)
+    yield div(".tools.meta")[
+        span[facts(result.context_mode.capitalize(), *turn.filters, result.spent)],
+        bool(count) and button(".link", type="button", data_cite=1)[counted(count, "source")],
+        bool(turn.answer) and action("Keep this answer", keep, into="reader"),
     ]
 
 
 def _passage(source: Citation, result: RAGResult) -> Element:
-    matches = [match for match in result.results if match["citation"] == source["number"]]
-    best: Result | Citation = matches[0] if matches else source
-    title = source["book_title"] or "Untitled"
-    place = facts(title, trail(best), page_of(best)) if source["kind"] == "passages" else source["label"]
+    text = source.get("lead") or best_of(source, result)["text"]
     return figure(".passage")[
-        figcaption[_cite(source["number"], len(result.citations)), " ", place],
-        blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", best["text"].strip())],
+        figcaption[_cite(source["number"], len(result.citations)), " ", source["label"]],
+        blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", text.strip())],
     ]
 
 
-def _checks(result: RAGResult) -> Node:
-    quotations = [
-        li(class_=_TONES[quotation["status"]])[
-            span(".verdict")[VERDICTS[quotation["status"]]],
-            f" “{quotation['text']}” ",
-            _cite(quotation["citation"], len(result.citations)) if quotation["citation"] else None,
-            quotation["status"] == "found_elsewhere" and span(".meta")[" ", _place(quotation)],
-        ]
-        for quotation in result.quotations
-    ]
-    invalid = [
-        li(".error")[span(".verdict")["✗ No such source"], f" The answer cites [{number}]."]
-        for number in result.invalid_citations
-    ]
-    return ul(".checks")[quotations, invalid] if quotations or invalid else None
+def _place(place: QuotationCheck | QuotePlace) -> Node:
+    if not place["parent_id"]:
+        return str(place["label"])
+    return read_button(place["label"], place["parent_id"], place["start"], place["end"])
 
 
-def _place(quotation: QuotationCheck) -> Node:
-    if not quotation["parent_id"]:
-        return str(quotation["label"])
-    return read_button(quotation["label"], quotation["parent_id"], quotation["start"], quotation["end"])
-
-
-def _cite(number: int, source_count: int) -> Element:
+def _cite(number: int, source_count: int | None) -> Element:
+    if source_count is None:
+        return span(".cite")[number]
     if not 1 <= number <= source_count:
         return span(".cite.missing", title="There is no such source")[number]
     return button(".cite", type="button", data_cite=number, aria_label=f"Source {number}")[number]
 
 
-def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: dict[str, int]) -> str:
+def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: dict[str, int | None]) -> str:
     text, position, parts = tokens[index].content, 0, []
     for start, end, numbers in find_citations(text):
         parts += [escape(text[position:start]), *(str(_cite(number, env["source_count"])) for number in numbers)]

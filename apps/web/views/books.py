@@ -5,15 +5,36 @@ from itertools import groupby
 from pathlib import Path
 from typing import cast
 
-from htpy import Element, Node, b, button, code, details, div, h2, h3, h4, li, p, progress, span, summary, ul
+from htpy import (
+    Element,
+    Node,
+    b,
+    button,
+    code,
+    dd,
+    details,
+    div,
+    dl,
+    dt,
+    h2,
+    h3,
+    h4,
+    img,
+    li,
+    p,
+    progress,
+    span,
+    summary,
+    ul,
+)
 
-from alexandria_li import IngestReport
+from alexandria_li import IngestReport, SummaryReport
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, ChapterEntry, NodeFields
 
 from ...book_search import ListedBook
 from ..jobs import Job
-from .parts import facts, note, page_of, read_button
+from .parts import action, address, calibre_button, facts, note, page_of, read_button, show_button
 
 PAGE_SIZE = 50
 _MOST_LINES = 200  # Of each kind, in the report of an ingest.
@@ -24,16 +45,18 @@ _LEGACY = (
 )
 
 
-def book_list(books: Sequence[ListedBook], page: int, *, is_search: bool) -> Node:
+def book_list(books: Sequence[ListedBook], page: int, words: str) -> Node:
     if not books:
-        return p(".placeholder")["No book matches." if is_search else "There are no books yet."]
+        return p(".placeholder")["No book matches." if words.strip() else "There are no books yet."]
     last_page = (len(books) - 1) // PAGE_SIZE
     page = min(max(page, 0), last_page)
     first = page * PAGE_SIZE
     shown = books[first : first + PAGE_SIZE]
 
     def turn_to(other: int, text: str) -> Node:
-        return button(".link", type="button", data_page=other)[text] if 0 <= other <= last_page else None
+        return (
+            show_button(text, address("books", words=words, page=other), "books") if 0 <= other <= last_page else None
+        )
 
     return [
         div(".pager.meta")[
@@ -48,17 +71,21 @@ def book_list(books: Sequence[ListedBook], page: int, *, is_search: bool) -> Nod
 
 def _listed(book: ListedBook) -> Element:
     if isinstance(chunks := book.get("legacy_chunks"), int):  # There is nothing in it to open.
-        return div(".book")[b[book["book_title"]], span(".meta")[counted(chunks, "legacy chunk")]]
+        return div(".book")[span(".name")[b[book["book_title"]], span(".meta")[counted(chunks, "legacy chunk")]]]
     book = cast(BookEntry, book)
-    return button(".book", type="button", data_book=book["book_id"])[
-        b[book["book_title"]],
-        span(".meta")[facts(book["author"], book["domain"], counted(book["parent_count"], "chapter"))],
+    size = counted(book["parent_count"], "chapter")
+    return button(".book", type="button", data_show=address("books", book["book_id"]), data_into="book")[
+        "calibre_id" in book and img(src=address("books", book["book_id"], "cover"), alt="", loading="lazy"),
+        span(".name")[b[book["book_title"]], span(".meta")[facts(book["author"], book["domain"], size)]],
     ]
 
 
-def book_heading(book: BookEntry | None) -> Node:
-    if book is None:
-        return p(".placeholder")["Choose a book to see its outline and its summaries."]
+def no_book() -> Element:
+    return p(".placeholder")["Choose a book to see its outline and its summaries."]
+
+
+def book_heading(book: BookEntry, link: str | None, *, has_llm: bool) -> Node:
+    here = ("books", book["book_id"])
     sizes = {
         "chapter": book["parent_count"],
         "section": book["section_count"],
@@ -67,9 +94,49 @@ def book_heading(book: BookEntry | None) -> Node:
     }
     return [
         h2[book["book_title"]],
-        p[facts(book["author"], book["domain"], book["language"])],
+        p[
+            facts(
+                book["author"],
+                book.get("publisher"),
+                (book.get("published") or "")[:4],
+                book["domain"],
+                book["language"],
+            )
+        ],
         p(".meta")[facts(*(counted(count, noun) for noun, count in sizes.items()), Path(book["source"]).name)],
+        div(".tools")[
+            button(".primary", type="button", data_ask_book=book["book_id"])["Ask this book"],
+            calibre_button(link),
+            link and show_button("Highlights", address(*here, "highlights"), "reader"),
+            show_button("Cite", address(*here, "references"), "prompt"),
+            has_llm and show_button("Summarize with the LLM…", address(*here, "summaries"), "prompt"),
+            action("Summarize by extraction", address(*here, "summaries", extractive=True), refresh="job"),
+            show_button("Remove…", address(*here, "removal"), "prompt"),
+        ],
+        div("#prompt"),
     ]
+
+
+def reference_list(references: Mapping[str, str]) -> Element:
+    return dl(".references")[[[dt[style], dd[entry]] for style, entry in references.items()]]
+
+
+def summary_offer(book_id: str, model: str, estimate: SummaryReport) -> Node:
+    cost = "Its server names no price." if estimate.cost is None else f"That costs about ${estimate.cost:.4f}."
+    tokens = counted(estimate.prompt_tokens + estimate.completion_tokens, "token")
+    calls = f"{counted(estimate.llm_calls, 'call')} to {estimate.model}"
+    question = f"Summarizing {estimate.book_title} takes {calls}, and about {tokens}. {cost}"
+    return _offer(question, "Write the summaries", book_id, address("books", book_id, "summaries", model=model))
+
+
+def removal_offer(book: BookEntry) -> Node:
+    question = f"Remove {book['book_title']} and its summaries from the library? Its file is not touched."
+    return _offer(question, "Remove the book", book["book_id"], address("books", book["book_id"], "removal"))
+
+
+def _offer(question: str, consent: str, book_id: str, target: str) -> Node:
+    cancel = show_button("Cancel", address("books", book_id), "book")
+    return [note(question, "warning"), div(".tools")[action(consent, target, refresh="job book"), cancel]]
 
 
 def book_contents(chapters: Sequence[ChapterEntry], summaries: Sequence[NodeFields]) -> Node:
@@ -84,14 +151,18 @@ def book_contents(chapters: Sequence[ChapterEntry], summaries: Sequence[NodeFiel
 def job_status(job: Job | None) -> Node:
     if job is None:
         return None
-    if not job.finished.is_set():
+    if is_running := not job.finished.is_set():
         share = None if job.share_done is None else f"{job.share_done:.3f}"
         state: Node = [p[b[job.title], " ", span(".meta")[job.step]], progress(value=share)]
     elif job.error:
         state = note(job.error, "error")
     else:
         state = note(job.outcome, "warning" if job.report and job.report.failed else "good")
-    return div(".job")[state, ul(".checks")[_report_lines(job.report)] if job.report else None]
+    ending = ("Stop", "stop") if is_running else ("Close", "dismiss")
+    return div(class_=["job", {"running": is_running}])[
+        div[state, ul(".checks", tabindex=0)[_report_lines(job.report)] if job.report else None],
+        div(".tools")[action(ending[0], address("job", ending[1]), refresh="job")],
+    ]
 
 
 def _provenance(apex: NodeFields) -> str:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from htpy import Element, Node, a, b, div, h3, i, li, p, section, span, ul
+from htpy import Element, Node, a, b, dd, div, dl, dt, h3, i, li, p, section, span, ul
 
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, HealthReport
@@ -26,6 +26,20 @@ _COUNTS = {
     "avg_children_per_parent": "Passages per chapter",
 }
 
+_TERMS = {
+    "Chapter, section, passage": "A book is cut into chapters, those into sections of about 1,000 tokens, and those "
+    "into passages of a few sentences. A question matches passages, and the rest gives them context.",
+    "Token": "The unit in which a language model counts text: about three quarters of an English word.",
+    "Orphan passage": "A passage whose chapter is missing. It can be found, but comes without context.",
+    "Empty chapter": "A chapter with no passages. Nothing in it can be found.",
+    "Coverage": "The share of all passages and legacy chunks that belong to a chapter.",
+    "Legacy chunk": "Text that an older program stored. It is searched, but has no chapter.",
+    "Chapter detection": "What the chapters were taken from: the book's contents (epub_ncx, pdf_outline), its "
+    "headings, Calibre's marks, or cuts at even lengths (fallback_tokens) if it had none of those.",
+    "Merges, splits": "Short chapters that were joined to a neighbour, and sections that start at no heading.",
+    "p50, p95": "The time within which half of the searches ended, and 95 in 100.",
+}
+
 
 def health_page(report: HealthReport, books: Sequence[BookEntry], latencies: Mapping[str, Latency | None]) -> Node:
     sizes = report["section_sizes"]
@@ -40,6 +54,7 @@ def health_page(report: HealthReport, books: Sequence[BookEntry], latencies: Map
             section[h3["Chapter detection"], grid(["Method", "Books"], methods)],
             section(".wide")[h3["Documents that need attention"], _attention(report["warnings"])],
             section(".wide")[h3["Latest ingests"], _ingests(books)],
+            section(".wide")[h3["What these words mean"], dl[[[dt[term], dd[text]] for term, text in _TERMS.items()]]],
         ],
     ]
 

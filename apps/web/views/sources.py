@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from htpy import Element, Node, b, details, div, h2, i, mark, p, section, span, summary
+from htpy import Element, Node, b, button, details, div, h2, i, p, section, span, summary
 
 from alexandria_li import RAGResult
+from alexandria_li.answers.verbatim import Phrase
+from alexandria_li.desk.records import Turn
 from alexandria_li.text.words import counted
-from alexandria_li.types import Citation, NodeFields, Result
+from alexandria_li.types import Citation, Highlight, NodeFields, Result
 
-from ..conversation import Turn
-from .parts import facts, note, page_of, read_button, trail
+from .marks import Mark, highlight_marks, marked
+from .parts import action, address, calibre_button, facts, note, page_of, read_button, show_button, trail
 
 _UNFOLDED = 8
 _MARGIN_CHARACTERS = 400
@@ -24,25 +26,27 @@ _NO_PARENT = "Extended context unavailable for this result"
 _SUMMARY = "This is a summary, and not a passage of the book."
 
 
-def sources(turns: Sequence[Turn], *, show_hierarchy: bool) -> Node:
-    """Those of every turn, since any citation may be followed. The last turn's are in view."""
-    if not turns:
-        return p(".placeholder")["The sources of each answer appear here."]
-    return [
-        section(".sources", data_sources=index, hidden=turn is not turns[-1])[
-            h2["Sources", span(".meta")[turn.question]],
-            _listing(turn.result, show_hierarchy) if turn.result and turn.result.citations else None,
-        ]
-        for index, turn in enumerate(turns)
-    ]
+def sources(turn: Turn, highlights: Sequence[Highlight]) -> Node:
+    result = turn.result
+    listing: Node = None
+    if result and result.citations:
+        accordions = [_source(source, turn, result, highlights) for source in result.citations]
+        tail = accordions[_UNFOLDED:]
+        folded = bool(tail) and details(".tail")[summary[counted(len(tail), "more source")], tail]
+        listing = [_budget(result), accordions[:_UNFOLDED], folded]
+    return section(".sources")[h2["Sources", span(".meta")[turn.question]], listing]
 
 
-def _listing(result: RAGResult, show_hierarchy: bool) -> Iterator[Node]:
-    yield _budget(result)
-    accordions = [_source(source, result, show_hierarchy) for source in result.citations]
-    yield accordions[:_UNFOLDED]
-    if tail := accordions[_UNFOLDED:]:
-        yield details(".tail")[summary[counted(len(tail), "more source")], tail]
+def best_of(source: Citation, result: RAGResult) -> Citation:
+    """The source, narrowed to its best match."""
+    matches = _matches(source, result)
+    if not matches or source["kind"] != "passages":
+        return source
+    return source | {"text": matches[0]["text"], "start": matches[0].get("start"), "end": matches[0].get("end")}
+
+
+def _matches(source: Citation, result: RAGResult) -> list[Result]:
+    return [match for match in result.results if match["citation"] == source["number"]]
 
 
 def _budget(result: RAGResult) -> Element:
@@ -57,10 +61,13 @@ def _budget(result: RAGResult) -> Element:
     ]
 
 
-def _source(source: Citation, result: RAGResult, show_hierarchy: bool) -> Element:
-    matches = [match for match in result.results if match["citation"] == source["number"]]
+def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequence[Highlight]) -> Element:
+    matches = _matches(source, result)
+    own = [each for each in highlights if each["book_id"] == source["book_id"]]
     chapter = next((each for each in result.parent_chunks if each["id"] == source["parent_id"]), None)
     relevance = "context" if source["score"] is None else f"{source['score']:.2f}"
+    is_editors = source.get("voice") == "editor"
+    here = {"conversation": turn.conversation_id, "turn": turn.id, "source": source["number"]}
     return details(".source", data_source=source["number"], open=source["number"] == 1)[
         summary[
             span(".cite")[source["number"]],
@@ -70,19 +77,19 @@ def _source(source: Citation, result: RAGResult, show_hierarchy: bool) -> Elemen
             ],
             span(".relevance", title="Relevance, from 0 to 1")[relevance],
         ],
-        p(".meta")[facts(source["author"], source["domain"], _passages(source))],
+        p(".meta")[facts(source["author"], source["domain"], _passages(source), is_editors and "an editor's words")],
         _remark(source, chapter, result),
-        div(
-            class_=["prose", "excerpt", {"code": bool(chapter and chapter.get("is_runbook"))}],
-            dir="auto",
-            tabindex=0,
-        )[
-            _in_chapter(source, matches, chapter["full_text"])
-            if chapter and show_hierarchy
-            else _alone(source, matches)
+        div(class_=["prose", "excerpt", {"code": bool(chapter and chapter.get("is_runbook"))}], dir="auto", tabindex=0)[
+            _in_chapter(source, result, chapter, own) if chapter else _alone(source, result, own)
         ],
-        _siblings(matches) if show_hierarchy else None,
-        _read_on(source, matches, chapter, result),
+        _siblings(matches),
+        div(".tools")[
+            button(".link.back", type="button", data_back=True)["‹ Back to the answer"],
+            _read_on(best_of(source, result), chapter, result, turn.conversation_id),
+            bool(matches) and show_button("Where else?", address("similar", matches[0]["id"]), "reader"),
+            action("Keep", address("notes", "turn", **here), into="reader"),
+            calibre_button(source.get("link")),
+        ],
     ]
 
 
@@ -104,41 +111,50 @@ def _remark(source: Citation, chapter: NodeFields | None, result: RAGResult) -> 
     return note(remark) if remark else None
 
 
-def _read_on(source: Citation, matches: Sequence[Result], chapter: NodeFields | None, result: RAGResult) -> Node:
-    if not source["parent_id"] or _has_lost_its_chapter(source, chapter, result):
+def _read_on(spot: Citation, chapter: NodeFields | None, result: RAGResult, conversation: str) -> Node:
+    if not spot["parent_id"] or _has_lost_its_chapter(spot, chapter, result):
         return None
-    spot: Result | Citation = matches[0] if matches else source
-    return read_button("Read the whole chapter from here", source["parent_id"], spot.get("start"), spot.get("end"))
+    return read_button("Read the whole chapter", spot["parent_id"], spot["start"], spot["end"], conversation)
 
 
-def _alone(source: Citation, matches: Sequence[Result]) -> Node:
-    if source["kind"] != "passages" or not matches:
-        return str(source["text"])
-    ordered = sorted(matches, key=lambda match: match.get("sequence_index", 0))
-    return [div[_marked(match["text"].strip(), match, matches)] for match in ordered]
+def _alone(source: Citation, result: RAGResult, highlights: Sequence[Highlight]) -> Node:
+    """With no chapter for offsets to count in, each thing that is marked is found by its words."""
+    text = source["text"]
+    matches = _matches(source, result) if source["kind"] == "passages" else []
+    spans = [(at := text.find(words := each["text"].strip()), at + len(words) if at >= 0 else at) for each in matches]
+    quoted = [
+        Mark(*span, "quoted", quotation=index)
+        for index, check in enumerate(result.quotations)
+        if check["citation"] == source["number"]
+        for span in Phrase(check["text"]).find_in(text)[:1]
+    ]
+    marks = [*_match_marks(matches, spans), *quoted, *highlight_marks(text, (), highlights)]
+    return marked(text, 0, len(text), marks)
 
 
-def _in_chapter(source: Citation, matches: Sequence[Result], text: str) -> Iterator[Node]:
+def _in_chapter(source: Citation, result: RAGResult, chapter: NodeFields, highlights: Sequence[Highlight]) -> Node:
     """The run as the model saw it, between dimmed margins of the text that it did not see."""
-    position, end = source["start"] or 0, source["end"] or 0
-    before, after = (
-        text[max(position - _MARGIN_CHARACTERS, 0) : position],
-        text[end : end + _MARGIN_CHARACTERS],
-    )
-    yield span(".margin")[f"… {before.split(' ', 1)[-1]}" if position > _MARGIN_CHARACTERS else before]
-    for match in sorted((each for each in matches if "start" in each), key=lambda each: each["start"]):
-        first, last = max(match["start"], position), min(match["end"], end)
-        yield [text[position:first], _marked(text[first:last], match, matches)]
-        position = last
-    yield text[position:end]
-    yield span(".meta")[" [truncated] "] if source["truncated"] else None
-    yield span(".margin")[f"{after.rsplit(' ', 1)[0]} …" if end + _MARGIN_CHARACTERS < len(text) else after]
+    text, start, end = chapter["full_text"], source["start"] or 0, source["end"] or 0
+    matches = [each for each in _matches(source, result) if "start" in each]
+    spans = [(each["start"], each["start"] + len(each["text"].rstrip())) for each in matches]
+    quoted = [
+        Mark(check["start"], check["end"] or 0, "quoted", quotation=index)
+        for index, check in enumerate(result.quotations)
+        if check["parent_id"] == chapter["id"] and check["start"] is not None
+    ]
+    marks = [*_match_marks(matches, spans), *quoted, *highlight_marks(text, chapter.get("breadcrumbs", ()), highlights)]
+    before, after = text[max(start - _MARGIN_CHARACTERS, 0) : start], text[end : end + _MARGIN_CHARACTERS]
+    return [
+        span(".margin")[f"… {before.split(' ', 1)[-1]}" if start > _MARGIN_CHARACTERS else before],
+        marked(text, start, end, marks),
+        span(".meta")[" [truncated] "] if source["truncated"] else None,
+        span(".margin")[f"{after.rsplit(' ', 1)[0]} …" if end + _MARGIN_CHARACTERS < len(text) else after],
+    ]
 
 
-def _marked(text: str, match: Result, matches: Sequence[Result]) -> Node:
-    words = text.rstrip()
-    style = {"best": match is matches[0]}
-    return [mark(class_=style, title=f"Relevance {match['score']:.2f}")[words], text[len(words) :]]
+def _match_marks(matches: Sequence[Result], spans: Sequence[tuple[int, int]]) -> Iterator[Mark]:
+    for match, (start, end) in zip(matches, spans, strict=True):
+        yield Mark(start, end, "best" if match is matches[0] else "match", f"Relevance {match['score']:.2f}")
 
 
 def _siblings(matches: Sequence[Result]) -> Node:

@@ -1,0 +1,1 @@
+"""The reader's desk: conversations and notes that last."""

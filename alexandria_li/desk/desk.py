@@ -1,0 +1,222 @@
+"""`Desk`: one person's conversations and notes."""
+
+import re
+from dataclasses import asdict, replace
+from typing import Any, Unpack
+
+from llama_index.core.llms import LLM
+
+from alexandria_li.answers.checks import check_answer
+from alexandria_li.answers.quotes import place_of
+from alexandria_li.answers.result import RAGResult
+from alexandria_li.desk.markdown import conversation_markdown, notes_markdown
+from alexandria_li.desk.records import Conversation, Excerpt, Note, Turn, history, new_id
+from alexandria_li.errors import AlexandriaError, UsageError
+from alexandria_li.library import Library
+from alexandria_li.limits import MAX_QUESTION_CHARACTERS
+from alexandria_li.operations.references import work_of
+from alexandria_li.options import check_question
+from alexandria_li.stores import manifest
+from alexandria_li.stores.desk_file import DeskFile, insertion, packed
+from alexandria_li.text.words import has_words
+from alexandria_li.types import Citation, QuotePlace, SearchArguments
+
+_TITLE_CHARACTERS = 120
+_CONVERSATIONS = """
+    SELECT id, title, updated_at, (SELECT count(*) FROM turns WHERE conversation_id = conversations.id) AS turn_count
+    FROM conversations WHERE person = ?"""
+_OPEN_QUOTATION = re.compile(r'(?:[“„«「]|(?<![^\s(*_])")[^"“”«»」\n]*\Z')
+
+
+class NotOnDeskError(AlexandriaError, LookupError):
+    """There is no conversation or note with that id, or it is another person's."""
+
+
+class Desk:
+    """Conversations and notes, kept beside a library. The command line and the web app use the same ones.
+
+    Args:
+        library: The library that is asked.
+        person: Whose they are: a login name of the web app. The default is the library's owner.
+    """
+
+    def __init__(self, library: Library, person: str = "") -> None:
+        self._library, self._person = library, _storable(person).casefold()
+        self._file = DeskFile.of(library.store)
+
+    # Conversations
+
+    def ask(
+        self,
+        question: str,
+        conversation: str | None = None,
+        *,
+        llm: LLM | None = None,
+        **options: Unpack[SearchArguments],
+    ) -> Turn:
+        """Ask the library, and keep the question, its answer and its sources.
+
+        Args:
+            question: In the reader's own words.
+            conversation: The id of the one that it follows up. By default it starts a new one.
+            llm: The model that answers, if not the library's.
+            **options: Those of `Library.ask`.
+
+        Returns:
+            The turn, with its `result` and its `conversation_id`.
+        """
+        result = self._library.ask(question, history=self.history(conversation, question), llm=llm, **options)
+        return self.record(question, result, conversation)
+
+    def history(self, conversation: str | None, question: str) -> list[dict[str, Any]]:
+        """The `history` with which an engine takes a question as the conversation's next."""
+        return list(history(self.turns(conversation), question)) if conversation else []
+
+    def record(self, question: str, result: RAGResult, conversation: str | None = None) -> Turn:
+        """Keep a result that was got elsewhere as a turn, and return that."""
+        turn = Turn(question, state="finished", answer=result.answer or "", error=result.error, result=result)
+        return self.add(turn, conversation)
+
+    def add(self, turn: Turn, conversation: str | None = None) -> Turn:
+        """Put a turn, finished or not, at the end of a conversation or in a new one, and return it."""
+        turn.question = check_question(turn.question)
+        turn.conversation_id = self.conversation(conversation).id if conversation else new_id()
+        opening = {"id": turn.conversation_id, "person": self._person, "title": _title(turn.question)}
+        self._file.change(
+            insertion("conversations", opening | {"updated_at": turn.asked_at}, "IGNORE"),
+            ("UPDATE conversations SET updated_at = ? WHERE id = ?", turn.asked_at, turn.conversation_id),
+            insertion("turns", vars(turn) | {"answer": _storable(turn.answer), "details": asdict(turn)}),
+        )
+        return turn
+
+    def save(self, turn: Turn) -> None:
+        """Keep what has come of a turn since it was added. An answer that broke off is checked as far as it came."""
+        if turn.state != "unfinished" and turn.answer and turn.result and turn.result.answer is None:
+            # Half a quotation can have no verdict, and must not be left to look as if it were sound.
+            turn.answer = turn.result.answer = f"{_OPEN_QUOTATION.sub('', turn.answer).rstrip()} …"
+            check_answer(turn.result, self._library.store)
+        update = "UPDATE turns SET answer = ?, details = ? WHERE id = ?"  # A deleted turn stays deleted.
+        self._file.change((update, _storable(turn.answer), packed(asdict(turn)), turn.id))
+
+    def conversations(self, words: str = "") -> list[Conversation]:
+        """The conversations whose title, questions and answers hold all of the words, the latest first."""
+        found = [Conversation(**row) for row in self._select(f"{_CONVERSATIONS} ORDER BY updated_at DESC")]
+        if not words.strip():
+            return found
+        said = self._select(
+            "SELECT conversation_id, group_concat(question || ' ' || answer, ' ') AS text FROM turns "
+            "JOIN conversations ON conversations.id = conversation_id WHERE person = ? GROUP BY conversation_id"
+        )
+        texts = {row["conversation_id"]: row["text"] for row in said}
+        return [each for each in found if has_words(words, each.title, texts.get(each.id, ""))]
+
+    def conversation(self, conversation: str) -> Conversation:
+        """The conversation with this id."""
+        for row in self._select(f"{_CONVERSATIONS} AND id = ?", conversation):
+            return Conversation(**row)
+        raise NotOnDeskError(f"There is no conversation {conversation!r}. It may have been deleted.")
+
+    def turns(self, conversation: str) -> list[Turn]:
+        """A conversation's turns, in order."""
+        query = "SELECT details FROM turns WHERE conversation_id = ? ORDER BY asked_at"
+        return [Turn.from_dict(row["details"]) for row in self._file.select(query, self.conversation(conversation).id)]
+
+    def rename(self, conversation: str, title: str) -> None:
+        if not title.strip():
+            raise UsageError("The title is empty. Give the conversation a name.")
+        found = self.conversation(conversation)
+        self._file.change(("UPDATE conversations SET title = ? WHERE id = ?", _title(title), found.id))
+
+    def delete(self, conversation: str) -> None:
+        """Delete a conversation. Notes that were taken from it stay."""
+        found = self.conversation(conversation)
+        self._file.change(
+            ("DELETE FROM turns WHERE conversation_id = ?", found.id),
+            ("DELETE FROM conversations WHERE id = ?", found.id),
+        )
+
+    def conversation_markdown(self, conversation: str) -> str:
+        """A conversation as a Markdown document, with its verdicts and the sources that it cites."""
+        return conversation_markdown(self.conversation(conversation).title, self.turns(conversation))
+
+    # Notes
+
+    def keep(self, what: Turn | Citation | QuotePlace | str, remark: str = "") -> Note:
+        """Keep an answer or a passage as a note.
+
+        Args:
+            what: A turn, one of a result's `citations`, a place that `Library.quote` found, or a passage's id.
+            remark: The reader's own words on it.
+
+        Returns:
+            The note.
+        """
+        if isinstance(what, str):
+            what = place_of(self._library.store, what)
+        if not isinstance(what, Turn):
+            note = Note([replace(self._excerpt(what), number=None)], _remark(remark))
+        elif what.answer and (result := what.result):
+            cited = [self._excerpt(each) for each in result.cited]
+            note = Note(cited, _remark(remark), what.question, what.answer, result.quotations, result.invalid_citations)
+        else:
+            raise UsageError("That question has no written answer to keep. Keep one of its passages.")
+        return self._stored(note)
+
+    def notes(self, words: str = "") -> list[Note]:
+        """The notes that hold all of the words, in the order in which they were kept."""
+        rows = self._select("SELECT details FROM notes WHERE person = ? ORDER BY kept_at")
+        notes = (Note.from_dict(row["details"]) for row in rows)
+        return [
+            note for note in notes if has_words(words, note.title, note.remark, note.answer or note.excerpts[0].text)
+        ]
+
+    def note(self, note: str) -> Note:
+        """The note with this id."""
+        for row in self._select("SELECT details FROM notes WHERE person = ? AND id = ?", note):
+            return Note.from_dict(row["details"])
+        raise NotOnDeskError(f"There is no note {note!r}. It may have been deleted.")
+
+    def edit_note(self, note: str, remark: str) -> Note:
+        """Give a note another remark, and return it."""
+        return self._stored(replace(self.note(note), remark=_remark(remark)))
+
+    def delete_note(self, note: str) -> None:
+        self._file.change(("DELETE FROM notes WHERE id = ?", self.note(note).id))
+
+    def notes_markdown(self, style: str = "apa", words: str = "") -> str:
+        """The notes as a Markdown document, with a bibliography in a style that `Library.reference` knows."""
+        return notes_markdown(self.notes(words), style)
+
+    def _stored(self, note: Note) -> Note:
+        self._file.change(insertion("notes", vars(note) | {"person": self._person, "details": note.to_dict()}))
+        return note
+
+    def _excerpt(self, place: Citation | QuotePlace) -> Excerpt:
+        known: dict[str, Any] = dict(place)
+        entry = manifest.entry_of(self._library.store, place["book_id"]) if place["book_id"] else None
+        work = work_of(
+            place["book_title"], place["author"], entry.book.metadata if entry else known.get("metadata", {})
+        )
+        where = {key: known.get(key) for key in ("number", "link", "parent_id", "start", "end")}
+        return Excerpt(place["text"].strip(), place["label"], work, **where)
+
+    def _select(self, query: str, *values: str) -> list[dict[str, Any]]:
+        """The rows of a query whose first value is the person."""
+        return self._file.select(query, self._person, *map(_storable, values))
+
+
+def _storable(text: str) -> str:
+    return text.strip().encode(errors="replace").decode()
+
+
+def _title(text: str) -> str:
+    line = " ".join(_storable(text).split())
+    return line if len(line) <= _TITLE_CHARACTERS else f"{line[: _TITLE_CHARACTERS - 1]}…"
+
+
+def _remark(text: str) -> str:
+    if len(text) > MAX_QUESTION_CHARACTERS:
+        raise UsageError(
+            f"The remark has {len(text):,} characters, and the limit is {MAX_QUESTION_CHARACTERS:,}. Shorten it."
+        )
+    return _storable(text)

@@ -1,0 +1,104 @@
+"""What a desk keeps. Each holds its own copy of what it cites, and so outlives the books."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+from uuid import uuid4
+
+from alexandria_li.answers.result import RAGResult
+from alexandria_li.nodes import Payload
+from alexandria_li.operations.references import Work
+from alexandria_li.types import QuotationCheck
+
+
+def new_id() -> str:
+    return uuid4().hex[:12]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    title: str
+    updated_at: str
+    turn_count: int
+
+
+@dataclass
+class Turn:
+    """A question and what came of it. One that stays "unfinished" was cut off when its program ended."""
+
+    question: str
+    conversation_id: str = ""
+    id: str = field(default_factory=new_id)
+    asked_at: str = field(default_factory=now)
+    state: Literal["unfinished", "finished", "stopped"] = "unfinished"
+    filters: list[str] = field(default_factory=list)  # In words, as the reader is reminded of them.
+    steps: list[str] = field(default_factory=list)  # Of its research.
+    answer: str = ""  # As far as it came.
+    error: str | None = None
+    result: RAGResult | None = None
+
+    @classmethod
+    def from_dict(cls, stored: Payload) -> Self:
+        result = stored["result"] and RAGResult(**_fields_of(RAGResult, stored["result"]))
+        return cls(**_fields_of(cls, stored) | {"result": result})
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Words from a book, and where they stood."""
+
+    text: str
+    label: str
+    work: Work
+    number: int | None = None  # By which an answer cites it.
+    link: str | None = None
+    parent_id: str | None = None
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    """A passage, which is its one excerpt, or an answer with the excerpts that it cites."""
+
+    excerpts: list[Excerpt]
+    remark: str = ""
+    question: str | None = None  # None for a passage.
+    answer: str = ""
+    quotations: list[QuotationCheck] = field(default_factory=list)
+    invalid_citations: list[int] = field(default_factory=list)
+    id: str = field(default_factory=new_id)
+    kept_at: str = field(default_factory=now)
+
+    @property
+    def title(self) -> str:
+        return self.question or self.excerpts[0].label
+
+    @classmethod
+    def from_dict(cls, stored: Payload) -> Self:
+        def excerpt(each: Payload) -> Excerpt:
+            return Excerpt(**each | {"work": Work(**each["work"] | {"authors": tuple(each["work"]["authors"])})})
+
+        return cls(**_fields_of(cls, stored) | {"excerpts": list(map(excerpt, stored["excerpts"]))})
+
+    def to_dict(self) -> Payload:
+        return asdict(self)
+
+
+def history(turns: Sequence[Turn], question: str) -> Iterator[dict[str, Any]]:
+    """The earlier turns as an engine takes them. Of a question that was asked again, only the last try counts."""
+    searched = [turn for turn in turns if turn.result is not None]
+    for turn, following in zip(searched, [*(each.question for each in searched), question][1:], strict=True):
+        if turn.question != following:
+            yield {"role": "user", "content": turn.question}
+            yield {"role": "assistant", "content": turn.answer or "(No answer.)", "result": turn.result}
+
+
+def _fields_of(kind: Any, stored: Payload) -> Payload:
+    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}

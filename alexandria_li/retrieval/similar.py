@@ -1,0 +1,43 @@
+"""`similar`: the passages that are nearest in meaning to one that is stored."""
+
+from typing import cast
+
+from alexandria_li.calibre_links import calibre_link
+from alexandria_li.codec import node_fields
+from alexandria_li.errors import UnknownBookError, UsageError
+from alexandria_li.nodes import Level
+from alexandria_li.options import Scope
+from alexandria_li.retrieval.runs import label_of, piece_of
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals, has_id, none_of
+from alexandria_li.stores.lookup import scope_filter
+from alexandria_li.stores.points import Hit, Search, is_point_id
+from alexandria_li.types import SimilarPassage
+
+
+def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) -> list[SimilarPassage]:
+    """The passages nearest to the node's stored vector, best first. No model is loaded."""
+    if limit < 1:
+        raise UsageError(f"limit cannot be {limit!r}: it should be at least 1.")
+    with store.session():
+        found = store.retrieve([node_id], vectors=True) if is_point_id(node_id) else []
+        if not found:
+            raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
+        if (vector := found[0].dense) is None:
+            raise UsageError(f"{node_id} has no vector. Give the id of a passage in a book that has been embedded.")
+        book = found[0].node().book
+        # By title, so that another edition, which says everything that this one says, is left out too.
+        own = has_id([node_id]) if scope.book or not book.title else equals("book_title", book.title)
+        passages = any_of(at_level(Level.PASSAGE), LEGACY)
+        where = all_of(passages, scope_filter(store, scope), none_of(own), manifest.visible(store))
+        (hits,) = store.search([Search(vector, where, limit, fields=None)])
+    return [_described(hit) for hit in hits]
+
+
+def _described(hit: Hit) -> SimilarPassage:
+    node = hit.node()
+    piece = piece_of(node)
+    citation = {"label": label_of(piece, piece), "link": calibre_link(node.book, node.text)}
+    scores = {"score": min(max(hit.score, 0), 1), "similarity": hit.score}
+    return cast(SimilarPassage, {**node_fields(node), **citation, **scores})

@@ -1,0 +1,54 @@
+"""The names that the filters offer, and what a name that was typed or saved stands for. Pure functions."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from alexandria_li.text.names import SHORTEST_ID, same_name
+from alexandria_li.text.words import has_words
+
+from ..book_search import ListedBook
+
+LISTED = ("book", "author", "domain", "tag", "series")  # The filters whose values are chosen from a list.
+
+_EDITION = re.compile(rf" #([0-9a-f]{{{SHORTEST_ID}}})\)\Z")
+
+
+def book_names(books: Sequence[ListedBook]) -> dict[str, str]:
+    """Each book's name by its id: its title, and if another has the same, what tells the two apart."""
+    titles = Counter(book["book_title"] for book in books)
+
+    def name(book: ListedBook) -> str:
+        title, book_id = book["book_title"], str(book.get("book_id") or "")
+        if titles[title] == 1 or not book_id:
+            return title
+        imprint = f"{book.get('publisher') or ''} {str(book.get('published') or '')[:4]}".strip()
+        return f"{title} ({imprint or PureWindowsPath(str(book.get('source'))).name} #{book_id[:SHORTEST_ID]})"
+
+    return {str(book.get("book_id") or book["book_title"]): name(book) for book in books}
+
+
+def as_option(book_name: str) -> str:
+    """What the library knows one of `book_names` by."""
+    return found[1] if (found := _EDITION.search(book_name)) else book_name
+
+
+def tag_names(tags: Sequence[str]) -> list[str]:
+    """The tags, and those above them in Calibre's hierarchy: "Philosophy" for "Philosophy.Political"."""
+    above = {tag[: dot.start()] for tag in tags for dot in re.finditer(r"(?<=\w)\.(?=\w)", tag)}
+    return sorted({*tags, *above}, key=str.casefold)
+
+
+def chosen(name: str, typed: Sequence[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The known values that the typed ones stand for, and a complaint for each that stands for none or several."""
+    values, complaints = [], []
+    for each in typed:
+        found = [each] if each in known else same_name(each, known) or [v for v in known if has_words(each, v)]
+        if len(found) == 1:
+            values += found
+        elif found:
+            complaints.append(f"“{each}” could be any of {len(found):,}. Choose the {name} from the list.")
+        else:
+            complaints.append(f"The library has no {name} “{each}”, so it cannot be a filter.")
+    return list(dict.fromkeys(values)), complaints

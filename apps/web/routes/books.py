@@ -1,0 +1,123 @@
+"""The list of books, one book, the jobs that change them, and the library's health."""
+
+from io import BytesIO
+from pathlib import Path
+
+from fastapi import Response
+from PIL import Image
+
+from alexandria_li import UnknownBookError, notices
+from alexandria_li.calibre_links import viewer_link
+from alexandria_li.codec import decode_entry
+from alexandria_li.operations.references import STYLES
+
+from ..metrics import latency
+from ..views import books as views
+from ..views.desk import highlights_page
+from ..views.health import health_page
+from .common import TheLibrarian, new_router, view
+
+router = new_router()
+
+_COVER_PIXELS = (80, 120)
+_LATENCIES = {
+    "Whole search": "rag_total_latency_ms",
+    "Finding matches": "rag_child_search_latency_ms",
+    "Fetching chapters": "rag_parent_fetch_latency_ms",
+    "Fetching siblings": "rag_sibling_fetch_latency_ms",
+}
+
+
+@router.get("/books")
+def listed(librarian: TheLibrarian, words: str = "", page: int = 0) -> Response:
+    if (
+        not words and not page
+    ):  # Reading thousands of entries is too slow for each keystroke, and right for a first look.
+        librarian.reread_books()
+    return view(views.book_list(librarian.find_books(words), page, words))
+
+
+@router.get("/books/{book_id}")
+def opened(librarian: TheLibrarian, book_id: str) -> Response:
+    library = librarian.library
+    try:
+        book = library.book(book_id)
+        contents = views.book_contents(library.chapters(book_id), library.summaries(book_id))
+    except UnknownBookError:  # It has been removed.
+        return view(views.no_book())
+    link = viewer_link(decode_entry(book).book, None)
+    return view([views.book_heading(book, link, has_llm=library.settings.has_llm), contents])
+
+
+@router.get("/books/{book_id}/cover")
+def cover(librarian: TheLibrarian, book_id: str) -> Response:
+    """A thumbnail of the cover that Calibre keeps beside the book, or no content."""
+    book, thumbnail = librarian.library.book(book_id), BytesIO()
+    if "calibre_id" not in book:
+        return Response(status_code=204)
+    try:
+        with Image.open(Path(book["source"]).with_name("cover.jpg"), formats=["JPEG", "PNG"]) as image:
+            image.thumbnail(_COVER_PIXELS)
+            image.convert("RGB").save(thumbnail, "JPEG", quality=85)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return Response(status_code=204)
+    return Response(thumbnail.getvalue(), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+@router.get("/books/{book_id}/references")
+def references(librarian: TheLibrarian, book_id: str) -> Response:
+    return view(
+        views.reference_list({name: librarian.library.reference(book_id, each) for each, name in STYLES.items()})
+    )
+
+
+@router.get("/books/{book_id}/highlights")
+def highlights(librarian: TheLibrarian, book_id: str) -> Response:
+    with notices.collecting() as warnings:
+        found = librarian.library.highlights(book_id)
+    return view(highlights_page(librarian.library.book(book_id)["book_title"], found, warnings))
+
+
+@router.get("/books/{book_id}/summaries")
+def offer_summaries(librarian: TheLibrarian, book_id: str, model: str = "") -> Response:
+    library = librarian.library
+    estimate = library.summarize(book_id, llm=library.load_llm(model.strip() or None), dry_run=True)
+    return view(views.summary_offer(book_id, model, estimate))
+
+
+@router.post("/books/{book_id}/summaries")
+def summarize(librarian: TheLibrarian, book_id: str, model: str = "", extractive: bool = False) -> None:
+    librarian.start_summary(book_id, extractive=extractive, model=model.strip() or None)
+
+
+@router.get("/books/{book_id}/removal")
+def offer_removal(librarian: TheLibrarian, book_id: str) -> Response:
+    return view(views.removal_offer(librarian.library.book(book_id)))
+
+
+@router.post("/books/{book_id}/removal")
+def remove(librarian: TheLibrarian, book_id: str) -> None:
+    librarian.start_removal(book_id)
+
+
+@router.get("/job")
+def job(librarian: TheLibrarian) -> Response:
+    return view(views.job_status(librarian.jobs.latest))
+
+
+@router.post("/job/stop")
+def stop_job(librarian: TheLibrarian) -> None:
+    librarian.jobs.stop()
+
+
+@router.post("/job/dismiss")
+def dismiss_job(librarian: TheLibrarian) -> None:
+    librarian.jobs.dismiss()
+
+
+@router.get("/health")
+def health(librarian: TheLibrarian) -> Response:
+    report = librarian.library.health()
+    report["warnings"] = list(map(librarian.plainly, report["warnings"]))
+    latencies = {step: latency(name) for step, name in _LATENCIES.items()}
+    return view(health_page(report, librarian.reread_books(), latencies))

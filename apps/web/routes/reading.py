@@ -1,0 +1,65 @@
+"""What opens in the reader: a chapter, passages like another, and the places of a quotation."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from fastapi import Response
+
+from alexandria_li import Desk, Library, UnknownBookError, notices
+from alexandria_li.calibre_links import calibre_link
+from alexandria_li.codec import decode
+from alexandria_li.operations.highlights import list_highlights
+from alexandria_li.stores import manifest
+from alexandria_li.types import Highlight, NodeFields
+
+from ..views import reader
+from .common import OwnDesk, TheLibrarian, new_router, view
+
+router = new_router(prefix="")
+
+_SIMILAR_SHOWN = 8
+
+
+@router.get("/read/{node_id}")
+def read(
+    librarian: TheLibrarian, desk: OwnDesk, node_id: str, start: int = 0, end: int = 0, conversation: str | None = None
+) -> Response:
+    """A chapter with a range marked, or a part of a chapter marked in it."""
+    library = librarian.library
+    try:
+        node = library.node(node_id)
+    except UnknownBookError:
+        if kept := conversation and _kept_chapter(desk, conversation, node_id):
+            return view(reader.kept_chapter_page(kept, max(start, 0), end))
+        raise
+    if node.get("parent_id") and "start" in node:
+        node, start, end = library.node(node["parent_id"]), node["start"], node["end"]
+    if node.get("chunk_level") != "parent":
+        raise UnknownBookError("That is not part of a chapter, so there is nothing around it to read.")
+    chapters, book, start = [], decode(node["id"], node).book, max(start, 0)
+    with suppress(UnknownBookError):  # Another program's chapter belongs to no listed book.
+        chapters = library.chapters(book.id)
+    link = calibre_link(book, node["full_text"][start:])
+    return view(reader.chapter_page(node, chapters, start, end, highlights_in(library, [book.id]), link))
+
+
+@router.get("/desk/similar/{node_id}")
+def similar(librarian: TheLibrarian, node_id: str) -> Response:
+    return view(reader.similar_page(librarian.library.similar(node_id, _SIMILAR_SHOWN)))
+
+
+@router.get("/desk/quotation")
+def quotation(librarian: TheLibrarian, words: str = "", book: str | None = None) -> Response:
+    return view(reader.quotation_page(words, librarian.library.quote(words, near=True, book=book)))
+
+
+def highlights_in(library: Library, book_ids: Iterable[str | None]) -> list[Highlight]:
+    """Those to mark in a text. If Calibre is out of reach there are none, and the Notes tab says why."""
+    entries = (manifest.entry_of(library.store, each) for each in book_ids if each)
+    with notices.collecting():
+        return list_highlights(list(filter(None, entries)))
+
+
+def _kept_chapter(desk: Desk, conversation: str, chapter_id: str) -> NodeFields | None:
+    chapters = (each for turn in desk.turns(conversation) if turn.result for each in turn.result.parent_chunks)
+    return next((each for each in chapters if each["id"] == chapter_id), None)

@@ -1,0 +1,62 @@
+// The dialog in which chapters, lists of places and notes open. Each is an entry in the browser's history, so Back
+// steps out of it. Its address is in the entry's state, where no link from elsewhere can put one.
+
+function scrollToMark(box, mark = box?.querySelector("mark.best")) {
+  if (mark) box.scrollTop = mark.offsetTop - box.clientHeight / 4;
+}
+
+async function fillReader(url) {
+  if (!(await show("reader", url))) return false;
+  const reader = byId("reader");
+  reader.close(); // Opening it anew moves the focus into what it now holds.
+  reader.showModal();
+  scrollToMark(reader.querySelector(".prose.scrolling"));
+  return true;
+}
+
+async function openReader(url) {
+  if (await fillReader(url)) history.pushState({ reading: url, depth: (history.state?.depth ?? 0) + 1 }, "");
+}
+
+function hideReader() {
+  wanted.delete("reader");
+  byId("reader").close();
+}
+
+function closeReader() {
+  hideReader();
+  if (history.state?.depth) history.go(-history.state.depth);
+}
+
+const restoreReader = () => (history.state?.reading ? fillReader(history.state.reading) : hideReader());
+
+// The selection, or else the marked spot, in characters as Python counts them.
+async function keepSelection({ keep }) {
+  const text = byId("reader").querySelector(".prose");
+  const marks = text.querySelectorAll("mark.best");
+  const selection = getSelection();
+  let range = !selection.isCollapsed && text.contains(selection.getRangeAt(0).commonAncestorContainer) && selection.getRangeAt(0);
+  if (!range && marks.length) {
+    range = new Range();
+    range.setStartBefore(marks[0]);
+    range.setEndAfter(marks[marks.length - 1]);
+  }
+  if (!range) return complain("Select some words of the chapter first.");
+  const before = new Range();
+  before.setStart(text, 0);
+  before.setEnd(range.startContainer, range.startOffset);
+  const start = [...before.toString()].length;
+  const reply = await request(`${keep}&start=${start}&end=${start + [...range.toString()].length}`, { method: "POST" });
+  await openReader(reply.url);
+}
+
+onClick("[data-close]", closeReader);
+onClick("[data-keep]", keepSelection);
+// The backdrop. Not on click, which a selection that is dragged out of the text also ends in.
+document.addEventListener("mousedown", ({ target }) => target.id === "reader" && closeReader());
+document.addEventListener("cancel", ({ target }) => target.id === "reader" && closeReader(), true);
+
+alexandria.findQuotation = detached((words) => {
+  if (!words?.trim()) return complain("Type the words in the question box, as well as you remember them.");
+  return openReader(`desk/quotation?${new URLSearchParams({ words })}`);
+});
