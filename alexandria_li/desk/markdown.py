@@ -50,7 +50,7 @@ def _turn(turn: Turn) -> Iterator[str]:
     cited = {number for citation in find_citations(turn.answer) for number in citation.numbers}
     for source in result.citations:
         heading = f"**\\[{source['number']}\\] {_line(source['label'])}**, {_line(source['author'] or 'Unknown')}"
-        yield heading + _link(source.get("link"))
+        yield heading + _link(source["link"])
         if source["number"] in cited or not cited:
             yield _quoted(source["text"])
 

@@ -1,15 +1,20 @@
 """What the page says when something goes wrong."""
 
+import functools
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from html import escape
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 
 from alexandria_li import AlexandriaError
 
+from .panes import DIRECT, LATEST
+
 logger = logging.getLogger("alexandria_li")
+
+Updates = dict[Any, Any]  # New values, by control.
 
 
 def explain(error: Exception) -> str:
@@ -20,10 +25,29 @@ def explain(error: Exception) -> str:
     return "Something went wrong. The server's log has the cause."
 
 
-@contextmanager
-def shown_as_toast() -> Iterator[None]:
-    """For a control's handler. Gradio itself shows nothing when one fails."""
-    try:
-        yield
-    except Exception as error:
-        raise gr.Error(escape(explain(error)), print_exception=False) from None  # A toast's text is HTML.
+class Events:
+    """Wires controls to Python so that every failure is said on the page, where Gradio would say nothing."""
+
+    def __init__(self) -> None:
+        self.complaint = gr.Textbox(visible="hidden")  # What is put in it is shown, and it is emptied.
+        saying = "text => (text && alexandria.complain(text), '')"
+        self.complaint.change(None, self.complaint, self.complaint, js=saying, **LATEST)
+
+    def on(
+        self,
+        triggers: Sequence[Any],
+        handler: Callable[..., Updates],
+        inputs: Sequence[Any] = (),
+        outputs: Sequence[Any] = (),
+        **options: Any,
+    ) -> Dependency:
+        @functools.wraps(handler)
+        def explaining(*values: Any) -> Updates:
+            try:
+                return handler(*values) or gr.skip()
+            except Exception as error:
+                return {self.complaint: explain(error)}
+
+        event = gr.on(list(triggers), explaining, list(inputs), [*outputs, self.complaint], **LATEST | options)
+        event.failure(None, js="() => alexandria.complainOfControl()", **DIRECT)
+        return event

@@ -5,15 +5,15 @@ from pathlib import Path
 import gradio as gr
 from htpy import p
 
-from .failures import shown_as_toast
+from .failures import Events, Updates
 from .librarian import Librarian
 from .panes import DIRECT, pane, search_box
 from .sidebar import Sidebar
 from .views.books import no_book
 
 
-def lay_out_library(librarian: Librarian, sidebar: Sidebar, tab: gr.Tab) -> None:
-    _lay_out_adding(librarian)
+def lay_out_library(librarian: Librarian, events: Events, sidebar: Sidebar, tab: gr.Tab) -> None:
+    _lay_out_adding(librarian, events)
     with gr.Row(elem_id="shelves"):
         with gr.Column(scale=2, min_width=280):
             search_box("Search the list", "Search by title, author, series, domain or tag", tab, "books")
@@ -23,20 +23,19 @@ def lay_out_library(librarian: Librarian, sidebar: Sidebar, tab: gr.Tab) -> None
     tab.select(None, js="() => alexandria.watchJob()", **DIRECT)
 
 
-def _lay_out_adding(librarian: Librarian) -> None:
-    @shown_as_toast()
-    def add(uploads: list[str] | None, path: str | None, domain: str | None) -> tuple[None, str, str]:
+def _lay_out_adding(librarian: Librarian, events: Events) -> None:
+    def add(uploads: list[str] | None, path: str | None, domain: str | None) -> Updates:
         """It empties the form, or the next upload would add this folder again, under this domain."""
         librarian.start_ingest([Path(each) for each in uploads or ()], (path or "").strip(), (domain or "").strip())
-        return None, "", ""
+        return {files: None, folder: "", filing: ""}
 
     access = librarian.access
     with gr.Row(elem_id="adding"):
         limit = f"Upload books, up to {access.max_upload_mb:,} MB each"
-        uploads = gr.File(label=limit, file_count="multiple", height=150, scale=2, min_width=280)
+        files = gr.File(label=limit, file_count="multiple", height=150, scale=2, min_width=280)
         with gr.Column(scale=3, min_width=320):
             with gr.Row():
-                path = gr.Textbox(
+                folder = gr.Textbox(
                     label="Or a folder on the server",
                     placeholder=", ".join(map(str, access.roots)) or "~/Calibre Library",
                     visible=access.allows_paths,
@@ -44,9 +43,10 @@ def _lay_out_adding(librarian: Librarian) -> None:
                     scale=2,
                     min_width=240,
                 )
-                domain = gr.Textbox(label="File under domain", placeholder="general", max_lines=1)
+                filing = gr.Textbox(label="File under domain", placeholder="general", max_lines=1)
             with gr.Row(elem_classes="actions"):
                 button = gr.Button("Add to the library", variant="primary", size="md")
     pane("job")
-    form = [uploads, path, domain]
-    gr.on([button.click, path.submit], add, form, form, **DIRECT).then(None, js="() => alexandria.watchJob()", **DIRECT)
+    form = [files, folder, filing]
+    adding = events.on([button.click, folder.submit], add, form, form, trigger_mode="once")
+    adding.then(None, js="() => alexandria.watchJob()", **DIRECT)

@@ -4,6 +4,7 @@ import gradio as gr
 from htpy import dialog, div, h1, p, span
 
 from .chat_tab import lay_out_chat
+from .failures import Events
 from .librarian import Librarian
 from .library_tab import lay_out_library
 from .panes import DIRECT, pane, search_box
@@ -20,7 +21,8 @@ def build_page(librarian: Librarian) -> gr.Blocks:
         delete_cache=_UPLOAD_CLEANING_SECONDS,
     )
     with page:
-        sidebar = Sidebar(librarian)
+        events = Events()
+        sidebar = Sidebar(librarian, events)
         overlays = [dialog("#reader", aria_label="Reader"), div("#trouble", popover="auto", role="alert")]
         pane("masthead", [h1["Speaker's Corner", span["Alexandria"]], overlays])
         with gr.Tabs(elem_id="tabs"):
@@ -37,12 +39,13 @@ def build_page(librarian: Librarian) -> gr.Blocks:
                         with gr.Column(min_width=320):
                             pane(name)
             with gr.Tab("Library") as tab:
-                lay_out_library(librarian, sidebar, tab)
+                lay_out_library(librarian, events, sidebar, tab)
             with gr.Tab("Health") as tab:
                 pane("health", p(".working")["Checking…"])
                 tab.select(None, js="() => alexandria.search('', ['health'])", **DIRECT)
         # The settings come first, so that the first question is asked under them.
-        page.load(sidebar.restore, None, sidebar.inputs, **DIRECT).then(None, js="() => alexandria.start()", **DIRECT)
+        restored = events.on([page.load], sidebar.restore, outputs=sidebar.inputs)
+        restored.then(None, js="() => alexandria.start()", **DIRECT)
     return page
 
 

@@ -1,6 +1,7 @@
 """The sidebar: how to search, where, and with which model."""
 
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import gradio as gr
@@ -11,7 +12,7 @@ from alexandria_li.text.words import has_words
 
 from .access import person_of
 from .answering import EXCLUSIVE_FILTERS
-from .failures import shown_as_toast
+from .failures import Events, Updates
 from .filters import LISTED, book_names
 from .librarian import Librarian
 from .panes import DIRECT, LATEST, pane, pane_html
@@ -24,9 +25,9 @@ _MODES = [
     ("Comprehensive\nAdds their neighbours too.", "comprehensive"),
 ]
 _EFFORTS = [
-    ("Quick\nOne search, then the answer.", "quick"),
+    ("Quick\nOnly the answer is a call.", "quick"),
     ("Planned\nThe model plans the search.", "planned"),
-    ("Research\nIt searches and reads in steps.", "research"),
+    ("Research\nIt searches step by step.", "research"),
 ]
 _VOICES = [("The author's first", ""), ("Only the author's", "author"), ("Only an editor's", "editor"), ("Any", "any")]
 _RERANKERS = [("Off", "off"), ("Late interaction", "late_interaction"), ("Cross-encoder", "cross_encoder")]
@@ -36,8 +37,8 @@ _KEYS_THAT_CHOOSE = ("ArrowUp", "ArrowDown", "Escape")
 
 
 class Sidebar:
-    def __init__(self, librarian: Librarian) -> None:
-        self._librarian = librarian
+    def __init__(self, librarian: Librarian, events: Events) -> None:
+        self._librarian, self._events = librarian, events
         self._has_llm = librarian.library.settings.has_llm
         with gr.Sidebar(width=300, elem_id="sidebar"):
             self.controls = self._lay_out()
@@ -48,87 +49,78 @@ class Sidebar:
             self._save_on_change(name)
         for name in LISTED:
             self._offer_as_typed(name)
-        mode, hierarchy, model = (self.controls[name] for name in ("mode", "show_hierarchy", "model"))
-        mode.change(_window_for, mode, self.controls["sibling_window"], **LATEST)
-        hierarchy.change(None, hierarchy, js="isShown => alexandria.showHierarchy(isShown)", **LATEST)
-        model.change(None, model, js="name => alexandria.useModel(name)", **LATEST)
+        mode, window = self.controls["mode"], self.controls["sibling_window"]
+        events.on([mode.change], lambda value: {window: _window_for(value)}, [mode], [window])
+        for name, function in (("show_hierarchy", "showHierarchy"), ("model", "useModel")):
+            control = self.controls[name]
+            control.change(None, control, js=f"value => alexandria.{function}(value)", **LATEST)
 
-    @shown_as_toast()
-    def restore(self, request: gr.Request) -> list[Any]:
-        librarian, person = self._librarian, person_of(request.headers)
-        saved = librarian.preferences.load(person)
+    def restore(self, request: gr.Request) -> Updates:
+        saved = self._librarian.preferences.load(person_of(request.headers))
         if saved.book:
-            librarian.reread_books()  # Another program may have removed one.
-        saved = librarian.checked_filters(saved)[0]
+            self._librarian.reread_books()  # Another program may have removed one.
+        saved = self._librarian.checked_filters(saved)[0]
         if not self._has_llm:
             reranking = "off" if saved.reranking == "enable_reranking" else saved.reranking
             saved = saved.changed({"reranking": reranking, "effort": "quick"})
-        updates = {name: gr.update(value=getattr(saved, name)) for name in self.controls}
-        updates["sibling_window"] |= _window_for(saved.mode)
-        return list(updates.values())
+        updates = {control: gr.update(value=getattr(saved, name)) for name, control in self.controls.items()}
+        updates[self.controls["sibling_window"]] |= _window_for(saved.mode)
+        return updates
 
     def lay_out_filters_in_force(self, tab: gr.Tab) -> None:
         """A line that names them, for beside the question box. It also puts right what was typed in one."""
         line = pane("filters", filters_in_force([], []), selects="filter")
 
-        @shown_as_toast()
-        def show(*values: Any) -> list[Any]:
+        def show(*values: Any) -> Updates:
             typed = self._librarian.preferences.defaults.changed(dict(zip(_FILTERS, values, strict=True)))
             checked, complaints = self._librarian.checked_filters(typed)
             exclusive = [EXCLUSIVE_FILTERS] if self._librarian.excludes_every_book(checked) else []
-            mended = [
-                gr.skip() if (value := getattr(checked, each)) == getattr(typed, each) else value for each in LISTED
-            ]
-            shown = pane_html("filters", filters_in_force(checked.filters, exclusive))
-            return [shown, " ".join(complaints) or gr.skip(), *mended]
+            return {
+                line: pane_html("filters", filters_in_force(checked.filters, exclusive)),
+                self._events.complaint: " ".join(complaints) or gr.skip(),
+                **{self.controls[name]: value for name, value in checked if value != getattr(typed, name)},
+            }
 
-        @shown_as_toast()
-        def take_out(event: gr.EventData, *values: Any) -> dict[Any, Any]:
+        def take_out(event: gr.EventData, *values: Any) -> Updates:
             value = values[_FILTERS.index(event.filter)]
             rest = [each for each in value if each != event.value] if event.filter in LISTED else ""
             return {self.controls[event.filter]: rest}
 
-        complaint = gr.Textbox(visible="hidden")
         changes = [tab.select, *(control.change for control in self._filters)]
-        gr.on(changes, show, self._filters, [line, complaint, *self._filters[: len(LISTED)]], **LATEST)
-        complaint.change(None, complaint, complaint, js="text => (text && alexandria.complain(text), '')", **DIRECT)
-        line.select(take_out, self._filters, self._filters, **LATEST)
+        self._events.on(changes, show, self._filters, [line, *self._filters])
+        self._events.on([line.select], take_out, self._filters, self._filters)
 
     def choose_book_on(self, book: gr.HTML) -> None:
         """Have "Ask this book" in that pane make the book the only filter."""
 
-        @shown_as_toast()
-        def choose(event: gr.EventData) -> list[Any]:
-            self._librarian.reread_books()
+        def choose(event: gr.EventData) -> Updates:
             name = book_names(self._librarian.find_books("")).get(event.askBook, event.askBook)
-            return [[name], *(getattr(self._librarian.preferences.defaults, each) for each in _FILTERS[1:])]
+            cleared = {self.controls[each]: getattr(self._librarian.preferences.defaults, each) for each in _FILTERS}
+            return cleared | {self.controls["book"]: [name]}
 
-        book.select(choose, None, self._filters, **DIRECT).then(None, js="() => alexandria.goToChat()", **DIRECT)
+        chosen = self._events.on([book.select], choose, outputs=self._filters)
+        chosen.then(None, js="() => alexandria.goToChat()", **DIRECT)
 
     def _offer_as_typed(self, name: str) -> None:
         """The browser gets a few choices at a time, since thousands make the whole page slow."""
-
-        @shown_as_toast()
-        def offer(event: gr.EventData) -> Any:
-            key = event._data or {}  # A focus has none.
-            if key.get("key") in _KEYS_THAT_CHOOSE:
-                return gr.skip()
-            typed = key.get("input_value", "")
-            return gr.update(
-                choices=[each for each in self._librarian.choices(name) if has_words(typed, each)][:_CHOICES_SENT]
-            )
-
         control = self.controls[name]
-        gr.on([control.focus, control.key_up], offer, None, control, **LATEST)
+
+        def offer(event: gr.EventData) -> Updates:
+            key = event._data or {}  # One event serves a focus too, so that their replies come in turn.
+            if key.get("key") in _KEYS_THAT_CHOOSE:
+                return {}
+            choices = (each for each in self._librarian.choices(name) if has_words(key.get("input_value", ""), each))
+            return {control: gr.update(choices=list(islice(choices, _CHOICES_SENT)))}
+
+        self._events.on([control.focus, control.key_up], offer, outputs=[control])
 
     def _save_on_change(self, name: str) -> None:
-        def save(request: gr.Request, value: Any) -> None:
-            with suppress(
-                UsageError
-            ):  # A number that is only half typed, of which Gradio's preprocessing would complain.
+        def save(request: gr.Request, value: Any) -> Updates:
+            with suppress(UsageError):  # A number that is half typed. Gradio's preprocessing would complain too.
                 self._librarian.preferences.save(person_of(request.headers), {name: value})
+            return {}
 
-        self.controls[name].change(save, self.controls[name], preprocess=False, **LATEST)
+        self._events.on([self.controls[name].change], save, [self.controls[name]], preprocess=False)
 
     def _lay_out(self) -> dict[str, Any]:
         controls: dict[str, Component] = {

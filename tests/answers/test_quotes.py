@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
+from alexandria_apps.cli import app
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError, UsageError
 from alexandria_li.answers import phrase_search
 from alexandria_li.nodes import Level
@@ -66,6 +66,25 @@ def test_chinese_and_legacy_text(library):
     assert [each["book_title"] for each in library.quote("bees swarm")] == ["Old Plays"]
 
 
+def test_a_half_remembered_line_gets_its_real_wording_in_every_kind_of_book(library):
+    best = library.quote("to be, or not to exist, that is everything", near=True, book="annals")[0]
+    assert (best["exact"], best["label"]) == (False, "Annals › Chapter 2")
+    assert best["text"].startswith(HAMLET)
+    assert library.quote("bees will swarm during May", near=True)[0]["text"] == "Bees swarm in May"
+    assert [each["exact"] for each in library.quote(HAMLET, near=True)] == [True, True]
+    assert library.quote("quantum gravity needs eleven dimensions", near=True) == []
+
+
+def test_a_misquotation_in_an_answer_is_offered_the_real_wording(sample_library, llm_server):
+    llm_server.script.append(
+        '"Each tide that comes into the Spill brings a little mud" [1], "made of green cheese" [1].'
+    )
+    close, invented = sample_library.ask("Why did the harbour silt up?", llm=llm_server.llm()).quotations
+    assert close["status"] == invented["status"] == "not_found"
+    assert close["nearest"]["text"].startswith("Every tide that enters the Spill brings a little mud")
+    assert invented["nearest"] is None
+
+
 def test_filters(library):
     assert [each["book_title"] for each in library.quote(HAMLET, book="annals")] == ["Annals"]
     with pytest.raises(UnknownBookError):
@@ -97,4 +116,5 @@ def test_the_command(sample_library):
     assert place["breadcrumbs"][-1] == "Chapter 12: The Monday Boat"
     assert "She had the figures with her. Every tide" in " ".join(run(words).stdout.split())
     assert "were not found" in run("every tide brings gold").stderr
+    assert "not exact" in run("every tide that comes in brings some mud", "--near").stdout
     assert run("...").exit_code == 2

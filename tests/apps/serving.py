@@ -10,15 +10,16 @@ from alexandria_apps.web.server import create_app
 from playwright.sync_api import expect
 
 PATIENCE_MS = 120_000
+WIDE, PHONE = {"width": 1400, "height": 900}, {"width": 390, "height": 700}
 
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def serving(library, home, access=None, network=lambda app: app):
-    app = network(create_app(library, access or Access(), home))
+def serving(library, home, access=None, port=0):
+    app = create_app(library, access or Access(), home)
     server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
         try:
@@ -31,27 +32,42 @@ def serving(library, home, access=None, network=lambda app: app):
 class Visitor:
     def __init__(self, page):
         self.page = page
-        self.turn = page.locator(".turn").last
-        self.sources = page.locator(".sources:visible .source")
+        self.box = page.get_by_placeholder("Ask why")
+        self.turns = page.locator(".turn")
+        self.turn = self.turns.last
+        self.sources = page.locator("#sources .source")
+        self.chips = page.locator("#filters .chip")
+        self.reader = page.locator("#reader")
+        self.trouble = page.locator("#trouble")
 
     def send(self, question):
-        expect(self.page.locator("#question .submit-button")).to_be_visible()
-        box = self.page.get_by_placeholder("Ask why")
-        box.fill(question)
-        box.press("Enter")
-        expect(box).to_be_empty()
-        expect(self.turn.locator(".question")).to_have_text(question)
+        count = self.turns.count()
+        self.box.fill(question)
+        self.box.press("Enter")
+        expect(self.turns).to_have_count(count + 1)
+        expect(self.box).to_be_empty()
 
     def ask(self, question):
         self.send(question)
         self.wait_for_answer()
 
     def wait_for_answer(self):
-        expect(self.turn.locator("> .meta")).to_be_visible()
-        expect(self.page.get_by_role("button", name="Ask again")).to_be_enabled()
+        expect(self.page.locator(".turn.running")).to_have_count(0)
+        expect(self.page.locator("#sources h2")).to_contain_text(self.turn.locator(".question").text_content())
 
     def click(self, name, role="button"):
         self.page.get_by_role(role, name=name).first.click()
+
+    def choose(self, name, typed, option):
+        self.page.get_by_label(name, exact=True).press_sequentially(typed)
+        self.click(option, "option")
+        self.box.focus()
+
+    @contextmanager
+    def saving(self, value, page=None):
+        """Waits until a setting's new value has reached the server."""
+        with (page or self.page).expect_response(lambda reply: f'"data":[{value}]' in (reply.request.post_data or "")):
+            yield
 
     def upload(self, *files):
         self.click("Library", "tab")
@@ -59,17 +75,31 @@ class Visitor:
         expect(self.page.locator(".file-preview .file")).to_have_count(len(files))
         self.click("Add to the library")
 
+    def download(self, name, role="button"):
+        with self.page.expect_download() as download:
+            self.click(name, role)
+        return download.value.path().read_text(encoding="utf-8")
+
 
 @contextmanager
-def visiting(browser, url, **options):
-    """The visit fails if the page logs an error, or asks for anything from another address."""
+def visiting(browser, url, *, viewport=WIDE, has_refusals=False, **options):
+    """The visit fails if the page logs an error, uses Gradio's queue, or asks for anything from another address."""
     problems = []
-    with browser.new_context(viewport={"width": 1400, "height": 900}, reduced_motion="reduce", **options) as context:
+
+    def note_message(message):
+        if message.type == "error" and not (has_refusals and "Failed to load resource" in message.text):
+            problems.append(message.text)
+
+    def note_request(request):
+        if not request.url.startswith(url) or "/queue/" in request.url:
+            problems.append(request.url)
+
+    with browser.new_context(viewport=viewport, reduced_motion="reduce", **options) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("console", note_message)
         page.on("pageerror", problems.append)
-        page.on("request", lambda request: request.url.startswith(url) or problems.append(request.url))
+        page.on("request", note_request)
         page.goto(url)
         expect(page.locator(".welcome")).to_be_visible()
         yield Visitor(page)

@@ -1,24 +1,27 @@
 """Speaker's Corner in Chromium. Each visit also checks that there is no console error and no outside request."""
 
-import asyncio
 import re
 import shutil
 import threading
-import uuid
+from contextlib import ExitStack
 
 import pytest
 from alexandria_apps.web.access import Access
 from playwright.sync_api import expect, sync_playwright
 
 from alexandria_li import AlexandriaSettings, Library
-from alexandria_li.stores.points import Point
-from tests.apps.serving import PATIENCE_MS, serving, visiting
+from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting
 from tests.mock_llm import MODEL, MockLLM, Scripted
+from tests.texts import OYSTERS, add_legacy, write_book
 
-OYSTERS = "Why did the oysters of Marlhaven disappear?"
+pytestmark = pytest.mark.slow
+
+SILT = "Why did the harbour silt up?"
 # Addresses are the app's own, so that even a failing test asks nothing of another machine.
-LIVELY = '<img src="/lively.png" onerror="document.title=1"> ![x](/lively.png) <form><input></form> ${1+1} {{x}}'
+LIVELY = '<img src="/lively.png" onerror="document.title=1"> ![x](/lively.png) <form id=lively></form> ${1+1} {{x}}'
 BEES = "Bees swarm in May because the hive is crowded, and the old queen leaves with half of the workers."
+ENDLESS = Scripted('It is "made of cheese" [1].' + " Slowly" * 3000 + " done", seconds_per_word=0.05)
+PASSWORD = "open sesame"
 
 
 @pytest.fixture(scope="module")
@@ -37,204 +40,196 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def app_with_model(tmp_path_factory, sample_files, embedder, model):
-    home = tmp_path_factory.mktemp("web")
-    settings = AlexandriaSettings(alexandria_llm_base_url=model.url, alexandria_llm_model=MODEL)
-    with Library.open(home, embed_model=embedder, settings=settings) as library:
+def library(tmp_path_factory, sample_files, embedder, model):
+    """The sample library, with a model."""
+    settings = AlexandriaSettings(
+        alexandria_llm_base_url=model.url, alexandria_llm_model=MODEL, alexandria_effort="quick"
+    )
+    with Library.open(tmp_path_factory.mktemp("web"), embed_model=embedder, settings=settings) as library:
         library.ingest(sample_files)
-        with serving(library, home) as url:
-            yield url
+        yield library
 
 
-def test_comprehensive_shows_siblings_and_settings_outlive_the_server(browser, sample_library, tmp_path):
-    with serving(sample_library, tmp_path) as url, visiting(browser, url) as visitor:
-        page, first = visitor.page, visitor.sources.first
-        visitor.ask(OYSTERS)
-        expect(visitor.turn).to_contain_text("OPENROUTER_API_KEY")
-        expect(visitor.turn.locator(".passage").first).to_contain_text("oyster")
-        expect(first.locator("mark.best")).to_be_visible()
-        expect(page.locator(".source[open]")).to_have_count(1)
-        expect(page.locator(".sibling")).to_have_count(0)
-        expect(page.get_by_text("Sibling window")).to_be_hidden()
-
-        page.get_by_text("Comprehensive").click()
-        expect(page.get_by_text("Sibling window")).to_be_visible()
-        visitor.click("Ask again")
-        expect(first.locator(".sibling").first).to_be_visible()
-
-        match = first.locator("mark.best").text_content()
-        visitor.click("Read the whole chapter")
-        expect(page.locator("#reader mark")).to_have_text(match)
-        visitor.click("Close")
-
-        page.get_by_label("Show context hierarchy").uncheck()
-        expect(page.locator(".sibling, .margin")).to_have_count(0)
-        page.get_by_label("Book", exact=True).press_sequentially("fail")
-        page.get_by_role("option", name="Orders database failover").click()
-        visitor.ask("How do I promote the replica?")
-        expect(visitor.turn).to_contain_text("only in Orders database failover")
-
-        visitor.click("Health", "tab")
-        expect(page.locator("#health")).to_contain_text("The hierarchy is sound")
-        expect(page.locator("#health")).to_contain_text("Whole search")
-
-    with serving(sample_library, tmp_path) as url, visiting(browser, url) as visitor:
-        expect(visitor.page.get_by_role("radio", name="Comprehensive")).to_be_checked()
-        expect(visitor.page.get_by_text("Sibling window")).to_be_visible()
-        expect(visitor.page.get_by_label("Show context hierarchy")).not_to_be_checked()
-        expect(visitor.page.locator("#sidebar")).to_contain_text("Orders database failover")
+@pytest.fixture(scope="module")
+def shared_app(library, tmp_path_factory):
+    with serving(library, tmp_path_factory.mktemp("home"), Access(password=PASSWORD)) as url:
+        yield url
 
 
-def test_a_legacy_collection_shows_sources_behind_a_login(browser, empty_library, embedder, tmp_path):
-    empty_library.store.create(384)
-    payload = {"text": BEES, "book_title": "The Hive", "author": "A. Keeper", "domain": "nature"}
-    empty_library.store.upsert([Point(str(uuid.UUID(int=1)), payload, embedder.get_text_embedding(BEES))])
-    login = {"username": "reader", "password": "open sesame"}
-    with (
-        serving(empty_library, tmp_path, Access(password=login["password"])) as url,
-        visiting(browser, url, http_credentials=login) as visitor,
-    ):
-        visitor.page.get_by_text("Comprehensive").click()
-        visitor.ask("Why do bees swarm?")
-        expect(visitor.sources.first).to_contain_text(BEES)
-        expect(visitor.sources.first).to_contain_text("legacy chunk")
-        expect(visitor.page.get_by_role("alert")).to_have_count(0)
+@pytest.fixture
+def visit(browser, shared_app, model, request):
+    """Logs in under the test's name, and so with conversations and settings of its own."""
+    model.script.clear()
+    login = {"username": request.node.name, "password": PASSWORD}
+    return lambda **options: visiting(browser, shared_app, http_credentials=login, **options)
 
 
-class LateGoodbye:
-    """A network on which the end of Gradio's event stream arrives only after the reply to the next event."""
+def test_a_conversation_outlives_a_reload_a_dropped_connection_and_a_restart(browser, library, model, tmp_path):
+    may_reply = threading.Event()
+    model.script.clear()
+    model.reply = lambda prompt: may_reply.wait(PATIENCE_MS / 1000) and 'It was "in fact a nursery" [1].'
+    with ExitStack() as server:
+        url = server.enter_context(serving(library, tmp_path))
+        with visiting(browser, url, has_refusals=True) as visitor:
+            page = visitor.page
+            visitor.send(OYSTERS)
+            page.reload()
+            expect(visitor.turn).to_contain_text("Writing…")
+            page.context.set_offline(True)
+            expect(visitor.trouble).to_contain_text("Trying again")
+            may_reply.set()
+            page.context.set_offline(False)
+            expect(visitor.turn).to_contain_text("Verified")
+            expect(visitor.trouble).to_be_hidden()
 
-    def __init__(self):
-        self.is_on, self.is_holding, self.has_replied = False, threading.Event(), False
+            model.script.append(ENDLESS)
+            visitor.send(SILT)
+            expect(visitor.turn).to_contain_text("Slowly")
+            server.close()
+            server.enter_context(serving(library, tmp_path, port=int(url.rpartition(":")[2])))
+            expect(visitor.turn).to_contain_text("Stopped.")
+            exported = visitor.download("Export as Markdown")
+            assert re.search(r"(?s)✓ Verified.*## Why did the harbour.*✗ Not found: “made of cheese”", exported)
 
-    def around(self, app):
-        async def delaying(scope, receive, send):
-            async def send_late(message):
-                if self.is_on and b'"close_stream"' in message.get("body", b""):
-                    self.is_on = self.has_replied = False
-                    self.is_holding.set()
-                    for _ in range(200):  # Not for ever: the reply may have left just before.
-                        if self.has_replied:
-                            break
-                        await asyncio.sleep(0.05)
-                    await asyncio.sleep(0.5)
-                await send(message)
+            visitor.click("New conversation")
+            expect(page.locator(".recent")).to_contain_text(OYSTERS)
+            page.go_back()
+            expect(visitor.turns).to_have_count(2)
 
-            await app(scope, receive, send_late)
-            self.has_replied |= scope.get("path", "").endswith("/queue/join")
-
-        return delaying
-
-
-def test_a_question_sent_just_as_the_event_stream_closes_is_answered(browser, sample_library, tmp_path):
-    network = LateGoodbye()
-    with serving(sample_library, tmp_path, network=network.around) as url, visiting(browser, url) as visitor:
-        visitor.ask(OYSTERS)
-        network.is_on = True
-        visitor.click("New conversation")
-        expect(visitor.page.locator(".welcome")).to_be_visible()
-        assert network.is_holding.wait(PATIENCE_MS / 1000)
-        visitor.ask("Why did the harbour silt up?")
-        expect(visitor.sources.first).to_contain_text("harbour")
-
-
-def test_upload_ask_summarize_and_remove_a_book_full_of_markup(browser, empty_library, tmp_path):
-    book, broken = tmp_path / "bees.md", tmp_path / "broken.epub"
-    book.write_text(f"---\ntitle: '{LIVELY}'\n---\n\n{BEES} `{LIVELY}`\n")
-    broken.write_text("This is no archive.")
-    with serving(empty_library, tmp_path / "home") as url, visiting(browser, url) as visitor:
-        page = visitor.page
-        expect(page.locator(".welcome")).to_contain_text("Your library is empty")
-        visitor.upload(book, broken)
-        expect(page.locator("#job")).to_contain_text("1 added, 0 updated, 0 unchanged, 1 failed")
-        expect(page.locator("#job .error")).to_contain_text("broken.epub: ")
-        page.locator(".book").click()
-        expect(page.locator("#book h2")).to_have_text(LIVELY)
-        visitor.click("Summarize by extraction")
-        expect(page.locator(".pyramid")).to_contain_text("Bees swarm")
-
-        visitor.click("Chat", "tab")
-        visitor.ask(f"Why do bees swarm in May? {LIVELY}")
-        expect(visitor.sources.first.locator("summary")).to_contain_text(LIVELY)
-        expect(visitor.sources.first.locator(".excerpt")).to_contain_text(LIVELY)
-        visitor.click("Read the whole chapter")
-        expect(page.locator("#reader .prose")).to_contain_text(LIVELY)
-        visitor.click("Close")
-        visitor.click("Health", "tab")
-        expect(page.locator("#health")).to_contain_text(LIVELY)
-        expect(page.locator("img[src*=lively], .pane form, .pane input")).to_have_count(0)
-
-        visitor.click("Library", "tab")
-        visitor.click("Remove…")
-        expect(page.locator("#prompt")).to_contain_text(LIVELY)
-        assert len(empty_library.books()) == 1
-        visitor.click("Remove the book")
-        expect(page.locator("#books")).to_contain_text("no books yet")
-    assert [file.name for file in (tmp_path / "home").rglob("*.*")] == ["bees.md"]
+            visitor.click("History", "tab")
+            page.get_by_text("Rename…").click()
+            page.get_by_label("Title").fill("Shellfish")
+            visitor.click("Rename")
+            expect(page.locator(".history a")).to_have_text("Shellfish")
+            page.get_by_label("Search the conversations").fill("wasps")
+            expect(page.locator("#conversations")).to_contain_text("No conversation matches")
+            page.get_by_label("Search the conversations").fill("nursery")
+            page.get_by_text("Delete…").click()
+            visitor.click("Delete for good")
+            expect(page.locator(".history li")).to_have_count(0)
+            visitor.click("Chat", "tab")
+            expect(page.locator(".welcome")).to_be_visible()
 
 
-def test_an_answer_is_cited_checked_followed_up_and_exported(browser, app_with_model, model):
+def test_an_answer_is_checked_followed_to_its_words_asked_again_and_kept(visit, library, model):
+    far = " ".join(
+        library.search(OYSTERS).citations[0]["text"].split()[-12:-2]
+    )  # From the match, which is shown first.
     model.script += [
-        f'It was "in fact a nursery" [1], and "entirely made of cheese" [2] [99]. {LIVELY}',
-        "They were burned for lime [1].",
+        f'It was "{far}" [1], and "entirely made of cheese" [2] [99]. {LIVELY}',
         Scripted(status=402, error={"message": "No credit left", "code": 402}),
     ]
-    with visiting(browser, app_with_model) as visitor:
-        page = visitor.page
+    with visit() as visitor:
+        page, first = visitor.page, visitor.turns.first
         visitor.ask(OYSTERS)
-        expect(visitor.turn.locator(".answer")).to_contain_text(LIVELY)
-        for verdict in (
-            "Verified “in fact a nursery”",
-            "Not found “entirely made of cheese”",
-            "No such source",
-        ):
-            expect(visitor.turn.locator(".checks")).to_contain_text(verdict)
+        expect(first.locator(".answer")).to_contain_text(LIVELY)
+        expect(first.locator(".checks")).to_contain_text(re.compile("Verified.*Not found.*No such source"))
+        expect(first).to_contain_text("Searched for")
 
-        visitor.ask("And what became of their shells?")
-        assert "in fact a nursery" in model.requests[-1]["messages"][2]["content"]
-        visitor.click("Source 2")
-        expect(page.locator(".sources:visible h2")).to_contain_text(OYSTERS)
-        expect(visitor.sources.nth(1).locator(".excerpt")).to_be_visible()
-
-        visitor.ask("Why did the harbour silt up?")
+        visitor.click("Ask again")
         expect(visitor.turn.get_by_role("alert")).to_contain_text(re.compile("No credit left.*Add credit"))
-        expect(page.locator(".sources:visible h2")).to_contain_text("harbour")
-        expect(visitor.sources.first.locator("mark.best")).to_be_visible()
+        expect(first.locator(".answer")).to_contain_text(far)
+        assert r"No such source: the answer cites \[99\]" in visitor.download("Export as Markdown")
 
-        with page.expect_download() as download:
-            visitor.click("Export as Markdown")
-        exported = download.value.path().read_text(encoding="utf-8")
-        assert f"## {OYSTERS}" in exported
-        assert r"**\[1\] The Scour" in exported
-        visitor.click("New conversation")
-        expect(page.locator(".welcome")).to_be_visible()
+        citation, quoted = first.locator(".answer .cite").first, page.locator("#sources mark.quoted").first
+        citation.click()
+        expect(quoted).to_be_in_viewport()
+        page.get_by_label("Show context hierarchy").uncheck()
+        expect(page.locator(".margin:visible")).to_have_count(0)
+        expect(quoted).to_be_in_viewport()
+        visitor.click("Back to the answer")
+        expect(citation).to_be_focused()
 
-        model.script.append("It goes on [1]. " * 100)
+        visitor.click("Read the whole chapter")
+        expect(visitor.reader.locator("mark.best")).to_be_in_viewport()
+        page.go_back()
+        expect(visitor.reader).to_be_hidden()
+        expect(visitor.turns).to_have_count(2)
+
+        visitor.click("Keep this answer")
+        page.get_by_label("Remark").fill(LIVELY)
+        visitor.click("Save the remark")
+        expect(visitor.reader).to_be_hidden()
+        visitor.box.fill("each tide that comes in brings a little mud")
+        visitor.click("Find as a quotation")
+        expect(visitor.reader).to_contain_text("not exact")
+        visitor.click("Read it in its chapter")
+        visitor.click("Keep the selection")
+        expect(visitor.reader.locator("blockquote")).to_contain_text("brings a little mud")
+        visitor.click("Close")
+        visitor.click("Where else?")
+        expect(visitor.reader.locator(".place")).to_have_count(8)
+        page.keyboard.press("Escape")
+
+        visitor.click("Notes", "tab")
+        expect(page.locator("#notes .place")).to_have_count(2)
+        expect(page.locator("#notes .remark")).to_have_text(LIVELY)
+        assert re.search(r"(?s)## Bibliography.*\*The Scour", visitor.download("MLA", "link"))
+
+
+def test_filters_are_real_shown_and_kept_with_the_other_settings(visit):
+    with visit(has_refusals=True) as visitor:
+        page = visitor.page
+        other = page.context.new_page()
+        other.goto(page.url)
+        expect(other.locator(".welcome")).to_be_visible()
+        page.bring_to_front()
+
+        book = page.get_by_label("Book", exact=True)
+        book.fill("Dune")
+        book.press("Enter")
+        expect(visitor.trouble).to_contain_text("no book “Dune”")
+        with visitor.saving('["Orders database failover"]'):
+            book.fill("failov")
+            book.press("Enter")
+        expect(visitor.chips).to_have_text(["Book: Orders database failover ×"])
+        visitor.choose("Author", "alex", "The Alexandria Project")
+        expect(page.locator("#filters")).to_contain_text("No book matches all of these filters")
+        with visitor.saving("[]"):
+            visitor.chips.last.click()
+        expect(visitor.chips).to_have_count(1)
+
+        with visitor.saving('"comprehensive"', other):
+            other.get_by_text("Comprehensive").click()
+        other.close()
+        page.reload()
+        expect(page.get_by_text("Sibling window")).to_be_visible()
+        expect(visitor.chips).to_have_text(["Book: Orders database failover ×"])
+
+        visitor.click("Library", "tab")
+        page.get_by_label("Search the list").fill("project, alexandria")
+        expect(page.locator(".book")).to_have_count(1)
+        page.locator(".book").click()
+        visitor.click("Ask this book")
+        page.get_by_label("Up to chapter").fill("2")
+        expect(visitor.chips).to_have_text([re.compile("Book: The Scour"), "Up to: 2 ×"])
         visitor.ask(OYSTERS)
-        page.set_viewport_size({"width": 390, "height": 600})  # On a phone, nothing hides in a box that scrolls.
-        assert page.locator("#transcript").evaluate("box => box.scrollHeight - box.clientHeight") <= 1
+        expect(visitor.sources.first.locator(".sibling").first).to_be_visible()
+        expect(visitor.sources.locator("> summary", has_text="Chapter 11")).to_have_count(0)
 
 
-def test_an_answer_streams_and_stops_while_another_person_asks(browser, app_with_model, model):
-    model.script += [Scripted("Slowly " * 3000 + "done", seconds_per_word=0.2), "Quickly [1]."]
-    with visiting(browser, app_with_model) as first, visiting(browser, app_with_model) as second:
-        first.send(OYSTERS)
-        expect(first.turn.locator(".streaming")).to_contain_text("Slowly Slowly")
-        second.ask("Why did the harbour silt up?")
-        expect(second.page.locator(".answer")).to_have_text("Quickly 1.")
+def test_on_a_phone_stop_stays_put_and_the_filters_have_a_name(visit, model):
+    model.script.append(ENDLESS)
+    with visit(viewport=PHONE) as visitor:
+        page, stop = visitor.page, visitor.page.get_by_role("button", name="Stop")
+        visitor.box.fill(OYSTERS)
+        page.get_by_role("button", name="Ask", exact=True).click()
+        expect(stop).to_be_in_viewport()
+        place = stop.bounding_box()
+        expect(visitor.turn).to_contain_text("Slowly " * 40)
+        assert stop.bounding_box() == place
 
-        first.click("Library", "tab")  # An upload while the event stream is open must not stall later events.
-        first.page.locator("input[type=file]").set_input_files({"name": "a.md", "mimeType": "x/y", "buffer": b"Bees."})
-        expect(first.page.locator(".file-preview .file")).to_have_count(1)
-        first.click("Chat", "tab")
-        first.page.locator("#question .stop-button").click()
-        first.wait_for_answer()
-        expect(first.turn).to_contain_text("Stopped.")
-        expect(first.turn.locator(".answer")).not_to_contain_text("done")
-        first.ask("Why did the harbour silt up?")
+        stop.click()
+        visitor.wait_for_answer()
+        expect(visitor.box).to_be_focused()
+        expect(visitor.turn).to_contain_text(re.compile("Stopped.*Not found “made of cheese”"))
+        target = visitor.turn.locator("button.cite").first.bounding_box()
+        assert min(target["width"], target["height"]) >= 32
+        visitor.click("Filters and settings")
+        expect(page.get_by_label("Book", exact=True)).to_be_in_viewport()
 
 
-def test_written_summaries_wait_for_consent_and_leave_room_for_questions(browser, app_with_model, model):
+def test_written_summaries_wait_for_consent_and_leave_room_for_questions(visit, model):
     may_reply = threading.Event()
 
     def reply(prompt):
@@ -244,12 +239,10 @@ def test_written_summaries_wait_for_consent_and_leave_room_for_questions(browser
         return "A town loses its harbour to the sand, and wins it back."
 
     model.reply, model.requests = reply, []
-    with visiting(browser, app_with_model) as visitor:
+    with visit() as visitor:
         page = visitor.page
         visitor.click("Library", "tab")
-        page.get_by_label("Search the list").fill("scour")
-        expect(page.locator(".book")).to_have_count(1)
-        page.locator(".book").click()
+        visitor.click("The Scour")
         visitor.click("Summarize with the LLM…")
         expect(page.locator("#prompt")).to_contain_text(re.compile(r"The Scour.* \d calls .* about \$0\.\d+"))
         assert model.requests == []
@@ -257,10 +250,86 @@ def test_written_summaries_wait_for_consent_and_leave_room_for_questions(browser
         visitor.click("Write the summaries")
         expect(page.locator("#job progress")).to_be_visible()
         visitor.click("Chat", "tab")
-        visitor.ask("Why did the harbour silt up?")
+        visitor.ask(SILT)
         may_reply.set()
         visitor.click("Library", "tab")
-        expect(page.locator("#contents")).to_contain_text(f"Written by {MODEL}")
+        expect(page.locator("#book")).to_contain_text(f"Written by {MODEL}")
         page.locator(".pyramid summary").first.click()
         visitor.click("Read section 1")
         expect(page.locator("#reader mark")).to_be_visible()
+
+
+def test_behind_a_login_a_legacy_collection_answers_and_uploads_work(browser, empty_library, tmp_path, monkeypatch):
+    add_legacy(empty_library, "The Hive", [BEES])
+    owls = write_book(tmp_path / "owls.html", "Owls", "Owls hunt at dusk.")
+    with (
+        serving(empty_library, tmp_path, Access(password=PASSWORD)) as url,
+        visiting(browser, url, http_credentials={"username": "reader", "password": PASSWORD}) as visitor,
+    ):
+        visitor.page.get_by_text("Comprehensive").click()
+        visitor.ask("Why do bees swarm?")
+        expect(visitor.turn).to_contain_text("OPENROUTER_API_KEY")
+        expect(visitor.sources.first).to_contain_text(BEES)
+        expect(visitor.sources.first).to_contain_text("legacy chunk")
+        expect(visitor.page.get_by_role("alert")).to_have_count(0)
+
+        with monkeypatch.context() as broken:
+            broken.setattr("alexandria_apps.web.librarian.Librarian.start_ingest", lambda *_: 1 / 0)
+            visitor.upload(owls)
+            expect(visitor.trouble).to_contain_text("Something went wrong")
+        visitor.click("Add to the library")
+        expect(visitor.page.locator("#job")).to_contain_text("1 added")
+
+
+def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, empty_library, tmp_path):
+    folder, upload, broken = tmp_path / "my books", tmp_path / "second.md", tmp_path / "broken.epub"
+    folder.mkdir()
+    (folder / "first.md").write_text(f"---\ntitle: '{LIVELY}'\n---\n\nBees swarm when they please.\n")
+    upload.write_text(f"---\ntitle: '{LIVELY}'\n---\n\n{BEES} `{LIVELY}`\n")
+    broken.write_text("This is no archive.")
+    with serving(empty_library, tmp_path / "home") as url, visiting(browser, url, has_refusals=True) as visitor:
+        page = visitor.page
+        expect(page.locator(".welcome")).to_contain_text("Your library is empty")
+        visitor.click("Library", "tab")
+        path, job = page.get_by_label("Or a folder"), page.locator("#job")
+        path.fill(f"{folder}s")
+        path.press("Enter")
+        expect(visitor.trouble).to_contain_text("no folder")
+        path.fill(f'"{folder}"')
+        visitor.click("Add to the library")
+        expect(job).to_contain_text("1 added")
+        expect(path).to_be_empty()
+        visitor.upload(upload, broken)
+        expect(job).to_contain_text("1 added, 0 updated, 0 unchanged, 1 failed")
+        expect(job.locator(".error")).to_contain_text("broken.epub: ")
+        job.get_by_role("button", name="Close").click()
+        expect(job).to_be_empty()
+
+        visitor.click("Chat", "tab")
+        visitor.choose("Book", "second", "second.md")
+        expect(visitor.chips).to_contain_text(LIVELY)
+        visitor.ask(f"Why do bees swarm in May? {LIVELY}")
+        expect(visitor.sources).to_have_count(1)
+        expect(visitor.sources.locator(".excerpt")).to_contain_text(LIVELY)
+        visitor.click("Health", "tab")
+        expect(page.locator("#health")).to_contain_text(re.compile(f"{re.escape(LIVELY)}.*Orphan passage"))
+
+        visitor.click("Library", "tab")
+        second = next(book["book_id"] for book in empty_library.books() if book["source"].endswith("second.md"))
+        page.locator(f".book[data-show$='{second}']").click()
+        visitor.click("Summarize by extraction")
+        expect(page.locator(".pyramid")).to_contain_text("Bees swarm")
+        visitor.click("Remove…")
+        expect(page.locator("#prompt")).to_contain_text(LIVELY)
+        assert len(empty_library.books()) == 2
+        visitor.click("Remove the book")
+        expect(page.locator(".book")).to_have_count(1)
+
+        visitor.click("Chat", "tab")
+        expect(visitor.chips).to_have_count(0)
+        visitor.click("Read the whole chapter")
+        expect(visitor.reader).to_contain_text(re.compile(f"{BEES}.*as it was when you asked", re.DOTALL))
+        expect(page.locator("img[src*=lively], #lively")).to_have_count(0)
+        visitor.click("Close")
+        visitor.ask("Why do bees swarm?")
+        expect(visitor.sources).to_contain_text("when they please")

@@ -8,13 +8,13 @@ import sys
 
 import httpx
 import pytest
-from alexandria_apps.cli import app as cli
-from alexandria_apps.web.access import PASSWORD_VARIABLE, Access
-from alexandria_apps.web.server import create_app
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
+from alexandria_apps.cli import app as cli
+from alexandria_apps.web.access import PASSWORD_VARIABLE, Access
+from alexandria_apps.web.server import create_app
 from alexandria_li import AlexandriaSettings, Library, UsageError
 
 PASSWORD = "lozinka za čitače"
@@ -56,7 +56,7 @@ def test_loopback_answers_only_its_own_page(alone, headers, status):
 def test_another_site_may_link_but_not_post(alone):
     navigation = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
     assert alone.get("/", headers=navigation).status_code == 200
-    assert alone.post("/gradio_api/queue/join", headers=navigation).status_code == 403
+    assert alone.post("/desk/questions", headers=navigation).status_code == 403
 
 
 def test_the_page_has_a_policy_and_no_key(alone):
@@ -70,7 +70,7 @@ def test_uploads_have_a_limit(alone):
     assert alone.post("/gradio_api/upload", files={"files": ("big.txt", b"a" * 2**21)}).status_code == 413
 
 
-@pytest.mark.parametrize("path", ["/", "/config", "/metrics", "/read/1"])
+@pytest.mark.parametrize("path", ["/", "/config", "/metrics", "/read/1", "/desk/conversations", "/desk/notes.md"])
 def test_the_login_covers_every_route(shared, path):
     assert shared.get(path).status_code == 401
     assert shared.get(path, auth=("reader", "wrong password")).status_code == 401

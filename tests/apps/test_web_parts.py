@@ -2,26 +2,27 @@
 
 from dataclasses import replace
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 import pytest
-from alexandria_apps.book_search import matching_books
-from alexandria_apps.web.access import Access
-from alexandria_apps.web.conversation import Turn
-from alexandria_apps.web.export import conversation_markdown
-from alexandria_apps.web.jobs import Jobs
-from alexandria_apps.web.librarian import Librarian
-from alexandria_apps.web.panes import html
-from alexandria_apps.web.preferences import PreferenceFile, Preferences
-from alexandria_apps.web.views.answers import answer_html, transcript
-from alexandria_apps.web.views.books import PAGE_SIZE, book_list
-from alexandria_apps.web.views.sources import sources
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml.html import fromstring
 from markdown_it import MarkdownIt
 
+from alexandria_apps.book_search import matching_books
+from alexandria_apps.web.access import Access
+from alexandria_apps.web.filters import chosen, tag_names
+from alexandria_apps.web.jobs import Jobs
+from alexandria_apps.web.librarian import Librarian
+from alexandria_apps.web.panes import html
+from alexandria_apps.web.preferences import PreferenceFile, Preferences
+from alexandria_apps.web.views.answers import answer_html, turn_view
+from alexandria_apps.web.views.books import PAGE_SIZE, book_list
+from alexandria_apps.web.views.sources import sources
 from alexandria_li import RAGResult, UsageError
+from alexandria_li.desk.markdown import conversation_markdown
+from alexandria_li.desk.records import Turn
 from tests.texts import add_legacy
 
 _PIECES = [
@@ -37,6 +38,7 @@ _PIECES = [
     "\n",
     "\n\n",
     "\\",
+    "\u202e",
     "!",
 ]
 markup = st.lists(st.sampled_from([*_PIECES, "> ", "    ", "- ", "word"]), max_size=8).map("".join)
@@ -95,7 +97,7 @@ def test_an_unexpected_error_is_not_shown_to_the_visitor():
 
 
 def test_settings_are_personal_and_follow_the_configuration_where_unchanged(tmp_path):
-    PreferenceFile(tmp_path / "settings.json", Preferences()).save("first", Preferences(mode="precise"))
+    PreferenceFile(tmp_path / "settings.json", Preferences()).save("first", {"mode": "precise"})
     reconfigured = PreferenceFile(tmp_path / "settings.json", Preferences(budget=4000))
     assert reconfigured.load("first") == Preferences(mode="precise", budget=4000)
     assert reconfigured.load("second") == Preferences(budget=4000)
@@ -106,8 +108,40 @@ def test_damaged_settings_give_the_defaults_and_are_replaced(tmp_path, content):
     (tmp_path / "settings.json").write_text(content)
     saved = PreferenceFile(tmp_path / "settings.json", Preferences())
     assert saved.load("") == Preferences()
-    saved.save("", Preferences(matches=3))
+    saved.save("", {"matches": 3})
     assert saved.load("").matches == 3
+
+
+@pytest.mark.parametrize(
+    ("typed", "values", "complaint"),
+    [("frank", ["Frankenstein"], ""), ("emma", ["Emma"], ""), ("e", [], "any of 3"), ("Dune", [], "no book “Dune”")],
+)
+def test_what_is_typed_in_a_filter_becomes_a_real_value_or_a_complaint(typed, values, complaint):
+    found, complaints = chosen("book", [typed], ["Emma", "Emma's Sister", "Frankenstein"])
+    assert found == values
+    assert complaint in "".join(complaints) and bool(complaint) == bool(complaints)
+
+
+def test_the_tags_above_calibres_nested_ones_are_offered():
+    assert tag_names(["Philosophy.Political", "U.S. history"])[:2] == ["Philosophy", "Philosophy.Political"]
+
+
+def test_a_slow_reading_of_the_list_does_not_replace_a_later_one(sample_library, tmp_path, monkeypatch):
+    librarian, books = Librarian(sample_library, Access(), tmp_path), sample_library.books()
+    later, is_overtaken = Thread(target=librarian.reread_books), Event()
+
+    def read():
+        if is_overtaken.is_set():
+            return books[1:]
+        is_overtaken.set()
+        later.start()
+        later.join(0.3)
+        return books
+
+    monkeypatch.setattr(sample_library, "books", read)
+    librarian.reread_books()
+    later.join()
+    assert len(librarian.find_books("")) == len(books) - 1
 
 
 def test_a_large_library_is_searched_and_listed_a_page_at_a_time():
@@ -116,7 +150,7 @@ def test_a_large_library_is_searched_and_listed_a_page_at_a_time():
         for n in range(9000)
     ]
     assert matching_books(books, "KRLEZA 8999") == books[-1:]
-    page = fromstring(html(book_list(books, 10_000, is_search=False)))
+    page = fromstring(html(book_list(books, 10_000, "")))
     assert len(page.find_class("book")) == PAGE_SIZE
     assert "8,951–9,000 of 9,000 books" in page.text_content()
 
@@ -125,15 +159,15 @@ def test_a_legacy_book_is_listed_with_the_way_to_get_its_chapters(empty_library,
     add_legacy(empty_library, "Bee Lore", ["Bees swarm.", "Drones idle."])
     librarian = Librarian(empty_library, Access(), tmp_path)
     assert librarian.reread_books() == []
-    page = fromstring(html(book_list(librarian.find_books("bee"), 0, is_search=True)))
+    page = fromstring(html(book_list(librarian.find_books("bee"), 0, "bee")))
     assert [book.text_content() for book in page.find_class("book")] == ["Bee Lore2 legacy chunks"]
     assert "alexandria migrate" in page.text_content()
-    assert not page.xpath("//*[@data-book]")
+    assert not page.xpath("//*[@data-into]")
 
 
 def test_a_source_shows_its_run_unchanged_with_its_best_match_marked(sample_library):
     result = sample_library.search("Why did the harbour silt up?", max_context_tokens=1500)
-    page = fromstring(html(sources([Turn("Why?", Preferences(), result)], show_hierarchy=True)))
+    page = fromstring(html(sources(Turn("Why?", result=result), [])))
     for source, shown in zip(result.citations, page.find_class("excerpt"), strict=True):
         assert source["text"] in shown.text_content()
     assert page.find_class("best")[0].text == result.results[0]["text"].rstrip()
@@ -141,11 +175,11 @@ def test_a_source_shows_its_run_unchanged_with_its_best_match_marked(sample_libr
 
 def test_missing_context_is_said(sample_library):
     found = sample_library.search("Why did the harbour silt up?")
-    turns = [Turn("Why?", Preferences(), replace(found, parent_chunks=[], warnings=["Partial context retrieved"]))]
-    listed = html(sources(turns, show_hierarchy=True))
+    turn = Turn("Why?", result=replace(found, parent_chunks=[], warnings=["Partial context retrieved"]))
+    listed = html(sources(turn, []))
     assert "Extended context unavailable for this result" in listed
     assert "Read the whole chapter" not in listed
-    assert "Partial context retrieved" in html(transcript(turns, has_llm=True))
+    assert "Partial context retrieved" in html(turn_view(turn, is_running=False, has_llm=True))
 
 
 def test_citations_become_buttons_except_in_code():
@@ -159,15 +193,18 @@ def test_the_page_and_the_export_read_citations_as_the_check_does():
     page = fromstring(answer_html(answer, source_count=6))
     assert page.xpath("//button/@data-cite") == ["1", "2", "3", "5"]
     assert page.text_content() == "Silt 123 & mud 5, but not a[4]."
-    listed = [{"number": number, "label": "A", "author": "B", "text": f"Text {number}"} for number in range(1, 7)]
-    exported = conversation_markdown([Turn("Why?", Preferences(), RAGResult("Why?", citations=listed), answer)])
+    listed = [
+        {"number": number, "label": "A", "author": "B", "link": None, "text": f"Text {number}"}
+        for number in range(1, 7)
+    ]
+    exported = conversation_markdown("Why?", [Turn("Why?", result=RAGResult("Why?", citations=listed), answer=answer)])
     assert [line for line in exported.splitlines() if line[:1] == ">"] == [f"> Text {each}" for each in (1, 2, 3, 5)]
 
 
 @settings(max_examples=100)
 @given(markup, markup)
 def test_nothing_comes_alive_in_an_answer_or_its_export(answer, text):
-    source = {"number": 1, "label": text, "author": text, "text": text}
-    turn = Turn(text, Preferences(), RAGResult(text, citations=[source]), answer)
-    exported = MarkdownIt().render(conversation_markdown([turn, turn]))
+    source = {"number": 1, "label": text, "author": text, "text": text, "link": text}
+    turn = Turn(text, result=RAGResult(text, citations=[source]), answer=answer)
+    exported = MarkdownIt().render(conversation_markdown(text, [turn, turn]))
     assert not fromstring(f"<div>{answer_html(answer, 1)}{exported}</div>").xpath("//img | //a")

@@ -1,12 +1,13 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
 from alexandria_li.errors import ReadError
 from alexandria_li.readers import SUPPORTED_SUFFIXES, calibre
-from alexandria_li.readers.calibre import calibre_books, is_calibre_library
+from alexandria_li.readers.calibre import calibre_books, calibre_highlights, is_calibre_library, read_only_uri
 from tests.calibre_library import add_book
 
 
@@ -132,6 +133,47 @@ def test_another_kind_of_folder_is_refused(tmp_path, data):
         (tmp_path / "metadata.db").write_bytes(data)
     with pytest.raises(ReadError, match=r"metadata\.db: .*Calibre"):
         calibre_books(tmp_path)
+
+
+def test_a_renamed_file_is_found_by_its_extension_and_left_as_it_is(library):
+    markdown, text = calibre_books(library)[0].files
+    renamed = markdown.rename(markdown.with_name("by hand.MD"))
+    assert calibre_books(library)[0].files == [renamed, text]
+    assert not markdown.exists()
+
+
+def test_a_database_that_calibre_is_told_to_keep_elsewhere(library, tmp_path, monkeypatch):
+    elsewhere = (library / "metadata.db").rename(tmp_path / "fast-disk.db")
+    (library / "metadata_db_prefs_backup.json").write_text("{}")
+    with pytest.raises(ReadError, match="set CALIBRE_OVERRIDE_DATABASE_PATH"):
+        is_calibre_library(library)
+    monkeypatch.setenv("CALIBRE_OVERRIDE_DATABASE_PATH", str(elsewhere))
+    assert is_calibre_library(library) and not is_calibre_library(tmp_path)
+    assert calibre_books(library)[0].files[0].is_relative_to(library.resolve())
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\nas\books\Calibre #1\metadata.db"), "file:////nas/books/Calibre%20%231/metadata.db"),
+        (PureWindowsPath(r"Z:\Calibre\metadata.db"), "file:///Z:/Calibre/metadata.db"),
+        (PurePosixPath("/books/metadata.db"), "file:///books/metadata.db"),
+    ],
+)
+def test_sqlite_is_given_no_host_name(path, uri):
+    assert read_only_uri(path) == f"{uri}?mode=ro"
+
+
+def test_sqlite_opens_an_address_in_a_shares_form(library):
+    share = PureWindowsPath(f"/{(library / 'metadata.db').resolve()}")  # Its first folder passes for the host.
+    with closing(sqlite3.connect(read_only_uri(share), uri=True)) as database:
+        assert database.execute("SELECT count(*) FROM books").fetchone() == (3,)
+
+
+def test_a_database_from_before_highlights_has_none(library):
+    with connect(library) as database:
+        database.execute("DROP TABLE annotations")
+    assert calibre_highlights(library) == []
 
 
 def test_real_libraries(corpus):

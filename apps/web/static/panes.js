@@ -127,6 +127,7 @@ const detached = (work) => (...values) => void guarded(work)(...values);
 
 Object.assign(alexandria, {
   complain,
+  complainOfControl: () => complain("The server did not take that. Check that it is running, and reload the page."),
   watchJob: detached(watchJob),
   useModel: (name) => void (model = name ?? ""),
   search: detached((words, panes) => {

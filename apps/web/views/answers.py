@@ -147,7 +147,7 @@ def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
 
 
 def _passage(source: Citation, result: RAGResult) -> Element:
-    text = source.get("lead") or best_of(source, result)["text"]
+    text = source["lead"] or best_of(source, result)["text"]
     return figure(".passage")[
         figcaption[_cite(source["number"], len(result.citations)), " ", source["label"]],
         blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", text.strip())],

@@ -66,7 +66,7 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
     own = [each for each in highlights if each["book_id"] == source["book_id"]]
     chapter = next((each for each in result.parent_chunks if each["id"] == source["parent_id"]), None)
     relevance = "context" if source["score"] is None else f"{source['score']:.2f}"
-    is_editors = source.get("voice") == "editor"
+    is_editors = source["voice"] == "editor"
     here = {"conversation": turn.conversation_id, "turn": turn.id, "source": source["number"]}
     return details(".source", data_source=source["number"], open=source["number"] == 1)[
         summary[
@@ -88,7 +88,7 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
             _read_on(best_of(source, result), chapter, result, turn.conversation_id),
             bool(matches) and show_button("Where else?", address("similar", matches[0]["id"]), "reader"),
             action("Keep", address("notes", "turn", **here), into="reader"),
-            calibre_button(source.get("link")),
+            calibre_button(source["link"]),
         ],
     ]
 

@@ -1,0 +1,56 @@
+"""`alexandria similar`."""
+
+from bisect import bisect_right
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.padding import Padding
+
+import alexandria_li
+from alexandria_li.nodes import Level, node_id
+from alexandria_li.types import QuotePlace
+
+from . import filters
+from .common import AsJson, Collection, Location, err, open_library, out, plain, print_json
+from .quote import PASSAGE_HELP, find_passage, print_link
+
+if TYPE_CHECKING:
+    from alexandria_li import Library
+
+
+def similar(
+    passage: Annotated[str, typer.Argument(metavar="PASSAGE", help=PASSAGE_HELP)],
+    book: filters.Book = None,
+    author: filters.Author = None,
+    domain: filters.Domain = None,
+    language: filters.Language = None,
+    tag: filters.Tag = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many passages.")] = 5,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Find where other books say what a passage says."""
+    with open_library(library, collection) as opened:
+        place = find_passage(opened, passage, None)
+        start = place if isinstance(place, str) else _passage_at(opened, place)
+        found = opened.similar(start, limit, book=book, author=author, domain=domain, language=language, tag=tag)
+    if as_json:
+        print_json(found)
+        return
+    if not found:
+        err.print("No other book is in reach of these filters.")
+    for each in found:
+        out.print(plain(each["label"], "bold") + plain(f"  (similarity {each['similarity']:.2f})", "not bold dim"))
+        print_link(each["link"])
+        out.print(Padding(plain(each["text"].strip()), (0, 0, 1, 4), expand=False))
+
+
+def _passage_at(library: "Library", place: QuotePlace) -> str:
+    chapter = library.node(place["parent_id"]) if place["parent_id"] else None
+    if chapter is None or "passage_ends" not in chapter:
+        raise alexandria_li.UsageError(
+            f"{place['label']} has no chapters. Give the passage's id, from `alexandria ask --json`."
+        )
+    index = bisect_right(chapter["passage_ends"], place["start"] or 0)
+    return node_id(chapter["revision"], Level.PASSAGE, chapter["section_index"], index)

@@ -1,0 +1,183 @@
+"""Conversations and notes, from Python and from the command line."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+from typer.testing import CliRunner
+
+from alexandria_apps.cli import app
+from alexandria_li import Desk, Library, StoreError, UsageError
+from alexandria_li.desk.records import Turn
+from tests.texts import add_legacy, write_book
+
+SWARM = "Bees swarm in May because the hive is crowded, and the old queen leaves with half of the workers."
+SPLIT = "When a colony of honeybees outgrows its nest in spring, it divides, and its queen flies off."
+WHY = "Why do bees swarm?"
+
+
+@pytest.fixture
+def library(empty_library, tmp_path):
+    write_book(tmp_path / "books/hive.html", "The Hive", SWARM)
+    write_book(tmp_path / "books/colonies.html", "Colonies", SPLIT)
+    write_book(tmp_path / "books/tides.html", "Tides", "The moon draws the sea up the shore twice a day.")
+    empty_library.ingest(tmp_path / "books")
+    return empty_library
+
+
+@pytest.fixture
+def desk(library):
+    return Desk(library)
+
+
+@pytest.fixture
+def run(library):
+    return lambda *arguments: CliRunner().invoke(app, [*arguments, "--library", library.location])
+
+
+def test_a_conversation_is_kept_whole_and_outlives_its_books(library, desk, llm_server):
+    llm_server.script += ['"The hive is crowded" [1], and "made of cheese" [9].', "With half of them [1]."]
+    first = desk.ask(WHY, llm=llm_server.llm(), book="hive")
+    second = desk.ask("Does the old queen leave alone?", first.conversation_id, llm=llm_server.llm())
+    assert first.answer in llm_server.prompts[-1]
+    library.remove("The Hive")
+
+    with Library.open(library.location) as reopened:
+        kept = Desk(reopened).turns(first.conversation_id)
+        exported = Desk(reopened).conversation_markdown(first.conversation_id)
+    assert kept == [first, second]
+    assert [each["status"] for each in kept[0].result.quotations] == ["verified", "not_found"]
+    assert SWARM in exported and r"No such source: the answer cites \[9\]" in exported
+
+
+def test_conversations_are_listed_searched_renamed_and_deleted_by_their_owner_alone(library, desk):
+    bees, moon = (desk.ask(question).conversation_id for question in (WHY, "What draws the sea?"))
+    desk.rename(bees, "Pčele \udcff")
+    assert [each.title for each in desk.conversations()] == ["What draws the sea?", "Pčele ?"]
+    assert [each.id for each in desk.conversations("PCELE swarm")] == [bees]
+    assert desk.conversations("%") == desk.conversations() and desk.conversations("wasps") == []
+
+    guest = Desk(library, "Guest")
+    assert guest.conversations() == []
+    for trespass in (
+        guest.turns,
+        guest.delete,
+        lambda each: guest.ask(WHY, each),
+        lambda each: guest.rename(each, "x"),
+    ):
+        with pytest.raises(LookupError, match="no conversation"):
+            trespass(moon)
+    desk.delete(moon)
+    assert [each.id for each in desk.conversations()] == [bees]
+    assert b"draws the sea" not in Path(library.location, "alexandria.desk.sqlite").read_bytes()
+
+
+def test_a_question_that_is_asked_again_does_not_follow_up_itself(desk):
+    conversation = desk.ask("What draws the sea?").conversation_id
+    desk.ask(WHY, conversation)
+    assert [each["content"] for each in desk.history(conversation, WHY)[::2]] == ["What draws the sea?"]
+
+
+@pytest.mark.parametrize("ending", ['and "they fly to the m', "and “they fly to the m", "and"])
+def test_an_answer_that_broke_off_has_a_verdict_on_every_quotation_that_it_shows(library, desk, ending):
+    turn = desk.add(Turn(WHY, result=library.search(WHY)))
+    turn.answer, turn.state = f'They are "made of cheese" [1], {ending}', "stopped"
+    desk.save(turn)
+    (kept,) = desk.turns(turn.conversation_id)
+    assert kept.answer == 'They are "made of cheese" [1], and …'
+    assert [each["status"] for each in kept.result.quotations] == ["not_found"]
+
+
+def test_notes_are_exported_with_a_bibliography_after_their_books_have_gone(library, desk, llm_server):
+    desk.keep(library.quote("the old queen leaves")[0], "Compare *wasps*.")
+    desk.keep(library.search("What draws the sea?").results[0]["id"])
+    answer = desk.keep(desk.ask(WHY, llm=llm_server.llm(), book="hive"))
+    desk.edit_note(answer.id, "For chapter two.")
+    for book in library.books():
+        library.remove(book["book_id"])
+
+    page = MarkdownIt().render(desk.notes_markdown("MLA"))
+    for expected in ("<p>the old queen leaves</p>", "Compare *wasps*.", "The moon draws", "For chapter two."):
+        assert expected in page
+    assert page.partition("Bibliography</h2>")[2].split() == (
+        "<p>Anonymous. <em>The Hive</em>.</p> <p>Anonymous. <em>Tides</em>.</p>".split()  # noqa: SIM905
+    )
+    assert [each.id for each in desk.notes("chapter TWO silt")] == [answer.id]
+    assert Desk(library, "guest").notes() == []
+    desk.delete_note(answer.id)
+    assert len(desk.notes()) == 2
+
+
+def test_control_characters_never_reach_an_export(empty_library):
+    nasty = "Bees\x1b[2J \u202eswarm\u2066 in\x07 May\x9b because the hive is crowded."
+    add_legacy(empty_library, nasty, [nasty], author=nasty)
+    desk = Desk(empty_library)
+    turn = desk.record(nasty, empty_library.search(WHY))
+    turn.answer = nasty
+    desk.save(turn)
+    desk.keep(turn.result.citations[0], nasty)
+    for text in (
+        desk.conversation_markdown(turn.conversation_id),
+        desk.notes_markdown(),
+        desk.notes_markdown("bibtex"),
+    ):
+        assert "swarm" in text and text.replace("\n", "").isprintable()
+
+
+def test_an_export_of_the_library_carries_everyones_desk(library, desk, embedder, tmp_path):
+    turn, note = desk.ask(WHY), Desk(library, "guest").keep(library.quote("the old queen")[0], "Hers.")
+    library.export_to(tmp_path / "export.gz")
+    with Library.open(tmp_path / "other", embed_model=embedder) as other:
+        other.import_from(tmp_path / "export.gz")
+        Desk(other).rename(turn.conversation_id, "Mine")
+        other.import_from(tmp_path / "export.gz")
+        assert (Desk(other).turns(turn.conversation_id), Desk(other, "guest").notes()) == ([turn], [note])
+        assert [each.title for each in Desk(other).conversations()] == ["Mine"]
+
+
+def test_a_newer_or_damaged_file_is_named_and_left_alone(library, desk):
+    file = Path(library.location, "alexandria.desk.sqlite")
+    assert desk.conversations() == [] and not file.exists()
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(StoreError, match="version 99"):
+        desk.ask(WHY)
+    file.write_bytes(b"Not a database. " * 100)
+    with pytest.raises(StoreError, match="move it away"):
+        desk.conversations()
+    assert file.read_bytes() == b"Not a database. " * 100
+
+
+def test_similar_passages_come_from_other_books_unless_one_is_named(library):
+    passage = library.search(WHY, book="hive").results[0]["id"]
+    assert [each["label"].split(" ›")[0] for each in library.similar(passage)] == ["Colonies", "Tides"]
+    assert [each["book_title"] for each in library.similar(passage, book="tides")] == ["Tides"]
+    assert library.similar(passage, book="hive") == []
+    with pytest.raises(LookupError):
+        library.similar("no such id")
+    with pytest.raises(UsageError, match="limit"):
+        library.similar(passage, 0)
+
+
+@pytest.mark.slow
+def test_the_commands(run):
+    conversation = run("ask", WHY, "--conversation", "new").stderr.split()[3].rstrip(".")
+    run("ask", "What draws the sea?", "--conversation", conversation)
+    run("conversations", conversation, "--rename", "Nature")
+    (listed,) = json.loads(run("conversations", "--search", "sea", "--json").stdout)
+    assert (listed["title"], listed["turn_count"]) == ("Nature", 2)
+    assert SWARM in run("conversations", conversation).stdout
+    assert "no written answer" in run("note", "--answer", conversation).stderr
+    assert run("conversations", conversation, "--delete").exit_code == 0
+    assert run("conversations", conversation).exit_code == 1
+
+    note = json.loads(run("note", "Bees swarm ... crowded", "--remark", "Why May?", "--json").stdout)
+    assert "Why May?" in run("notes").stdout
+    assert "> Bees swarm in May because the hive is crowded\n" in run("notes", "--markdown").stdout
+    run("notes", note["id"], "--delete")
+    assert json.loads(run("notes", "--json").stdout) == []
+    assert run("similar", "the old queen leaves", "--limit", "1").stdout.startswith("Colonies")
+    assert run("note", "no such words").exit_code == run("cite", "hive", "--style", "harvard").exit_code == 2
