@@ -55,7 +55,8 @@ def reference(work: Work, style: str, *, italic: str = "", escape: Callable[[str
     formatter = SimpleNamespace(**plain, **dict.fromkeys(("Italic", "Oblique"), lambda text: str(text).join(_ITALIC)))
     entries = CitationStylesBibliography(_csl_style(name), CiteProcJSON([_csl_item(work)]), formatter)
     entries.register(Citation([CitationItem("work")]))
-    return re.sub("|".join(_ITALIC), italic, escape(str(entries.bibliography()[0])))
+    entry = re.sub(r" (?=[.,] )", "", str(entries.bibliography()[0]))  # citeproc leaves a space after a "van" or "de".
+    return re.sub("|".join(_ITALIC), italic, escape(entry))
 
 
 def checked_style(style: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from alexandria_li import AlexandriaQueryEngine, Desk, UsageError
@@ -81,6 +82,8 @@ class Answering:
         work = self._work[turn.id]
         await asyncio.wait([work])
         turn.state = "stopped" if work.cancelled() else "finished"
+        if work.cancelled() and turn.result:  # The engine's thread may be halfway through checking the original.
+            turn.result = replace(turn.result, answer=None)
         try:
             await asyncio.to_thread(desk.save, turn)
         except Exception as error:

@@ -30,21 +30,26 @@ class Librarian:
         defaults = Preferences.from_settings(self.library.settings)
         self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
         self.jobs = Jobs()
-        self._books: list[ListedBook] | None = None
+        self._books: list[ListedBook] = []
+        self._is_stale = True
         self._rereading = Lock()
 
     def reread_books(self) -> list[BookEntry]:
         """Bring the list up to date, and return the manifest entries."""
         with self._rereading:  # Or a slow reading could replace a later one.
             entries = self.library.books()
-            self._books = with_legacy_books(entries, self.library)
+            self._books, self._is_stale = with_legacy_books(entries, self.library), False
         return entries
+
+    def expect_changes(self) -> None:
+        """Have the list read again when it is next wanted, since another program may have changed the library."""
+        self._is_stale = True
 
     def find_books(self, words: str) -> list[ListedBook]:
         """Among the books as last read, since reading thousands of entries is too slow for each keystroke."""
-        if self._books is None:
+        if self._is_stale:
             self.reread_books()
-        return matching_books(self._books or (), words)
+        return matching_books(self._books, words)
 
     def choices(self, name: str) -> list[str]:
         """The values that a filter's control offers."""

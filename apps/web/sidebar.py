@@ -57,8 +57,7 @@ class Sidebar:
 
     def restore(self, request: gr.Request) -> Updates:
         saved = self._librarian.preferences.load(person_of(request.headers))
-        if saved.book:
-            self._librarian.reread_books()  # Another program may have removed one.
+        self._librarian.expect_changes()
         saved = self._librarian.checked_filters(saved)[0]
         if not self._has_llm:
             reranking = "off" if saved.reranking == "enable_reranking" else saved.reranking

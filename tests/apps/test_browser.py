@@ -64,10 +64,20 @@ def visit(browser, shared_app, model, request):
     return lambda **options: visiting(browser, shared_app, http_credentials=login, **options)
 
 
+def words_far_from_the_match(library):
+    """Some from whichever end of the first source is further from its best match, at which a source opens."""
+    found = library.search(OYSTERS)
+    source, match = found.citations[0], next(each for each in found.results if each["citation"] == 1)
+    is_start = match["start"] - source["start"] > source["end"] - match["end"]
+    runs = re.findall(r"[a-z]+(?: [a-z]+){5}", source["text"])
+    return runs[0 if is_start else -1]
+
+
 def test_a_conversation_outlives_a_reload_a_dropped_connection_and_a_restart(browser, library, model, tmp_path):
     may_reply = threading.Event()
     model.script.clear()
-    model.reply = lambda prompt: may_reply.wait(PATIENCE_MS / 1000) and 'It was "in fact a nursery" [1].'
+    answer = f'The nursery: "{words_far_from_the_match(library)}" [1].'
+    model.reply = lambda prompt: may_reply.wait(PATIENCE_MS / 1000) and answer
     with ExitStack() as server:
         url = server.enter_context(serving(library, tmp_path))
         with visiting(browser, url, has_refusals=True) as visitor:
@@ -112,9 +122,7 @@ def test_a_conversation_outlives_a_reload_a_dropped_connection_and_a_restart(bro
 
 
 def test_an_answer_is_checked_followed_to_its_words_asked_again_and_kept(visit, library, model):
-    far = " ".join(
-        library.search(OYSTERS).citations[0]["text"].split()[-12:-2]
-    )  # From the match, which is shown first.
+    far = words_far_from_the_match(library)
     model.script += [
         f'It was "{far}" [1], and "entirely made of cheese" [2] [99]. {LIVELY}',
         Scripted(status=402, error={"message": "No credit left", "code": 402}),

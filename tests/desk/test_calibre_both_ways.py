@@ -44,7 +44,8 @@ SEARCH = """
     search.get_data = lambda name: (open(os.path.join(folder, name), "rb").read(), "")
     spine = json.load(open(os.path.join(folder, "calibre-book-manifest.json")))["spine"]
     text = "\\n".join(search.searchable_text_for_name(name)[0] for name in spine)
-    result = [len(search.Search(each, "normal", False, False).regex.findall(text)) for each in queries]
+    searches = [search.Search(words, mode, False, False) for mode, words in (each.split(":", 1) for each in queries)]
+    result = [len(each.regex.findall(text)) for each in searches]
 """
 
 
@@ -79,7 +80,7 @@ def test_calibres_own_search_finds_each_links_words_once(library, calibre):
     found = [*library.search(OYSTERS).citations, *library.quote("a little mud")]
     links = [as_calibre_reads(each["link"]) for each in found]
     assert {link[:3] for link in links} == {("Moje_knjige_č", "1", "EPUB")}
-    queries = [link[3].removeprefix("search:") for link in links]
+    queries = [link[3] for link in links]
     assert len(queries) > 3 and in_calibre(calibre, SEARCH, queries=queries) == [1] * len(queries)
 
 
@@ -87,6 +88,7 @@ def test_links_are_made_from_any_systems_paths_and_only_for_calibres_books(sampl
     book = BookInfo(source=r"\\nas\share\My Books\Ann\Bees (7)\Bees - Ann.azw3", calibre_id=7)
     link = calibre_link(book, "Chapter 1\n\nR&D cost 5% + tax, and so the bees were sold at the fair.")
     assert as_calibre_reads(link) == ("My_Books", "7", "AZW3", "search:and so the bees were sold at the fair")
+    assert as_calibre_reads(calibre_link(book, "山路を"))[3] == "regex:(?s)山.{0,12}?路.{0,12}?を"
     assert {each["link"] for each in sample_library.search(OYSTERS).citations} == {None}
 
 

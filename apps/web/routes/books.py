@@ -33,7 +33,7 @@ def listed(librarian: TheLibrarian, words: str = "", page: int = 0) -> Response:
     if (
         not words and not page
     ):  # Reading thousands of entries is too slow for each keystroke, and right for a first look.
-        librarian.reread_books()
+        librarian.expect_changes()
     return view(views.book_list(librarian.find_books(words), page, words))
 
 

@@ -56,7 +56,8 @@ const sourcesRoute = (turn) => `${turn.dataset.turn}/sources`;
 
 // When an answer ends, its sources gain the marks of its quotations. Those that the reader has opened stay open.
 async function showSourcesOf(turn, { asTheyWere } = {}) {
-  if (asTheyWere && (wanted.get("sources")?.url !== sourcesRoute(turn) || !turn.querySelector("[data-quotation]"))) return;
+  const isInView = wanted.get("sources")?.url === sourcesRoute(turn);
+  if (asTheyWere && !(isInView && turn.querySelector("[data-quotation]"))) return false;
   const folds = () => [...byId("sources").querySelectorAll("details")];
   const before = asTheyWere ? folds() : [];
   if (!(await show("sources", sourcesRoute(turn)))) return false;
@@ -112,7 +113,8 @@ function backToTheAnswer() {
 
 async function ask(question, settings) {
   const body = JSON.stringify({ question, settings, conversation });
-  const reply = await request("desk/questions", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+  const headers = { "Content-Type": "application/json" };
+  const reply = await request("desk/questions", { method: "POST", body, headers });
   const id = JSON.parse(reply.text).conversation;
   byId("trouble").togglePopover(false);
   moveTo(id);
@@ -170,7 +172,9 @@ Object.assign(alexandria, {
     focusQuestion();
     return showConversation(null);
   }),
-  exportConversation: () => void Object.assign(document.createElement("a"), { href: `${routeOf(conversation)}/markdown`, download: "" }).click(),
+  exportConversation() {
+    Object.assign(document.createElement("a"), { href: `${routeOf(conversation)}/markdown`, download: "" }).click();
+  },
   showHierarchy: detached(async (isShown) => {
     (await whenPresent("sources")).classList.toggle("matches-only", !isShown);
     byId("sources").querySelectorAll(".source[open]").forEach(scrollToSpot);

@@ -86,12 +86,13 @@ function refresh(id) {
   return id === "transcript" ? reloadConversation() : showAgain(id);
 }
 
-let model = "";
+let model = ""; // The sidebar's, for an address that leaves it open.
 
 async function follow({ show: url, into }) {
   if (into === "reader") return openReader(url);
-  if (url.endsWith("/summaries")) url += `?${new URLSearchParams({ model })}`;
-  if ((await show(into, url)) && into === "book") byId("book").scrollIntoView({ block: isNarrow() ? "start" : "nearest" });
+  if (url.endsWith("?model=")) url += encodeURIComponent(model);
+  const isShown = await show(into, url);
+  if (isShown && into === "book" && isNarrow()) byId("book").scrollIntoView();
 }
 
 async function post(form) {

@@ -35,7 +35,8 @@ async function keepSelection({ keep }) {
   const text = byId("reader").querySelector(".prose");
   const marks = text.querySelectorAll("mark.best");
   const selection = getSelection();
-  let range = !selection.isCollapsed && text.contains(selection.getRangeAt(0).commonAncestorContainer) && selection.getRangeAt(0);
+  const isSelected = !selection.isCollapsed && text.contains(selection.getRangeAt(0).commonAncestorContainer);
+  let range = isSelected && selection.getRangeAt(0);
   if (!range && marks.length) {
     range = new Range();
     range.setStartBefore(marks[0]);
@@ -46,7 +47,8 @@ async function keepSelection({ keep }) {
   before.setStart(text, 0);
   before.setEnd(range.startContainer, range.startOffset);
   const start = [...before.toString()].length;
-  const reply = await request(`${keep}&start=${start}&end=${start + [...range.toString()].length}`, { method: "POST" });
+  const end = start + [...range.toString()].length;
+  const reply = await request(`${keep}&start=${start}&end=${end}`, { method: "POST" });
   await openReader(reply.url);
 }
 

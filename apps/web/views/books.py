@@ -109,7 +109,7 @@ def book_heading(book: BookEntry, link: str | None, *, has_llm: bool) -> Node:
             calibre_button(link),
             link and show_button("Highlights", address(*here, "highlights"), "reader"),
             show_button("Cite", address(*here, "references"), "prompt"),
-            has_llm and show_button("Summarize with the LLM…", address(*here, "summaries"), "prompt"),
+            has_llm and show_button("Summarize with the LLM…", address(*here, "summaries", model=""), "prompt"),
             action("Summarize by extraction", address(*here, "summaries", extractive=True), refresh="job"),
             show_button("Remove…", address(*here, "removal"), "prompt"),
         ],
