@@ -1,7 +1,7 @@
 """What a desk keeps. Each holds its own copy of what it cites, and so outlives the books."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 from uuid import uuid4
@@ -46,7 +46,7 @@ class Turn:
     @classmethod
     def from_dict(cls, stored: Payload) -> Self:
         result = stored["result"] and RAGResult(**_fields_of(RAGResult, stored["result"]))
-        return cls(**_fields_of(cls, stored) | {"result": result})
+        return replace(cls(**_fields_of(cls, stored)), result=result)
 
 
 @dataclass(frozen=True)
@@ -83,9 +83,9 @@ class Note:
     @classmethod
     def from_dict(cls, stored: Payload) -> Self:
         def excerpt(each: Payload) -> Excerpt:
-            return Excerpt(**each | {"work": Work(**each["work"] | {"authors": tuple(each["work"]["authors"])})})
+            return replace(Excerpt(**each), work=replace(Work(**each["work"]), authors=tuple(each["work"]["authors"])))
 
-        return cls(**_fields_of(cls, stored) | {"excerpts": list(map(excerpt, stored["excerpts"]))})
+        return replace(cls(**_fields_of(cls, stored)), excerpts=list(map(excerpt, stored["excerpts"])))
 
     def to_dict(self) -> Payload:
         return asdict(self)

@@ -25,9 +25,9 @@ def lay_out_chat(sidebar: Sidebar, tab: gr.Tab) -> None:
             with gr.Row(elem_classes="actions"):
                 again, export, new = (
                     gr.Button(label, size="sm", elem_classes="needs-turns")
-                    for label in ("Ask again", "Export as Markdown", "New conversation")
+                    for label in ("Ask again", "Export", "New conversation")
                 )
-                find = gr.Button("Find as a quotation", size="sm")
+                find = gr.Button("Find quotation", size="sm")
         with gr.Column(min_width=320):
             pane("sources")
 

@@ -48,6 +48,8 @@ class Events:
             except Exception as error:
                 return {self.complaint: explain(error)}
 
-        event = gr.on(list(triggers), explaining, list(inputs), [*outputs, self.complaint], **LATEST | options)
+        event: Dependency = gr.on(
+            list(triggers), explaining, list(inputs), [*outputs, self.complaint], **LATEST | options
+        )
         event.failure(None, js="() => alexandria.complainOfControl()", **DIRECT)
         return event

@@ -25,7 +25,7 @@ _MODES = [
     ("Comprehensive\nAdds their neighbours too.", "comprehensive"),
 ]
 _EFFORTS = [
-    ("Quick\nOnly the answer is a call.", "quick"),
+    ("Quick\nSearches as you asked.", "quick"),
     ("Planned\nThe model plans the search.", "planned"),
     ("Research\nIt searches step by step.", "research"),
 ]

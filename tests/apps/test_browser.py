@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from alexandria_li import AlexandriaSettings, Library
 from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting
 from tests.mock_llm import MODEL, MockLLM, Scripted
-from tests.texts import OYSTERS, add_legacy, write_book
+from tests.texts import OYSTERS, add_legacy, prose, write_book
 
 pytestmark = pytest.mark.slow
 
@@ -98,7 +98,7 @@ def test_a_conversation_outlives_a_reload_a_dropped_connection_and_a_restart(bro
             server.close()
             server.enter_context(serving(library, tmp_path, port=int(url.rpartition(":")[2])))
             expect(visitor.turn).to_contain_text("Stopped.")
-            exported = visitor.download("Export as Markdown")
+            exported = visitor.download("Export")
             assert re.search(r"(?s)✓ Verified.*## Why did the harbour.*✗ Not found: “made of cheese”", exported)
 
             visitor.click("New conversation")
@@ -137,7 +137,7 @@ def test_an_answer_is_checked_followed_to_its_words_asked_again_and_kept(visit, 
         visitor.click("Ask again")
         expect(visitor.turn.get_by_role("alert")).to_contain_text(re.compile("No credit left.*Add credit"))
         expect(first.locator(".answer")).to_contain_text(far)
-        assert r"No such source: the answer cites \[99\]" in visitor.download("Export as Markdown")
+        assert r"No such source: the answer cites \[99\]" in visitor.download("Export")
 
         citation, quoted = first.locator(".answer .cite").first, page.locator("#sources mark.quoted").first
         citation.click()
@@ -159,7 +159,7 @@ def test_an_answer_is_checked_followed_to_its_words_asked_again_and_kept(visit, 
         visitor.click("Save the remark")
         expect(visitor.reader).to_be_hidden()
         visitor.box.fill("each tide that comes in brings a little mud")
-        visitor.click("Find as a quotation")
+        visitor.click("Find quotation")
         expect(visitor.reader).to_contain_text("not exact")
         visitor.click("Read it in its chapter")
         visitor.click("Keep the selection")
@@ -294,6 +294,7 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
     folder.mkdir()
     (folder / "first.md").write_text(f"---\ntitle: '{LIVELY}'\n---\n\nBees swarm when they please.\n")
     upload.write_text(f"---\ntitle: '{LIVELY}'\n---\n\n{BEES} `{LIVELY}`\n")
+    uneven = write_book(tmp_path / "uneven.md", "Uneven", prose(54), prose(2, 1))  # Health warns of its short section.
     broken.write_text("This is no archive.")
     with serving(empty_library, tmp_path / "home") as url, visiting(browser, url, has_refusals=True) as visitor:
         page = visitor.page
@@ -307,8 +308,8 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
         visitor.click("Add to the library")
         expect(job).to_contain_text("1 added")
         expect(path).to_be_empty()
-        visitor.upload(upload, broken)
-        expect(job).to_contain_text("1 added, 0 updated, 0 unchanged, 1 failed")
+        visitor.upload(upload, broken, uneven)
+        expect(job).to_contain_text("2 added, 0 updated, 0 unchanged, 1 failed")
         expect(job.locator(".error")).to_contain_text("broken.epub: ")
         job.get_by_role("button", name="Close").click()
         expect(job).to_be_empty()
@@ -321,6 +322,7 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
         expect(visitor.sources.locator(".excerpt")).to_contain_text(LIVELY)
         visitor.click("Health", "tab")
         expect(page.locator("#health")).to_contain_text(re.compile(f"{re.escape(LIVELY)}.*Orphan passage"))
+        expect(page.locator("#health .checks li")).to_have_text(re.compile(r"^uneven\.md: "))
 
         visitor.click("Library", "tab")
         second = next(book["book_id"] for book in empty_library.books() if book["source"].endswith("second.md"))
@@ -329,9 +331,9 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
         expect(page.locator(".pyramid")).to_contain_text("Bees swarm")
         visitor.click("Remove…")
         expect(page.locator("#prompt")).to_contain_text(LIVELY)
-        assert len(empty_library.books()) == 2
+        assert len(empty_library.books()) == 3
         visitor.click("Remove the book")
-        expect(page.locator(".book")).to_have_count(1)
+        expect(page.locator(".book")).to_have_count(2)
 
         visitor.click("Chat", "tab")
         expect(visitor.chips).to_have_count(0)

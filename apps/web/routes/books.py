@@ -1,5 +1,6 @@
 """The list of books, one book, the jobs that change them, and the library's health."""
 
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -51,17 +52,17 @@ def opened(librarian: TheLibrarian, book_id: str) -> Response:
 
 @router.get("/books/{book_id}/cover")
 def cover(librarian: TheLibrarian, book_id: str) -> Response:
-    """A thumbnail of the cover that Calibre keeps beside the book, or no content."""
-    book, thumbnail = librarian.library.book(book_id), BytesIO()
-    if "calibre_id" not in book:
-        return Response(status_code=204)
-    try:
-        with Image.open(Path(book["source"]).with_name("cover.jpg"), formats=["JPEG", "PNG"]) as image:
+    """A thumbnail of the cover that Calibre keeps beside the book, or a blank one."""
+    book, thumbnail, file = librarian.library.book(book_id), Image.new("RGBA", (1, 1)), BytesIO()
+    if "calibre_id" in book:
+        with (
+            suppress(OSError, ValueError, Image.DecompressionBombError),
+            Image.open(Path(book["source"]).with_name("cover.jpg"), formats=["JPEG", "PNG"]) as image,
+        ):
             image.thumbnail(_COVER_PIXELS)
-            image.convert("RGB").save(thumbnail, "JPEG", quality=85)
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return Response(status_code=204)
-    return Response(thumbnail.getvalue(), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+            thumbnail = image.convert("RGB")
+    thumbnail.save(file, "PNG")
+    return Response(file.getvalue(), media_type="image/png", headers={"Cache-Control": "private, max-age=3600"})
 
 
 @router.get("/books/{book_id}/references")

@@ -89,5 +89,7 @@ def _names(chapter: NodeFields) -> tuple[str, str]:
 
 
 def _text(chapter: NodeFields, marks: Sequence[Mark]) -> Element:
-    text, style = chapter["full_text"], ["prose", "scrolling", {"code": bool(chapter.get("is_runbook"))}]
-    return div(class_=style, dir="auto", tabindex=0, autofocus=True)[marked(text, 0, len(text), marks)]
+    text, style = chapter["full_text"], {"code": bool(chapter.get("is_runbook"))}
+    return div(class_=["prose", "scrolling", style], dir="auto", tabindex=0, autofocus=True)[
+        marked(text, 0, len(text), marks)
+    ]
