@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from alexandria_li.text.words import has_words
+from alexandria_li.text.names import holds_words
 from alexandria_li.types import BookEntry, LegacyBookEntry
 
 if TYPE_CHECKING:
@@ -21,4 +21,4 @@ def with_legacy_books(entries: Iterable[BookEntry], library: "Library") -> list[
 def matching_books(entries: Iterable[ListedBook], typed: str) -> list[ListedBook]:
     """The books whose title, author, series, domain and tags together hold every typed word."""
     keys = ("book_title", "author", "series", "domain", "tags")
-    return [entry for entry in entries if has_words(typed, *(str(entry.get(key) or "") for key in keys))]
+    return [entry for entry in entries if holds_words(typed, *(str(entry.get(key) or "") for key in keys))]

@@ -12,7 +12,7 @@ from alexandria_li.answers.phrase_search import texts_like, texts_to_search
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.calibre_links import calibre_link
-from alexandria_li.errors import UnknownBookError, UsageError
+from alexandria_li.errors import UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.vectors import DenseVector, unit
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force
@@ -23,7 +23,7 @@ from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.header import check_embedder
 from alexandria_li.stores.lookup import scope_filter
-from alexandria_li.stores.texts import with_whole_text
+from alexandria_li.stores.texts import fetch_node
 from alexandria_li.types import QuotePlace
 
 _SURROUNDING_CHARACTERS = 120
@@ -100,13 +100,12 @@ def places_of(
 
 def place_of(store: PointStore, node_id: str, span: Span | None = None) -> QuotePlace:
     """A stored node, or a range of its text, as a place in its chapter."""
-    if (node := _whole_node(store, node_id)) is None:
-        raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
+    node = fetch_node(store, node_id)
     start, end = span or (0, len(node.text))
     if not 0 <= start < end <= len(node.text):
         raise UsageError(f"{start} to {end} is no range of that text, which has {len(node.text):,} characters.")
-    if isinstance(node, Passage | Section) and (chapter := _whole_node(store, node.chapter_id or "")):
-        return describe_place(chapter, Span(node.start + start, node.start + end))
+    if isinstance(node, Passage | Section) and node.chapter_id:
+        return describe_place(fetch_node(store, node.chapter_id), Span(node.start + start, node.start + end))
     return describe_place(node, Span(start, end))
 
 
@@ -136,10 +135,6 @@ def describe_place(node: Node, span: Span) -> QuotePlace:
         "exact": True,
         "closeness": 1.0,
     }
-
-
-def _whole_node(store: PointStore, node_id: str) -> Node | None:
-    return next(iter(with_whole_text(store, list(store.nodes([node_id]).values()))), None)
 
 
 def _piece_at(node: Node, offset: int) -> Piece:

@@ -1,6 +1,7 @@
 """`Desk`: one person's conversations and notes."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, Unpack
 
@@ -12,13 +13,14 @@ from alexandria_li.answers.result import RAGResult
 from alexandria_li.desk.markdown import conversation_markdown, notes_markdown
 from alexandria_li.desk.records import Conversation, Excerpt, Note, Turn, history, new_id
 from alexandria_li.errors import AlexandriaError, UsageError
-from alexandria_li.library import Library
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.operations.references import work_of
 from alexandria_li.options import check_question
+from alexandria_li.retrieval.plan import Span
 from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.desk_file import DeskFile, insertion, packed
-from alexandria_li.text.words import has_words
+from alexandria_li.text.names import holds_words
 from alexandria_li.types import Citation, QuotePlace, SearchArguments
 
 _TITLE_CHARACTERS = 120
@@ -33,16 +35,11 @@ class NotOnDeskError(AlexandriaError, LookupError):
 
 
 class Desk:
-    """Conversations and notes, kept beside a library. The command line and the web app use the same ones.
+    """Conversations and notes, kept beside a library. `Library.desk` gives one."""
 
-    Args:
-        library: The library that is asked.
-        person: Whose they are: a login name of the web app. The default is the library's owner.
-    """
-
-    def __init__(self, library: Library, person: str = "") -> None:
-        self._library, self._person = library, _storable(person).casefold()
-        self._file = DeskFile.of(library.store)
+    def __init__(self, store: PointStore, ask: Callable[..., RAGResult], person: str) -> None:
+        self._store, self._ask, self._person = store, ask, _storable(person).casefold()
+        self._file = DeskFile.of(store)
 
     # Conversations
 
@@ -65,7 +62,7 @@ class Desk:
         Returns:
             The turn, with its `result` and its `conversation_id`.
         """
-        result = self._library.ask(question, history=self.history(conversation, question), llm=llm, **options)
+        result = self._ask(question, history=self.history(conversation, question), llm=llm, **options)
         return self.record(question, result, conversation)
 
     def history(self, conversation: str | None, question: str) -> list[dict[str, Any]]:
@@ -89,12 +86,12 @@ class Desk:
         )
         return turn
 
-    def save(self, turn: Turn) -> None:
+    def save(self, turn: Turn, spoiler_limit: Span | None = None) -> None:
         """Keep what has come of a turn since it was added. An answer that broke off is checked as far as it came."""
         if turn.state != "unfinished" and turn.answer and turn.result and turn.result.answer is None:
             # Half a quotation can have no verdict, and must not be left to look as if it were sound.
             turn.answer = turn.result.answer = f"{_OPEN_QUOTATION.sub('', turn.answer).rstrip()} …"
-            check_answer(turn.result, self._library.store)
+            check_answer(turn.result, self._store, spoiler_limit)
         update = "UPDATE turns SET answer = ?, details = ? WHERE id = ?"  # A deleted turn stays deleted.
         self._file.change((update, _storable(turn.answer), packed(asdict(turn)), turn.id))
 
@@ -108,7 +105,7 @@ class Desk:
             "JOIN conversations ON conversations.id = conversation_id WHERE person = ? GROUP BY conversation_id"
         )
         texts = {row["conversation_id"]: row["text"] for row in said}
-        return [each for each in found if has_words(words, each.title, texts.get(each.id, ""))]
+        return [each for each in found if holds_words(words, each.title, texts.get(each.id, ""))]
 
     def conversation(self, conversation: str) -> Conversation:
         """The conversation with this id."""
@@ -152,7 +149,7 @@ class Desk:
             The note.
         """
         if isinstance(what, str):
-            what = place_of(self._library.store, what)
+            what = place_of(self._store, what)
         if not isinstance(what, Turn):
             note = Note([replace(self._excerpt(what), number=None)], _remark(remark))
         elif what.answer and (result := what.result):
@@ -167,7 +164,7 @@ class Desk:
         rows = self._select("SELECT details FROM notes WHERE person = ? ORDER BY kept_at")
         notes = (Note.from_dict(row["details"]) for row in rows)
         return [
-            note for note in notes if has_words(words, note.title, note.remark, note.answer or note.excerpts[0].text)
+            note for note in notes if holds_words(words, note.title, note.remark, note.answer or note.excerpts[0].text)
         ]
 
     def note(self, note: str) -> Note:
@@ -193,7 +190,7 @@ class Desk:
 
     def _excerpt(self, place: Citation | QuotePlace) -> Excerpt:
         known: dict[str, Any] = dict(place)
-        entry = manifest.entry_of(self._library.store, place["book_id"]) if place["book_id"] else None
+        entry = manifest.entry_of(self._store, place["book_id"]) if place["book_id"] else None
         work = work_of(
             place["book_title"], place["author"], entry.book.metadata if entry else known.get("metadata", {})
         )

@@ -9,7 +9,7 @@ from alexandria_li.calibre_links import calibre_link, is_in_calibre, viewer_link
 from alexandria_li.errors import ReadError
 from alexandria_li.nodes import BookInfo, ManifestEntry
 from alexandria_li.readers.calibre import CalibreHighlight, calibre_highlights
-from alexandria_li.text.words import has_words
+from alexandria_li.text.names import holds_words
 from alexandria_li.types import Highlight
 
 
@@ -28,7 +28,7 @@ def list_highlights(books: Sequence[ManifestEntry], words: str = "") -> list[Hig
         for entry in in_calibre
         for highlight in sorted(by_book.get(entry.calibre_uuid, ()), key=_reading_order)
     )
-    return [each for each in described if has_words(words, each["text"], each["note"], each["label"])]
+    return [each for each in described if holds_words(words, each["text"], each["note"], each["label"])]
 
 
 def _described(highlight: CalibreHighlight, book: BookInfo) -> Highlight:

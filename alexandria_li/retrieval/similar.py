@@ -1,11 +1,13 @@
 """`similar`: the passages that are nearest in meaning to one that is stored."""
 
+from bisect import bisect_right
 from typing import cast
 
+from alexandria_li import nodes
 from alexandria_li.calibre_links import calibre_link
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import UnknownBookError, UsageError
-from alexandria_li.nodes import Level
+from alexandria_li.nodes import Chapter, Level, Node
 from alexandria_li.options import Scope
 from alexandria_li.retrieval.runs import label_of, piece_of
 from alexandria_li.stores import manifest
@@ -33,6 +35,14 @@ def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) 
         where = all_of(passages, scope_filter(store, scope), none_of(own), manifest.visible(store))
         (hits,) = store.search([Search(vector, where, limit, fields=None)])
     return [_described(hit) for hit in hits]
+
+
+def passage_at(node: Node, offset: int) -> str:
+    """The id of a chapter's passage that holds the offset. For any other node, its own."""
+    if not isinstance(node, Chapter) or not node.passage_ends:
+        return node.id
+    index = min(bisect_right(node.passage_ends, offset), len(node.passage_ends) - 1)
+    return nodes.node_id(node.book.revision, Level.PASSAGE, node.chapter_index, index)
 
 
 def _described(hit: Hit) -> SimilarPassage:

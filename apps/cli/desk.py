@@ -32,7 +32,7 @@ def conversations(
     if conversation is None and (delete or rename is not None):
         raise alexandria_li.UsageError("Give the conversation's ID. `alexandria conversations` lists them.")
     with open_library(library, collection) as opened:
-        desk = alexandria_li.Desk(opened, person)
+        desk = opened.desk(person)
         if conversation is None:
             found = desk.conversations(search)
             rows = [(each.id, each.updated_at[:10], each.title) for each in found]
@@ -67,7 +67,7 @@ def note(
     if (passage is None) == (answer is None):
         raise alexandria_li.UsageError("Give either a passage's words or --answer with a conversation's ID.")
     with open_library(library, collection) as opened:
-        desk = alexandria_li.Desk(opened, person)
+        desk = opened.desk(person)
         kept = desk.keep(
             desk.turns(answer or "")[-1] if passage is None else find_passage(opened, passage, book), remark
         )
@@ -90,7 +90,7 @@ def notes(
     if note is None and (delete or remark is not None):
         raise alexandria_li.UsageError("Give the note's ID. `alexandria notes` lists them.")
     with open_library(library, collection) as opened:
-        desk = alexandria_li.Desk(opened, person)
+        desk = opened.desk(person)
         if note is None and markdown and not as_json:
             print(desk.notes_markdown(style, search), end="")
             return

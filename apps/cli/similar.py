@@ -1,13 +1,11 @@
 """`alexandria similar`."""
 
-from bisect import bisect_right
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.padding import Padding
 
 import alexandria_li
-from alexandria_li.nodes import Level, node_id
 from alexandria_li.types import QuotePlace
 
 from . import filters
@@ -47,10 +45,11 @@ def similar(
 
 
 def _passage_at(library: "Library", place: QuotePlace) -> str:
-    chapter = library.node(place["parent_id"]) if place["parent_id"] else None
-    if chapter is None or "passage_ends" not in chapter:
+    from alexandria_li.retrieval.similar import passage_at
+    from alexandria_li.stores.texts import fetch_node
+
+    if not place["parent_id"]:
         raise alexandria_li.UsageError(
             f"{place['label']} has no chapters. Give the passage's id, from `alexandria ask --json`."
         )
-    index = bisect_right(chapter["passage_ends"], place["start"] or 0)
-    return node_id(chapter["revision"], Level.PASSAGE, chapter["section_index"], index)
+    return passage_at(fetch_node(library.store, place["parent_id"]), place["start"] or 0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from alexandria_li import AlexandriaQueryEngine, Desk, UsageError
+from alexandria_li import AlexandriaQueryEngine, Desk, Draft, UsageError
 from alexandria_li.desk.records import Turn
 
 from .failures import explain
@@ -22,6 +22,7 @@ class Answering:
         self._librarian = librarian
         self._turns: dict[str, Turn] = {}  # By conversation, from when they are added until they are saved.
         self._work: dict[str, asyncio.Task[None]] = {}  # By turn.
+        self._drafts: dict[str, Draft] = {}
         self._saving: set[asyncio.Task[None]] = set()
         self.unkept: dict[str, Turn] = {}  # By id. A full disk must not cost the reader an answer.
         self._beginning = asyncio.Lock()
@@ -70,7 +71,7 @@ class Answering:
         try:
             engine = await asyncio.to_thread(make_engine)
             draft = await engine.adraft(turn.question, history, on_step=turn.steps.append)
-            turn.result = draft.result
+            turn.result, self._drafts[turn.id] = draft.result, draft
             async for piece in engine.astream(draft):
                 turn.answer += piece
             turn.error = draft.result.error
@@ -84,8 +85,9 @@ class Answering:
         turn.state = "stopped" if work.cancelled() else "finished"
         if work.cancelled() and turn.result:  # The engine's thread may be halfway through checking the original.
             turn.result = replace(turn.result, answer=None)
+        draft = self._drafts.pop(turn.id, None)
         try:
-            await asyncio.to_thread(desk.save, turn)
+            await asyncio.to_thread(desk.save, turn, draft.spoiler_limit if draft else None)
         except Exception as error:
             turn.error = f"This answer could not be kept. {explain(error)}"
             self.unkept[turn.id] = turn

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
-from alexandria_li.text.names import SHORTEST_ID, same_name
-from alexandria_li.text.words import has_words
+from alexandria_li.text.names import SHORTEST_ID, holds_words, same_name
 
 from ..book_search import ListedBook
 
@@ -44,7 +43,7 @@ def chosen(name: str, typed: Sequence[str], known: Sequence[str]) -> tuple[list[
     """The known values that the typed ones stand for, and a complaint for each that stands for none or several."""
     values, complaints = [], []
     for each in typed:
-        found = [each] if each in known else same_name(each, known) or [v for v in known if has_words(each, v)]
+        found = [each] if each in known else same_name(each, known) or [v for v in known if holds_words(each, v)]
         if len(found) == 1:
             values += found
         elif found:

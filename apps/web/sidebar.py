@@ -8,7 +8,7 @@ import gradio as gr
 from gradio.components import Component
 
 from alexandria_li import UsageError
-from alexandria_li.text.words import has_words
+from alexandria_li.text.names import holds_words
 
 from .access import person_of
 from .answering import EXCLUSIVE_FILTERS
@@ -108,7 +108,7 @@ class Sidebar:
             key = event._data or {}  # One event serves a focus too, so that their replies come in turn.
             if key.get("key") in _KEYS_THAT_CHOOSE:
                 return {}
-            choices = (each for each in self._librarian.choices(name) if has_words(key.get("input_value", ""), each))
+            choices = (each for each in self._librarian.choices(name) if holds_words(key.get("input_value", ""), each))
             return {control: gr.update(choices=list(islice(choices, _CHOICES_SENT)))}
 
         self._events.on([control.focus, control.key_up], offer, outputs=[control])

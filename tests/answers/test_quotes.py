@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError, UsageError
 from alexandria_li.answers import phrase_search
 from alexandria_li.nodes import Level

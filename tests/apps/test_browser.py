@@ -237,6 +237,25 @@ def test_on_a_phone_stop_stays_put_and_the_filters_have_a_name(visit, model):
         expect(page.get_by_label("Book", exact=True)).to_be_in_viewport()
 
 
+def test_research_shows_its_steps_as_it_goes_and_what_it_cost(visit, model):
+    may_finish = threading.Event()
+    decisions = iter(['{"tool": "search", "arguments": {"question": "shells burned for lime"}}'])
+
+    def reply(prompt):
+        if "steps left" not in prompt:
+            return "They were burned [1]."
+        return next(decisions, None) or (may_finish.wait(PATIENCE_MS / 1000) and '{"done": true}')
+
+    model.reply = reply
+    with visit() as visitor:
+        visitor.page.get_by_role("radio", name="Research").check()
+        visitor.send(OYSTERS)
+        expect(visitor.page.locator(".running .steps")).to_contain_text("shells burned for lime")
+        may_finish.set()
+        visitor.wait_for_answer()
+        expect(visitor.turn).to_contain_text(re.compile(r"\d steps?.*\d calls"))
+
+
 def test_written_summaries_wait_for_consent_and_leave_room_for_questions(visit, model):
     may_reply = threading.Event()
 
@@ -294,7 +313,7 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
     folder.mkdir()
     (folder / "first.md").write_text(f"---\ntitle: '{LIVELY}'\n---\n\nBees swarm when they please.\n")
     upload.write_text(f"---\ntitle: '{LIVELY}'\n---\n\n{BEES} `{LIVELY}`\n")
-    uneven = write_book(tmp_path / "uneven.md", "Uneven", prose(54), prose(2, 1))  # Health warns of its short section.
+    uneven = write_book(tmp_path / "uneven.md", "Uneven", prose(45), prose(18, 1))  # Health warns of its short section.
     broken.write_text("This is no archive.")
     with serving(empty_library, tmp_path / "home") as url, visiting(browser, url, has_refusals=True) as visitor:
         page = visitor.page

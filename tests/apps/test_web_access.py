@@ -8,13 +8,13 @@ import sys
 
 import httpx
 import pytest
+from alexandria_apps.cli import app as cli
+from alexandria_apps.web.access import PASSWORD_VARIABLE, Access
+from alexandria_apps.web.server import create_app
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app as cli
-from alexandria_apps.web.access import PASSWORD_VARIABLE, Access
-from alexandria_apps.web.server import create_app
 from alexandria_li import AlexandriaSettings, Library, UsageError
 
 PASSWORD = "lozinka za čitače"

@@ -5,11 +5,6 @@ from pathlib import Path
 from threading import Event, Thread
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from lxml.html import fromstring
-from markdown_it import MarkdownIt
-
 from alexandria_apps.book_search import matching_books
 from alexandria_apps.web.access import Access
 from alexandria_apps.web.filters import chosen, tag_names
@@ -20,6 +15,11 @@ from alexandria_apps.web.preferences import PreferenceFile, Preferences
 from alexandria_apps.web.views.answers import answer_html, turn_view
 from alexandria_apps.web.views.books import PAGE_SIZE, book_list
 from alexandria_apps.web.views.sources import sources
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml.html import fromstring
+from markdown_it import MarkdownIt
+
 from alexandria_li import RAGResult, UsageError
 from alexandria_li.desk.markdown import conversation_markdown
 from alexandria_li.desk.records import Turn

@@ -6,15 +6,15 @@ from io import BytesIO
 from urllib.parse import parse_qs, unquote, urlparse
 
 import pytest
+from alexandria_apps.cli import app
+from alexandria_apps.web.access import Access
+from alexandria_apps.web.server import create_app
 from lxml.html import fromstring
 from PIL import Image
 from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
-from alexandria_apps.web.access import Access
-from alexandria_apps.web.server import create_app
-from alexandria_li import Desk, Library
+from alexandria_li import Library
 from alexandria_li.calibre_links import calibre_link
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import collecting
@@ -96,7 +96,7 @@ def test_references_have_calibres_facts_wherever_they_are_asked_for(library):
     assert library.reference("scour") == "Marsh, A. van. (1911). The Scour. Quay & Sons."
     printed = CliRunner().invoke(app, ["cite", "scour", "--style", "bibtex", "--library", library.location]).stdout
     assert "isbn = {9780140432077}" in printed
-    desk = Desk(library, "essayist")
+    desk = library.desk("essayist")
     desk.keep(library.quote(MUD)[0])
     assert "[Open in Calibre](calibre://view-book/" in desk.notes_markdown()
     assert desk.notes_markdown().endswith("(1911). *The Scour*. Quay \\& Sons.\n")
@@ -152,7 +152,7 @@ def test_the_web_app_shows_covers_links_and_highlights(library, tmp_path):
     assert Image.open(BytesIO(client.get(cover).content)).size == (80, 120)
     assert "The moral." in page("desk/highlights?words=tide").text_content()
 
-    turn = Desk(library).ask("What does every tide that enters the Spill bring?")
+    turn = library.desk().ask("What does every tide that enters the Spill bring?")
     listed = page(f"desk/conversations/{turn.conversation_id}/turns/{turn.id}/sources")
     chapter = page(f"read/{library.quote(MUD)[0]['parent_id']}")
     for shown in (listed, chapter):

@@ -6,11 +6,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alexandria_apps.cli import app
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
-from alexandria_apps.cli import app
-from alexandria_li import Desk, Library, StoreError, UsageError
+from alexandria_li import Library, StoreError, UsageError
 from alexandria_li.desk.records import Turn
 from tests.texts import add_legacy, write_book
 
@@ -30,7 +30,7 @@ def library(empty_library, tmp_path):
 
 @pytest.fixture
 def desk(library):
-    return Desk(library)
+    return library.desk()
 
 
 @pytest.fixture
@@ -46,8 +46,8 @@ def test_a_conversation_is_kept_whole_and_outlives_its_books(library, desk, llm_
     library.remove("The Hive")
 
     with Library.open(library.location) as reopened:
-        kept = Desk(reopened).turns(first.conversation_id)
-        exported = Desk(reopened).conversation_markdown(first.conversation_id)
+        kept = reopened.desk().turns(first.conversation_id)
+        exported = reopened.desk().conversation_markdown(first.conversation_id)
     assert kept == [first, second]
     assert [each["status"] for each in kept[0].result.quotations] == ["verified", "not_found"]
     assert SWARM in exported and r"No such source: the answer cites \[9\]" in exported
@@ -60,7 +60,7 @@ def test_conversations_are_listed_searched_renamed_and_deleted_by_their_owner_al
     assert [each.id for each in desk.conversations("PCELE swarm")] == [bees]
     assert desk.conversations("%") == desk.conversations() and desk.conversations("wasps") == []
 
-    guest = Desk(library, "Guest")
+    guest = library.desk("Guest")
     assert guest.conversations() == []
     for trespass in (
         guest.turns,
@@ -106,7 +106,7 @@ def test_notes_are_exported_with_a_bibliography_after_their_books_have_gone(libr
         "<p>Anonymous. <em>The Hive</em>.</p> <p>Anonymous. <em>Tides</em>.</p>".split()  # noqa: SIM905
     )
     assert [each.id for each in desk.notes("chapter TWO silt")] == [answer.id]
-    assert Desk(library, "guest").notes() == []
+    assert library.desk("guest").notes() == []
     desk.delete_note(answer.id)
     assert len(desk.notes()) == 2
 
@@ -114,7 +114,7 @@ def test_notes_are_exported_with_a_bibliography_after_their_books_have_gone(libr
 def test_control_characters_never_reach_an_export(empty_library):
     nasty = "Bees\x1b[2J \u202eswarm\u2066 in\x07 May\x9b because the hive is crowded."
     add_legacy(empty_library, nasty, [nasty], author=nasty)
-    desk = Desk(empty_library)
+    desk = empty_library.desk()
     turn = desk.record(nasty, empty_library.search(WHY))
     turn.answer = nasty
     desk.save(turn)
@@ -128,14 +128,14 @@ def test_control_characters_never_reach_an_export(empty_library):
 
 
 def test_an_export_of_the_library_carries_everyones_desk(library, desk, embedder, tmp_path):
-    turn, note = desk.ask(WHY), Desk(library, "guest").keep(library.quote("the old queen")[0], "Hers.")
+    turn, note = desk.ask(WHY), library.desk("guest").keep(library.quote("the old queen")[0], "Hers.")
     library.export_to(tmp_path / "export.gz")
     with Library.open(tmp_path / "other", embed_model=embedder) as other:
         other.import_from(tmp_path / "export.gz")
-        Desk(other).rename(turn.conversation_id, "Mine")
+        other.desk().rename(turn.conversation_id, "Mine")
         other.import_from(tmp_path / "export.gz")
-        assert (Desk(other).turns(turn.conversation_id), Desk(other, "guest").notes()) == ([turn], [note])
-        assert [each.title for each in Desk(other).conversations()] == ["Mine"]
+        assert (other.desk().turns(turn.conversation_id), other.desk("guest").notes()) == ([turn], [note])
+        assert [each.title for each in other.desk().conversations()] == ["Mine"]
 
 
 def test_a_newer_or_damaged_file_is_named_and_left_alone(library, desk):
@@ -160,6 +160,26 @@ def test_similar_passages_come_from_other_books_unless_one_is_named(library):
         library.similar("no such id")
     with pytest.raises(UsageError, match="limit"):
         library.similar(passage, 0)
+
+
+def test_an_assistant_can_read_the_desk_but_not_past_its_filters(library, desk):
+    conversation = desk.ask(WHY).conversation_id
+    desk.keep(library.quote("the old queen")[0], "Hers.")
+    tools = {tool.metadata.name: tool.real_fn for tool in library.as_tools()}
+    (place, *_) = tools["find_wording"](text="the old queen departs with half the workers")["places"]
+    assert not place["exact"] and "old queen leaves" in place["text"]
+    assert tools["similar_passages"](node_id=place["node_id"], offset=place["offset"])["passages"][0]["text"].count(
+        SPLIT
+    )
+    assert tools["reference"](book="hive")["reference"] == "Anonymous. (n.d.). The Hive."
+    assert tools["highlights"]() == {"total": 0, "highlights": [], "warnings": []}
+    assert tools["notes"](words="hers")["notes"][0]["text"] == "the old queen"
+    assert tools["conversations"](words="bees")["conversations"][0]["id"] == conversation
+    assert tools["conversations"](conversation_id=conversation)["turns"][0]["question"] == WHY
+
+    narrow = {tool.metadata.name: tool.real_fn for tool in library.as_tools(book="tides")}
+    assert narrow["find_wording"](text="the old queen leaves")["places"] == []
+    assert narrow.keys().isdisjoint({"notes", "conversations"})
 
 
 @pytest.mark.slow

@@ -27,7 +27,8 @@ async def _answering(request: Request) -> Any:
 
 
 async def _desk(request: Request) -> Desk:
-    return Desk(request.app.state.librarian.library, person_of(request.headers))
+    librarian: Librarian = request.app.state.librarian
+    return librarian.library.desk(person_of(request.headers))
 
 
 TheLibrarian = Annotated[Librarian, Depends(_librarian)]
