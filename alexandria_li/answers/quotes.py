@@ -24,9 +24,11 @@ from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.header import check_embedder
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.stores.texts import fetch_node
+from alexandria_li.text.words import count_words
 from alexandria_li.types import QuotePlace
 
 _SURROUNDING_CHARACTERS = 120
+_WORDS_FOR_A_LINK = 8  # Fewer may also stand earlier in the book, so those that follow are taken too.
 _WORDINGS_COMPARED = 20
 _LEAST_CLOSENESS = 0.55
 _CLOSENESS_TO_OFFER = 0.65  # Unasked, beside an answer. Some line in a library is a little like any invention.
@@ -115,7 +117,7 @@ def describe_place(node: Node, span: Span) -> QuotePlace:
     is_chapter = bool(node.id) and (isinstance(node, Chapter) or (isinstance(node, Chunk) and node.is_parent))
     first, last = _piece_at(node, span.start), _piece_at(node, span.end - 1)
     opening, closing = max(span.start - _SURROUNDING_CHARACTERS, 0), span.end + _SURROUNDING_CHARACTERS
-    before, after = text[opening : span.start], text[span.end : closing]
+    before, words, after = text[opening : span.start], text[span.start : span.end], text[span.end : closing]
     return {
         "label": label_of(first, last),
         "book_id": node.book.id or None,
@@ -128,10 +130,10 @@ def describe_place(node: Node, span: Span) -> QuotePlace:
         "parent_id": node.id if is_chapter else None,
         "start": span.start if is_chapter else None,
         "end": span.end if is_chapter else None,
-        "text": text[span.start : span.end],
+        "text": words,
         "before": "…" + _CUT_FIRST_WORD.sub("", before) if opening else before,
         "after": _CUT_LAST_WORD.sub("", after) + "…" if closing < len(text) else after,
-        "link": calibre_link(node.book, text[span.start : closing]),  # A few words alone may also stand earlier.
+        "link": calibre_link(node.book, words if count_words(words) >= _WORDS_FOR_A_LINK else words + after),
         "exact": True,
         "closeness": 1.0,
     }

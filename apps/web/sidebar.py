@@ -132,10 +132,8 @@ class Sidebar:
             for name in LISTED:
                 controls[name] = gr.Dropdown(label=name.capitalize(), multiselect=True, allow_custom_value=True)
             controls |= {
-                "chapter": gr.Textbox(
-                    label="Only chapter", placeholder="Its number, or words from its title", max_lines=1
-                ),
-                "up_to": gr.Textbox(label="Up to chapter", placeholder="Nothing after it is used", max_lines=1),
+                "chapter": gr.Textbox(label="Only chapter", placeholder="Its number or title", max_lines=1),
+                "up_to": gr.Textbox(label="Up to chapter", placeholder="Nothing after it", max_lines=1),
                 "voice": gr.Dropdown(_VOICES, label="Whose words", filterable=False),
             }
         with gr.Accordion("Search", open=False):

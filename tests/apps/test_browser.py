@@ -209,6 +209,7 @@ def test_filters_are_real_shown_and_kept_with_the_other_settings(visit):
         expect(page.locator(".book")).to_have_count(1)
         page.locator(".book").click()
         visitor.click("Ask this book")
+        expect(visitor.chips).to_contain_text("The Scour")
         page.get_by_label("Up to chapter").fill("2")
         expect(visitor.chips).to_have_text([re.compile("Book: The Scour"), "Up to: 2 ×"])
         visitor.ask(OYSTERS)
@@ -253,7 +254,7 @@ def test_research_shows_its_steps_as_it_goes_and_what_it_cost(visit, model):
         expect(visitor.page.locator(".running .steps")).to_contain_text("shells burned for lime")
         may_finish.set()
         visitor.wait_for_answer()
-        expect(visitor.turn).to_contain_text(re.compile(r"\d steps?.*\d calls"))
+        expect(visitor.turn).to_contain_text(re.compile(r"\d steps?.*\d calls", re.DOTALL))
 
 
 def test_written_summaries_wait_for_consent_and_leave_room_for_questions(visit, model):

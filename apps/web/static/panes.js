@@ -102,7 +102,7 @@ async function post(form) {
     () => (form.inert = false),
   );
   if (into) return openReader(reply.url);
-  if (form.closest("#reader")) history.back();
+  if (form.closest("#reader[open]")) goBack(1);
   await Promise.all(panes.split(" ").map(refresh));
 }
 

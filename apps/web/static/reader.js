@@ -14,7 +14,15 @@ async function fillReader(url) {
   return true;
 }
 
+let goingBack; // The browser takes a moment over it, and would undo whatever was opened meanwhile.
+
+function goBack(steps) {
+  goingBack = new Promise((resolve) => addEventListener("popstate", resolve, { once: true }));
+  history.go(-steps);
+}
+
 async function openReader(url) {
+  await goingBack;
   if (await fillReader(url)) history.pushState({ reading: url, depth: (history.state?.depth ?? 0) + 1 }, "");
 }
 
@@ -24,8 +32,9 @@ function hideReader() {
 }
 
 function closeReader() {
+  if (!byId("reader").open) return;
   hideReader();
-  if (history.state?.depth) history.go(-history.state.depth);
+  if (history.state?.depth) goBack(history.state.depth);
 }
 
 const restoreReader = () => (history.state?.reading ? fillReader(history.state.reading) : hideReader());
