@@ -36,9 +36,15 @@ class DeskTools:
 
     def all(self) -> list[FunctionTool]:
         """Notes and conversations range over all books, so a set of tools that keeps to some does without them."""
-        of_books = (self.find_wording, self.similar_passages, self.reference, self.highlights)
-        is_narrowed = self._scope.named_filters() or self._scope.filters
-        return list(map(as_tool, (*of_books, *(() if is_narrowed else (self.notes, self.conversations)))))
+        methods: list[Callable[..., Payload]] = [
+            self.find_wording,
+            self.similar_passages,
+            self.reference,
+            self.highlights,
+        ]
+        if not (self._scope.named_filters() or self._scope.filters):
+            methods += [self.notes, self.conversations]
+        return list(map(as_tool, methods))
 
     def find_wording(self, text: str, book: _Book | None = None) -> Payload:
         """Find the real wording of a half-remembered line. Quote a place's `text`, and never the line as given."""
