@@ -12,8 +12,9 @@ from statistics import median
 
 import pypdfium2 as pdfium
 
-from alexandria_li.readers.pdf.glyphs import Glyphs
+from alexandria_li.readers.pdf.glyphs import Box, Glyphs
 from alexandria_li.readers.pdf.page import Line, Page, Style, joined
+from alexandria_li.readers.pdf.spelling import AFTER_DROP_CAP
 
 _WIDEST_SPACE = 0.9  # In ems. A wider gap may be a gutter, so the line is cut there for now.
 _MAX_SLANT = 20  # Degrees. Text further off the square is a watermark.
@@ -30,6 +31,8 @@ def read_text_layer(source: pdfium.PdfPage, number: int) -> Page:
     with closing(source.get_textpage()) as text_page:
         glyphs = Glyphs(source, text_page)
         words = list(_word_indexes(glyphs.characters))
+        if frame != source.get_mediabox():  # A printer's marks, or the other half of a spread, are cropped away.
+            words = [word for word in words if any(_is_inside(glyphs.box(word[end]), frame) for end in (0, -1))]
         for indexes in words:
             if placed := _word(glyphs, _in_logical_order(glyphs, indexes), frame, number):
                 by_turn[placed[0]].append(placed[1])
@@ -43,6 +46,10 @@ def read_text_layer(source: pdfium.PdfPage, number: int) -> Page:
     height = frame[2] - frame[0] if upright % 2 else frame[3] - frame[1]
     sideways = [line for group in by_turn.values() for line in _runs(group)]
     return Page(number, height, _runs(_with_drop_caps_joined(body)), sideways, recognised)
+
+
+def _is_inside(box: Box, frame: tuple[float, ...]) -> bool:
+    return box.right > frame[0] and box.top > frame[1] and box.left < frame[2] and box.bottom < frame[3]
 
 
 def _word_indexes(characters: list[str]) -> Iterator[list[int]]:
@@ -128,8 +135,7 @@ def _with_drop_caps_joined(words: list[Line]) -> list[Line]:
             and abs(rest.left - initial.right) < rest.size
             and -0.2 * rest.size < initial.baseline - rest.baseline < initial.size
         ):
-            two_words = initial.text[-1] in "AIO" and sum(w.text.lower() == rest.text.lower() for w in words) > 1
-            result[-1] = replace(rest, text=initial.text + " " * two_words + rest.text, left=initial.left)
+            result[-1] = replace(rest, text=initial.text + AFTER_DROP_CAP + rest.text, left=initial.left)
         else:
             result.append(rest)
     return result
