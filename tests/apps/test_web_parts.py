@@ -74,7 +74,7 @@ def test_questions_are_answered_during_an_ingest(empty_library, sample_files, tm
     empty_library.ingest(sample_files / "postgres-failover.md")
     librarian.start_ingest([], str(sample_files), "")
     while not librarian.jobs.latest.finished.wait(0.2):
-        assert empty_library.search("How do I promote the replica?").results
+        assert empty_library.search("How do I promote the standby?").results
     assert len(librarian.find_books("")) == 4
 
 
