@@ -3,13 +3,15 @@
 import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from htpy import Element, Node, a, b, div, h3, i, li, p, section, span, ul
+from htpy import Element, Node, a, b, dd, div, dl, dt, h3, i, li, p, section, span, ul
 
 from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry, HealthReport
 
 from ..metrics import Latency
-from .parts import Payload, grid, note
+from .parts import grid, note
 
 _RECENT_INGESTS = 20
 _MOST_WARNINGS = 100
@@ -24,13 +26,27 @@ _COUNTS = {
     "avg_children_per_parent": "Passages per chapter",
 }
 
+_TERMS = {
+    "Chapter, section, passage": "A book is cut into chapters, those into sections of about 1,000 tokens, and those "
+    "into passages of a few sentences. A question matches passages, and the rest gives them context.",
+    "Token": "The unit in which a language model counts text: about three quarters of an English word.",
+    "Orphan passage": "A passage whose chapter is missing. It can be found, but comes without context.",
+    "Empty chapter": "A chapter with no passages. Nothing in it can be found.",
+    "Coverage": "The share of all passages and legacy chunks that belong to a chapter.",
+    "Legacy chunk": "Text that an older program stored. It is searched, but has no chapter.",
+    "Chapter detection": "What the chapters were taken from: the book's contents (epub_ncx, pdf_outline), its "
+    "headings, Calibre's marks, or cuts at even lengths (fallback_tokens) if it had none of those.",
+    "Merges, splits": "Short chapters that were joined to a neighbour, and sections that start at no heading.",
+    "p50, p95": "The time within which half of the searches ended, and 95 in 100.",
+}
 
-def health_page(report: Payload, books: Sequence[Payload], latencies: Mapping[str, Latency | None]) -> Node:
+
+def health_page(report: HealthReport, books: Sequence[BookEntry], latencies: Mapping[str, Latency | None]) -> Node:
     sizes = report["section_sizes"]
     methods = [(method, f"{count:,}") for method, count in report["detection_methods"].items()]
     return [
         _verdict(report),
-        div(".tiles")[[div[b[f"{report[key]:,}"], span(".meta")[name]] for key, name in _COUNTS.items()]],
+        div(".tiles")[[div[b[f"{report.get(key):,}"], span(".meta")[name]] for key, name in _COUNTS.items()]],
         div(".cards")[
             section[h3["Section sizes in books"], _histogram(sizes["prose"], sizes["bin_tokens"])],
             section[h3["Section sizes in runbooks"], _histogram(sizes["runbooks"], sizes["bin_tokens"])],
@@ -38,11 +54,12 @@ def health_page(report: Payload, books: Sequence[Payload], latencies: Mapping[st
             section[h3["Chapter detection"], grid(["Method", "Books"], methods)],
             section(".wide")[h3["Documents that need attention"], _attention(report["warnings"])],
             section(".wide")[h3["Latest ingests"], _ingests(books)],
+            section(".wide")[h3["What these words mean"], dl[[[dt[term], dd[text]] for term, text in _TERMS.items()]]],
         ],
     ]
 
 
-def _verdict(report: Payload) -> Element:
+def _verdict(report: HealthReport) -> Element:
     counts = (
         f"{counted(report['orphan_children'], 'orphan passage')}, "
         f"{counted(report['empty_parents'], 'empty chapter')}, {report['hierarchy_coverage']:.1%} coverage."
@@ -55,7 +72,7 @@ def _verdict(report: Payload) -> Element:
     return note(f"The hierarchy is sound: {counts}", "good")
 
 
-def _histogram(sizes: Payload, bin_tokens: int) -> Node:
+def _histogram(sizes: Mapping[str, Any], bin_tokens: int) -> Node:
     counts, (low, high) = sizes["histogram"], sizes["band"]
     if not any(counts):
         return p(".meta")["There are none."]
@@ -103,8 +120,8 @@ def _attention(warnings: Sequence[str]) -> Node:
     ]
 
 
-def _ingests(books: Sequence[Payload]) -> Element:
-    def row(book: Payload) -> list[str]:
+def _ingests(books: Sequence[BookEntry]) -> Element:
+    def row(book: BookEntry) -> list[str]:
         mean = book["token_count"] // book["section_count"] if book["section_count"] else 0
         numbers = (book["section_count"], book["child_count"], mean, book["merges"], book["splits"])
         when = book["ingested_at"][:16].replace("T", " ")
