@@ -3,6 +3,7 @@ from .answers.citations import find_citations as find_citations
 from .answers.engine import AlexandriaQueryEngine as AlexandriaQueryEngine
 from .answers.engine import Draft as Draft
 from .answers.result import RAGResult as RAGResult
+from .desk.desk import Desk as Desk
 from .errors import AlexandriaError as AlexandriaError
 from .errors import LLMError as LLMError
 from .errors import ModelError as ModelError

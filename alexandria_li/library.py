@@ -16,13 +16,16 @@ from llama_index.core.tools import FunctionTool
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
 from alexandria_li.answers.prompts import History
-from alexandria_li.answers.quotes import find_quote
+from alexandria_li.answers.quotes import find_near_quote, find_quote
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.tools import Tools
 from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
+from alexandria_li.desk.desk import Desk
+from alexandria_li.desk.tools import DeskTools
 from alexandria_li.operations import catalog
 from alexandria_li.operations.health import check_health
+from alexandria_li.operations.highlights import list_highlights
 from alexandria_li.operations.ingest.builders import builder_for, configured_parser
 from alexandria_li.operations.ingest.ingesting import Ingest
 from alexandria_li.operations.ingest.jobs import Policy, recipe_of
@@ -32,6 +35,7 @@ from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.migration.migrating import MigrationOptions, migrate
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
 from alexandria_li.operations.migration.rollback import rollback
+from alexandria_li.operations.references import reference, work_of
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.repair import Repair, RepairReport
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
@@ -42,6 +46,7 @@ from alexandria_li.pyramid.carrying import carried_over
 from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.retrieval.search import Searcher
+from alexandria_li.retrieval.similar import similar_passages
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores.header import check_embedder, embedder_for
 from alexandria_li.stores.lookup import find_book
@@ -53,6 +58,7 @@ from alexandria_li.types import (
     EngineArguments,
     Filters,
     HealthReport,
+    Highlight,
     LegacyBookEntry,
     MigratedBook,
     NodeFields,
@@ -60,6 +66,7 @@ from alexandria_li.types import (
     RetrieverArguments,
     ScoredNode,
     SearchArguments,
+    SimilarPassage,
     SummaryArguments,
     TransferReport,
 )
@@ -353,18 +360,40 @@ class Library:
         """`ask`, without blocking the event loop."""
         return await self.as_query_engine(llm, **options).aask(question, history)
 
-    def quote(self, text: str, *, limit: int | None = 20, **scope: Unpack[Filters]) -> list[QuotePlace]:
+    def quote(
+        self, text: str, *, limit: int | None = 20, near: bool = False, **scope: Unpack[Filters]
+    ) -> list[QuotePlace]:
         """Find where exact words occur, whatever their case and punctuation.
 
         Args:
             text: The words. An ellipsis stands for some that are left out.
             limit: The most places. None means all.
+            near: If they occur nowhere, give the closest wordings, best first, with `exact` false.
             **scope: Which books to search.
 
         Returns:
             The places by book and in reading order, each with its citation.
         """
+        if near:
+            return find_near_quote(self.store, self.embed_model, text, Scope(**scope), limit)
         return find_quote(self.store, text, Scope(**scope), limit)
+
+    def similar(self, node_id: str, limit: int = 5, **scope: Unpack[Filters]) -> list[SimilarPassage]:
+        """Find where else the library says what a passage says.
+
+        Args:
+            node_id: The id of a passage, a section, a chapter or a summary.
+            limit: The most passages.
+            **scope: Which books to search. Unless `book` is given, the node's own is left out.
+
+        Returns:
+            The passages nearest in meaning, best first, each with its `similarity` and its citation.
+        """
+        return similar_passages(self.store, named(node_id), Scope(**scope), limit)
+
+    def desk(self, person: str = "") -> Desk:
+        """The kept conversations and notes of the library's owner, or of one of the web app's logins."""
+        return Desk(self.store, self.ask, person)
 
     def retrieve_context(self, node_id: str, query: str, token_budget: int = 2000) -> list[ScoredNode]:
         """Summaries and text from all levels under a book or a summary.
@@ -404,6 +433,24 @@ class Library:
     def summaries(self, book: str) -> list[NodeFields]:
         """A book's pyramid, if it has one: the apex, then each lower level in reading order."""
         return [node_fields(each) for each in fetch_summaries(self.store, find_book(self.store, named(book)).book.id)]
+
+    def reference(self, book: str, style: str = "apa") -> str:
+        """A book's entry for a bibliography, in the style "apa", "mla", "chicago" or "bibtex"."""
+        found = find_book(self.store, named(book)).book
+        return reference(work_of(found.title, found.author, found.metadata), style)
+
+    def highlights(self, book: str | None = None, *, words: str = "") -> list[Highlight]:
+        """The user's highlights, as Calibre has them now.
+
+        Args:
+            book: Only those in this book.
+            words: Only those whose text, note or label holds all of these.
+
+        Returns:
+            The highlights by book and in reading order, each with its note and a link to Calibre's viewer.
+        """
+        books = catalog.books(self.store) if book is None else [find_book(self.store, named(book))]
+        return list_highlights(books, words)
 
     def node(self, node_id: str) -> NodeFields:
         """The payload of the node with this id. A chapter or a section comes with its `full_text`."""
@@ -463,7 +510,8 @@ class Library:
         def searcher() -> Searcher:  # It may load the embedder, which listing books does not need.
             return Searcher(self.store, self.embed_model, parent_max_tokens=self.settings.hierarchy_parent_max_tokens)
 
-        return Tools(self.store, searcher, SearchOptions.resolve(self.settings, **scope)).all()
+        desk_tools = DeskTools(self.store, lambda: self.embed_model, self.desk(), Scope(**scope)).all()
+        return Tools(self.store, searcher, SearchOptions.resolve(self.settings, **scope)).all() + desk_tools
 
     def _engine_for_search(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:
         """The library's model is loaded only if the search itself will call it."""

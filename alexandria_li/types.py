@@ -122,6 +122,10 @@ class _OfABook(TypedDict, total=False):
     tags: list[str]
     series: str | None
     series_index: float | None
+    publisher: str | None
+    published: str | None
+    isbn: str | None
+    author_sort: str | None
     severity: str
     service_owner: str
 
@@ -205,6 +209,7 @@ class Citation(_Located):
     match_ids: list[str]
     score: float | None
     truncated: bool
+    link: str | None  # Opens Calibre's viewer at its words.
     voice: Voice
     lead: str
     metadata: dict[str, Any]
@@ -216,6 +221,27 @@ class QuotePlace(_Located):
     section_index: int | None
     before: str
     after: str
+    link: str | None
+    exact: bool
+    closeness: float  # From 0 to 1: how like the words that were looked for it is.
+
+
+class SimilarPassage(ScoredNode):
+    label: str
+    link: str | None
+
+
+class Highlight(TypedDict):
+    """Words that the user marked in Calibre's viewer."""
+
+    text: str
+    note: str
+    label: str
+    link: str | None
+    book_id: str
+    book_title: str
+    breadcrumbs: list[str]
+    made_at: str
 
 
 class QuotationCheck(TypedDict):
@@ -229,6 +255,7 @@ class QuotationCheck(TypedDict):
     parent_id: str | None
     start: int | None
     end: int | None
+    nearest: NotRequired[QuotePlace | None]  # If it was not found: the real wording that is most like it.
 
 
 class SearchReport(TypedDict):

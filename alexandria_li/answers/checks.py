@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
 from alexandria_li.answers.quotations import Quotation, read_answer
-from alexandria_li.answers.quotes import describe_place, places_of
+from alexandria_li.answers.quotes import describe_place, nearest_wording, places_of
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
@@ -61,7 +61,9 @@ def _check(
     # A line that many books repeat most likely comes from one of those in hand.
     in_hand = one_of("book_id", {source["book_id"] for source in sources if source["book_id"]})
     place = _first_place(store, phrase, all_of(where, in_hand)) or _first_place(store, phrase, where)
-    return verdict("found_elsewhere" if place else "not_found", None, place or {})
+    if place is None:
+        return verdict("not_found", None, {}) | {"nearest": nearest_wording(store, phrase, all_of(where, in_hand))}
+    return verdict("found_elsewhere", None, place)
 
 
 def _not_beyond(store: PointStore, read: plan.Span) -> Filter:

@@ -172,7 +172,8 @@ class Research(Workflow):
 
     @step
     async def act(self, event: _Decided) -> _Observed | StopEvent:
-        self._record(f"{event.tool}: {json.dumps(event.arguments, ensure_ascii=False)}")
+        given = (f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in event.arguments.items())
+        self._record(f"{event.tool}: {', '.join(given)}")
         try:
             return _Observed(text=await asyncio.to_thread(self._call, event.tool, event.arguments))
         except (AlexandriaError, ValidationError) as error:

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from alexandria_li.answers.citations import find_citations
 from alexandria_li.desk.records import Note, Turn
 from alexandria_li.operations.references import Work, checked_style, reference
+from alexandria_li.text.controls import without_controls
 from alexandria_li.types import QuotationCheck
 
 VERDICTS = {"verified": "✓ Verified", "found_elsewhere": "≈ Found elsewhere", "not_found": "✗ Not found"}
@@ -15,12 +16,7 @@ ENDINGS = {"stopped": "Stopped.", "unfinished": "The program ended before this w
 
 _MARKUP = re.compile(r"[\\`*_<\[\]&]|^[#>+=~|-]", re.MULTILINE)
 _WAYS_OUT = re.compile(r"\\|<|\[(?![\d, ]+\](?![(:]))")  # All that could start a tag, a link or an image.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CALIBRE_LINK = re.compile(r"calibre://view-book/[\w/%?=:.~-]+")
-
-
-def printable(text: str) -> str:
-    return _CONTROLS.sub("", text)
 
 
 def conversation_markdown(title: str, turns: Sequence[Turn]) -> str:
@@ -81,7 +77,7 @@ def _checks(quotations: Sequence[QuotationCheck], invalid_citations: Sequence[in
 
 def _bibliography(works: set[Work], style: str) -> list[str]:
     if style == "bibtex":  # An indented block has no closing mark that a title could supply.
-        entries = [re.sub(r"(?m)^", "    ", printable(reference(work, style))) for work in works]
+        entries = [re.sub(r"(?m)^", "    ", without_controls(reference(work, style))) for work in works]
     else:
         entries = [reference(work, style, italic="*", escape=_line) for work in works]
     return ["## Bibliography", *sorted(entries, key=str.casefold)] if entries else []
@@ -96,7 +92,7 @@ def _quoted(text: str) -> str:
 
 
 def _literal(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _MARKUP.sub(r"\\\g<0>", without_controls(text))
 
 
 def _line(text: str) -> str:
@@ -105,7 +101,7 @@ def _line(text: str) -> str:
 
 def _inert(answer: str) -> str:
     """The model's own Markdown if it is harmless, since escaping would also spoil its code."""
-    answer = printable(answer).strip()
+    answer = without_controls(answer).strip()
     definitions: dict[str, object] = {}
     tokens = MarkdownIt().parse(answer, definitions)
     kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}

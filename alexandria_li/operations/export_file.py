@@ -28,11 +28,12 @@ _LONGEST_HEADER, _LONGEST_LINE = 2**20, 2**29
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ValueError, KeyError, TypeError, AttributeError)
 
 
-def write_archive(file: Path, header: Payload, points: Iterable[Point]) -> int:
+def write_archive(file: Path, header: Payload, points: Iterable[Point], desk: Iterable[Payload] = ()) -> int:
     """Returns the number of points. `header` must give the `dimension`."""
     count = 0
     with replacing(file) as raw, gzip.GzipFile("", "wb", _COMPRESSION, raw, mtime=0) as stream:
         stream.write(_line({"kind": _KIND, "format": FORMAT_VERSION, **header}))
+        stream.writelines(_line({"desk": row}) for row in desk)
         for point in points:
             stream.write(_line(_encoded(point)))
             count += 1
@@ -45,13 +46,22 @@ def read_archive_header(file: Path) -> Payload:
         return _header(file, stream)
 
 
+def read_archive_desk(file: Path) -> Iterator[Payload]:
+    """The conversations and notes, which come before the points."""
+    with _reading(file) as stream:
+        _header(file, stream)
+        while "desk" in (record := json.loads(stream.readline(_LONGEST_LINE))):
+            yield record["desk"]
+
+
 def read_archive(file: Path) -> Iterator[Point]:
     """Only when the last point has been given is the file known to be whole."""
     with _reading(file) as stream:
         dimension, count = _header(file, stream)["dimension"], 0
-        while "id" in (record := json.loads(stream.readline(_LONGEST_LINE))):
-            yield _decoded(record, dimension)
-            count += 1
+        while "points" not in (record := json.loads(stream.readline(_LONGEST_LINE))):
+            if "desk" not in record:
+                yield _decoded(record, dimension)
+                count += 1
         if record["points"] != count or stream.read(1):  # Reading to the end is what checks gzip's checksum.
             raise ValueError
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from alexandria_li.codec import decode_entry, encode_entry, entry_id
 from alexandria_li.errors import StoreError, UsageError
 from alexandria_li.nodes import Chunk, Level, ManifestEntry
-from alexandria_li.operations.export_file import read_archive, read_archive_header, write_archive
+from alexandria_li.operations.export_file import read_archive, read_archive_desk, read_archive_header, write_archive
 from alexandria_li.operations.keyword_index import with_keywords
 from alexandria_li.operations.whole_books import (
     PAGE,
@@ -26,6 +26,7 @@ from alexandria_li.operations.whole_books import (
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import DamageError
+from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.header import check_model, prepare, read_header
 from alexandria_li.stores.points import Point, tree_of
 from alexandria_li.text.keywords import analyser_name
@@ -59,7 +60,7 @@ def export_library(
             if on_progress:
                 on_progress(len(group))
 
-    count = write_archive(file, described, points())
+    count = write_archive(file, described, points(), DeskFile.of(store).rows())
     return {"file": str(file), "books": tally["books"], "points": count, "bytes": file.stat().st_size}
 
 
@@ -85,6 +86,7 @@ def import_library(
         tally.update(books=bool(tree_of(group[0])), points=len(group))
         if on_progress:
             on_progress(len(group))
+    DeskFile.of(store).add_rows(read_archive_desk(file), overwrite=overwrite)
     store.optimize()
     store.flush()
     return {"file": str(file), "books": tally["books"], "points": tally["points"]}

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Protocol, cast
 
 from alexandria_li import metrics
+from alexandria_li.calibre_links import calibre_link
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import StoreError
 from alexandria_li.models.tokens import Tokenizer, counter_for
@@ -226,6 +227,7 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
         "voice": anchor.voice,
         "lead": "",
         "metadata": dict(book.metadata),
+        "link": calibre_link(book, "" if _kind(first.node) == "summary" else anchor.text),
     }
 
 

@@ -3,7 +3,8 @@
 import re
 
 # Not the left-to-right and right-to-left marks, which Hebrew and Arabic need and which reach no further than a letter.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Half of a surrogate pair cannot be written at all.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def without_controls(text: str) -> str:

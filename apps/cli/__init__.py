@@ -9,6 +9,8 @@ import typer
 from . import (
     ask,
     books,
+    cite,
+    desk,
     evaluate,
     health,
     ingest,
@@ -17,6 +19,7 @@ from . import (
     outline,
     quote,
     serve,
+    similar,
     summarize,
     transfer,
 )
@@ -49,6 +52,7 @@ def _options(
 
 for command in (
     *(ingest.ingest, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
+    *(similar.similar, cite.cite, cite.highlights, desk.conversations, desk.note, desk.notes),
     *(outline.outline, books.books, books.remove, health.health, health.repair, evaluate.evaluate),
     *(migrate.migrate, transfer.export, transfer.import_),
 ):

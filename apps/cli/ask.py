@@ -62,6 +62,9 @@ def ask(
     answer: Annotated[bool, typer.Option(help="Have the LLM, if there is one, write an answer.")] = True,
     full: Annotated[bool, typer.Option("--full", help="Print every source in full.")] = False,
     audit: Annotated[bool, typer.Option("--audit", help="List matches whose section is not whole.")] = False,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help='Follow up a kept one, or keep a "new" one.')
+    ] = None,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -101,14 +104,18 @@ def ask(
             enable_reranking=rerank,
             rerank_model=rerank_model,
         )
+        desk, earlier = opened.desk(), None if conversation == "new" else conversation
+        history = desk.history(earlier, question)
         if not answer:
             result = engine.search(question, on_step=_print_step)
         elif as_json:
-            result = engine.answer(engine.draft(question, on_step=_print_step)).result
+            result = engine.answer(engine.draft(question, history, on_step=_print_step)).result
         else:
-            draft = engine.draft(question, on_step=_print_step)
+            draft = engine.draft(question, history, on_step=_print_step)
             result = draft.result
             _print_as_it_comes(engine.stream(draft))
+        if conversation:
+            err.print(f"Kept in conversation {desk.record(question, result, earlier).conversation_id}.", style="dim")
 
     if as_json:
         print_json(result.to_dict())

@@ -174,4 +174,5 @@ def _calibre_metadata(book: CalibreBook) -> Payload:
         "series_index": book.series_index if book.series else None,
         "tags": book.tags,
         "calibre_id": book.calibre_id,
+        **book.publication,
     }
