@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.models.vectors import Vectors, unit
@@ -25,6 +26,7 @@ LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 NAME_SAMPLE = 30  # Passages by which a name is placed.
 
 _MOST_REMEMBERED = 20_000
+_FEW_AND_MANY, _SMALL_SCOPE_ALLOWANCE = (100, 500), 0.08  # Passages, and a cosine.
 _SAMPLE_FIELDS = ("text", "book_id")
 # Each joins two everyday things that have nothing to do with each other, so no library answers them.
 _UNANSWERABLE = (
@@ -143,8 +145,13 @@ class Index:
         """
 
         def measure() -> float:
-            searches = [Search(each, all_of(self.where, among, LEAVES), 1) for each in self._unanswerable()]
-            return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches))
+            where = all_of(self.where, among, LEAVES)
+            # The probes range over many things, so among few passages they come nearer than a question on one thing.
+            allowance = float(
+                np.interp(self.store.count(where), (_FEW_PASSAGES, _MANY_PASSAGES), (_SMALL_SCOPE_ALLOWANCE, 0))
+            )
+            searches = [Search(each, where, 1) for each in self._unanswerable()]
+            return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches)) - allowance
 
         return self.remembered(("chance", self.embed_model.model_name, json.dumps(among)), measure)
 

@@ -223,3 +223,7 @@ def test_a_hint_finds_what_the_question_cannot_and_a_wrong_one_leaves_the_best_m
     vague, hint = "What went wrong in Marlhaven?", "The oysters were smothered by silt on their beds."
     assert "oyster" not in " ".join(texts(vague)) and "oyster" in " ".join(texts(vague, hints=[hint]))
     assert texts(OYSTERS)[0] == texts(OYSTERS, hints=["The dragon slept on its hoard under the mountain."])[0]
+
+
+def test_a_small_library_answers_a_loosely_worded_question(sample_library):
+    assert "standby" in sample_library.search("How do I promote the replica?").context
