@@ -147,9 +147,7 @@ class Index:
         def measure() -> float:
             where = all_of(self.where, among, LEAVES)
             # The probes range over many things, so among few passages they come nearer than a question on one thing.
-            allowance = float(
-                np.interp(self.store.count(where), (_FEW_PASSAGES, _MANY_PASSAGES), (_SMALL_SCOPE_ALLOWANCE, 0))
-            )
+            allowance = float(np.interp(self.store.count(where), _FEW_AND_MANY, (_SMALL_SCOPE_ALLOWANCE, 0)))
             searches = [Search(each, where, 1) for each in self._unanswerable()]
             return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches)) - allowance
 
