@@ -21,6 +21,7 @@ from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.retrieval.voting import literalness, read_closely
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Search
+from alexandria_li.text.words import WORD
 from alexandria_li.types import Voice
 
 NO_KEYWORDS = (
@@ -33,6 +34,7 @@ _PASSAGES_READ = 40  # For their wording.
 _PASSAGES_FOR_CONFIDENCE = 5
 _EDITORS_VOTE = 0.75
 _LEGACY_ALLOWANCE = 0.15  # How far a legacy chunk may fall short of the best, as a share of what lies above chance.
+_MOST_WORDS_LOOKED_UP = 24
 _BARELY_RELEVANT = DEFAULT_THRESHOLD + 0.005
 
 
@@ -127,11 +129,13 @@ class Ranker:
 
     def _confidence(self, part: Part, best_cosine: float, covered: float) -> float:
         """A part that names what its books hold is never refused. If it would have been, it is called weak."""
-        sure = confidence(best_cosine, self.index.chance_cosine(), covered)
+        usage = self.index.usage(WORD.findall(part.query)[:_MOST_WORDS_LOOKED_UP]).values()
+        missing = sum(not each.weight for each in usage) / max(len(usage), 1)
+        sure = confidence(best_cosine, self.index.chance_cosine(), covered, missing)
         if sure > DEFAULT_THRESHOLD or not part.is_named:
             return sure
         books = one_of("book_id", sorted(book.id for book in part.books)) if part.books else None
-        sure = confidence(best_cosine, self.index.chance_cosine(books), covered)
+        sure = confidence(best_cosine, self.index.chance_cosine(books), covered, missing)
         if sure <= DEFAULT_THRESHOLD >= self.options.threshold and part.kind not in (Kind.BOOK, Kind.ENDING):
             warn(WEAK.format(f" for {part.side}" if part.side else ""))
         return max(sure, _BARELY_RELEVANT)

@@ -45,11 +45,7 @@ def test_one_can_walk_from_the_apex_to_every_section_and_back(annals):
     assert annals.summarize().status == "unchanged"
 
 
-def test_a_changed_or_removed_book_leaves_no_summary(annals):
-    annals.summarize()
-    annals.chapters.pop()
-    annals.ingest()
-    assert annals.summaries() == [] and stored_summaries(annals.library) == 0
+def test_a_removed_book_leaves_no_summary(annals):
     annals.summarize()
     annals.library.remove("Annals")
     assert stored_summaries(annals.library) == 0

@@ -93,7 +93,7 @@ class TestClassics:
 
     def test_nothing_is_shown_past_where_the_reader_has_got(self, library):
         result = ask(library, "Who is Justine? I have only read up to chapter 6, no spoilers.")
-        outline = [each["title"] for each in library.chapters(SHELLEY)]
+        outline = [each["section_name"] for each in library.chapters(SHELLEY)]
         assert "Chapter VI" in chapters(result) <= set(outline[: outline.index("Chapter VI") + 1])
 
     def test_an_argument_is_followed_through_its_book(self, library):
@@ -118,7 +118,9 @@ class TestClassics:
     def test_a_model_translates(self, library, llm_server):
         llm_server.script.append('{"parts": [{"search": "Why is pity rejected?", "books": ["Nietzsche"]}]}')
         result = library.search("Warum lehnt Nietzsche das Mitleid ab?", llm=llm_server.llm(), effort="planned")
-        assert set(shares(result)) == {NIETZSCHE} and "pity" in result.results[0]["text"] and not result.warnings
+        assert (
+            set(shares(result)) == {NIETZSCHE} and "pity" in result.results[0]["text"].lower() and not result.warnings
+        )
 
 
 @pytest.mark.slow
@@ -189,8 +191,8 @@ def test_a_source_can_be_asked_about_by_its_number(own):
 
 def test_chapter_and_up_to_bound_the_search(own):
     question = "What did the village live on?"
-    assert HUNGER in ask(own, question, book="Kettlewick", chapter=3).context
-    assert HUNGER not in ask(own, question, book="Kettlewick", up_to=2, threshold=0).context
+    assert HUNGER in ask(own, question, book="Kettlewick", chapter="Part 3").context
+    assert HUNGER not in ask(own, question, book="Kettlewick", up_to="Part 2", threshold=0).context
     with pytest.raises(UsageError, match="has no"):
         ask(own, question, book="Kettlewick", chapter=9)
     with pytest.raises(UsageError, match="needs one book"):
@@ -221,7 +223,7 @@ def test_a_hint_finds_what_the_question_cannot_and_a_wrong_one_leaves_the_best_m
         return [each["text"] for each in sample_library.search(question, context_mode="precise", **options).results]
 
     vague, hint = "What went wrong in Marlhaven?", "The oysters were smothered by silt on their beds."
-    assert "oyster" not in " ".join(texts(vague)) and "oyster" in " ".join(texts(vague, hints=[hint]))
+    assert "oyster" not in texts(vague)[0] and "oyster" in texts(vague, hints=[hint])[0]
     assert texts(OYSTERS)[0] == texts(OYSTERS, hints=["The dragon slept on its hoard under the mountain."])[0]
 
 

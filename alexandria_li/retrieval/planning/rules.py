@@ -141,10 +141,10 @@ class Planner:
         names = [each for each in mentions if each not in pointers]
         if kind in (Kind.BOOK, Kind.ENDING):
             books = self._whole_books(books)
-        elif len(books) != 1 and self.options.keyword_search and (names or kind is not Kind.PASSAGES):
-            # With no name to go by, the passages are the only evidence, and their ranking weighs it already.
+        elif len(books) != 1 and self.options.keyword_search:
             likely, weights = likely_books(self.index, query, names, books)
-            books = likely or books
+            if names or kind is not Kind.PASSAGES:  # With no name to go by, a likely book only leads.
+                books = likely or books
         if not 0 < len(books) <= _FEW_BOOKS:
             kind = Kind.PASSAGES
         ids = {book.id for book in books}
