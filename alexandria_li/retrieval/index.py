@@ -117,7 +117,7 @@ class Index:
             if not keywords.indices:
                 return Counter()
             (hits,) = self.store.search([self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"])])
-            return Counter(hit.node().book.id for hit in hits)
+            return Counter(hit.book_id for hit in hits)
 
         return self.remembered(("name", name.lower(), *sorted(book.id for book in books)), count)
 

@@ -244,9 +244,9 @@ def _apexes_on(index: Index, part: Part, matches: Sequence[Match]) -> list[Match
     nearest, *by_keyword = store.search(searches)
     mentions: dict[str, list[Hit]] = defaultdict(list)
     for hit in chain.from_iterable(by_keyword):
-        mentions[hit.node().book.id].append(hit)
+        mentions[hit.book_id].append(hit)
     best_match = {match.node.book.id: match.score for match in reversed(matches) if match.node.book.id}
-    if not (books := {*(hit.node().book.id for hit in nearest), *mentions, *best_match}):
+    if not (books := {*(hit.book_id for hit in nearest), *mentions, *best_match}):
         return []
     (hits,) = store.search([Search(query, all_of(where, APEXES, one_of("book_id", books)), len(books), fields=None)])
     weights = {book: sum(hit.score for hit in found) for book, found in mentions.items()}

@@ -113,7 +113,8 @@ def vote(
 def _scaled(scores: Mapping[str, float], nodes: list[str | None], floor: float) -> Votes:
     if (spread := max(scores.values(), default=floor) - floor) <= 0:
         return np.array([float(node in scores) for node in nodes])
-    return np.array([max(scores.get(node or "", floor) - floor, 0.0) / spread for node in nodes])
+    found = np.array([scores.get(node or "", floor) for node in nodes])
+    return np.asarray(np.maximum(found - floor, 0.0) / spread)
 
 
 class Wording(NamedTuple):

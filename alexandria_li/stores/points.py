@@ -69,6 +69,10 @@ class Hit(NamedTuple):
         """The node, if the search asked for all of its fields."""
         return decode(self.id, self.payload)
 
+    @property
+    def book_id(self) -> str:
+        return str(self.payload.get("book_id") or "")
+
 
 def to_point(
     node: Node, dense: DenseVector | None, *, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True

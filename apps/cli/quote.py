@@ -40,6 +40,8 @@ def quote(
     tag: filters.Tag = None,
     severity: filters.Severity = None,
     service_owner: filters.ServiceOwner = None,
+    series: filters.Series = None,
+    exclude_book: filters.ExcludeBook = None,
     near: Annotated[bool, typer.Option("--near", help="If they stand nowhere, the closest wordings.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="Stop after this many places.")] = 20,
     library: Location = None,
@@ -59,6 +61,8 @@ def quote(
             tag=tag,
             severity=severity,
             service_owner=service_owner,
+            series=series,
+            exclude_book=exclude_book,
         )
     if as_json:
         print_json(places)

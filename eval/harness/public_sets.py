@@ -55,7 +55,7 @@ def load_literaryqa(table: Path) -> Dataset:
             row["question"],
             tuple(row["any_of"]),
             row["answers"][0],
-            (row["kind"],),
+            ("all", row["kind"]),
             any_will_do=True,
             hints=tuple(row["hints"]),
         )

@@ -126,3 +126,13 @@ def test_evidence_may_be_given_by_its_first_and_last_words(tmp_path, empty_libra
     assert evidence("the dam broke […] mill was lost") == (story[: story.index(". Later")],)
     with pytest.raises(UsageError, match="Ingest its book"):
         evidence("the mill was lost again […] the dam broke")
+
+
+def test_literaryqa_scores_the_best_of_its_passages(tmp_path):
+    row = {"book": "1.txt", "kind": "fact", "question": "Who?", "answers": ["Ann"], "hints": ["Ann did."]}
+    write(tmp_path / "set/questions.jsonl", json.dumps(row | {"any_of": ["Ann rang the bell", "It was Ann"]}))
+    book = write(tmp_path / "set/books/1.txt", "Ann rang the bell. It was Ann.")
+    [dataset] = public_datasets(tmp_path / "set", "val", tmp_path / "built")
+    [question] = dataset.questions
+    assert (dataset.files, question.hints, question.kinds) == ((book,), ("Ann did.",), ("all", "fact"))
+    assert (question.recall("It was Ann."), question.recall("It was Bo.")) == (1, 0)

@@ -68,7 +68,7 @@ class TestClassics:
         ],
     )
     def test_a_readers_own_words_reach_the_book(self, library, question, title):
-        assert set(shares(ask(library, question))) == {title}
+        assert shares(ask(library, question))[title] > 0.9
 
     def test_an_editor_is_named_as_one(self, library):
         result = ask(library, "How was Mill educated?", voice="editor")

@@ -275,7 +275,7 @@ def likely_books(
         seen: Counter[str] = Counter()
         floor = hits[-1].score - (hits[0].score - hits[-1].score) / 2 if hits else 0.0
         for hit in hits:
-            book = hit.node().book.id
+            book = hit.book_id
             scaled = (hit.score - floor) / (hits[0].score - floor) if hits[0].score > floor else 1.0
             evidence.update({book: scaled * _KEPT_PER_HIT ** seen[book] / 2})
             seen[book] += 1

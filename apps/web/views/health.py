@@ -65,7 +65,7 @@ def _verdict(report: HealthReport) -> Element:
         f"{counted(report['empty_parents'], 'empty chapter')}, {report['hierarchy_coverage']:.1%} coverage."
     )
     if report["orphan_children"] or report["empty_parents"] or report["incomplete_books"]:
-        remedy = "`alexandria ingest --force PATH` rebuilds a book."
+        remedy = "`alexandria repair` rebuilds the books."
         return note(f"The hierarchy is broken in places: {counts} {remedy}", "error")
     if not report["total_children"] and not report["legacy_chunks"]:
         return note("The library is empty, so there is nothing to check.")
