@@ -237,7 +237,7 @@ class ManifestEntry:
     reader_version: int = 0
     searchable_share: float | None = None
     structure_confidence: float | None = None
-    reading_warnings: Sequence[str] = ()
+    reading_warnings: Sequence[str] = field(default_factory=list)  # As it is stored, so that entries compare equal.
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
     signature: str | None = None

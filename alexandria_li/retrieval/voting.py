@@ -29,7 +29,7 @@ _WEIGHTS = {
     "section's keywords":  (0.21, 0.60),
     "chapter's meaning":   (0.12, 0.05),
     "chapter's keywords":  (0.28, 0.30),
-    "book":                (0.75, 0.25),
+    "book":                (0.75, 0.75),
 }  # fmt: skip
 _REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.
 _REACH_IN_QUESTION, _REACH_IN_PASSAGE = 2, 3  # How many words apart two may be, and still be close.
