@@ -1,5 +1,6 @@
 """The components do what `Library` does, alone and with LlamaIndex's own parts."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -70,5 +71,13 @@ from alexandria_li import Library
 result = Library.open().search("Why?", max_context_tokens="lots")
 print(result.citations[0]["lable"], result.citations[0]["label"].upper())
 """
-    report = subprocess.run([sys.executable, "-m", "mypy", "-c", program], capture_output=True, text=True, check=False)
+    ours_alone = [
+        "--no-site-packages",
+        "--ignore-missing-imports",
+        "--follow-imports=silent",
+        "--cache-dir",
+        os.devnull,
+    ]
+    command = [sys.executable, "-m", "mypy", "--config-file=", *ours_alone, "-c", program]
+    report = subprocess.run(command, capture_output=True, text=True, check=False)
     assert [line.split(":")[1] for line in report.stdout.splitlines() if ": error:" in line] == ["3", "4"]

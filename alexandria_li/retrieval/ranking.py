@@ -32,7 +32,6 @@ WEAK = "The matches{} are weak: these are the nearest passages, and they may not
 _TOPIC_SHARE = 0.7  # Of the vector that is searched for. The rest is the question with its names.
 _PASSAGES_READ = 40  # For their wording.
 _PASSAGES_FOR_CONFIDENCE = 5
-_LITERAL_ENOUGH = 0.4
 _EDITORS_VOTE = 0.75
 _LEGACY_ALLOWANCE = 0.15  # How far a legacy chunk may fall short of the best, as a share of what lies above chance.
 _MOST_WORDS_LOOKED_UP = 24
@@ -90,7 +89,7 @@ class Ranker:
         if not passages:
             return []
         coverage = self._read(part, found, list(passages.values())[:_PASSAGES_READ])
-        if found.literal > _LITERAL_ENOUGH and not part.is_named:  # Its words place it better than a guess at its book.
+        if found.literal > 0 and not part.is_named:  # Its words place it better than a guess at its book.
             found.positions = {node: each._replace(book_weight=0.0) for node, each in found.positions.items()}
         votes = found.votes()
         covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:_PASSAGES_FOR_CONFIDENCE])

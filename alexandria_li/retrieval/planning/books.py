@@ -304,6 +304,11 @@ def without(question: str, mentions: Iterable[Mention], stand_in: str = "") -> s
     return " ".join(question.split()).lstrip(",: ")
 
 
+def is_a_description(question: str, mention: Mention) -> bool:
+    """Whether it is one word after an article, as in "the Princess"."""
+    return " " not in mention.text and _ARTICLE_BEFORE.search(question, 0, mention.start) is not None
+
+
 def is_possessive(question: str, mention: Mention) -> bool:
     return _POSSESSIVE.match(question, mention.end) is not None
 

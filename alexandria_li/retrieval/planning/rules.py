@@ -18,6 +18,7 @@ from alexandria_li.retrieval.planning.books import (
     books_with_words,
     find_mentions,
     in_scope,
+    is_a_description,
     is_character,
     is_cited_as_an_author,
     is_possessive,
@@ -143,7 +144,8 @@ class Planner:
             books = self._whole_books(books)
         elif len(books) != 1 and self.options.keyword_search:
             likely, weights = likely_books(self.index, query, names, books)
-            if names or kind is not Kind.PASSAGES:  # With no name to go by, a likely book only leads.
+            # With no name to go by, a likely book only leads. Many books have a Princess.
+            if kind is not Kind.PASSAGES or not all(is_a_description(question, each) for each in names):
                 books = likely or books
         if not 0 < len(books) <= _FEW_BOOKS:
             kind = Kind.PASSAGES
