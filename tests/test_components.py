@@ -80,4 +80,4 @@ print(result.citations[0]["lable"], result.citations[0]["label"].upper())
     ]
     command = [sys.executable, "-m", "mypy", "--config-file=", *ours_alone, "-c", program]
     report = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert [line.split(":")[1] for line in report.stdout.splitlines() if ": error:" in line] == ["3", "4"]
+    assert [line.split(":")[1] for line in report.stdout.splitlines() if ": error:" in line] == ["3", "4"], report

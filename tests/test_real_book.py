@@ -6,6 +6,8 @@ from alexandria_li import Library
 from alexandria_li.stores.filters import equals
 from tests.texts import assert_healthy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory, corpus, embedder):

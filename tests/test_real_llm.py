@@ -49,7 +49,7 @@ def test_a_small_model_that_plans_badly_still_ends_with_sources_and_an_answer(sa
         "ALEXANDRIA_LLM_BASE_URL": real_llm_url,
         "ALEXANDRIA_LLM_MODEL": MODEL,
         "ALEXANDRIA_LLM_MAX_TOKENS": "30",
-        "ALEXANDRIA_LLM_CONTEXT_WINDOW": "1200",
+        "ALEXANDRIA_LLM_CONTEXT_WINDOW": "900",
         "ALEXANDRIA_LLM_TIMEOUT": "900",
         "ALEXANDRIA_PLANNING_TIMEOUT": "900",
         "ALEXANDRIA_RESEARCH_MAX_STEPS": "1",

@@ -32,6 +32,7 @@ WEAK = "The matches{} are weak: these are the nearest passages, and they may not
 _TOPIC_SHARE = 0.7  # Of the vector that is searched for. The rest is the question with its names.
 _PASSAGES_READ = 40  # For their wording.
 _PASSAGES_FOR_CONFIDENCE = 5
+_SPARE_FOR_COPIES = 20  # The fewest that are ranked, since copies of a book are dropped afterwards.
 _EDITORS_VOTE = 0.75
 _LEGACY_ALLOWANCE = 0.15  # How far a legacy chunk may fall short of the best, as a share of what lies above chance.
 _MOST_WORDS_LOOKED_UP = 24
@@ -84,8 +85,9 @@ class Ranker:
         vector = unit(_TOPIC_SHARE * index.embed(part.topic) + (1 - _TOPIC_SHARE) * index.embed(part.query))
         where, bounds = index.within(part.books), self._bounds(part)
         weights = {} if len(part.books) == 1 else part.book_weights
-        found = gather(store, vector, index.keywords(part.query), where, bounds, self.depth, weights)
-        passages = store.nodes(list(found.votes())[: max(self.depth, _PASSAGES_READ)])
+        depth = max(self.depth, _SPARE_FOR_COPIES)
+        found = gather(store, vector, index.keywords(part.query), where, bounds, depth, weights)
+        passages = store.nodes(list(found.votes())[: max(depth, _PASSAGES_READ)])
         if not passages:
             return []
         coverage = self._read(part, found, list(passages.values())[:_PASSAGES_READ])
@@ -95,10 +97,10 @@ class Ranker:
         covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:_PASSAGES_FOR_CONFIDENCE])
         if part.hints:
             votes = with_hints(index, part.query, part.hints, all_of(where, bounds), found, votes)
-            passages |= store.nodes([node for node in list(votes)[: self.depth] if node not in passages])
+            passages |= store.nodes([node for node in list(votes)[:depth] if node not in passages])
         voices = {node: self.index.voice_of(passage) for node, passage in passages.items()}
         votes = _with_voices(votes, voices, part.voice)
-        ranked = [node for node in votes if node in passages][: self.depth]
+        ranked = [node for node in votes if node in passages][:depth]
 
         (hits,) = store.search([Search(index.embed(part.text), has_id(ranked), max(len(ranked), 1))])
         cosines = {hit.id: hit.score for hit in hits}

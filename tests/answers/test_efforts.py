@@ -43,7 +43,7 @@ def test_a_bad_plan_falls_back_to_the_rules(sample_library, llm_server, reply):
 
 def test_a_slow_plan_falls_back_to_the_rules(sample_library, llm_server):
     settings = AlexandriaSettings(alexandria_planning_timeout=0.05)
-    result = ask(sample_library, llm_server, Scripted(PLAN, seconds_per_word=1), effort="planned", settings=settings)
+    result = ask(sample_library, llm_server, Scripted(PLAN, seconds_per_word=0.1), effort="planned", settings=settings)
     assert "ALEXANDRIA_PLANNING_TIMEOUT" in result.warnings[0] and result.results
 
 

@@ -85,10 +85,11 @@ def test_a_conversation_outlives_a_reload_a_dropped_connection_and_a_restart(bro
             visitor.send(OYSTERS)
             page.reload()
             expect(visitor.turn).to_contain_text("Writing…")
-            page.context.set_offline(True)
+            # Only our own requests: if one of Gradio's fails while it loads, it reloads the page some time later.
+            page.route("**/desk/**", lambda route: route.abort("internetdisconnected"))
             expect(visitor.trouble).to_contain_text("Trying again")
             may_reply.set()
-            page.context.set_offline(False)
+            page.unroute("**/desk/**")
             expect(visitor.turn).to_contain_text("Verified")
             expect(visitor.trouble).to_be_hidden()
 

@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 from tests.mock_llm import Scripted
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments, **environment):
     return CliRunner().invoke(app, list(map(str, arguments)), env=environment)

@@ -11,6 +11,8 @@ from mcp import Client, StdioServerParameters
 
 from tests.texts import add_legacy
 
+pytestmark = pytest.mark.slow
+
 
 def run(coroutine):
     with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop running in this one.

@@ -4,10 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import nbformat
+import pytest
 from lxml import html
 from nbclient import NotebookClient
 
 from alexandria_li.answers.display import result_html
+
+pytestmark = pytest.mark.slow
 
 TOUR = Path(__file__).parents[2] / "examples" / "tour.ipynb"
 LIVELY = "<script>x()</script> <img src=x> ![x](/x.png) [y](/y)"

@@ -17,6 +17,8 @@ from typer.testing import CliRunner
 
 from alexandria_li import AlexandriaSettings, Library, UsageError
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "lozinka za čitače"
 KEY = "sk-or-a-secret"
 

@@ -25,6 +25,8 @@ from alexandria_li.desk.markdown import conversation_markdown
 from alexandria_li.desk.records import Turn
 from tests.texts import add_legacy
 
+pytestmark = pytest.mark.slow
+
 _PIECES = [
     "<img src=x>",
     "![a](b)",

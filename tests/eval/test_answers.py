@@ -6,6 +6,8 @@ from eval.harness.answers import Graded, cited_numbers, parse_score, summarize_a
 from eval.harness.blind import write_blind_sheet
 from eval.harness.questions import Question
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("verdict", "score"),

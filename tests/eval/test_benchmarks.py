@@ -7,6 +7,8 @@ import pytest
 from eval.benchmarks import grow, ingest, memory, queries, sharing
 from tests.texts import prose, write_book
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):

@@ -13,6 +13,8 @@ from alexandria_li import Library
 from eval.harness.command import main
 from eval.harness.systems import parse_variant
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 QUESTIONS = [
     {

@@ -16,6 +16,8 @@ from eval.harness.peers import PEERS, Chunk, Corpus, fill, fuse_by_rank, fuse_by
 from eval.harness.questions import Question
 from eval.harness.run_peers import PeerRunner
 
+pytestmark = pytest.mark.slow
+
 RUNBOOKS = sorted((Path(__file__).parents[2] / "examples/runbooks").glob("*.md"))
 TEXTS = {path: path.read_text(encoding="utf-8") for path in RUNBOOKS}
 QUESTION = Question(

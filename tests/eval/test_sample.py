@@ -12,6 +12,8 @@ from eval.harness.metrics import words
 from eval.harness.run_peers import searchable_text
 from examples.build_sample import build_sample_library
 
+pytestmark = pytest.mark.slow
+
 # A few points under what was measured, since int8 arithmetic differs a little between processors.
 RECALL_FLOORS = {"why_how": 0.85, "cross_reference": 0.73}
 

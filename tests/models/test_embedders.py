@@ -10,6 +10,8 @@ from alexandria_li.models.hub import model_file
 from alexandria_li.models.vectors import unit
 from tests.texts import prose, write_book
 
+pytestmark = pytest.mark.slow
+
 PROMPTS = "config_sentence_transformers.json"
 CLS = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
 TEXTS = ["Bees swarm when the hive is crowded.", prose(12), "潮汐"]
@@ -70,7 +72,6 @@ def test_a_library_keeps_the_way_that_it_was_embedded_and_refuses_a_namesake(tmp
             Library(library.store, embed_model=namesake).search("Why do bees swarm?")
 
 
-@pytest.mark.slow
 def test_a_sentence_transformer_gets_its_own_prompts(tmp_path):
     pytest.importorskip("llama_index.embeddings.huggingface")
     plain = load_embedder("sentence-transformers/all-MiniLM-L12-v2")

@@ -11,6 +11,8 @@ from alexandria_li import OnnxEmbedding
 from alexandria_li.models import gpu, onnx
 from tests.texts import prose
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [prose(1 + number % 3) + " bees" * number for number in range(18)] + ["潮汐", "word " * 400]
 
 

@@ -7,6 +7,8 @@ from huggingface_hub import constants
 from alexandria_li import ModelError
 from alexandria_li.models.hub import hub_answers, model_file
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):

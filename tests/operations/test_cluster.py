@@ -16,6 +16,8 @@ from alexandria_li.operations.ingest.sources import Source
 from tests.cached_embedding import CachedEmbedding
 from tests.texts import assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 cluster = pytest.importorskip("alexandria_li.operations.ingest.cluster")

@@ -17,6 +17,8 @@ from alexandria_li.stores.filters import LEGACY, equals
 from tests.calibre_library import add_book, calibredb, edit_book
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def book(tmp_path):

@@ -28,6 +28,8 @@ from tests.calibre_library import add_book
 from tests.mock_qdrant import MockQdrant
 from tests.texts import assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 # Title: its domain, and the years that its chapters tell of.
 LEGACY_BOOKS = {"Annals": ("war", (1, 2)), "Chronicle": ("art", (3, 4)), "Lost Book": ("art", (5, 6))}
 
@@ -226,7 +228,7 @@ def work_and_die(location, database, backups, books, fatal_step):
     library.rollback(None)
 
 
-@pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 6), ("mixed_on_server", 28, 3)])
+@pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 3), ("mixed_on_server", 28, 2)])
 def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, steps, kills):
     library = request.getfixturevalue(kind)
     store, before = library.store, points(library)

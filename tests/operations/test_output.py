@@ -5,11 +5,14 @@ import io
 import json
 import sys
 
+import pytest
 from alexandria_apps.cli import app
 from alexandria_apps.cli.common import set_up_streams
 from typer.testing import CliRunner
 
 from tests.texts import add_legacy
+
+pytestmark = pytest.mark.slow
 
 ACTIVE = "\x1b\x9b\u202e\u2066"
 TITLE, TEXT = f"Tides {ACTIVE}fdp.exe", f"The moon pulls the sea {ACTIVE}into two tides a day."

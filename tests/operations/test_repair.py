@@ -22,6 +22,8 @@ from alexandria_li.stores import embedded, shard_layout
 from alexandria_li.stores.files import copy_sparse
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 # A repair takes seconds, so by default one mends several kinds of damage. With this, each has its own.
 ONE_BY_ONE = bool(os.environ.get("ALEXANDRIA_TEST_ALL_DAMAGE"))
 TITLES = ["Annals", "Ledger", "Rolls"]
@@ -112,7 +114,6 @@ def all_damage(folder):
     return chance.sample(cases, len(cases))
 
 
-@pytest.mark.slow
 def test_damage_to_any_kind_of_file_is_named_or_harmless(original, embedder, tmp_path):
     (folder, held), copy, unnamed = original, tmp_path / "copy", []
     library = copy_of(folder, copy, embedder)
@@ -129,7 +130,6 @@ def test_damage_to_any_kind_of_file_is_named_or_harmless(original, embedder, tmp
     assert not [name for name in unnamed if "/segments/" in name and "journal" not in name]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
 def test_repair_restores_every_book_after_damage_to_any_kind_of_file(original, embedder, tmp_path, part):
     (folder, held), copy = original, tmp_path / "copy"
@@ -188,7 +188,6 @@ def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
     assert contents(small) == held
 
 
-@pytest.mark.slow
 def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, tmp_path):
     def run(*arguments):
         return CliRunner().invoke(app, [*map(str, arguments), "--library", small.location])
@@ -248,7 +247,6 @@ def test_a_repair_that_is_stopped_changes_nothing(small, monkeypatch):
     assert small.repair().kept == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ALEXANDRIA_TEST_COPIES", 1))))
 def test_a_copy_made_during_an_ingest_opens_or_is_repairable(small, embedder, tmp_path, monkeypatch, seed):
     """Each file is copied at a moment of its own."""

@@ -8,6 +8,8 @@ from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import equals
 from tests.texts import assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def book(tmp_path):
@@ -18,7 +20,6 @@ def edit(book, old, new):
     book.write_text(book.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
-@pytest.mark.slow
 def test_an_edit_embeds_only_the_passages_that_it_changes(empty_library, embedder, book):
     empty_library.ingest(book)
     before = embedder.texts_embedded
@@ -31,7 +32,6 @@ def test_an_edit_embeds_only_the_passages_that_it_changes(empty_library, embedde
         assert list(point.dense) == pytest.approx(fresh, abs=1e-3)
 
 
-@pytest.mark.slow
 def test_a_book_that_an_older_reader_read_is_offered_and_read_again(empty_library, embedder, book):
     (entry,) = empty_library.ingest(book).added
     manifest.update_entry(empty_library.store, entry["book_id"], reader_version=0, searchable_share=None)
@@ -44,7 +44,6 @@ def test_a_book_that_an_older_reader_read_is_offered_and_read_again(empty_librar
     assert (len(again.unchanged), again.warnings, embedder.texts_embedded) == (1, [], before)
 
 
-@pytest.mark.slow
 def test_an_edit_keeps_the_summaries_that_are_still_true(empty_library, book, llm_server):
     llm_server.reply = lambda _: f"Summary number {len(llm_server.requests)} tells of the miller. " * 8
     empty_library.ingest(book)
@@ -91,7 +90,6 @@ def test_a_page_of_front_matter_alone_fails_only_if_named_or_stored(empty_librar
     assert [each["path"] for each in empty_library.ingest(page.parent).failed] == [str(page)]
 
 
-@pytest.mark.slow
 def test_a_long_run_groups_its_failures_and_warnings_by_cause(tmp_path):
     for number in range(25):
         write_book(tmp_path / f"books/{number}.md", f"Note {number}", "A line.\n" * number + "\n```\nls")

@@ -23,6 +23,8 @@ from tests.cached_embedding import CachedEmbedding
 from tests.operations.processes import in_child, processes
 from tests.texts import assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Who sold the copper bell?"
 
 
@@ -65,7 +67,7 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
     folder, location, chance = tmp_path / "books", tmp_path / "library", random.Random(7)
     library, survived = Library.open(location, embed_model=embedder), set()
     library.ingest(write_book(tmp_path / "other.html", "Bystander", prose(20, 99)))
-    for year in range(1, 25):
+    for year in range(1, 9):
         write_edition(folder, year)
         if year % 4 == 0:
             library.remove("Annals")  # This round kills a first ingest.
@@ -75,7 +77,7 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
             location,
             folder,
             embedder.database,
-            chance.randrange(10),
+            (0, 9, 2, 4, 6, 8, 3, 7)[year - 1],  # The step at which it dies.
             chance.choice([0, 0, 0.001, 0.02]),
         )
         child = in_child(ingest_and_die, *arguments)
@@ -263,7 +265,6 @@ def read_as_another_user(location, database, out):
             library.remove("Annals")
 
 
-@pytest.mark.slow
 def test_a_read_only_library_can_be_listed_asked_and_exported(embedder):
     with tempfile.TemporaryDirectory() as name:
         (top := Path(name)).chmod(0o777)

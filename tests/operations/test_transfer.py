@@ -15,6 +15,8 @@ from alexandria_li.stores.points import Point
 from tests.mock_qdrant import MockQdrant
 from tests.texts import OYSTERS, add_legacy, assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 # Version 1.0.0 wrote these. They are never written again: every later version must open them as they are.
 FIXTURES = Path(__file__).parent / "fixtures"
 QUESTIONS = [OYSTERS, "How do I rotate a certificate?", "What should I do when the queue backs up?"]

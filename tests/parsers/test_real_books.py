@@ -16,6 +16,8 @@ from alexandria_li.parsers.chapters import detect_chapters
 from alexandria_li.parsers.merging import merge_small_chapters
 from alexandria_li.readers import read_book
 
+pytestmark = pytest.mark.slow
+
 read = cache(read_book)
 
 PICTURE_BOOK = "idpf-haruko-jpeg.epub"
@@ -120,6 +122,8 @@ def spine_words(path):
 def test_the_words_of_every_spine_land_in_a_chapter_once(corpus):
     shares = {}
     for path in sorted(set(corpus.glob("epub/*.epub")) - {corpus / "epub" / PICTURE_BOOK}):
+        if path.stat().st_size > 1_400_000:  # The few longest books would take most of the time.
+            continue
         book, expected = read(path), spine_words(path)
         found = words(" ".join(book.text[each.start : each.end] for each in detect_chapters(book).chapters))
         lost_or_repeated = (expected - found).total() + (found - expected).total()

@@ -24,6 +24,8 @@ from alexandria_li.pyramid.transform import SummaryPyramid
 from alexandria_li.stores.embedded import EmbeddedQdrantStore
 from tests.mock_llm import MODEL, Scripted
 
+pytestmark = pytest.mark.slow
+
 REFUSED = Scripted(status=401, error={"code": 401, "message": "No such key"})
 
 

@@ -10,6 +10,8 @@ from alexandria_li.readers import SUPPORTED_SUFFIXES, calibre
 from alexandria_li.readers.calibre import calibre_books, calibre_highlights, is_calibre_library, read_only_uri
 from tests.calibre_library import add_book
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def made_by_calibre(tmp_path_factory):

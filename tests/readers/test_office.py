@@ -11,6 +11,8 @@ from alexandria_li.errors import ReadError
 from alexandria_li.readers import read_book
 from alexandria_li.readers.office.rtf_escapes import with_plain_characters
 
+pytestmark = pytest.mark.slow
+
 pypandoc = pytest.importorskip("pypandoc", reason="the unstructured extra is not installed")
 
 SOURCE = """---

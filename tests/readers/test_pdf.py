@@ -12,6 +12,8 @@ from alexandria_li.parsers.chapters import detect_chapters
 from alexandria_li.readers import heartbeat, read_book
 from tests.pdf_files import BOLD, Text, lines, page_at, paragraph, prose, write_pdf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def read(tmp_path):

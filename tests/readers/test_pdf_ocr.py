@@ -12,6 +12,8 @@ from alexandria_li.readers import read_book
 from alexandria_li.readers.pdf import tesseract
 from tests.pdf_files import Text, cut_pages, lines, page_at, paragraph, prose, scans, write_pdf
 
+pytestmark = pytest.mark.slow
+
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="Tesseract is not installed")
 
 

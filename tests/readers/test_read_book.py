@@ -12,6 +12,8 @@ from alexandria_li.parsers.chapters import detect_chapters
 from alexandria_li.readers import read_book
 from tests.readers.epubs import nav, ncx, package, page, write_epub
 
+pytestmark = pytest.mark.slow
+
 MARKUP = [
     *(f"<{slash}{tag}>" for tag in ("p", "h1", "h2", "hgroup", "table", "tr", "td", "pre") for slash in ("", "/")),
     *('<aside epub:type="footnote">', "</aside>", '<div epub:type="colophon">', "</div>", "<nav>", "</nav>"),

@@ -30,6 +30,8 @@ from alexandria_li.retrieval.stages.variants import listed_items
 from tests.mock_llm import Scripted
 from tests.texts import OYSTERS
 
+pytestmark = pytest.mark.slow
+
 BEES = "Why do bees swarm?"
 TEXTS = [
     "The train to the coast leaves at noon.",

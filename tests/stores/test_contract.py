@@ -17,6 +17,8 @@ from alexandria_li.stores.points import Point, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 WORDS = KEYWORD_FIELDS[Level.PASSAGE]
 A, B, BARE = (stable_id(name) for name in "abc")
 NUMBERED = "7"

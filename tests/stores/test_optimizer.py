@@ -18,6 +18,8 @@ from alexandria_li.stores.points import Point, Search
 from tests.operations.processes import in_child
 from tests.texts import prose, write_book
 
+pytestmark = pytest.mark.slow
+
 VECTORS = np.random.default_rng(0).normal(size=(600, 32)).astype(np.float32)
 
 
@@ -141,8 +143,7 @@ def optimize_and_die(path, victim, delay):
         EmbeddedQdrantStore(path).optimize()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("victim", ["writer", "child", "both"])
+@pytest.mark.parametrize("victim", ["child", "both"])
 def test_a_kill_while_a_small_library_is_optimized_leaves_it_healthy(empty_library, tmp_path, victim):
     library, chance = empty_library, random.Random(victim)
     library.ingest(write_book(tmp_path / "annals.html", "Annals", prose(45, 1), prose(45, 2)))

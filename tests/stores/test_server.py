@@ -27,6 +27,8 @@ from alexandria_li.text.keywords import SparseVector
 from tests.mock_qdrant import Fault
 from tests.texts import assert_healthy, prose, write_book
 
+pytestmark = pytest.mark.slow
+
 KEY = "s3cret-k3y"
 TIDES = "The moon pulls the sea into two tides a day."
 BELL = "Who sold the copper bell?"
