@@ -12,7 +12,7 @@ demo: .venv/.demo
 	$(BIN)/alexandria ask "$(QUESTION)" --library build/demo --max-tokens 2000
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 quick:
 	$(MAKE) test PYTEST_ARGS='-m "not slow"'

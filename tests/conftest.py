@@ -22,6 +22,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker is left to finish one alone."""
+    longest = ("test_real_llm.py", "test_browser.py", "test_benchmarks.py", "test_cluster.py")
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings(tmp_path_factory):
     """Keep the developer's keys, `.env` file and library out of every test."""

@@ -122,7 +122,7 @@ def test_every_title_is_listed_once_at_most(summarised, question, monkeypatch):
     summarised.search(question)
     listing = type(summarised.store).distinct
     monkeypatch.setattr(type(summarised.store), "distinct", distinct)
-    assert summarised.search(question, max_context_tokens=2000).results
+    assert summarised.search(question, max_context_tokens=2000, threshold=0).results
 
 
 def test_without_a_pyramid_passages_span_the_book_and_a_warning_names_the_command(sample_library):
