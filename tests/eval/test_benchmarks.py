@@ -29,6 +29,7 @@ def book(tmp_path):
     return write_book(tmp_path / "annals.html", "Annals", prose(40))
 
 
+@pytest.mark.exhaustive
 def test_ingest_gives_every_contender_the_same_words(run, book):
     pytest.importorskip("llama_index.embeddings.huggingface")
     figures = run(ingest, book, "--semantic-share", 1)
@@ -57,6 +58,7 @@ def test_queries_on_a_library_and_its_synthetic_growth(run, book, empty_library,
     assert run(sharing, small, large, "--passages", passages)["passages"] == 4 * passages
 
 
+@pytest.mark.exhaustive
 def test_memory_counts_a_real_process(run, book):
     figures = run(memory, book)
     assert figures["few"]["passages"] == figures["many"]["passages"] > 0

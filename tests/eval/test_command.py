@@ -106,6 +106,7 @@ def test_a_run_writes_a_table_json_and_a_plot(run, capsys):
     assert behaviour["one"]["mean_ms"] > 0
 
 
+@pytest.mark.exhaustive
 def test_documents_are_searched_alone_and_a_stale_library_is_rebuilt(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     caplog.set_level("INFO", "eval")

@@ -110,6 +110,7 @@ def test_a_job_from_windows_travels_as_plain_names(empty_library, tmp_path):
     assert (book.source, book.title) == (name, "Untitled notes")
 
 
+@pytest.mark.exhaustive
 def test_a_lost_worker_costs_no_book_and_a_deadly_file_is_reported(scheduler, embedder, tmp_path):
     deadly = DeadlyEmbedding(database=embedder.database, marker=str(tmp_path / "died"))
     with Library.open(tmp_path / "library", embed_model=deadly) as library:
