@@ -38,6 +38,7 @@ def test_ingest_gives_every_contender_the_same_words(run, book):
     assert figures["stock"]["chunks"] and figures["semantic"]["chunks"]
 
 
+@pytest.mark.exhaustive
 def test_queries_on_a_library_and_its_synthetic_growth(run, book, empty_library, tmp_path):
     pytest.importorskip("llama_index.embeddings.huggingface")
     passages = empty_library.ingest(book).added[0]["child_count"]

@@ -206,6 +206,7 @@ def test_variant_values_are_typed():
     )
 
 
+@pytest.mark.exhaustive
 def test_the_script_runs_from_any_folder(tmp_path):
     command = [sys.executable, ROOT / "eval/run_why_how.py", "--help"]
     assert "--variant" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout

@@ -119,11 +119,10 @@ def spine_words(path):
         return words(" ".join(visible_text(ElementTree.fromstring(page.replace(b"&nbsp;", b" "))) for page in pages))
 
 
+@pytest.mark.exhaustive
 def test_the_words_of_every_spine_land_in_a_chapter_once(corpus):
     shares = {}
     for path in sorted(set(corpus.glob("epub/*.epub")) - {corpus / "epub" / PICTURE_BOOK}):
-        if path.stat().st_size > 1_400_000:  # The few longest books would take most of the time.
-            continue
         book, expected = read(path), spine_words(path)
         found = words(" ".join(book.text[each.start : each.end] for each in detect_chapters(book).chapters))
         lost_or_repeated = (expected - found).total() + (found - expected).total()
