@@ -21,6 +21,8 @@ from .functions import retrieve_context as retrieve_context
 from .library import Library as Library
 from .metrics import METRICS_REGISTRY as METRICS_REGISTRY
 from .models.onnx import OnnxEmbedding as OnnxEmbedding
+from .operations.embedding import EmbedProgress as EmbedProgress
+from .operations.embedding import EmbedReport as EmbedReport
 from .operations.ingest.report import IngestProgress as IngestProgress
 from .operations.ingest.report import IngestReport as IngestReport
 from .operations.migration.report import MigrationReport as MigrationReport

@@ -5,12 +5,13 @@ which of them are chapters.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Matter = Literal["front", "body", "notes", "back"]
 PageLabel = int | str  # Print editions also number pages "xiv".
 
 UNKNOWN_AUTHOR = "Unknown"
+LAYOUT_KEY = "alexandria_layout"  # Under which a Document's metadata carries its `Layout`.
 
 
 class Span(NamedTuple):
@@ -66,3 +67,9 @@ class Book:
     severity: str | None = None
     service_owner: str | None = None
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def stated_metadata(self) -> dict[str, Any]:
+        """What the file says of itself beyond its title, author and language."""
+        optional = {"tags": self.tags, "severity": self.severity, "service_owner": self.service_owner}
+        return {key: value for key, value in optional.items() if value}

@@ -23,7 +23,8 @@ from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.tools import DeskTools
-from alexandria_li.operations import catalog
+from alexandria_li.operations import catalog, embedding
+from alexandria_li.operations.embedding import EmbedReport, OnEmbedding
 from alexandria_li.operations.health import check_health
 from alexandria_li.operations.highlights import list_highlights
 from alexandria_li.operations.ingest.builders import builder_for, configured_parser
@@ -176,6 +177,7 @@ class Library:
         prune: bool = False,
         force: bool = False,
         reread: bool = False,
+        embed: bool = True,
         scheduler: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> IngestReport:
@@ -191,6 +193,7 @@ class Library:
             prune: Remove the books that have gone from these folders.
             force: Build unchanged books again.
             reread: Build again those that an older reader read. Only passages that change are embedded.
+            embed: With False, new books are searchable by keywords at once, and `embed` adds their vectors.
             scheduler: The address of a Dask cluster on which to build the books.
             on_progress: Is called with an `IngestProgress` as the work goes on.
 
@@ -200,9 +203,23 @@ class Library:
         found = survey(listed(paths), CalibreSelection(listed(tags), listed(authors), listed(calibre_ids)))
         parser = self.as_node_parser()
         check_embedder(self.store, self.embed_model)
-        with closing(builder_for(scheduler, parser, self.settings)) as builder:
-            ingest = Ingest(self.store, builder, self._backups, self.embed_model.model_name, carried_over, on_progress)
-            return ingest.run(found, Policy(recipe_of(parser), domain, tag_domains or {}, force, reread), prune=prune)
+        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed)
+        with closing(builder_for(scheduler, parser, self.settings, found.sources)) as builder:
+            ingest = Ingest(self.store, builder, self._backups, self.embed_model, carried_over, on_progress)
+            return ingest.run(found, policy, prune=prune)
+
+    def embed(self, books: str | Iterable[str] | None = None, *, on_progress: OnEmbedding | None = None) -> EmbedReport:
+        """Add the vectors that `ingest(embed=False)` left for later. Questions can go on, and it can be resumed.
+
+        Args:
+            books: Only these, by id or title. By default all, starting with those that have been asked about.
+            on_progress: Is called with an `EmbedProgress` as the work goes on.
+
+        Returns:
+            The books that were embedded, and how many are left.
+        """
+        chosen = None if books is None else [find_book(self.store, named(book)) for book in listed(books)]
+        return embedding.embed(self.store, self.embed_model, chosen, on_progress)
 
     def remove(self, book: str) -> BookEntry:
         """Remove the book with this id or whole title, and return its manifest entry. Its file is not touched."""
@@ -224,7 +241,10 @@ class Library:
             The sizes of its levels, its apex, and what the calls cost.
         """
         writer = None if extractive else llm or self.llm
-        return summarize(self.store, find_book(self.store, named(book)), self.embed_model, writer, **options)
+        entry = find_book(self.store, named(book))
+        if entry.awaits_vectors and not options.get("dry_run"):  # A summary's vector draws on its sections'.
+            embedding.embed(self.store, self.embed_model, [entry])
+        return summarize(self.store, entry, self.embed_model, writer, **options)
 
     # Moving and migrating
 

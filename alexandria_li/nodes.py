@@ -1,5 +1,6 @@
 """The tree: its kinds of node, a book's manifest entry, and their ids. `codec` stores and loads them."""
 
+import hashlib
 import uuid
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -35,6 +36,10 @@ class Level(StrEnum):
 def stable_id(*parts: object) -> str:
     """A UUID that depends on `parts` alone."""
     return str(uuid.uuid5(_NAMESPACE, "/".join(map(str, parts))))
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def node_id(revision: str, level: Level, *indexes: int) -> str:
@@ -247,6 +252,7 @@ class ManifestEntry:
     stored_by: str | None = None
     summary_model: str | None = None
     summary_levels: Sequence[int] | None = None
+    awaits_vectors: bool = False  # From `ingest(embed=False)` until `embed` has been there.
 
     @property
     def source(self) -> str:

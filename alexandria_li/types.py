@@ -312,6 +312,7 @@ class BookEntry(_OfABook, total=False):
     signature: str
     recipe: str
     calibre_id: int
+    awaits_vectors: bool
     calibre_uuid: str | None
     given: dict[str, Any]
     stored_by: str
@@ -400,6 +401,7 @@ class HealthReport(TypedDict):
     total_sections: int
     total_summaries: int
     legacy_chunks: int
+    books_awaiting_vectors: int
     unfinished_points: int
     incomplete_books: list[dict[str, str]]
     mean_passage_tokens: int

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,7 +15,7 @@ from alexandria_li.arguments import listed
 from alexandria_li.errors import ModelError
 from alexandria_li.models.hub import hub_answers, model_file
 from alexandria_li.models.onnx import OnnxEmbedding
-from alexandria_li.models.tokens import count_tokens
+from alexandria_li.models.window import Window, in_cl100k, in_transformers_pieces, in_word_pieces
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
 
 _ENGLISH_ONLY = re.compile(r"^(all-|multi-qa-|msmarco-|e5-|gte-(small|base|large))|-en($|-)")
@@ -25,14 +24,6 @@ _DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 _POOLINGS: dict[str, Literal["mean", "cls"]] = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
 _SPECIAL_TOKENS = 2
 _UNKNOWN_WINDOW = 220  # In cl100k tokens: safe for the 256 word pieces of the smallest common encoders.
-
-
-@dataclass(frozen=True)
-class Window:
-    """How much an embedder reads, and the measure that it goes by."""
-
-    size: int
-    measure: Callable[[Sequence[str]], list[int]]
 
 
 def _restored(given: object) -> object:
@@ -70,19 +61,15 @@ def knows_language(name: str, language: str | None) -> bool:
 
 
 def window_of(embedder: BaseEmbedding) -> Window:
-    if isinstance(embedder, OnnxEmbedding):
-        instruction = embedder.count_pieces([embedder.text_instruction])[0]
-        return Window(embedder.max_length - _SPECIAL_TOKENS - instruction, embedder.count_pieces)
     model = getattr(embedder, "_model", None)  # Where HuggingFaceEmbedding keeps its SentenceTransformer.
-    if model is None or not hasattr(model, "max_seq_length"):
-        return Window(_UNKNOWN_WINDOW, lambda texts: [count_tokens(text) for text in texts])
-
-    def measure(texts: Sequence[str]) -> list[int]:
-        encoded = model.tokenizer(list(texts), add_special_tokens=False, truncation=False, verbose=False)
-        return [len(ids) for ids in encoded["input_ids"]]
-
+    if isinstance(embedder, OnnxEmbedding):
+        length, measure = embedder.max_length, partial(in_word_pieces, embedder.tokenizer_file)
+    elif model is not None and hasattr(model, "max_seq_length"):
+        length, measure = model.max_seq_length, partial(in_transformers_pieces, model.tokenizer)
+    else:
+        return Window(_UNKNOWN_WINDOW, in_cl100k)
     instruction = measure([getattr(embedder, "text_instruction", None) or ""])[0]
-    return Window(model.max_seq_length - _SPECIAL_TOKENS - instruction, measure)
+    return Window(length - _SPECIAL_TOKENS - instruction, measure)
 
 
 def _load_onnx(folder: str) -> OnnxEmbedding:

@@ -13,12 +13,12 @@ import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.callbacks import CallbackManager
 from pydantic import Field
-from tokenizers import Tokenizer
 
 from alexandria_li.errors import ModelError
 from alexandria_li.models.gpu import GpuEncoder, Pieces, start_gpu
 from alexandria_li.models.hub import model_file
 from alexandria_li.models.vectors import Vectors, mean_direction, unit
+from alexandria_li.models.window import in_word_pieces, load_tokenizer
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL, AnyCase
 
 _T = TypeVar("_T")
@@ -53,8 +53,7 @@ class OnnxEmbedding(BaseEmbedding):
 
     def count_pieces(self, texts: Sequence[str]) -> list[int]:
         """The length of each text by the model's own tokenizer, without special tokens."""
-        encodings = _tokenizer(self._repository).encode_batch_fast(list(texts), add_special_tokens=False)
-        return [len(encoding) for encoding in encodings]
+        return in_word_pieces(self.tokenizer_file, texts)
 
     def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, one vector for each of its word pieces."""
@@ -64,6 +63,10 @@ class OnnxEmbedding(BaseEmbedding):
     def uses_gpu(self) -> bool:
         """Known once a batch has been embedded."""
         return self.device == "auto" and _gpu(self._repository, self.precision).in_use
+
+    @property
+    def tokenizer_file(self) -> Path:
+        return _first_file(self._repository, ("tokenizer.json",))
 
     @property
     def _repository(self) -> str:
@@ -83,7 +86,7 @@ class OnnxEmbedding(BaseEmbedding):
         return [vector.tolist() for vector in pooled]
 
     def _pieces(self, texts: Sequence[str]) -> Pieces:
-        encodings = _tokenizer(self._repository, self.max_length).encode_batch_fast(list(texts))
+        encodings = load_tokenizer(self.tokenizer_file, self.max_length).encode_batch_fast(list(texts))
         return [encoding.ids for encoding in encodings]
 
     def _get_text_embedding(self, text: str) -> list[float]:
@@ -145,17 +148,6 @@ def _gpu(repository: str, precision: str) -> GpuEncoder:
     )
 
 
-@cache
-def _tokenizer(repository: str, max_length: int | None = None) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(_first_file(repository, ("tokenizer.json",))))
-    # The published file pads and truncates to 128, which is half of what the model reads.
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    if max_length:
-        tokenizer.enable_truncation(max_length)
-    return tokenizer
-
-
 @_once
 def _session(repository: str, precision: str) -> Any:
     import onnxruntime
@@ -167,7 +159,8 @@ def _session(repository: str, precision: str) -> Any:
     return onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
 
 
-def _first_file(repository: str, names: Sequence[str]) -> Path:
+@cache
+def _first_file(repository: str, names: tuple[str, ...]) -> Path:
     for name in names:
         if path := model_file(repository, name):
             return path

@@ -9,11 +9,12 @@ from alexandria_li.operations.ingest.doubts import reading_warnings
 from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.operations.whole_books import loose_points, stored_books, what_is_missing, without_vectors
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
+from alexandria_li.retrieval.unembedded import awaiting_notice
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import REPAIR, DamageError
+from alexandria_li.stores.describing import BIN_TOKENS, BINS
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, at_level
-from alexandria_li.stores.manifest import BIN_TOKENS, BINS
 from alexandria_li.text.words import counted
 from alexandria_li.types import HealthReport
 
@@ -40,6 +41,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
     linked = sum(count for parent, count in by_parent.items() if parent in parents)
     missing = {book.book.id: "passages" for book in books if by_book.get(book.book.id, 0) != book.passage_count}
     missing |= _read_everything(store) if deep else {}
+    awaiting = sum(book.awaits_vectors for book in books)
     incomplete = [book for book in books if book.book.id in missing]
     return {
         "total_parents": len(parents),
@@ -52,6 +54,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
         "total_sections": sum(book.section_count for book in books),
         "total_summaries": summaries,
         "legacy_chunks": legacy,
+        "books_awaiting_vectors": awaiting,
         "unfinished_points": hidden,
         "incomplete_books": [_brief(book) for book in incomplete],
         "mean_passage_tokens": _mean_tokens(books, sum(book.passage_count for book in books)),
@@ -63,6 +66,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
                 for book in incomplete
             ),
             *store.shortcomings(),
+            *([awaiting_notice(awaiting, len(books))] if awaiting else []),
             *([Notice(_NO_KEYWORDS.format(counted(len(unindexed), "book")), REPAIR)] if unindexed else []),
             *reading_warnings(books),
             *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from alexandria_li.nodes import Level, Node, Passage, Section
-from alexandria_li.operations.whole_books import PAGE, stored_book
+from alexandria_li.nodes import Chunk, Level, Node, Passage, Section
+from alexandria_li.operations.whole_books import stored_book
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.header import prepare
 from alexandria_li.stores.points import Point, keyword_vectors
@@ -26,8 +26,7 @@ def add_keywords(store: PointStore) -> int:
             prepare(store, store.dimension or 0, None, [analyser_name(book.entry.book.language)])
             points = [point for point in with_keywords(book.points) if point.sparse]
             points.sort(key=lambda point: point.node().level == Level.PASSAGE)  # Passages last: they mark it done.
-            for start in range(0, len(points), PAGE):
-                store.set_keywords(points[start : start + PAGE])
+            store.set_vectors([replace(point, dense=None) for point in points])
     return len(book_ids)
 
 
@@ -37,12 +36,18 @@ def with_keywords(points: list[Point]) -> list[Point]:
     chapters = _chapter_texts(nodes)
     for point, node in zip(points, nodes, strict=True):
         point.sparse = {name: each for name, each in point.sparse.items() if name in KEYWORD_FIELDS.values()}
-        if point.payload.get("chunk_level") and point.dense is not None and not point.sparse:
+        if not point.sparse and _is_searched(point):
             text = chapters.get(node.id, node.text)
             if isinstance(node, Section) and node.chapter_id in chapters:
                 text = chapters[node.chapter_id][node.start : node.end]
             point.sparse = keyword_vectors(replace(node, text=text))
     return points
+
+
+def _is_searched(point: Point) -> bool:
+    """True of a tree's nodes, with or without their vectors yet, and of another program's embedded parents."""
+    is_embedded = bool(point.payload.get("chunk_level")) and point.dense is not None
+    return is_embedded or not isinstance(point.node(), Chunk)
 
 
 def _chapter_texts(nodes: Sequence[Node]) -> dict[str | None, str]:

@@ -33,6 +33,7 @@ from alexandria_li.parsers.pooling import embed_tree
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import DamageError
+from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.embedded import EmbeddedQdrantStore, Rewrite
 from alexandria_li.stores.filters import all_of, at_level, equals
 from alexandria_li.stores.header import HEADER_ID, check_embedder
@@ -216,7 +217,7 @@ def _entry_for(points: Iterable[Point]) -> ManifestEntry | None:
     """An entry for nodes that have none. A pipeline's nodes name their model, and an ingest's do not."""
     if not (nodes := [node for point in points if not isinstance(node := point.node(), Chunk)]):
         return None
-    entry = manifest.describe_pipeline_book(nodes)
+    entry = describe_pipeline_book(nodes)
     if entry.book.embedding_model or not entry.source:
         return entry
     chapters = max((node.sibling_count for node in nodes if isinstance(node, Chapter)), default=1)

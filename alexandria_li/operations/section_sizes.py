@@ -2,7 +2,7 @@
 
 from alexandria_li.nodes import ManifestEntry
 from alexandria_li.parsers.sections import RUNBOOK_BAND
-from alexandria_li.stores.manifest import BIN_TOKENS
+from alexandria_li.stores.describing import BIN_TOKENS
 
 _SMALLEST = RUNBOOK_BAND[0]
 _TOLERATED_SHARE = 0.1

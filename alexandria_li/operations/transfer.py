@@ -26,6 +26,7 @@ from alexandria_li.operations.whole_books import (
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import DamageError
+from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.header import check_model, prepare, read_header
 from alexandria_li.stores.points import Point, tree_of
@@ -138,7 +139,7 @@ def _entry_in(group: list[Point]) -> ManifestEntry | None:
     if group[0].payload["chunk_level"] == Level.BOOK:
         return decode_entry(group[0].payload)
     nodes = [node for point in group if not isinstance(node := point.node(), Chunk)]
-    return manifest.describe_pipeline_book(nodes) if nodes else None
+    return describe_pipeline_book(nodes) if nodes else None
 
 
 def _stored_entry(store: PointStore, group: list[Point]) -> ManifestEntry | None:

@@ -59,7 +59,8 @@ def what_is_missing(store: PointStore, book: StoredBook) -> str | None:
     }
     lacking = next((name for name, (level, count) in expected.items() if found[level] < count), None)
     # A pipeline may leave the nodes above its passages without vectors.
-    embedded = [each for each in book.points if each.dense is not None or not is_a_pipelines(entry)]
+    needs_all = not (is_a_pipelines(entry) or entry.awaits_vectors)
+    embedded = [each for each in book.points if each.dense is not None or needs_all]
     return lacking or ("vectors" if without_vectors(store, embedded) else None)
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from alexandria_li.book import Span
-from alexandria_li.models.embedders import Window
+from alexandria_li.models.window import Window
 from alexandria_li.parsers.partition import MUST_CUT, partition
 from alexandria_li.parsers.spans import breakage
 from alexandria_li.text.sentences import LIST_MARKER, skip_space, split_sentences, starts_paragraph

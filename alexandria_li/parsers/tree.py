@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from alexandria_li.book import Book, Span
-from alexandria_li.models.embedders import Window
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.models.window import Window
 from alexandria_li.parsers.chapters import Chapter, Place
 from alexandria_li.parsers.passages import Cohesion, Passage, cut_passages
 from alexandria_li.parsers.sections import cut_sections

@@ -17,8 +17,8 @@ from alexandria_li.pyramid.reply_cache import KeyValueReplies, StoredReplies
 from alexandria_li.pyramid.shape import Block, grow, level_sizes
 from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, SummaryUsage
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.describing import pyramid_levels
 from alexandria_li.stores.header import check_embedder
-from alexandria_li.stores.manifest import pyramid_levels
 from alexandria_li.stores.texts import fetch_summaries
 
 OnProgress = Callable[[int, int], None]  # Steps done, and steps in all.

@@ -1,6 +1,5 @@
 """`BookReader`, and the passage of a `Book` into a LlamaIndex `Document` and back."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -10,17 +9,15 @@ from llama_index.core.readers.base import BaseReader
 from llama_index.core.schema import BaseNode, Document
 from pydantic import TypeAdapter
 
-from alexandria_li.book import UNKNOWN_AUTHOR, Book, Layout
-from alexandria_li.nodes import DEFAULT_DOMAIN, stable_id
+from alexandria_li.book import LAYOUT_KEY, UNKNOWN_AUTHOR, Book, Layout
+from alexandria_li.nodes import DEFAULT_DOMAIN, stable_id, text_digest
 from alexandria_li.readers import read_book
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.markdown import markdown_layout
 from alexandria_li.readers.text import text_layout
-
-LAYOUT_KEY = "alexandria_layout"
+from alexandria_li.text.controls import without_surrogates
 
 _stored_layouts = TypeAdapter(tuple[str, Layout])  # With the digest of the text that it describes.
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _HASH_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 
 
@@ -45,7 +42,7 @@ def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
         "author": book.author,
         "language": book.language,
         "domain": DEFAULT_DOMAIN,
-        **stated_metadata(book),
+        **book.stated_metadata,
         **metadata,
         LAYOUT_KEY: _stored_layouts.dump_json((text_digest(book.text), book.layout)).decode(),
     }
@@ -56,12 +53,6 @@ def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
         excluded_embed_metadata_keys=list(metadata),
         excluded_llm_metadata_keys=[key for key in metadata if key not in ("book_title", "author")],
     )
-
-
-def stated_metadata(book: Book) -> dict[str, Any]:
-    """What a file says of itself beyond its title, author and language."""
-    optional = {"tags": book.tags, "severity": book.severity, "service_owner": book.service_owner}
-    return {key: value for key, value in optional.items() if value}
 
 
 def to_book(document: BaseNode) -> Book:
@@ -78,15 +69,6 @@ def to_book(document: BaseNode) -> Book:
         language=language if language and LAYOUT_KEY in metadata else guess_language(text, language),
         layout=layout,
     )
-
-
-def without_surrogates(text: str) -> str:
-    """No tokenizer or store accepts a lone one."""
-    return _LONE_SURROGATE.sub("\ufffd", text)
-
-
-def text_digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 def _stored_layout(document: BaseNode) -> Layout | None:

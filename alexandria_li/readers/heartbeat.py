@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-_listeners: list[Callable[[], None]] = []
+_listeners: list[Callable[[bool], None]] = []
 
 
-def beat() -> None:
+def beat(*, is_last: bool = False) -> None:
+    """After the last, the file has been read, and what follows may take as long as it needs."""
     for listener in _listeners:
-        listener()
+        listener(is_last)
 
 
-def on_beat(listener: Callable[[], None]) -> None:
+def on_beat(listener: Callable[[bool], None]) -> None:
     _listeners.append(listener)

@@ -107,7 +107,7 @@ def _scored(
     if not (ids := {hit.id for hits in found for hit in hits}):
         return []
     shares = {hit.id: hit.score / (hits[0].score or 1) for hits in found[1:] for hit in hits}
-    (hits,) = store.search([Search(dense, all_of(has_id(ids)), len(ids), fields=None)])
+    hits = store.with_cosines(dense, all_of(has_id(ids)), len(ids))
 
     def score(node: str, cosine: float) -> float:
         return (1 - _KEYWORD_WEIGHT) * min(max(cosine, 0), 1) + _KEYWORD_WEIGHT * shares.get(node, 0)

@@ -1,6 +1,6 @@
 """The searches behind a vote, in two round trips."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from alexandria_li.codec import decode_place, stored_keys
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, NodePlace, node_id
+from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.voting import LevelScores, Position, vote
-from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id
 from alexandria_li.stores.points import DENSE, Hit, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector
@@ -24,6 +24,7 @@ _LEADERS = 25  # Passages whose neighbours are scored too.
 @dataclass
 class Candidates:
     book_weights: Mapping[str, float]
+    unembedded: Set[str]  # The ids of the books that await their vectors.
     levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LIST_LENGTHS})
     positions: dict[str, Position] = field(default_factory=dict)  # Of passages.
     places: dict[str, NodePlace] = field(default_factory=dict)  # Of passages and sections.
@@ -49,13 +50,13 @@ class Candidates:
         node = place.section_id or hit.id if level == Level.SECTION else hit.id
         self.places.setdefault(node, place)
         if level == Level.PASSAGE:
-            weight = self.book_weights.get(place.book_id, 0.0)
-            self.positions[node] = Position(place.chapter_key, place.section_id, place.index, weight)
+            weight, is_embedded = self.book_weights.get(place.book_id, 0.0), place.book_id not in self.unembedded
+            self.positions[node] = Position(place.chapter_key, place.section_id, place.index, weight, is_embedded)
         return node
 
 
 def gather(
-    store: PointStore,
+    index: Index,
     dense: DenseVector,
     keywords: SparseVector,
     where: Filter,
@@ -64,7 +65,7 @@ def gather(
     book_weights: Mapping[str, float],
 ) -> Candidates:
     """Search each level, then score exactly what the first round found by one measure only or passed over."""
-    found = Candidates(book_weights)
+    store, found = index.store, Candidates(book_weights, index.unembedded)
     lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
     scopes = {level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in lengths}
 
@@ -91,6 +92,9 @@ def gather(
             second_round.append((level, search._replace(where=among, limit=len(unscored), fields=fields)))
     if second_round:
         run(second_round)
+    if found.unembedded and (unplaced := wanted[Level.PASSAGE] - found.places.keys()):
+        for point in store.scroll(all_of(scopes[Level.PASSAGE], has_id(sorted(unplaced))), PLACE_FIELDS):
+            found.place(Level.PASSAGE, Hit(point.id, 0.0, point.payload))
     return found
 
 

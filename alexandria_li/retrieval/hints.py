@@ -39,6 +39,9 @@ def with_hints(
         for hit in hits:
             scaled = (hit.score - floor) / max(hits[0].score - floor, 1e-9)
             scores.update({found.place(Level.PASSAGE, hit): weight * scaled})
+    for node in scores if found.unembedded else ():
+        if node in found.positions and not found.positions[node].is_embedded:  # Its keywords speak for its meaning too.
+            scores[node] *= (1 + _KEYWORD_WEIGHT) / _KEYWORD_WEIGHT
     hinted = _smoothed(scores, found, votes)
     order = _shared(list(votes), list(hinted), float(np.interp(max(trust), (0, 1), _HINT_SHARES)))
     # The places keep the question's own scale, on which the threshold and the budget rely.

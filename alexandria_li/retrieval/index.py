@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
 from statistics import median
 from typing import Any, TypeVar, cast
 
@@ -13,6 +15,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import BookInfo, Level, Node, Passage
 from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_editors
+from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, one_of
 from alexandria_li.stores.points import Search
@@ -27,6 +30,8 @@ NAME_SAMPLE = 30  # Passages by which a name is placed.
 
 _MOST_REMEMBERED = 20_000
 _FEW_AND_MANY, _SMALL_SCOPE_ALLOWANCE = (100, 500), 0.08  # Passages, and a cosine.
+_CHANCE_BY_KEYWORDS = 0.09  # Of the way from an unrelated text to the same text.
+_EMBEDDED_TO_COMPARE = 6
 _SAMPLE_FIELDS = ("text", "book_id")
 # Each joins two everyday things that have nothing to do with each other, so no library answers them.
 _UNANSWERABLE = (
@@ -59,6 +64,7 @@ class Index:
     analysers: Sequence[str]
     where: Filter  # What is in scope, and visible.
     _vectors: dict[str, Vectors] = field(default_factory=dict)
+    _passage_vectors: dict[str, Vectors] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._memory: dict[object, object] = self.store.remembered("searches", dict)
@@ -77,6 +83,18 @@ class Index:
         if text not in self._vectors:
             self._vectors[text] = unit(self.embed_model.get_query_embedding(text))
         return self._vectors[text]
+
+    @cached_property
+    def unembedded(self) -> set[str]:
+        """The ids of the books that await their vectors. Keywords find their passages, and the best are embedded."""
+        return manifest.awaiting_vectors(self.store)
+
+    def embed_passages(self, passages: Sequence[Node]) -> dict[str, Vectors]:
+        """The vectors that these passages will have, by id."""
+        if missing := [each.text for each in passages if each.text not in self._passage_vectors]:
+            made = unit(self.embed_model.get_text_embedding_batch(missing))
+            self._passage_vectors.update(zip(missing, made, strict=True))
+        return {each.id: self._passage_vectors[each.text] for each in passages}
 
     def know_vector(self, text: str, vector: Sequence[float]) -> None:
         self._vectors[text] = unit(vector)
@@ -134,9 +152,14 @@ class Index:
         key = ("voice", chapter_id, node.book.author)
         return "editor" if self.remembered(key, judge, in_scope=False) else "author"
 
-    def best_cosine(self, text: str, books: Iterable[BookInfo] = ()) -> float:
-        (hits,) = self.store.search([Search(self.embed(text), all_of(self.within(books), LEAVES), 1)])
-        return hits[0].score if hits else 0.0
+    def best_cosine(self, text: str, books: Sequence[BookInfo] = ()) -> float:
+        searches = [Search(vector := self.embed(text), all_of(self.within(books), LEAVES), 1)]
+        if self.unembedded and (keywords := self.keywords(text)).indices:
+            searches.append(self.by_keywords(keywords, _EMBEDDED_TO_COMPARE, books, fields=None))
+        nearest, *by_keywords = self.store.search(searches)
+        waiting = [hit.node() for hits in by_keywords for hit in hits if hit.book_id in self.unembedded]
+        on_the_spot = (float(vector @ each) for each in self.embed_passages(waiting).values())
+        return max([*(hit.score for hit in nearest), *on_the_spot], default=0.0)
 
     def chance_cosine(self, among: Filter | None = None) -> float:
         """The cosine that a question with no answer here reaches all the same.
@@ -151,7 +174,13 @@ class Index:
             searches = [Search(each, where, 1) for each in self._unanswerable()]
             return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches)) - allowance
 
-        return self.remembered(("chance", self.embed_model.model_name, json.dumps(among)), measure)
+        key = ("chance", self.embed_model.model_name, json.dumps(among), len(self.unembedded))
+        measured = self.remembered(key, measure)
+        if not self.unembedded:
+            return measured
+        # No stored vector shows how near a passage comes merely by sharing a word with the question.
+        unrelated = median(float(one @ other) for one, other in combinations(self._unanswerable(), 2))
+        return max(measured, unrelated + _CHANCE_BY_KEYWORDS * (1 - unrelated))
 
     def unrelated_cosine(self, text: str) -> float:
         """The usual cosine between this text and one that has nothing to do with it."""

@@ -10,7 +10,7 @@ from itertools import accumulate, chain, groupby
 import numpy as np
 
 from alexandria_li.models.vectors import DenseVector
-from alexandria_li.nodes import Address, BookInfo, ChapterInfo, Level, Summary
+from alexandria_li.nodes import Address, BookInfo, ChapterInfo, Level, Summary, node_id
 from alexandria_li.notices import Notice, warn
 from alexandria_li.parsers.editorial import editorial_parts, is_editorial
 from alexandria_li.ranges import far_apart, split_evenly
@@ -58,17 +58,15 @@ def with_summaries(index: Index, matches: list[Match], plan: Plan, threshold: fl
         if part.kind is Kind.WHICH_BOOKS:
             above, own = _for_topic(index, part, own, budget, threshold)
         elif part.kind in BROAD:
-            above, own = _for_books(index.store, part, index.embed(part.text), own, budget)
+            above, own = _for_books(index, part, own, budget)
         # They were chosen for their place in the book, so a low cosine does not put them under the threshold.
         summaries += [replace(each, score=max(each.score, threshold), part=part) for each in above]
         passages.append([replace(each, score=max(each.score, threshold), part=part) for each in own])
     return _each_sentence_once(expander, summaries, in_turn(passages))
 
 
-def _for_books(
-    store: PointStore, part: Part, query: DenseVector, matches: list[Match], budget: int
-) -> tuple[list[Match], list[Match]]:
-    kind, books = part.kind, part.books
+def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> tuple[list[Match], list[Match]]:
+    store, query, kind, books = index.store, index.embed(part.text), part.kind, part.books
     budget, best = budget // len(books), max((match.score for match in matches), default=0.0)
     if kind is Kind.THREAD and not matches:  # It seeks something that the book lacks.
         return [], []
@@ -85,7 +83,7 @@ def _for_books(
         if kind is Kind.ENDING:
             across.append(_closing_passages(store, book, query, count))
         else:
-            across.append(_passages_across(store, book, query, count, typical=kind is Kind.BOOK))
+            across.append(_passages_across(index, part, book, count))
         # They answer the question at least as well as the best passage does.
         summaries += [replace(summary, score=max(summary.score, best)) for summary in chosen]
     if kind is not Kind.THREAD:  # What another book says of this one is not what was asked for.
@@ -170,25 +168,33 @@ def _match(hit: Hit) -> Match:
 # Passages from end to end
 
 
-def _passages_across(
-    store: PointStore, book: BookInfo, query: DenseVector, count: int, *, typical: bool
-) -> list[Match]:
-    """The best passage of each of about `count` equal stretches, so ordered that the first few span the book.
-
-    A question about the book itself resembles no passage, and is better served by `typical` ones.
-    """
+def _passages_across(index: Index, part: Part, book: BookInfo, count: int) -> list[Match]:
+    """The best passage of each of about `count` equal stretches, so ordered that the first few span the book."""
+    store = index.store
     if not (chapters := _chapters_of_the_work(store, book)):
         return []
-    target = np.asarray(query, np.float32)
-    if typical:
-        points = store.retrieve([chapter.id for chapter in chapters], (), vectors=True)
-        target = np.mean([np.asarray(point.dense) for point in points], axis=0) + target / 4
     most = min(sum(chapter.passage_count for chapter in chapters) // _SHORTEST_STRETCH, _MOST_STRETCHES)
     stretches = _equal_stretches(chapters, max(min(count, most), _FEWEST_STRETCHES))
-    places = (passages_between(book, *stretches[index]) for index in far_apart(len(stretches)))
-    best = [hit.id for hits in store.search([Search(target, all_of(each), 1) for each in places]) for hit in hits]
-    (hits,) = store.search([Search(query, all_of(has_id(best)), max(len(best), 1), fields=None)])
+    stretches = [stretches[each] for each in far_apart(len(stretches))]
+    search = _search_across(index, part, book, chapters)
+    found = store.search([search._replace(where=passages_between(book, *each)) for each in stretches])
+    best = [
+        hits[0].id if hits else node_id(book.revision, Level.PASSAGE, *first)
+        for hits, (first, _) in zip(found, stretches, strict=True)
+    ]
+    hits = store.with_cosines(index.embed(part.text), all_of(has_id(best)), len(best))
     return sorted(map(_match, hits), key=lambda passage: best.index(passage.node.id))
+
+
+def _search_across(index: Index, part: Part, book: BookInfo, chapters: Sequence[ChapterInfo]) -> Search:
+    """A question about the book itself resembles no passage, and is better served by typical ones."""
+    if book.id in index.unembedded:
+        return index.by_keywords(index.keywords(part.query), 1)
+    target = index.embed(part.text)
+    if part.kind is Kind.BOOK:
+        points = index.store.retrieve([chapter.id for chapter in chapters], (), vectors=True)
+        target = np.mean([np.asarray(point.dense) for point in points], axis=0) + target / 4
+    return Search(target, index.where, 1)
 
 
 def _closing_passages(store: PointStore, book: BookInfo, query: DenseVector, count: int) -> list[Match]:
@@ -197,8 +203,7 @@ def _closing_passages(store: PointStore, book: BookInfo, query: DenseVector, cou
         return []
     index, size, count = chapters[-1].chapter_index, chapters[-1].passage_count, max(count, 1)
     place = passages_between(book, (index, size - count), (index, size - 1))
-    (hits,) = store.search([Search(query, place, count, fields=None)])
-    return sorted(map(_match, hits), key=lambda passage: -(passage.index or 0))
+    return sorted(map(_match, store.with_cosines(query, place, count)), key=lambda passage: -(passage.index or 0))
 
 
 def _chapters_of_the_work(store: PointStore, book: BookInfo) -> list[ChapterInfo]:

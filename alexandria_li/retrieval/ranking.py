@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from alexandria_li.models.embedders import knows_language
-from alexandria_li.models.vectors import unit
+from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import Level, Node, node_id
 from alexandria_li.notices import warn
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
@@ -32,6 +32,7 @@ WEAK = "The matches{} are weak: these are the nearest passages, and they may not
 _TOPIC_SHARE = 0.7  # Of the vector that is searched for. The rest is the question with its names.
 _PASSAGES_READ = 40  # For their wording.
 _PASSAGES_FOR_CONFIDENCE = 5
+_EMBEDDED_ON_THE_SPOT = 32  # With 12, recall is 5 points lower, and more gain little.
 _SPARE_FOR_COPIES = 20  # The fewest that are ranked, since copies of a book are dropped afterwards.
 _EDITORS_VOTE = 0.75
 _LEGACY_ALLOWANCE = 0.15  # How far a legacy chunk may fall short of the best, as a share of what lies above chance.
@@ -86,13 +87,14 @@ class Ranker:
         where, bounds = index.within(part.books), self._bounds(part)
         weights = {} if len(part.books) == 1 else part.book_weights
         depth = max(self.depth, _SPARE_FOR_COPIES)
-        found = gather(store, vector, index.keywords(part.query), where, bounds, depth, weights)
+        found = gather(index, vector, index.keywords(part.query), where, bounds, depth, weights)
         passages = store.nodes(list(found.votes())[: max(depth, _PASSAGES_READ)])
         if not passages:
             return []
         coverage = self._read(part, found, list(passages.values())[:_PASSAGES_READ])
         if found.literal > 0 and not part.is_named:  # Its words place it better than a guess at its book.
             found.positions = {node: each._replace(book_weight=0.0) for node, each in found.positions.items()}
+        on_the_spot = self._embed_leaders(found, passages, vector)
         votes = found.votes()
         covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:_PASSAGES_FOR_CONFIDENCE])
         if part.hints:
@@ -103,7 +105,8 @@ class Ranker:
         ranked = [node for node in votes if node in passages][:depth]
 
         (hits,) = store.search([Search(index.embed(part.text), has_id(ranked), max(len(ranked), 1))])
-        cosines = {hit.id: hit.score for hit in hits}
+        cosines = {node: float(index.embed(part.text) @ each) for node, each in on_the_spot.items()}
+        cosines |= {hit.id: hit.score for hit in hits}
         best = max([*cosines.values(), *found.levels[Level.PASSAGE].cosines.values()], default=0.0)
         sure = self._confidence(part, best, covered)
         in_chapter: dict[str, dict[int, float]] = defaultdict(dict)
@@ -130,6 +133,20 @@ class Ranker:
         literal = literalness(max(wording.coverage.values())) if is_understood else 1.0
         found.literal = literal if self.index.store.has_keywords else 0.0
         return wording.coverage
+
+    def _embed_leaders(self, found: Candidates, passages: dict[str, Node], vector: Vectors) -> dict[str, Vectors]:
+        """The vectors of the best passages that await theirs. `found` learns their cosines, and `passages` them."""
+        if not found.unembedded:
+            return {}
+        waiting = [node for node in found.votes() if not found.positions[node].is_embedded]
+        leaders = self.index.store.nodes(waiting[:_EMBEDDED_ON_THE_SPOT])
+        passages |= leaders
+        vectors, scores = self.index.embed_passages(list(leaders.values())), found.levels[Level.PASSAGE]
+        cosines = {node: float(vector @ each) for node, each in vectors.items()}
+        if not scores.cosines:
+            scores.cosine_floor = min(cosines.values(), default=0.0)
+        scores.cosines |= cosines
+        return vectors
 
     def _confidence(self, part: Part, best_cosine: float, covered: float) -> float:
         """A part that names what its books hold is never refused. If it would have been, it is called weak."""

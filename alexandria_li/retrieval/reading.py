@@ -12,7 +12,6 @@ from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Kind, Part, Plan, Span
 from alexandria_li.retrieval.planning.places import headings_of
 from alexandria_li.stores.filters import all_of, has_id
-from alexandria_li.stores.points import Search
 from alexandria_li.text.words import counted
 
 _AROUND_AN_EVENT = 0.45  # Of the matches. The others are further candidates for the event itself.
@@ -99,7 +98,7 @@ def _addresses(index: Index, book: BookInfo) -> list[Address]:
 def _at(index: Index, part: Part, book: BookInfo, addresses: Sequence[Address]) -> list[Match]:
     """These passages in this order. They are what was asked for, whatever their cosine."""
     ids = [node_id(book.revision, Level.PASSAGE, *address) for address in addresses]
-    search = Search(index.embed(part.text), all_of(index.where, has_id(ids)), max(len(ids), 1), fields=None)
-    hits = {hit.id: hit for hit in index.store.search([search])[0]}
+    where = all_of(index.where, has_id(ids))
+    hits = {hit.id: hit for hit in index.store.with_cosines(index.embed(part.text), where, len(ids))}
     found = ((hits[each].node(), hits[each].score) for each in ids if each in hits)
     return [Match(node, 1.0, cosine, part=part, voice=index.voice_of(node)) for node, cosine in found]

@@ -27,6 +27,7 @@ from alexandria_li.retrieval.ranking import Ranker
 from alexandria_li.retrieval.reading import list_books, read, with_kept
 from alexandria_li.retrieval.stages import rerankers
 from alexandria_li.retrieval.stages.variants import LLMFor, imagined_hints
+from alexandria_li.retrieval.unembedded import note_unembedded
 from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
@@ -85,6 +86,7 @@ class Searcher:
                 matches = with_kept(index, plan, kept, matches)
                 expansion = self.expand(index, plan, matches, options.threshold, self.expander(options))
                 self._explain_gaps(index, plan, matches, expansion, options)
+                note_unembedded(index, plan, matches)
         _record(expansion, options)
         return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
 

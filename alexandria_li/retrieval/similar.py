@@ -8,6 +8,7 @@ from alexandria_li.calibre_links import calibre_link
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import UnknownBookError, UsageError
 from alexandria_li.nodes import Chapter, Level, Node
+from alexandria_li.notices import Notice
 from alexandria_li.options import Scope
 from alexandria_li.retrieval.runs import label_of, piece_of
 from alexandria_li.stores import manifest
@@ -27,7 +28,7 @@ def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) 
         if not found:
             raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
         if (vector := found[0].dense) is None:
-            raise UsageError(f"{node_id} has no vector. Give the id of a passage in a book that has been embedded.")
+            raise UsageError(Notice(f"{node_id} has no vector yet. Its book has to be embedded.", "alexandria embed"))
         book = found[0].node().book
         # By title, so that another edition, which says everything that this one says, is left out too.
         own = has_id([node_id]) if scope.book or not book.title else equals("book_title", book.title)

@@ -43,6 +43,7 @@ class Position(NamedTuple):
     section: str | None
     sequence: int
     book_weight: float = 0.0  # How likely it is that its book is meant.
+    is_embedded: bool = True  # False: its section and chapter have no cosine, and it has one only if it leads.
 
 
 @dataclass
@@ -105,9 +106,23 @@ def vote(
     }
     votes["section's meaning"], votes["section's keywords"] = sections.scaled(place.section for place in places)
     votes["chapter's meaning"], votes["chapter's keywords"] = chapters.scaled(place.chapter for place in places)
+    if not (is_embedded := np.array([place.is_embedded for place in places])).all():
+        votes |= _with_stand_ins(votes, is_embedded)
     totals = np.sum([np.interp(literal, (0, 1), weights) * votes[name] for name, weights in _WEIGHTS.items()], axis=0)
     scaled = totals / totals.max() if totals.max() > 0 else np.ones_like(totals)
     return dict(sorted(zip(positions, scaled.tolist(), strict=True), key=lambda item: (-item[1], item[0])))
+
+
+def _with_stand_ins(votes: Mapping[str, Votes], is_embedded: NDArray[np.bool_]) -> dict[str, Votes]:
+    """The votes by meaning, made fair where some books await their vectors."""
+    meaning, next_door = votes["meaning"], votes["meaning next door"]
+    fair = {"meaning next door": np.where(is_embedded, next_door, np.maximum(next_door, meaning))}
+    # The best embedded section has a full vote however poor it is, so it is held to the best embedded passage.
+    lead = meaning[is_embedded].max(initial=0.0)
+    for level in ("section", "chapter"):
+        stand_in = (meaning + votes[f"{level}'s keywords"]) / 2
+        fair[f"{level}'s meaning"] = np.where(is_embedded, lead * votes[f"{level}'s meaning"], stand_in)
+    return fair
 
 
 def _scaled(scores: Mapping[str, float], nodes: list[str | None], floor: float) -> Votes:

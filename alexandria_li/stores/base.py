@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from typing import TypeVar
 
+from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Node, Payload
-from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
+from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, is_empty, none_of
 from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
@@ -65,8 +67,8 @@ class PointStore(ABC):
         """Set these keys and keep the others, at the top of each payload or `under` one of its keys."""
 
     @abstractmethod
-    def set_keywords(self, points: Sequence[Point]) -> None:
-        """Give these stored points their `sparse` vectors, and change nothing else."""
+    def set_vectors(self, points: Sequence[Point]) -> None:
+        """Give stored points the vectors that these have, and change nothing else."""
 
     @abstractmethod
     def delete_points(self, where: Filter) -> None: ...
@@ -121,6 +123,12 @@ class PointStore(ABC):
     def nodes(self, ids: Sequence[str]) -> dict[str, Node]:
         """The nodes that exist, by id, in the order asked for."""
         return {point.id: point.node() for point in self.retrieve([each for each in ids if is_point_id(each)])}
+
+    def with_cosines(self, vector: DenseVector, where: Filter, count: int) -> list[Hit]:
+        """The `count` or fewer points that match, nearest first. One that awaits its vector scores 0."""
+        (hits,) = self.search([Search(vector, where, max(count, 1), fields=None)])
+        others = self.scroll(all_of(where, none_of(has_id(hit.id for hit in hits))))
+        return hits + [Hit(point.id, 0.0, point.payload) for point in islice(others, max(count - len(hits), 0))]
 
     def payloads(self, ids: Sequence[str], fields: Fields = None) -> dict[str, Payload]:
         """Payloads by id. Each has its `id`, which a legacy chunk does not store."""

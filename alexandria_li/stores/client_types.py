@@ -14,6 +14,7 @@ from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import (
     DENSE,
     SEARCH_DEPTH,
+    WRITE_BATCH,
     Fields,
     Hit,
     Point,
@@ -24,7 +25,6 @@ from alexandria_li.stores.schema import Schema
 from alexandria_li.text.keywords import SparseVector
 
 _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.
-_BATCH_POINTS = 256
 _BATCH_BYTES = 8_000_000  # A server takes 32 MB in a request, and must store it within the time limit.
 # As in the embedded store, a search for passages must step over the pooled vectors that are the graph's hubs.
 _ACORN = models.AcornSearchParams(enable=True, max_selectivity=1.0)
@@ -59,7 +59,7 @@ def to_batches(points: Sequence[Point], schema: Schema) -> Iterator[list[models.
     for point in points:
         struct = _to_struct(point, schema)
         size = len(struct.model_dump_json().encode())  # A chapter's keyword vector can outweigh its text.
-        if batch and (len(batch) == _BATCH_POINTS or batch_size + size > _BATCH_BYTES):
+        if batch and (len(batch) == WRITE_BATCH or batch_size + size > _BATCH_BYTES):
             yield batch
             batch, batch_size = [], 0
         batch.append(struct)
@@ -68,10 +68,8 @@ def to_batches(points: Sequence[Point], schema: Schema) -> Iterator[list[models.
         yield batch
 
 
-def to_keyword_update(point: Point) -> models.PointVectors:
-    return models.PointVectors(
-        id=point_id(point.id), vector={name: _vector(each) for name, each in point.sparse.items()}
-    )
+def to_vector_update(point: Point, schema: Schema) -> models.PointVectors:
+    return models.PointVectors(id=point_id(point.id), vector=_vectors(point, schema))
 
 
 def from_record(record: models.Record, schema: Schema, fields: Fields) -> Point:
@@ -91,10 +89,13 @@ def from_scored(hit: models.ScoredPoint, search: Search, schema: Schema) -> Hit:
 
 
 def _to_struct(point: Point, schema: Schema) -> models.PointStruct:
-    vectors = {name: _vector(each) for name, each in point.sparse.items() if name in schema.sparse_names}
-    if point.dense is not None:
-        vectors[schema.dense_name] = _vector(point.dense)
-    return models.PointStruct(id=point_id(point.id), vector=vectors, payload=point.payload)
+    return models.PointStruct(id=point_id(point.id), vector=_vectors(point, schema), payload=point.payload)
+
+
+def _vectors(point: Point, schema: Schema) -> dict[str, Any]:
+    """Those for which the collection has a field."""
+    kept = {name: each for name, each in point.vectors().items() if schema.has_field(name)}
+    return {schema.dense_name if name == DENSE else name: _vector(each) for name, each in kept.items()}
 
 
 def _vector(vector: DenseVector | SparseVector) -> Any:

@@ -23,6 +23,7 @@ REPAIR = "alexandria repair"
 _IN_WHOLE_MEBIBYTES = re.compile(r".*/(tracker|page_\d+)\.dat")
 _PASSING = re.compile(r"/\.|\.tmp$|/tracker_journal\.dat$")  # Files that come and go.
 _LOG_HEADER_BYTES = 8
+_IDS_ON_DISK = ("id_tracker.e2i", "id_tracker.i2e", "id_tracker.is_uuid")
 
 
 class DamageError(StoreError):
@@ -100,7 +101,8 @@ def _flaws(shard: Path, sizes: dict[str, int]) -> Iterator[str]:
         name, has_points = f"segments/{segment.name}", any(map(size_of, segment.glob("*id_tracker.*")))
         if has_points and not (segment / "version.info").exists():
             yield f"{name}/version.info is missing"
-        if any(map(size_of, segment.glob("*id_tracker.versions"))) and not any(segment.glob("*id_tracker.mappings")):
+        has_ids = any(segment.glob("*id_tracker.mappings")) or all((segment / each).exists() for each in _IDS_ON_DISK)
+        if any(map(size_of, segment.glob("*id_tracker.versions"))) and not has_ids:
             yield f"{name} has lost the ids of its points"
     for name, size in sizes.items():
         if size % MEBIBYTE and _IN_WHOLE_MEBIBYTES.fullmatch(name):

@@ -8,12 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from platformdirs import user_data_path
-
 from alexandria_li.errors import StoreError
-from alexandria_li.nodes import Payload, stable_id
+from alexandria_li.nodes import Payload
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.embedded import EmbeddedQdrantStore
+from alexandria_li.stores.opening import file_beside
 
 VERSION = 1
 
@@ -45,10 +43,7 @@ class DeskFile:
 
     @classmethod
     def of(cls, store: PointStore) -> Self:
-        """Beside a collection's folder, where a repair leaves it alone. For a server, in the user's data folder."""
-        if isinstance(store, EmbeddedQdrantStore):
-            return cls(Path(store.path, f"{store.collection_name}.desk.sqlite"))
-        return cls(user_data_path("alexandria", appauthor=False) / f"{stable_id(store.location)}.desk.sqlite")
+        return cls(file_beside(store, "desk.sqlite"))
 
     def select(self, query: str, *values: object) -> list[Payload]:
         """The query's rows. If there is no file yet there are none, and none is made."""

@@ -5,14 +5,16 @@ from typing import Any
 import qdrant_edge as edge
 
 from alexandria_li.models.vectors import DenseVector
+from alexandria_li.nodes import Payload
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import DENSE, SEARCH_DEPTH, Fields, Point, Search
 from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
+_REST, _CUT = "_rest_of_text", "..."
 _PARAMS = edge.SearchParams(
     hnsw_ef=SEARCH_DEPTH,
-    # The graph is walked on int8 vectors, and what it finds is scored again in full, so scores are exact.
+    # A shard of release 1.0 is walked on int8 vectors, and what that finds is scored again in full.
     quantization=edge.QuantizationSearchParams(rescore=True),
     # Sections and chapters are means of passages, and so the graph's hubs. A search for passages has to
     # step over them, which ACORN does. Without it, a quarter of the best passages are never reached.
@@ -37,7 +39,9 @@ def to_filter(where: Filter | None) -> Any:
 
 
 def to_selector(fields: Fields) -> bool | list[str]:
-    return True if fields is None else list(fields) or False
+    if fields is None:
+        return True
+    return [*fields, "text", _REST] if "full_text" in fields else list(fields) or False
 
 
 def to_request(search: Search) -> edge.QueryRequest:
@@ -51,14 +55,11 @@ def to_request(search: Search) -> edge.QueryRequest:
 
 
 def to_edge_point(point: Point) -> edge.Point:
-    vectors = {name: _vector(vector) for name, vector in point.sparse.items()}
-    if point.dense is not None:
-        vectors[DENSE] = _vector(point.dense)
-    return edge.Point(point_id(point.id), vectors, point.payload)
+    return edge.Point(point_id(point.id), _vectors(point), _to_payload(point.payload))
 
 
-def to_keyword_update(point: Point) -> edge.PointVectors:
-    return edge.PointVectors(point_id(point.id), {name: _vector(vector) for name, vector in point.sparse.items()})
+def to_vector_update(point: Point) -> edge.PointVectors:
+    return edge.PointVectors(point_id(point.id), _vectors(point))
 
 
 def from_record(record: edge.Record) -> Point:
@@ -66,7 +67,32 @@ def from_record(record: edge.Record) -> Point:
     vectors = dict(stored) if isinstance(stored, dict) else {DENSE: stored}
     dense = vectors.pop(DENSE, None)
     sparse = {name: SparseVector(each.indices, each.values) for name, each in vectors.items()}
-    return Point(str(record.id), record.payload or {}, dense, sparse)
+    return Point(str(record.id), from_payload(record.payload), dense, sparse)
+
+
+def _to_payload(payload: Payload) -> Payload:
+    """A chapter's `text` is the start of its `full_text`, and is not stored twice."""
+    text, whole = payload.get("text"), payload.get("full_text")
+    if not (isinstance(text, str) and isinstance(whole, str)):
+        return payload
+    rest = "" if whole == text else whole.removeprefix(text.removesuffix(_CUT))
+    if _joined(text, rest) != whole:  # They are another program's.
+        return payload
+    return {key: value for key, value in payload.items() if key != "full_text"} | {_REST: rest}
+
+
+def from_payload(stored: Payload | None) -> Payload:
+    if stored and _REST in stored:
+        stored["full_text"] = _joined(stored["text"], stored.pop(_REST))
+    return stored or {}
+
+
+def _joined(text: str, rest: str) -> str:
+    return text.removesuffix(_CUT) + rest if rest else text
+
+
+def _vectors(point: Point) -> dict[str, Any]:
+    return {name: _vector(vector) for name, vector in point.vectors().items()}
 
 
 def _vector(vector: DenseVector | SparseVector) -> Any:

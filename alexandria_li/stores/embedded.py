@@ -17,27 +17,27 @@ from alexandria_li.nodes import Level, Payload
 from alexandria_li.settings import DEFAULT_COLLECTION
 from alexandria_li.stores.damage import MEBIBYTE, DamageError
 from alexandria_li.stores.edge_types import (
+    from_payload,
     from_record,
     is_engine_failure,
     point_id,
     to_edge_point,
     to_filter,
-    to_keyword_update,
     to_request,
     to_selector,
+    to_vector_update,
 )
 from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.folder import CollectionFolder, shared_folder
 from alexandria_li.stores.optimizer import Limits
-from alexandria_li.stores.points import Fields, Hit, Point, Search
+from alexandria_li.stores.points import WRITE_BATCH, Fields, Hit, Point, Search
 from alexandria_li.stores.records import RECORDED, deserves_record
-from alexandria_li.stores.salvage import Remains, dimension_of, remains_of
+from alexandria_li.stores.salvage import Remains, remains_of, vector_kind_of
 from alexandria_li.stores.shard_layout import POINTS_BETWEEN_OPTIMIZING, may_need_optimizing, optimizer_limits
 from alexandria_li.stores.vector_store import LibraryStore
 
 _T = TypeVar("_T")
 
-_WRITE_BATCH = 256  # The engine holds the GIL while it writes, and queries get in between batches.
 _MAX_DISTINCT = 1_000_000
 _WRITE_WAIT_SECONDS = 600
 _LONGEST_CAUSE = 300
@@ -119,29 +119,30 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def upsert(self, points: Sequence[Point]) -> None:
         records = self._folder.records
-        for start in range(0, len(points), _WRITE_BATCH):
-            batch = points[start : start + _WRITE_BATCH]
+        for start in range(0, len(points), WRITE_BATCH):
+            batch = points[start : start + WRITE_BATCH]
             operation = edge.UpdateOperation.upsert_points([to_edge_point(point) for point in batch])
-            has_vectors = any(point.dense is not None or point.sparse for point in batch)
+            has_vectors = any(point.vectors() for point in batch)
             recorded = list(filter(deserves_record, batch))
             with self._changing(_ROOM_TO_ADD if has_vectors else _ROOM_TO_REMOVE) as shard:
                 for point in batch:
                     if point.payload.get("chunk_level") == Level.BOOK and not deserves_record(point):
                         records.drop(point.id)
                 shard.update(operation)
-                self._written += len(batch)
                 if any(point.id not in records for point in recorded):
                     shard.flush()
                 for point in recorded:
                     records.put(point)
-            if self._written >= POINTS_BETWEEN_OPTIMIZING:
-                self.optimize()
+            self._count_written(len(batch))
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         self._update(edge.UpdateOperation.set_payload_by_filter(to_filter(where), values, under))
 
-    def set_keywords(self, points: Sequence[Point]) -> None:
-        self._update(edge.UpdateOperation.update_vectors([to_keyword_update(point) for point in points]))
+    def set_vectors(self, points: Sequence[Point]) -> None:
+        for start in range(0, len(points), WRITE_BATCH):
+            batch = points[start : start + WRITE_BATCH]
+            self._update(edge.UpdateOperation.update_vectors([to_vector_update(point) for point in batch]))
+            self._count_written(len(batch))
 
     def delete_points(self, where: Filter) -> None:
         if self._folder.exists():
@@ -170,7 +171,7 @@ class EmbeddedQdrantStore(LibraryStore):
     def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         batch = edge.QueryBatchRequest([to_request(search) for search in searches])
         found = self._if_exists(lambda shard: shard.query_batch(batch)) or [[] for _ in searches]
-        return [[Hit(str(hit.id), hit.score, hit.payload or {}) for hit in hits] for hits in found]
+        return [[Hit(str(hit.id), hit.score, from_payload(hit.payload)) for hit in hits] for hits in found]
 
     def count(self, where: Filter | None = None) -> int:
         return self._if_exists(lambda shard: shard.count(edge.CountRequest(True, to_filter(where)))) or 0
@@ -202,7 +203,7 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def optimize(self) -> None:
         """Other writers wait for this, and queries do not."""
-        if not (dimension := self.dimension):
+        if self.dimension is None:
             return
         folder = self._folder
         with self.writing(), self._explained():
@@ -217,7 +218,7 @@ class EmbeddedQdrantStore(LibraryStore):
                     return
             try:
                 self._optimize_aside(
-                    draft, optimizer_limits(dimension, size.points_count, size.segments_count, written)
+                    draft, optimizer_limits(folder.shard_path, size.points_count, size.segments_count, written)
                 )
             finally:
                 folder.optimizer.clear()
@@ -228,11 +229,12 @@ class EmbeddedQdrantStore(LibraryStore):
         target = EmbeddedQdrantStore(scratch := folder.path / "repairing", "new")
         with self.writing(), self._explained(), folder.lock.hold_closed(self.timeout):
             folder.finish_moves()
-            dimension = dimension_of(folder.shard_path) or int(folder.stamp()["dimension"])
+            vectors = vector_kind_of(folder.shard_path) or folder.stamped_vector_kind()
+            dimension = vectors.dimension
             shutil.rmtree(scratch, ignore_errors=True)
             try:
                 target.create(dimension)
-                with remains_of(folder.shard_path, dimension, scratch / "old") as remains:
+                with remains_of(folder.shard_path, vectors, scratch / "old") as remains:
                     fill(Rewrite(list(folder.records), remains, target))
                 target.optimize()
                 target.flush()
@@ -246,6 +248,11 @@ class EmbeddedQdrantStore(LibraryStore):
         """Let go of the folder. A later call, by this store or another on the same folder, opens it again."""
         with self._explained():
             self._folder.lock.release()
+
+    def _count_written(self, points: int) -> None:
+        self._written += points
+        if self._written >= POINTS_BETWEEN_OPTIMIZING:
+            self.optimize()
 
     def _optimize_aside(self, draft: Path, limits: Limits) -> None:
         lock, optimizer = self._folder.lock, self._folder.optimizer

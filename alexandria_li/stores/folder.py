@@ -26,7 +26,7 @@ from alexandria_li.stores.header import FORMAT_VERSION, check_format
 from alexandria_li.stores.optimizer import Optimizer
 from alexandria_li.stores.process_lock import ProcessLock
 from alexandria_li.stores.records import RECORDED, Records, deserves_record
-from alexandria_li.stores.shard_layout import create_shard
+from alexandria_li.stores.shard_layout import DATATYPE, VectorKind, create_shard
 
 _ENGINE = "qdrant-edge-py"
 _ENGINE_VERSION = version(_ENGINE)
@@ -74,6 +74,10 @@ class CollectionFolder:
                 "Run `alexandria export` with the first and `alexandria import` with the second."
             )
         return stamp
+
+    def stamped_vector_kind(self) -> VectorKind:
+        stamp = self.stamp()
+        return VectorKind(int(stamp["dimension"]), stamp.get("datatype", "float32"))
 
     def create(self, dimension: int) -> None:
         """The shard is built aside and renamed, so that a crash leaves all of it or none."""
@@ -124,7 +128,12 @@ class CollectionFolder:
         return aside
 
     def _write_stamp(self, dimension: int) -> None:
-        stamp = {"format": FORMAT_VERSION, "engine_version": _ENGINE_VERSION, "dimension": dimension}
+        stamp = {
+            "format": FORMAT_VERSION,
+            "engine_version": _ENGINE_VERSION,
+            "dimension": dimension,
+            "datatype": DATATYPE,
+        }
         with replacing(self._stamp_path) as stream:
             stream.write(json.dumps(stamp, indent=2).encode())
 

@@ -10,14 +10,14 @@ is derived from its nodes on reading, and stored by the first write that concern
 """
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from alexandria_li.codec import decode_entry, encode_book, encode_entry, entry_id
-from alexandria_li.nodes import Chapter, Chunk, Level, ManifestEntry, Node, Passage, Payload, Section, Summary
+from alexandria_li.nodes import Chapter, Chunk, Level, ManifestEntry, Node, Payload
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.filters import Filter, all_of, at_level, equals, is_empty, none_of, one_of
 from alexandria_li.stores.header import prepare
 from alexandria_li.stores.points import Point
@@ -25,9 +25,11 @@ from alexandria_li.text.keywords import analyser_name
 from alexandria_li.text.names import author_forms, title_forms
 
 COMMITTED = all_of(at_level(Level.BOOK), none_of(is_empty("revision")))
-BIN_TOKENS, BINS = 100, 16  # Of an entry's `section_sizes`. The last bin takes all that are larger.
 
-_UNSETTLED = "unsettled"
+# Values of `state`, which has an index.
+_UNSETTLED, _AWAITING_VECTORS = "unsettled", "awaiting_vectors"
+
+AWAITING_VECTORS = equals("state", _AWAITING_VECTORS)
 
 
 # Reading
@@ -64,6 +66,11 @@ def visible(store: PointStore) -> Filter | None:
     return none_of(*hidden) if hidden else None
 
 
+def awaiting_vectors(store: PointStore) -> set[str]:
+    """The ids of the books that only keywords can find so far."""
+    return set(store.distinct("book_id", AWAITING_VECTORS))
+
+
 def nodes_of(book_id: str) -> Filter:
     return all_of(equals("book_id", book_id), none_of(at_level(Level.BOOK)))
 
@@ -72,41 +79,7 @@ def replies_of(book_id: str) -> Filter:
     return all_of(equals("parent_id", book_id), at_level(Level.REPLY))
 
 
-# Describing a tree
-
-
-def describe(nodes: Sequence[Node], **known: Any) -> ManifestEntry:
-    """The entry for a book's nodes, among which its chapters may stand for its passages."""
-    chapters = [node for node in nodes if isinstance(node, Chapter)]
-    sections = [node for node in nodes if isinstance(node, Section)]
-    passages = [node for node in nodes if isinstance(node, Passage)]
-    summaries = [node for node in nodes if isinstance(node, Summary)]
-    bins = Counter(min(section.token_count // BIN_TOKENS, BINS - 1) for section in sections)
-    entry = ManifestEntry(
-        book=nodes[0].book,
-        hierarchy_enabled=bool(chapters),
-        token_count=sum(node.token_count for node in passages or chapters),
-        chapter_count=len(chapters),
-        section_count=len(sections),
-        passage_count=len(passages) or sum(chapter.passage_count for chapter in chapters),
-        section_sizes=[bins[index] for index in range(BINS)],
-        is_runbook=any(chapter.is_runbook for chapter in chapters),
-        summary_model=summaries[0].model if summaries else None,
-        summary_levels=pyramid_levels(summaries) if summaries else None,
-    )
-    return replace(entry, **known)
-
-
-def describe_pipeline_book(nodes: Sequence[Node]) -> ManifestEntry:
-    """The entry for nodes that came with none. It is the same whether or not passages are among them."""
-    has_chapters = any(isinstance(node, Chapter) for node in nodes)
-    return describe([each for each in nodes if not (has_chapters and isinstance(each, Passage))], stored_by="pipeline")
-
-
-def pyramid_levels(summaries: Sequence[Summary]) -> list[int]:
-    """How many nodes each level of a pyramid has, sections first."""
-    sizes = Counter(summary.height for summary in summaries)
-    return [sum(len(each.covers) for each in summaries if each.height == 1), *(sizes[each] for each in sorted(sizes))]
+# Books that came with no entry
 
 
 def describing_nodes(store: PointStore, where: Filter) -> list[Node]:
@@ -212,7 +185,8 @@ def _write(store: PointStore, book_id: str, entry: ManifestEntry | None, **marks
     """With no `entry`, the point names no revision, and so hides all of the book."""
     bare = {"id": entry_id(book_id), "book_id": book_id, "chunk_level": Level.BOOK.value}
     payload = encode_entry(entry) | {"names": _names(entry)} if entry else bare
-    store.upsert([Point(entry_id(book_id), payload | marks)])
+    state = {"state": _AWAITING_VECTORS} if entry and entry.awaits_vectors else {}
+    store.upsert([Point(entry_id(book_id), payload | state | marks)])
 
 
 def _names(entry: ManifestEntry) -> list[str]:

@@ -6,8 +6,12 @@ qdrant-client takes most of a second to import, so a library in a folder does wi
 import re
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from alexandria_li.errors import UsageError
+from alexandria_li.nodes import stable_id
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
+from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.embedded import EmbeddedQdrantStore
 from alexandria_li.stores.vector_store import LibraryStore
 
@@ -23,6 +27,13 @@ def open_store(location: str | Path, collection: str, settings: AlexandriaSettin
     if isinstance(location, str) and _HOST_AND_PORT.fullmatch(location):
         raise UsageError(f"Write http://{location} for a Qdrant server, or ./{location} for a folder.")
     return EmbeddedQdrantStore(location, collection)
+
+
+def file_beside(store: PointStore, suffix: str) -> Path:
+    """Beside a collection's folder, where a repair leaves it alone. For a server, in the user's data folder."""
+    if isinstance(store, EmbeddedQdrantStore):
+        return Path(store.path, f"{store.collection_name}.{suffix}")
+    return user_data_path("alexandria", appauthor=False) / f"{stable_id(store.location)}.{suffix}"
 
 
 def as_library_store(store: object, collection: str | None = None) -> LibraryStore:

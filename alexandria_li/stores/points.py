@@ -25,6 +25,7 @@ KEYWORD_INDEXES = (
 INTEGER_INDEXES = ("sequence_index",)
 TREE_KEYS = ("book_id", "revision", "chunk_level")  # A point with all of them is in a book's tree.
 SEARCH_DEPTH = 256  # HNSW's ef, at which recall was measured.
+WRITE_BATCH = 256  # Points. The embedded engine holds the GIL while it writes, and queries get in between batches.
 
 _POINT_ID = re.compile(r"0|[1-9][0-9]{0,19}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _INDEXED_AS = {**{level.value: level for level in KEYWORD_FIELDS}, Level.ABSTRACT.value: Level.SECTION}
@@ -41,6 +42,10 @@ class Point:
 
     def node(self) -> Node:
         return decode(self.id, self.payload)
+
+    def vectors(self) -> dict[str, DenseVector | SparseVector]:
+        """Those that it has, by the name of their field."""
+        return {**self.sparse, **({} if self.dense is None else {DENSE: self.dense})}
 
 
 def tree_of(point: Point) -> str | None:

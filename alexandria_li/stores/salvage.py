@@ -19,6 +19,7 @@ from alexandria_li.stores.damage import CONFIG, MEBIBYTE, segments_of
 from alexandria_li.stores.edge_types import from_record, is_engine_failure, point_id
 from alexandria_li.stores.files import copy_sparse, size_of
 from alexandria_li.stores.points import Point, tree_of
+from alexandria_li.stores.shard_layout import VectorKind
 
 _T = TypeVar("_T")
 
@@ -57,35 +58,35 @@ class Remains:
 
 
 @contextmanager
-def remains_of(shard: Path, dimension: int, scratch: Path) -> Iterator[Remains]:
+def remains_of(shard: Path, kind: VectorKind, scratch: Path) -> Iterator[Remains]:
     """`scratch` is a new folder on the same disk, which the caller deletes."""
     with ExitStack() as stack:
         opened = []
         # A point that is in two segments is newer in the one that takes writes.
         for segment in sorted(segments_of(shard), key=_is_indexed):
             folder = scratch / segment.name
-            _make_stand_in(segment, folder / "segments" / segment.name, dimension)
+            _make_stand_in(segment, folder / "segments" / segment.name, kind)
             if stand_in := _attempt(edge.EdgeShard.load, str(folder)):
                 stack.callback(_attempt, stand_in.close)
                 opened.append(stand_in)
         yield Remains(opened)
 
 
-def dimension_of(shard: Path) -> int | None:
-    """The size of the shard's dense vectors, by the settings that can still be read."""
-    sizes: Counter[int] = Counter()
+def vector_kind_of(shard: Path) -> VectorKind | None:
+    """That of the shard's dense vectors, by the settings that can still be read."""
+    kinds: Counter[VectorKind] = Counter()
     for file in chain([shard / CONFIG], shard.glob("segments/*/segment.json")):
         with suppress(OSError, ValueError, KeyError):
             content = json.loads(file.read_bytes())
-            sizes[(content.get("vectors") or content["config"]["vector_data"])[""]["size"]] += 1
-    return max(sizes, key=sizes.__getitem__, default=None)
+            kinds[VectorKind.of((content.get("vectors") or content["config"]["vector_data"])[""])] += 1
+    return max(kinds, key=kinds.__getitem__, default=None)
 
 
 def _is_indexed(segment: Path) -> bool:
     return (segment / "vector_storage/matrix.dat").exists()
 
 
-def _make_stand_in(segment: Path, target: Path, dimension: int) -> None:
+def _make_stand_in(segment: Path, target: Path, kind: VectorKind) -> None:
     payloads, vectors = target / "payload_storage", target / "vector_storage"
     payloads.mkdir(parents=True)
     for file in chain.from_iterable(map(segment.glob, _IRREPLACEABLE)):  # Not links: the engine writes as it loads.
@@ -100,8 +101,13 @@ def _make_stand_in(segment: Path, target: Path, dimension: int) -> None:
     _pad(tracker := payloads / "tracker.dat", max(-(-size_of(tracker) // MEBIBYTE), 1) * MEBIBYTE)
     _mend_counts(target, vectors / "vectors/status.dat")
 
-    storage = {"size": dimension, "distance": "Cosine", "index": {"type": "plain", "options": {}}}
-    storage["storage_type"] = "Mmap" if _is_indexed(segment) else "ChunkedMmap"
+    storage = {
+        "size": kind.dimension,
+        "datatype": kind.datatype,
+        "distance": "Cosine",
+        "index": {"type": "plain", "options": {}},
+        "storage_type": "Mmap" if _is_indexed(segment) else "ChunkedMmap",
+    }
     config = {"vector_data": {"": storage}, "payload_storage_type": {"type": "mmap"}}
     (target / "segment.json").write_text(json.dumps({"version": None, "config": config}))
     (target / "version.info").write_text(_SEGMENT_VERSION)

@@ -48,6 +48,9 @@ class Schema:
     def has_keywords(self) -> bool:
         return self.sparse_names.issuperset(KEYWORD_FIELDS.values())
 
+    def has_field(self, name: str) -> bool:
+        return name == DENSE or name in self.sparse_names
+
 
 def read_schema(connection: Connection, name: str, dense_name: str | None) -> Schema | None:
     """None if there is no such collection. `dense_name` chooses among several dense vectors."""

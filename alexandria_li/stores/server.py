@@ -21,15 +21,15 @@ from alexandria_li.stores.client_types import (
     from_scored,
     to_batches,
     to_filter,
-    to_keyword_update,
     to_request,
     to_selector,
+    to_vector_update,
 )
 from alexandria_li.stores.connection import Connection
 from alexandria_li.stores.edge_types import point_id
 from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
 from alexandria_li.stores.lease import CLAIMS, Lease
-from alexandria_li.stores.points import DENSE, Fields, Hit, Point, Search
+from alexandria_li.stores.points import WRITE_BATCH, Fields, Hit, Point, Search
 from alexandria_li.stores.vector_store import LibraryStore
 
 NO_INDEXES = (
@@ -130,8 +130,11 @@ class ServerQdrantStore(LibraryStore):
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         self._write("set_payload", payload=values, points=_unclaimed(where), key=under)
 
-    def set_keywords(self, points: Sequence[Point]) -> None:
-        self._write("update_vectors", points=[to_keyword_update(point) for point in points])
+    def set_vectors(self, points: Sequence[Point]) -> None:
+        if schema := self._schema():
+            for start in range(0, len(points), WRITE_BATCH):
+                batch = points[start : start + WRITE_BATCH]
+                self._write("update_vectors", points=[to_vector_update(point, schema) for point in batch])
 
     def delete_points(self, where: Filter) -> None:
         self._write("delete", points_selector=_unclaimed(where))
@@ -172,7 +175,7 @@ class ServerQdrantStore(LibraryStore):
             return found
         if schema.is_large and "chunk_level" not in schema.indexes and not self._connection.is_local_mode:
             warn(NO_INDEXES)
-        possible = {index: each for index, each in enumerate(searches) if each.using in (DENSE, *schema.sparse_names)}
+        possible = {index: each for index, each in enumerate(searches) if schema.has_field(each.using)}
         requests = [to_request(search, schema) for search in possible.values()]
         if self._connection.is_local_mode:  # It searches exactly, and warns if it is told how to approximate.
             requests = [request.model_copy(update={"params": None}) for request in requests]

@@ -1,9 +1,14 @@
 """How a shard keeps its data: in segments of bounded size, mapped from disk and read as queries need them."""
 
+import json
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import qdrant_edge as edge
 
+from alexandria_li.stores.damage import CONFIG, MEBIBYTE
 from alexandria_li.stores.optimizer import Limits
 from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
 from alexandria_li.text.keywords import KEYWORD_FIELDS
@@ -20,10 +25,28 @@ _SPARE_SEGMENTS = 5  # With fewer, the same points are merged again and again.
 POINTS_SCANNED = _POINTS_IN_A_SEGMENT // 5
 _FEWEST_TO_VACUUM, _LEAST_ALIVE = 1000, 0.8  # The engine's own rule for reclaiming deleted points.
 _ON_DISK = edge.Memory.Cold
+# Half precision moves a cosine by about 0.0001. Release 1.0 made shards of float32, with int8 copies beside them.
+DATATYPE, _HALF = "float16", edge.VectorStorageDatatype.Float16
+_BYTES = {"float32": 4, "float16": 2}
+_SMALL_LOG = {"segment_capacity": 4 * MEBIBYTE, "segment_queue_len": 0, "retain_closed": 1}  # The default takes 70 MB.
+
+
+class VectorKind(NamedTuple):
+    dimension: int
+    datatype: str
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """From a dense field's settings, as the engine writes them."""
+        return cls(settings["size"], settings.get("datatype") or "float32")
 
 
 def create_shard(path: Path, dimension: int) -> None:
-    shard = edge.EdgeShard.create(str(path), _config(dimension))
+    # The log's settings can only be given in the file, which the engine has to write first.
+    edge.EdgeShard.create(str(path), _config(dimension)).close()
+    (path / CONFIG).write_text(json.dumps(_read_config(path) | {"wal_options": _SMALL_LOG}), encoding="utf-8")
+    shutil.rmtree(path / "wal")
+    shard = edge.EdgeShard.load(str(path))
     try:
         keywords = edge.KeywordIndexParams(memory=_ON_DISK, enable_hnsw=False)
         integers = edge.IntegerIndexParams(memory=_ON_DISK, enable_hnsw=False)
@@ -42,35 +65,40 @@ def may_need_optimizing(path: Path, points: int) -> bool:
     )
 
 
-def optimizer_limits(dimension: int, points: int, segments: int, written: int) -> Limits:
+def optimizer_limits(path: Path, points: int, segments: int, written: int) -> Limits:
     """A backlog of small segments is merged a little at a time, and only by writers of many points."""
     largest = _POINTS_IN_A_SEGMENT if written >= POINTS_BETWEEN_OPTIMIZING else _POINTS_AFTER_SMALL_WRITE
+    kinds = [VectorKind.of(each) for each in _read_config(path)["vectors"].values()]
     return Limits(
-        indexing_threshold=kilobytes(POINTS_BEFORE_INDEXING, dimension),
-        max_segment_size=kilobytes(largest, dimension),
+        indexing_threshold=min(kilobytes(POINTS_BEFORE_INDEXING, *kind) for kind in kinds),
+        max_segment_size=max(kilobytes(largest, *kind) for kind in kinds),
         default_segment_number=max(points * 5 // (4 * _POINTS_IN_A_SEGMENT) + _SPARE_SEGMENTS, segments - 1),
     )
 
 
-def kilobytes(points: int, dimension: int) -> int:
-    """The size of so many dense vectors, by which Qdrant measures a segment."""
-    return points * dimension * 4 // 1024
+def kilobytes(points: int, dimension: int, datatype: str = "float32") -> int:
+    """The size of so many dense vectors. Qdrant measures a segment by its largest field."""
+    return points * dimension * _BYTES[datatype] // 1024
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    return dict(json.loads((path / CONFIG).read_bytes()))
 
 
 def _config(dimension: int) -> edge.EdgeConfig:
-    scanned = kilobytes(POINTS_SCANNED, dimension)
-    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=_ON_DISK)
+    scanned = kilobytes(POINTS_SCANNED, dimension, DATATYPE)
+    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, datatype=_HALF, memory=_ON_DISK)
     return edge.EdgeConfig(
-        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine, memory=_ON_DISK),
+        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine, datatype=_HALF, memory=_ON_DISK),
         sparse_vectors=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
         payload_memory=_ON_DISK,
+        id_tracker_memory=_ON_DISK,  # Or opening would read every id.
         hnsw_config=edge.HnswIndexConfig(
             m=GRAPH_LINKS, ef_construct=GRAPH_BUILD_DEPTH, full_scan_threshold=scanned, payload_m=0, memory=_ON_DISK
         ),
-        quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=_ON_DISK),
         optimizers=edge.EdgeOptimizersConfig(
-            indexing_threshold=kilobytes(POINTS_BEFORE_INDEXING, dimension),
-            max_segment_size=kilobytes(_POINTS_AFTER_SMALL_WRITE, dimension),
+            indexing_threshold=kilobytes(POINTS_BEFORE_INDEXING, dimension, DATATYPE),
+            max_segment_size=kilobytes(_POINTS_AFTER_SMALL_WRITE, dimension, DATATYPE),
             default_segment_number=_SPARE_SEGMENTS,
         ),
     )

@@ -17,6 +17,7 @@ from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Chunk, Level, Node, stable_id
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, has_id, none_of, one_of
 from alexandria_li.stores.header import check_model, prepare
 from alexandria_li.stores.metadata_filters import mentions, translate
@@ -78,7 +79,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
         book = batch[0].book
         stored = manifest.describing_nodes(self, all_of(equals("book_id", book.id), equals("revision", book.revision)))
         ids = {node.id for node in batch}
-        entry = manifest.describe_pipeline_book([*batch, *(node for node in stored if node.id not in ids)])
+        entry = describe_pipeline_book([*batch, *(node for node in stored if node.id not in ids)])
         manifest.commit(self, entry, points, book.embedding_model)
 
     def query(self, query: VectorStoreQuery, **_: Any) -> VectorStoreQueryResult:

@@ -28,6 +28,7 @@ _COUNTS = {
     "total_children": "Passages (children)",
     "total_summaries": "Summaries",
     "legacy_chunks": "Legacy chunks",
+    "books_awaiting_vectors": "Books that await their vectors",
     "avg_children_per_parent": "Passages in a chapter",
     "mean_passage_tokens": "Tokens in a passage",
     "orphan_children": "Orphan passages",

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from alexandria_li import Library
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Level, ManifestEntry, Payload, node_id, stable_id
-from alexandria_li.operations.ingest.trees import BuiltBook
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import all_of, at_level, equals
 from alexandria_li.stores.header import read_header

@@ -1,4 +1,4 @@
-"""Words a second from file to searchable: Alexandria, its flat mode, its bare encoder and the stock peers."""
+"""Words a second from file to searchable: Alexandria, its first pass, its flat mode, its bare encoder and the stock peers."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -7,9 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from alexandria_li import AlexandriaSettings, HierarchyNodeParser, Library, OnnxEmbedding
-from alexandria_li.readers import read_book
-from alexandria_li.readers.documents import to_document
+from alexandria_li import AlexandriaSettings, Library, OnnxEmbedding
 from eval.benchmarks import stock
 from eval.benchmarks.measuring import (
     MB,
@@ -19,6 +17,7 @@ from eval.benchmarks.measuring import (
     files_in,
     in_fresh_process,
     passages_added,
+    passages_of,
     report,
 )
 
@@ -27,13 +26,13 @@ Passages = Sequence[Sequence[str]]  # Of each book.
 _WARM_UP = ["Every contender has loaded and run its model before the clock starts."] * 32
 
 
-def _alexandria(files: Sequence[Path], _: Passages, *, flat: bool = False) -> Figures:
+def _alexandria(files: Sequence[Path], _: Passages, *, flat: bool = False, embed: bool = True) -> Figures:
     embedder = _warm_embedder()
     with TemporaryDirectory() as folder:
         started = time.perf_counter()
         settings = AlexandriaSettings(hierarchy_enabled=not flat)
         with Library.open(folder, embed_model=embedder, settings=settings) as library:
-            chunks = passages_added(library.ingest(files))
+            chunks = passages_added(library.ingest(files, embed=embed))
         seconds = time.perf_counter() - started
         log = sum(map(disk_bytes, Path(folder).glob("*/shard/wal")))
         disk = {"disk_mb": round(disk_bytes(Path(folder)) / MB, 1), "of_which_log_mb": round(log / MB, 1)}
@@ -58,6 +57,7 @@ def _stock(_: Sequence[Path], books: Passages, *, semantic: bool = False) -> Fig
 
 CONTENDERS: dict[str, Callable[[Sequence[Path], Passages], Figures]] = {
     "alexandria": _alexandria,
+    "keywords": partial(_alexandria, embed=False),
     "flat": partial(_alexandria, flat=True),
     "encoder": _encoder,
     "stock": _stock,
@@ -67,7 +67,7 @@ CONTENDERS: dict[str, Callable[[Sequence[Path], Passages], Figures]] = {
 
 def compare(files: Sequence[Path], names: Sequence[str], rounds: int, semantic_share: float) -> Figures:
     """Contenders take turns, so that a busy spell does not fall on one of them. Times are medians."""
-    books = [_passages(file) for file in files]
+    books = [passages_of(file) for file in files]
     openings = [book[: max(round(len(book) * semantic_share), 1)] for book in books]
     given = {name: openings if name == "semantic" else books for name in names}
     runs: dict[str, list[Figures]] = {name: [] for name in names}
@@ -85,11 +85,6 @@ def _warm_embedder() -> OnnxEmbedding:
     return embedder
 
 
-def _passages(file: Path) -> list[str]:
-    parsed = HierarchyNodeParser(flat=True).parse_book(to_document(read_book(file), file.name, {}))
-    return [payload["text"] for payload in parsed.payloads]
-
-
 def _summary(runs: Sequence[Figures], books: Passages) -> Figures:
     words, times = sum(len(text.split()) for book in books for text in book), [run["seconds"] for run in runs]
     speed = {"words": words, "words_a_second": round(words / median(times))}
@@ -101,6 +96,8 @@ def _ratios(results: dict[str, Figures]) -> Figures:
         return {}
     others = {name: each for name, each in results.items() if each is not ours}
     ratios = {f"speed_over_{name}": ours["words_a_second"] / each["words_a_second"] for name, each in others.items()}
+    if {"keywords", "stock"} <= others.keys():
+        ratios["keywords_over_stock"] = others["keywords"]["words_a_second"] / others["stock"]["words_a_second"]
     if "flat" in others:
         ratios["disk_over_flat"] = ours["disk_mb"] / others["flat"]["disk_mb"]
     return {name: round(ratio, 2) for name, ratio in ratios.items()}

@@ -19,9 +19,12 @@ import numpy as np
 import onnxruntime
 import psutil
 
+from alexandria_li import HierarchyNodeParser
 from alexandria_li.errors import AlexandriaError, UsageError
 from alexandria_li.models.onnx import usable_cores
 from alexandria_li.operations.ingest.report import IngestReport
+from alexandria_li.readers import read_book
+from alexandria_li.readers.documents import to_document
 
 _T = TypeVar("_T")
 Figures = dict[str, Any]
@@ -85,6 +88,11 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     if not files:
         raise UsageError(f"There are no files in {', '.join(map(str, paths))}. Name a folder of books.")
     return files
+
+
+def passages_of(file: Path) -> list[str]:
+    parsed = HierarchyNodeParser(flat=True).parse_book(to_document(read_book(file), file.name, {}))
+    return [payload["text"] for payload in parsed.payloads]
 
 
 def passages_added(ingested: IngestReport) -> int:

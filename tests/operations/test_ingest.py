@@ -10,7 +10,7 @@ import pytest
 
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
 from alexandria_li.errors import StoreError
-from alexandria_li.operations.ingest import reader_process
+from alexandria_li.operations.ingest import worker_process
 from alexandria_li.operations.ingest.sources import CalibreSelection, survey, vanished
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import LEGACY, equals
@@ -211,16 +211,17 @@ def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_li
 def test_a_parser_that_hangs_or_crashes_costs_one_file(tmp_path, embedder, monkeypatch):
     faulty = """
 import os, sys, time
-from alexandria_li.operations.ingest import reader_process
-real = reader_process.read_book
+from alexandria_li.operations.ingest import worker_process
+from alexandria_li import readers
+real = readers.read_book
 real(sys.argv[1])  # The imports are done, so a sound file takes no time, however busy the machine.
 def read_book(path):
     {"crash": os.abort, "hang": lambda: time.sleep(999), "bug": lambda: 1 / 0}.get(path.stem, int)()
     return real(path)
-reader_process.read_book = read_book
-reader_process._serve()
+readers.read_book = read_book
+worker_process._serve()
 """
-    monkeypatch.setattr(reader_process, "_COMMAND", [sys.executable, "-c", faulty, str(tmp_path / "books/well.html")])
+    monkeypatch.setattr(worker_process, "_COMMAND", [sys.executable, "-c", faulty, str(tmp_path / "books/well.html")])
     for seed, name in enumerate(("bug", "crash", "hang", "well")):
         write_book(tmp_path / f"books/{name}.html", name, prose(10, seed))
     settings = AlexandriaSettings(alexandria_read_timeout=4)

@@ -19,7 +19,6 @@ from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.operations.legacy.alignment import align
 from alexandria_li.operations.legacy.chunks import LegacyBook
 from alexandria_li.operations.migration.finding import find_files
-from alexandria_li.readers import read_book
 from alexandria_li.stores import embedded, lease, manifest
 from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals
 from alexandria_li.stores.points import Point
@@ -39,7 +38,7 @@ processes.set_forkserver_preload(["alexandria_li.library"])
 
 def read_in_process(patch):
     """Starting a reader takes far longer than these books do."""
-    patch(builders.ReaderProcess, "read", lambda self, path: read_book(path))
+    patch(builders.WorkerProcess, "run", lambda self, request, path: self._work(request))
 
 
 @pytest.fixture(autouse=True)

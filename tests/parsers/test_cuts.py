@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alexandria_li.models.embedders import Window, window_of
+from alexandria_li.models.embedders import window_of
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.models.window import Window, with_word_memory
 from alexandria_li.parsers.abstracts import extract_abstract
 from alexandria_li.parsers.partition import MUST_CUT, partition
 from alexandria_li.parsers.passages import cut_passages
 from alexandria_li.parsers.sections import POSITIONS, position_in_chapter
-from alexandria_li.parsers.word_sizes import with_word_memory
 from alexandria_li.text.sentences import split_sentences
 
 CL100K = Window(128, lambda texts: [count_tokens(text) for text in texts])

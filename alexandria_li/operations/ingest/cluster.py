@@ -5,10 +5,10 @@ import pickle
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import cast
@@ -17,10 +17,12 @@ from pydantic import SecretStr
 
 from alexandria_li.book import Book
 from alexandria_li.errors import AlexandriaError, ReadError, UsageError
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.operations.ingest.jobs import Job, opening
-from alexandria_li.operations.ingest.reader_process import ReaderProcess
-from alexandria_li.operations.ingest.trees import BuiltBook, build_best, build_book
+from alexandria_li.operations.ingest.trees import OnStep, build_best, cut_book, embed_book, first_pass
+from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
+from alexandria_li.readers import read_book
 from alexandria_li.settings import AlexandriaSettings
 
 try:
@@ -58,7 +60,7 @@ class ClusterBuilder:
         self._places, self._entrance = threading.Semaphore(self.capacity), threading.Lock()
         self._closed = threading.Event()
 
-    def submit(self, job: Job, on_step: Callable[[float], None]) -> Future[BuiltBook]:
+    def submit(self, job: Job, on_step: OnStep) -> Future[BuiltBook]:
         return self._threads.submit(build_best, job, self._build)
 
     def close(self) -> None:
@@ -139,14 +141,14 @@ def _build_here(packed: bytes, content: bytes, parser: HierarchyNodeParser) -> B
             copy = Path(folder, original.name)  # A book without a title is named after its file.
             copy.write_bytes(content)
             try:
-                return _reader(settings.alexandria_read_timeout).read(copy)
+                return _reader(settings.alexandria_read_timeout).run(copy, copy)
             except ReadError as error:
                 raise ReadError(original, error.reason) from None
 
-    return build_book(job, read, parser, settings)
+    return embed_book(cut_book(job, partial(first_pass(parser, settings), read=read)), job, parser.embed_model)
 
 
-def _reader(timeout: float) -> ReaderProcess:
+def _reader(timeout: float) -> WorkerProcess[Path, Book]:
     """Each of a worker's threads keeps its reader from book to book. It ends when the worker does."""
-    readers: dict[float, ReaderProcess] = vars(_worker_thread).setdefault("readers", {})
-    return readers.setdefault(timeout, ReaderProcess(timeout))
+    readers: dict[float, WorkerProcess[Path, Book]] = vars(_worker_thread).setdefault("readers", {})
+    return readers.setdefault(timeout, WorkerProcess(read_book, timeout))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from alexandria_li import metrics
 from alexandria_li.codec import decode_entry, encode_entry
 from alexandria_li.nodes import ManifestEntry
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.operations.ingest.jobs import Job
-from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.replacing import Replacement
 from alexandria_li.stores import manifest

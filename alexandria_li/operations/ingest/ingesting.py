@@ -1,22 +1,25 @@
 """One ingest: have each source built, store it, and report."""
 
-from contextlib import suppress
+import logging
+import time
 from functools import partial
 
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
 from alexandria_li.codec import book_entry
-from alexandria_li.errors import ReadError
+from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.models.embedders import knows_language
 from alexandria_li.nodes import ManifestEntry
 from alexandria_li.notices import Notice
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.committing import edit_book, store_book
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.operations.ingest.doubts import offer_to_reread
 from alexandria_li.operations.ingest.jobs import Job, Policy
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
 from alexandria_li.operations.ingest.reuse import CarryOver, with_summaries
 from alexandria_li.operations.ingest.sources import Source, Survey, path_text, vanished
-from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.replacing import superseded_by
 from alexandria_li.operations.section_sizes import size_warning
@@ -24,11 +27,14 @@ from alexandria_li.readers.markdown import ONLY_FRONT_MATTER
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import equals
+from alexandria_li.stores.header import prepare
+from alexandria_li.text.words import counted
+
+logger = logging.getLogger(__name__)
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_TEXT_PER_BYTE = {".epub": 1.5, ".pdf": 0.2}  # Rough: pictures count as bytes too.
-_MOST_WORK_IN_A_FILE = 4_000_000
+_SECONDS_BEFORE_AN_ESTIMATE, _LONG_WAIT_SECONDS = 20, 3600
 
 
 class Ingest:
@@ -39,23 +45,31 @@ class Ingest:
         store: PointStore,
         builder: Builder,
         backups: Backups,
-        model: str,
+        embed_model: BaseEmbedding,
         carry_over: CarryOver,
         on_progress: OnProgress | None,
     ) -> None:
-        self._store, self._backups, self._model, self._on_progress = store, backups, model, on_progress
+        self._store, self._backups, self._on_progress = store, backups, on_progress
+        self._embed_model, self._model = embed_model, embed_model.model_name
         self._queue = BuildQueue(store, builder, self._show_progress)
         self._carry_over, self._report = carry_over, IngestReport()
         self._kept: dict[str, ManifestEntry] = {}  # The books that were not built again.
         self._work: dict[str, float] = {}
         self._files_done, self._work_done, self._work_total = 0, 0.0, 0.0
-        self._warned_of_language = False
+        self._warned_of_language = self._may_suggest_two_passes = False
+        self._started = time.monotonic()
 
     def run(self, found: Survey, policy: Policy, *, prune: bool = False) -> IngestReport:
         store, report = self._store, self._report
         if store.dimension is not None:
             manifest.recover(store)
-        self._work = {source.name: _work_in(source) for source in found.sources}
+        if not (policy.embed or store.add_keyword_fields()):
+            raise UsageError(
+                f"{store.location} cannot be searched by keywords, so a book without vectors would never be found. "
+                "Ingest in one pass, or upgrade Qdrant to 1.18 or later."
+            )
+        self._may_suggest_two_passes = policy.embed
+        self._work = {source.name: source.characters for source in found.sources}
         self._work_total = sum(self._work.values())
         for problem in found.problems:
             self._fail(None, problem)
@@ -86,7 +100,9 @@ class Ingest:
         with self._store.writing():
             if earlier := manifest.entry_of(self._store, job.book_id):
                 built = with_summaries(self._store, built, earlier, self._carry_over)
-            legacy = superseded_by(self._store, built.entry.book, built.passages())
+            if self._store.dimension is None and built.entry.awaits_vectors:  # Only the model can tell their size.
+                prepare(self._store, len(self._embed_model.get_query_embedding("size")), self._model, ())
+            legacy = superseded_by(self._store, built.entry.book, built.passages)
             entry = store_book(self._store, built, self._model, self._backups, legacy)
         path = job.source.name if job.source.document else entry.source
         (self._report.updated if job.stored or legacy else self._report.added).append(book_entry(entry, path=path))
@@ -120,21 +136,26 @@ class Ingest:
         self._show_progress(source)
 
     def _show_progress(self, source: Source) -> None:
+        begun = sum(self._work[name] * share for name, share in list(self._queue.shares_done.items()))
+        files, work = (self._files_done, len(self._work)), (self._work_done + begun, self._work_total)
+        if self._may_suggest_two_passes and (advice := two_pass_advice(time.monotonic() - self._started, *work)):
+            self._may_suggest_two_passes = False
+            logger.warning("%s", advice)  # Now, since the report comes when it is too late.
         if self._on_progress:
-            begun = sum(self._work[name] * share for name, share in list(self._queue.shares_done.items()))
-            files, work = (self._files_done, len(self._work)), (self._work_done + begun, self._work_total)
             self._on_progress(IngestProgress(self._report, source.name, *files, *work))
+
+
+def two_pass_advice(seconds: float, work_done: float, work_total: float) -> str | None:
+    """What to tell someone who has over an hour to wait, at the pace so far."""
+    left = seconds * (work_total - work_done) / work_done if work_done else 0.0
+    if seconds < _SECONDS_BEFORE_AN_ESTIMATE or left <= _LONG_WAIT_SECONDS:
+        return None
+    return (
+        f"At this pace the rest takes about {counted(round(left / 3600), 'hour')}. To search every book much sooner, "
+        "stop, run this again with --embed-later, and then run `alexandria embed`. No stored book is lost."
+    )
 
 
 def _replacement_note(entry: ManifestEntry, chunks: int) -> str | None:
     undo = f"`alexandria migrate --rollback {entry.book.id[:8]} --apply` brings them back"
     return f"It replaced the legacy chunks with its title ({chunks:,}). {undo}." if chunks else None
-
-
-def _work_in(source: Source) -> float:
-    if source.document:
-        return len(source.document.get_content()) + 1
-    with suppress(OSError, ValueError):
-        file = source.files[0]
-        return min(file.stat().st_size * _TEXT_PER_BYTE.get(file.suffix.lower(), 1.0), _MOST_WORK_IN_A_FILE) + 1
-    return 1

@@ -15,11 +15,10 @@ from alexandria_li.arguments import listed
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
 from alexandria_li.models.vectors import Vectors
-from alexandria_li.nodes import DEFAULT_DOMAIN, ManifestEntry, Payload, stable_id
+from alexandria_li.nodes import DEFAULT_DOMAIN, ManifestEntry, Payload, stable_id, text_digest
 from alexandria_li.operations.ingest.sources import Source, content_hash
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.readers import READER_VERSION
-from alexandria_li.readers.documents import text_digest
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import equals
@@ -32,6 +31,7 @@ class Policy:
     tag_domains: Mapping[str, str] = field(default_factory=dict)
     force: bool = False
     reread: bool = False  # Build again the books that an older reader read.
+    embed: bool = True
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class Job:
     metadata: Payload  # For every node, under a Document's keys. It overrules what the file says.
     provenance: Provenance
     stored: ManifestEntry | None
+    embeds: bool = True  # False: its vectors are left for later.
     known_vectors: Mapping[str, Vectors] = field(default_factory=dict, repr=False, compare=False)  # From `stored`.
 
 
@@ -96,6 +97,7 @@ def job_for(store: PointStore, source: Source, policy: Policy) -> Job:
             digest, signature, policy.recipe, source.calibre_uuid or calibre_uuid, source.metadata or given
         ),
         stored=stored,
+        embeds=_embeds(stored, policy),
     )
 
 
@@ -120,6 +122,7 @@ def _job_for_document(store: PointStore, source: Source, document: BaseNode, pol
         {"domain": domain},
         Provenance(digest, None, policy.recipe, stored_by="document"),
         stored or twin,
+        _embeds(stored, policy),
     )
 
 
@@ -136,7 +139,13 @@ def job_for_file(job: Job, file: Path) -> Job:
 def _action(stored: ManifestEntry | None, digest: str, policy: Policy) -> Literal["build", "keep"]:
     is_current = stored is not None and (stored.content_hash, stored.recipe) == (digest, policy.recipe)
     is_due = policy.force or (policy.reread and stored is not None and stored.reader_version < READER_VERSION)
-    return "keep" if is_current and not is_due else "build"
+    is_half_done = stored is not None and stored.awaits_vectors and policy.embed
+    return "keep" if is_current and not (is_due or is_half_done) else "build"
+
+
+def _embeds(stored: ManifestEntry | None, policy: Policy) -> bool:
+    """A book that has vectors never loses them, nor the summaries that rest on them. Only its new text is embedded."""
+    return policy.embed or (stored is not None and not stored.awaits_vectors)
 
 
 def _entry(store: PointStore, key: str, value: str | None) -> ManifestEntry | None:

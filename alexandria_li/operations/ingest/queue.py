@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from alexandria_li.errors import ReadError
 from alexandria_li.operations.ingest.builders import Builder
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.operations.ingest.jobs import Job, Policy, job_for
 from alexandria_li.operations.ingest.reuse import stored_vectors
 from alexandria_li.operations.ingest.sources import Source
-from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.stores.base import PointStore
 
 _PROGRESS_SECONDS = 0.2

@@ -8,11 +8,11 @@ import numpy as np
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import EXTRACTIVE, Abstract, Level, ManifestEntry, Summary
 from alexandria_li.notices import Notice
-from alexandria_li.operations.ingest.trees import BuiltBook
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.parsers.pooling import vector_key
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.describing import pyramid_levels
 from alexandria_li.stores.filters import of_book
-from alexandria_li.stores.manifest import pyramid_levels
 from alexandria_li.stores.points import Point
 
 # From a stored book and the points of its new revision, to those points with the summaries that still hold.

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from llama_index.core.schema import BaseNode
@@ -19,6 +20,8 @@ from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, 
 _UNSUPPORTED_BOOKS = frozenset({".azw4", ".cbr", ".cbz", ".djvu", ".doc", ".kfx", ".ppt"})
 # These are books only when they are named or in Calibre. In a folder they are more likely Ruby or debugging symbols.
 _SOUGHT = (SUPPORTED_SUFFIXES | _UNSUPPORTED_BOOKS) - {".rb", ".pdb", ".pml", ".prc"}
+_TEXT_PER_BYTE = {".epub": 1.5, ".pdf": 0.2}  # Rough: pictures count as bytes too.
+_MOST_TEXT_IN_A_FILE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,16 @@ class Source:
     @property
     def name(self) -> str:
         return f"Document {self.document.node_id}" if self.document else path_text(self.files[0])
+
+    @cached_property
+    def characters(self) -> float:
+        """A guess at the length of its text, from its file's size and kind. It is never 0."""
+        if self.document:
+            return len(self.document.get_content()) + 1
+        with suppress(OSError, ValueError):
+            file = self.files[0]
+            return min(file.stat().st_size * _TEXT_PER_BYTE.get(file.suffix.lower(), 1.0), _MOST_TEXT_IN_A_FILE) + 1
+        return 1
 
     def signature(self) -> str:
         """Changes whenever a file may have, and spares reading 9,000 files to learn that none has."""

@@ -1,35 +1,30 @@
-"""From a job to a book that is ready to store: read, cut, embed, index. It never touches the store."""
+"""From a job to a book that is ready to store, in its two passes. It never touches the store."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 
-from alexandria_li.book import Book
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
 from alexandria_li.errors import AlexandriaError, ModelError, ReadError
-from alexandria_li.nodes import ManifestEntry, Node, Passage, Payload
+from alexandria_li.models.vectors import Vectors
+from alexandria_li.nodes import Node
+from alexandria_li.operations.ingest.cutting import BuiltBook, FirstPass, Order
 from alexandria_li.operations.ingest.jobs import Job, job_for_file
-from alexandria_li.operations.ingest.reader_process import unexpected
 from alexandria_li.operations.ingest.sources import path_text
-from alexandria_li.parsers.node_parsers import HierarchyNodeParser, ParsedBook
+from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.parsers.pooling import embed_tree
-from alexandria_li.readers import READER_VERSION
-from alexandria_li.readers.documents import stated_metadata, to_book, without_surrogates
+from alexandria_li.readers.documents import to_book
 from alexandria_li.settings import AlexandriaSettings
-from alexandria_li.stores import manifest
-from alexandria_li.stores.points import Point, to_point
+from alexandria_li.stores.points import Point
 
-_NODES_PER_STEP = 256  # A step is where progress is shown and where Ctrl-C takes effect.
+OnStep = Callable[[float], None]  # Is told what share of a book is done, and may raise to stop the work.
+
+_NODES_PER_STEP = 256
 
 
-@dataclass(frozen=True)
-class BuiltBook:
-    entry: ManifestEntry
-    points: list[Point]
-    warnings: list[str]
-
-    def passages(self) -> list[Passage]:
-        return [node for point in self.points if isinstance(node := point.node(), Passage)]
+def first_pass(parser: HierarchyNodeParser, settings: AlexandriaSettings) -> FirstPass:
+    return FirstPass(parser.cutter, settings.hierarchy_parent_max_tokens, settings.parent_store_full_text)
 
 
 def build_best(job: Job, build: Callable[[Job], BuiltBook]) -> BuiltBook:
@@ -48,59 +43,44 @@ def build_best(job: Job, build: Callable[[Job], BuiltBook]) -> BuiltBook:
     raise failures[0]
 
 
-def build_book(
-    job: Job,
-    read: Callable[[Path], Book],
-    parser: HierarchyNodeParser,
-    settings: AlexandriaSettings,
-    on_step: Callable[[float], None] = lambda share: None,
-) -> BuiltBook:
-    """Read, parse and embed one book. `on_step` is told what share is done, and may raise to stop the work."""
-    book, metadata = _book_of(job, read)
-    parsed = _parsed(parser, book, job, metadata)
-    points: list[Point] = []
-    for step in _whole_chapters(parsed.nodes):
-        on_step(len(points) / len(parsed.nodes))
-        points += _points(step, job, parser, settings)
-    entry = manifest.describe(
-        parsed.nodes,
-        detection_method=parsed.method,
-        merges=parsed.merges,
-        splits=parsed.splits,
-        is_runbook=parsed.is_runbook,
-        reader_version=READER_VERSION,
-        **vars(parsed.quality),
-        **vars(job.provenance),
-    )
-    return BuiltBook(entry, points, list(parsed.quality.reading_warnings))
-
-
-def _book_of(job: Job, read: Callable[[Path], Book]) -> tuple[Book, Payload]:
-    """The book, and the metadata for its nodes."""
+def cut_book(job: Job, cut: Callable[[Order], BuiltBook]) -> BuiltBook:
+    """The first pass, for a job with one file or a Document. `cut` runs a `FirstPass`, wherever it likes."""
     if document := job.source.document:
-        return to_book(document), document.metadata | job.metadata
-    (path,) = job.source.files
-    book = read(path)
-    overruled = replace(
-        book,
-        text=without_surrogates(book.text),
-        title=job.metadata.get("book_title") or book.title,
-        author=job.metadata.get("author") or book.author,
-        language=job.metadata.get("language") or book.language,
-    )
-    return overruled, {**stated_metadata(book), **job.metadata, "source": path_text(path)}
+        order = Order(to_book(document), job.source.name, job.book_id, document.metadata | job.metadata)
+    else:
+        (path,) = job.source.files
+        order = Order(path, str(path), job.book_id, {**job.metadata, "source": path_text(path)})
+    built = cut(order)
+    return replace(built, entry=replace(built.entry, awaits_vectors=True, **vars(job.provenance)))
 
 
-def _parsed(parser: HierarchyNodeParser, book: Book, job: Job, metadata: Payload) -> ParsedBook:
-    try:
-        parsed = parser.parse(book, job.book_id, metadata)
-    except AlexandriaError:
-        raise
-    except Exception as error:
-        raise unexpected(Path(job.source.name), error) from error
-    if not parsed.nodes:
-        raise ReadError(job.source.name, "it holds no text. Check that this is the right file.")
-    return parsed
+def embed_book(
+    built: BuiltBook, job: Job, embed_model: BaseEmbedding, on_step: OnStep = lambda share: None
+) -> BuiltBook:
+    """The second pass, unless the job leaves that for later."""
+    if not job.embeds:
+        return built
+    points = with_vectors(built.points, embed_model, on_step, job.known_vectors)
+    return BuiltBook(replace(built.entry, awaits_vectors=False), points, built.warnings)
+
+
+def with_vectors(
+    points: Sequence[Point], embed_model: BaseEmbedding, on_step: OnStep, known: Mapping[str, Vectors] | None = None
+) -> list[Point]:
+    """A book's points, which are in reading order, with their dense vectors."""
+    vectors: dict[str, Vectors] = {}
+    for step in _whole_chapters([point.node() for point in points]):
+        on_step(len(vectors) / len(points))
+        try:
+            vectors |= embed_tree(step, embed_model, known)
+        except AlexandriaError:
+            raise
+        except Exception as error:
+            raise ModelError(
+                f"The embedding model {embed_model.model_name} failed: {' '.join(str(error).split())[:200]}. "
+                "Stored books are safe. Mend that, and run this again to resume."
+            ) from error
+    return [replace(point, dense=vectors[point.id]) for point in points]
 
 
 def _whole_chapters(nodes: Sequence[Node]) -> Iterator[list[Node]]:
@@ -112,24 +92,3 @@ def _whole_chapters(nodes: Sequence[Node]) -> Iterator[list[Node]]:
             step = []
     if step:
         yield step
-
-
-def _points(nodes: Sequence[Node], job: Job, parser: HierarchyNodeParser, settings: AlexandriaSettings) -> list[Point]:
-    try:
-        vectors = embed_tree(nodes, parser.embed_model, job.known_vectors)
-    except AlexandriaError:
-        raise
-    except Exception as error:
-        raise ModelError(
-            f"The embedding model {parser.embed_model.model_name} failed: {' '.join(str(error).split())[:200]}. "
-            "Stored books are safe. Mend that, and run this again to resume."
-        ) from error
-    return [
-        to_point(
-            node,
-            vectors[node.id],
-            parent_max_tokens=settings.hierarchy_parent_max_tokens,
-            store_full_text=settings.parent_store_full_text,
-        )
-        for node in nodes
-    ]

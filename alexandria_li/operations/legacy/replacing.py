@@ -1,7 +1,7 @@
 """A tree takes the place of legacy chunks, whether an ingest or a migration brings it. They are saved first."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from alexandria_li.book import UNKNOWN_AUTHOR
@@ -41,8 +41,8 @@ def replacement(title: str, chunks: Sequence[Point], passages: Sequence[Passage]
     return Replacement(title, chunks, ids, found_share(texts, ids))
 
 
-def superseded_by(store: PointStore, book: BookInfo, passages: Sequence[Passage]) -> Replacement | None:
-    """The chunks that have the book's title, unless they are another author's."""
+def superseded_by(store: PointStore, book: BookInfo, passages: Callable[[], Sequence[Passage]]) -> Replacement | None:
+    """The chunks that have the book's title, unless they are another author's. Most books have none."""
     by_author: defaultdict[str, list[Point]] = defaultdict(list)
     for chunk in chunks_titled(store, book.title):
         by_author[chunk.node().book.author or UNKNOWN_AUTHOR].append(chunk)
@@ -52,10 +52,10 @@ def superseded_by(store: PointStore, book: BookInfo, passages: Sequence[Passage]
             return False
         # "Poems" by nobody in particular is not the "Poems" of every poet: the text has to say which.
         is_in_doubt = len(by_author) > 1 and (author == UNKNOWN_AUTHOR) != (book.author == UNKNOWN_AUTHOR)
-        return not is_in_doubt or replacement(book.title, chunks, passages).overlap >= _ENOUGH_OVERLAP
+        return not is_in_doubt or replacement(book.title, chunks, passages()).overlap >= _ENOUGH_OVERLAP
 
     own = [chunk for author, chunks in by_author.items() if are_its_own(author, chunks) for chunk in chunks]
-    return replacement(book.title, own, passages) if own else None
+    return replacement(book.title, own, passages()) if own else None
 
 
 def _may_be_same(first: str, second: str) -> bool:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError
-from alexandria_li.operations.ingest.reader_process import ReaderProcess
 from alexandria_li.operations.ingest.sources import Source
+from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.operations.legacy.chunks import LegacyBook
-from alexandria_li.readers import SUPPORTED_SUFFIXES
+from alexandria_li.readers import SUPPORTED_SUFFIXES, read_book
 from alexandria_li.text.names import main_title
 from alexandria_li.text.words import words
 
@@ -102,10 +102,10 @@ def _own_labels(sources: Sequence[Source], read_timeout: float) -> list[_Label]:
     if sources:
         logger.info("Looking for the remaining titles inside %d files", len(sources))
     labels = []
-    with closing(ReaderProcess(read_timeout)) as reader:
+    with closing(WorkerProcess(read_book, read_timeout)) as reader:
         for source in sources:
             with suppress(ReadError):
-                book = reader.read(source.files[0])
+                book = reader.run(source.files[0], source.files[0])
                 labels.append(_label(source, book.title, book.author))
     return labels
 

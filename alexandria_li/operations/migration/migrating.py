@@ -22,10 +22,10 @@ from alexandria_li.errors import ReadError, StoreError, UsageError
 from alexandria_li.nodes import Passage
 from alexandria_li.operations.ingest.builders import builder_for, configured_parser
 from alexandria_li.operations.ingest.committing import store_book
+from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.operations.ingest.jobs import Job, Policy, recipe_of
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.sources import CalibreSelection, Source, path_text, survey
-from alexandria_li.operations.ingest.trees import BuiltBook
 from alexandria_li.operations.keyword_index import add_keywords
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.chunks import LegacyBook, Order, chunks_of, in_order, legacy_books
@@ -92,7 +92,7 @@ def migrate(
     if pending and not options.dry_run:
         parser = configured_parser(settings, embedder())
         check_embedder(store, parser.embed_model)
-        with closing(builder_for(options.scheduler, parser, settings)) as builder:
+        with closing(builder_for(options.scheduler, parser, settings, (files[0] for _, files in pending))) as builder:
             _Migration(store, parser, BuildQueue(store, builder), backups, options, report, on_progress).run(pending)
     return report
 

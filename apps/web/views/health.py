@@ -22,6 +22,7 @@ _COUNTS = {
     "total_children": "Passages",
     "total_summaries": "Summaries",
     "legacy_chunks": "Legacy chunks",
+    "books_awaiting_vectors": "Books to embed",
     "mean_passage_tokens": "Tokens per passage",
     "avg_children_per_parent": "Passages per chapter",
 }

@@ -1,0 +1,107 @@
+"""The second pass: vectors for the books that were stored without them.
+
+A book's entry says that it awaits them until all are on the disk, so a run that is killed loses one book's work.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
+from alexandria_li.codec import book_entry
+from alexandria_li.nodes import Level, ManifestEntry
+from alexandria_li.operations.ingest.trees import with_vectors
+from alexandria_li.stores import manifest
+from alexandria_li.stores.asked import asked_about, forget_asked
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import of_book
+from alexandria_li.stores.header import check_embedder
+from alexandria_li.stores.points import Point
+from alexandria_li.types import BookEntry
+
+_LEVELS = (Level.CHAPTER, Level.SECTION, Level.ABSTRACT, Level.PASSAGE)
+
+
+@dataclass
+class EmbedReport:
+    """What one run of `embed` did."""
+
+    embedded: list[BookEntry] = field(default_factory=list)  # In the order in which they were done.
+    remaining: int = 0  # Books that still await their vectors.
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        return f"EmbedReport({len(self.embedded)} embedded, {self.remaining} remaining)"
+
+
+@dataclass(frozen=True)
+class EmbedProgress:
+    title: str  # Of the book in hand.
+    books_done: int
+    books_total: int
+    passages_done: int
+    passages_total: int
+
+
+OnEmbedding = Callable[[EmbedProgress], None]  # It may raise to stop the work.
+
+
+def embed(
+    store: PointStore,
+    embed_model: BaseEmbedding,
+    books: Sequence[ManifestEntry] | None = None,
+    on_progress: OnEmbedding | None = None,
+) -> EmbedReport:
+    """Embed these books, or else all: those that have been asked about first, and then the shortest."""
+    report = EmbedReport()
+    if store.dimension is None:
+        return report
+    check_embedder(store, embed_model)
+    manifest.recover(store)
+    due = manifest.stored_entries(store, manifest.AWAITING_VECTORS) if books is None else books
+    waiting = {each.book.id: each for each in sorted(due, key=_by_size) if each.awaits_vectors}
+    book_count, total, done = len(waiting), sum(each.passage_count for each in waiting.values()), 0
+
+    def show(share: float) -> None:
+        if on_progress:
+            passages = done + int(share * entry.passage_count)
+            on_progress(EmbedProgress(entry.book.title, book_count - len(waiting) - 1, book_count, passages, total))
+
+    while waiting:
+        entry = waiting.pop(next(each for each in (*asked_about(store), *waiting) if each in waiting))
+        if embedded := _embed_book(store, entry.book.id, embed_model, show):
+            report.embedded.append(book_entry(embedded))
+        done += entry.passage_count
+    if report.embedded:
+        store.optimize()
+        store.flush()
+    report.remaining = len(manifest.awaiting_vectors(store))
+    if not report.remaining:
+        forget_asked(store)
+    return report
+
+
+def _embed_book(
+    store: PointStore, book_id: str, embed_model: BaseEmbedding, on_step: Callable[[float], None]
+) -> ManifestEntry | None:
+    """Its new entry. None if another process has embedded, replaced or removed it."""
+    with store.session():
+        if not (entry := manifest.entry_of(store, book_id)) or not entry.awaits_vectors:
+            return None
+        points = [point for level in _LEVELS for point in store.scroll(of_book(entry.book, level))]
+    points.sort(key=lambda point: (point.payload["section_index"], point.payload.get("sequence_index", 0)))
+    vectors = [Point(point.id, {}, point.dense) for point in with_vectors(points, embed_model, on_step)]
+    with store.writing():
+        current = manifest.entry_of(store, book_id)
+        if not current or not current.awaits_vectors or current.book.revision != entry.book.revision:
+            return None
+        store.set_vectors(vectors)
+        store.flush()
+        return manifest.update_entry(store, book_id, awaits_vectors=False)
+
+
+def _by_size(entry: ManifestEntry) -> tuple[int, str]:
+    return entry.passage_count, entry.book.id

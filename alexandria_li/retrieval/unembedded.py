@@ -1,0 +1,36 @@
+"""What a search says, and notes down, while some books await their vectors."""
+
+from collections.abc import Iterable, Sequence
+
+from alexandria_li.nodes import Level
+from alexandria_li.notices import Notice, warn
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.plan import Plan
+from alexandria_li.stores.asked import note_asked
+from alexandria_li.stores.filters import at_level
+from alexandria_li.text.words import counted
+
+_MATCHES_THAT_ASK = 5  # A book among the first few has been asked about, though nobody named it.
+
+
+def awaiting_notice(awaiting: int, books: int) -> Notice:
+    return Notice(
+        f"Embedded so far: {books - awaiting:,} of {counted(books, 'book')}. "
+        "The rest are found by their keywords, so a question in other words may miss them.",
+        "alexandria embed",
+    )
+
+
+def note_unembedded(index: Index, plan: Plan, matches: Sequence[Match]) -> None:
+    """Say how far embedding has got, and have the books of this question go next."""
+    named = [book.id for part in plan.parts for book in part.books]
+    if not _awaiting(index, named if all(part.books for part in plan.parts) else index.unembedded):
+        return
+    warn(awaiting_notice(len(index.unembedded), index.store.count(at_level(Level.BOOK))))
+    if wanted := _awaiting(index, [*(match.node.book.id for match in matches[:_MATCHES_THAT_ASK]), *named]):
+        note_asked(index.store, wanted)
+
+
+def _awaiting(index: Index, book_ids: Iterable[str]) -> list[str]:
+    return [each for each in dict.fromkeys(book_ids) if each in index.unembedded]
