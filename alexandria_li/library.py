@@ -208,18 +208,21 @@ class Library:
             ingest = Ingest(self.store, builder, self._backups, self.embed_model, carried_over, on_progress)
             return ingest.run(found, policy, prune=prune)
 
-    def embed(self, books: str | Iterable[str] | None = None, *, on_progress: OnEmbedding | None = None) -> EmbedReport:
+    def embed(
+        self, books: str | Iterable[str] | None = None, *, muvera: bool = False, on_progress: OnEmbedding | None = None
+    ) -> EmbedReport:
         """Add the vectors that `ingest(embed=False)` left for later. Questions can go on, and it can be resumed.
 
         Args:
             books: Only these, by id or title. By default all, starting with those that have been asked about.
+            muvera: Also store each passage's encoding for `late_interaction`, in embedded books too.
             on_progress: Is called with an `EmbedProgress` as the work goes on.
 
         Returns:
             The books that were embedded, and how many are left.
         """
         chosen = None if books is None else [find_book(self.store, named(book)) for book in listed(books)]
-        return embedding.embed(self.store, self.embed_model, chosen, on_progress)
+        return embedding.embed(self.store, self.embed_model, chosen, on_progress, muvera=muvera)
 
     def remove(self, book: str) -> BookEntry:
         """Remove the book with this id or whole title, and return its manifest entry. Its file is not touched."""

@@ -151,7 +151,7 @@ class MockQdrant:
             case "POST facet":
                 raise Fault(400, "Wrong input: No appropriate index for faceting")
             case _ if route.startswith("PUT vectors/") and self.can_add_vectors:
-                config = models.SparseVectorNameConfig(**body)
+                config = (models.DenseVectorNameConfig if "dense" in body else models.SparseVectorNameConfig)(**body)
                 return local.create_vector_name(name, route.removeprefix("PUT vectors/"), config)
         raise Fault(404, raw=b"")
 

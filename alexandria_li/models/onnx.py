@@ -59,6 +59,10 @@ class OnnxEmbedding(BaseEmbedding):
         """For each text, one vector for each of its word pieces."""
         return _on_cpu(self._repository, self.precision, self._pieces(texts), self.threads, np.asarray)
 
+    def pooled(self, tokens: Vectors) -> Vectors:
+        """A text's one vector, from its `token_vectors`."""
+        return _POOLS[self.pooling](tokens)
+
     @property
     def uses_gpu(self) -> bool:
         """Known once a batch has been embedded."""
@@ -82,7 +86,7 @@ class OnnxEmbedding(BaseEmbedding):
             vectors = _gpu(self._repository, self.precision).encode(pieces)
             if vectors is not None:
                 return [vector.tolist() for vector in vectors]
-        pooled = _on_cpu(self._repository, self.precision, pieces, self.threads, _POOLS[self.pooling])
+        pooled = _on_cpu(self._repository, self.precision, pieces, self.threads, self.pooled)
         return [vector.tolist() for vector in pooled]
 
     def _pieces(self, texts: Sequence[str]) -> Pieces:

@@ -10,17 +10,23 @@ from typing import Any
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.codec import book_entry
+from alexandria_li.errors import UsageError
+from alexandria_li.models.muvera import encode_passage, encoding_size
+from alexandria_li.models.onnx import OnnxEmbedding
+from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import Level, ManifestEntry
-from alexandria_li.operations.ingest.trees import with_vectors
+from alexandria_li.operations.ingest.trees import OnStep, with_vectors
+from alexandria_li.parsers.pooling import vector_key
 from alexandria_li.stores import manifest
 from alexandria_li.stores.asked import asked_about, forget_asked
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import of_book
+from alexandria_li.stores.filters import of_book, one_of
 from alexandria_li.stores.header import check_embedder
-from alexandria_li.stores.points import Point
+from alexandria_li.stores.points import MUVERA, Point
 from alexandria_li.types import BookEntry
 
 _LEVELS = (Level.CHAPTER, Level.SECTION, Level.ABSTRACT, Level.PASSAGE)
+_PASSAGES_PER_STEP = 128
 
 
 @dataclass
@@ -54,6 +60,8 @@ def embed(
     embed_model: BaseEmbedding,
     books: Sequence[ManifestEntry] | None = None,
     on_progress: OnEmbedding | None = None,
+    *,
+    muvera: bool = False,
 ) -> EmbedReport:
     """Embed these books, or else all: those that have been asked about first, and then the shortest."""
     report = EmbedReport()
@@ -61,8 +69,11 @@ def embed(
         return report
     check_embedder(store, embed_model)
     manifest.recover(store)
-    due = manifest.stored_entries(store, manifest.AWAITING_VECTORS) if books is None else books
-    waiting = {each.book.id: each for each in sorted(due, key=_by_size) if each.awaits_vectors}
+    encoder = _ready_for_muvera(store, embed_model) if muvera else None
+    due = manifest.awaiting_vectors(store).union(store.books_lacking(MUVERA) if muvera else ())
+    if books is None:
+        books = manifest.entries(store, one_of("book_id", sorted(due))) if due else []
+    waiting = {each.book.id: each for each in sorted(books, key=_by_size) if each.book.id in due}
     book_count, total, done = len(waiting), sum(each.passage_count for each in waiting.values()), 0
 
     def show(share: float) -> None:
@@ -72,7 +83,7 @@ def embed(
 
     while waiting:
         entry = waiting.pop(next(each for each in (*asked_about(store), *waiting) if each in waiting))
-        if embedded := _embed_book(store, entry.book.id, embed_model, show):
+        if embedded := _embed_book(store, entry.book.id, embed_model, encoder, show):
             report.embedded.append(book_entry(embedded))
         done += entry.passage_count
     if report.embedded:
@@ -85,22 +96,47 @@ def embed(
 
 
 def _embed_book(
-    store: PointStore, book_id: str, embed_model: BaseEmbedding, on_step: Callable[[float], None]
+    store: PointStore, book_id: str, embed_model: BaseEmbedding, encoder: OnnxEmbedding | None, on_step: OnStep
 ) -> ManifestEntry | None:
     """Its new entry. None if another process has embedded, replaced or removed it."""
     with store.session():
-        if not (entry := manifest.entry_of(store, book_id)) or not entry.awaits_vectors:
+        if not (entry := manifest.entry_of(store, book_id)) or not (entry.awaits_vectors or encoder):
             return None
         points = [point for level in _LEVELS for point in store.scroll(of_book(entry.book, level))]
     points.sort(key=lambda point: (point.payload["section_index"], point.payload.get("sequence_index", 0)))
-    vectors = [Point(point.id, {}, point.dense) for point in with_vectors(points, embed_model, on_step)]
+    known = _encode_tokens(points, encoder, on_step) if encoder else {}
+    if entry.awaits_vectors:
+        points = with_vectors(points, embed_model, (lambda _: None) if known else on_step, known)
     with store.writing():
-        current = manifest.entry_of(store, book_id)
-        if not current or not current.awaits_vectors or current.book.revision != entry.book.revision:
+        if not (current := manifest.entry_of(store, book_id)) or current.book.revision != entry.book.revision:
             return None
-        store.set_vectors(vectors)
+        store.set_vectors([point for point in points if point.vectors()])
         store.flush()
         return manifest.update_entry(store, book_id, awaits_vectors=False)
+
+
+def _ready_for_muvera(store: PointStore, embed_model: BaseEmbedding) -> OnnxEmbedding:
+    if not isinstance(embed_model, OnnxEmbedding):
+        raise UsageError(
+            f"MUVERA needs token vectors, which only an ONNX embedder gives, and {embed_model.model_name} is another "
+            "kind. Embed without it, and rerank with the cross-encoder."
+        )
+    if not store.has_muvera:
+        store.add_muvera_field(encoding_size(store.dimension or 0))
+    return embed_model
+
+
+def _encode_tokens(points: Sequence[Point], encoder: OnnxEmbedding, on_step: OnStep) -> dict[str, Vectors]:
+    """Give each passage its MUVERA encoding. Returns the dense vectors that came of it, by `vector_key`."""
+    passages, pooled = [point for point in points if point.payload["chunk_level"] == Level.PASSAGE], {}
+    for start in range(0, len(passages), _PASSAGES_PER_STEP):
+        on_step(start / len(passages))
+        batch = passages[start : start + _PASSAGES_PER_STEP]
+        texts = [point.payload["text"] for point in batch]
+        tokens = encoder.token_vectors([encoder.text_instruction + text for text in texts])
+        for point, text, own in zip(batch, texts, tokens, strict=True):
+            point.muvera, pooled[vector_key(text)] = encode_passage(own), encoder.pooled(own)
+    return pooled
 
 
 def _by_size(entry: ManifestEntry) -> tuple[int, str]:

@@ -38,10 +38,8 @@ def with_hints(
         floor = hits[-1].score if len(hits) == _LIST_LENGTH else 0.0
         for hit in hits:
             scaled = (hit.score - floor) / max(hits[0].score - floor, 1e-9)
+            scaled *= 1 + 1 / _KEYWORD_WEIGHT if hit.book_id in index.unembedded else 1  # It is in no list by meaning.
             scores.update({found.place(Level.PASSAGE, hit): weight * scaled})
-    for node in scores if found.unembedded else ():
-        if node in found.positions and not found.positions[node].is_embedded:  # Its keywords speak for its meaning too.
-            scores[node] *= (1 + _KEYWORD_WEIGHT) / _KEYWORD_WEIGHT
     hinted = _smoothed(scores, found, votes)
     order = _shared(list(votes), list(hinted), float(np.interp(max(trust), (0, 1), _HINT_SHARES)))
     # The places keep the question's own scale, on which the threshold and the budget rely.

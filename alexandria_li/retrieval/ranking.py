@@ -18,6 +18,8 @@ from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Kind, Part
 from alexandria_li.retrieval.planning.places import headings_of
 from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.stages.late_interaction import LateInteractionReranker
+from alexandria_li.retrieval.stored_tokens import with_late_interaction
 from alexandria_li.retrieval.voting import literalness, read_closely
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Search
@@ -99,7 +101,12 @@ class Ranker:
         covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:_PASSAGES_FOR_CONFIDENCE])
         if part.hints:
             votes = with_hints(index, part.query, part.hints, all_of(where, bounds), found, votes)
-            passages |= store.nodes([node for node in list(votes)[:depth] if node not in passages])
+        reranked_by = None
+        if self.options.late_interaction and (
+            late := with_late_interaction(index, part.text, all_of(where, bounds), found, votes)
+        ):
+            votes, reranked_by = late, LateInteractionReranker.stage
+        passages |= store.nodes([node for node in list(votes)[:depth] if node not in passages])
         voices = {node: self.index.voice_of(passage) for node, passage in passages.items()}
         votes = _with_voices(votes, voices, part.voice)
         ranked = [node for node in votes if node in passages][:depth]
@@ -118,6 +125,7 @@ class Ranker:
                 relevance(votes[node], sure),
                 cosines.get(node, 0.0),
                 in_chapter[found.positions[node].chapter],
+                reranked_by,
                 part=part,
                 voice=voices[node],
             )

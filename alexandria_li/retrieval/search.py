@@ -26,6 +26,7 @@ from alexandria_li.retrieval.planning.typos import is_in_another_language
 from alexandria_li.retrieval.ranking import Ranker
 from alexandria_li.retrieval.reading import list_books, read, with_kept
 from alexandria_li.retrieval.stages import rerankers
+from alexandria_li.retrieval.stages.reranking import Reranker
 from alexandria_li.retrieval.stages.variants import LLMFor, imagined_hints
 from alexandria_li.retrieval.unembedded import note_unembedded
 from alexandria_li.settings import PARENT_MAX_TOKENS
@@ -208,7 +209,8 @@ def candidate_count(options: SearchOptions, *, will_rerank: bool = False) -> int
 
 def _reranked(matches: list[Match], stages: Sequence[BaseNodePostprocessor], threshold: float) -> list[Match]:
     """One part's matches in the stages' order. What was asked for by its place keeps its own."""
-    part = matches[0].part
+    part, done = matches[0].part, matches[0].reranked_by
+    stages = [stage for stage in stages if not (isinstance(stage, Reranker) and stage.stage == done)]
     if not stages or part is None or part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE, Kind.CATALOGUE):
         return matches
     query = QueryBundle(part.text)

@@ -38,6 +38,14 @@ class PointStore(ABC):
         """Whether it is known to keep dense vectors at length 1, by which a damaged one can be told."""
         return False
 
+    @property
+    @abstractmethod
+    def has_muvera(self) -> bool:
+        """Whether it has the field for MUVERA encodings, which some passages may still lack."""
+
+    @abstractmethod
+    def add_muvera_field(self, size: int) -> None: ...
+
     def shortcomings(self) -> list[str]:
         """What makes this store's searches worse than they should be, each with its remedy."""
         return []
@@ -48,8 +56,12 @@ class PointStore(ABC):
 
     def books_without_keywords(self) -> list[str]:
         """The ids of the books that a search by keywords would miss, in a collection that has the fields."""
-        lacking = none_of({"has_vector": KEYWORD_FIELDS[Level.PASSAGE]})
-        return sorted(self.distinct("book_id", all_of(at_level(Level.PASSAGE), lacking, none_of(is_empty("revision")))))
+        return self.books_lacking(KEYWORD_FIELDS[Level.PASSAGE])
+
+    def books_lacking(self, field: str) -> list[str]:
+        """The ids of the books in which some passage has no vector in this field."""
+        lacking = none_of({"has_vector": field}, is_empty("revision"))
+        return sorted(self.distinct("book_id", all_of(at_level(Level.PASSAGE), lacking)))
 
     def check(self) -> None:
         """Raise `DamageError` if the store can tell that it has lost something. A server sees to that itself."""

@@ -13,6 +13,7 @@ from alexandria_li.stores.edge_types import point_id
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import (
     DENSE,
+    MUVERA,
     SEARCH_DEPTH,
     WRITE_BATCH,
     Fields,
@@ -48,7 +49,7 @@ def to_request(search: Search, schema: Schema) -> models.QueryRequest:
         using=(schema.dense_name or None) if is_dense else search.using,
         filter=to_filter(search.where),
         limit=search.limit,
-        params=_dense_parameters(schema) if is_dense else None,
+        params=_dense_parameters(schema) if search.using in (DENSE, MUVERA) else None,
         with_payload=to_selector(search.fields),
     )
 
@@ -79,7 +80,7 @@ def from_record(record: models.Record, schema: Schema, fields: Fields) -> Point:
         for name, each in vectors.items()
         if isinstance(each, models.SparseVector)
     }
-    return Point(str(record.id), _payload(record, fields), vectors.get(schema.dense_name), sparse)
+    return Point(str(record.id), _payload(record, fields), vectors.get(schema.dense_name), sparse, vectors.get(MUVERA))
 
 
 def from_scored(hit: models.ScoredPoint, search: Search, schema: Schema) -> Hit:

@@ -7,7 +7,7 @@ import qdrant_edge as edge
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import DENSE, SEARCH_DEPTH, Fields, Point, Search
+from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Fields, Point, Search
 from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
@@ -65,9 +65,9 @@ def to_vector_update(point: Point) -> edge.PointVectors:
 def from_record(record: edge.Record) -> Point:
     stored: Any = record.vector
     vectors = dict(stored) if isinstance(stored, dict) else {DENSE: stored}
-    dense = vectors.pop(DENSE, None)
+    dense, muvera = vectors.pop(DENSE, None), vectors.pop(MUVERA, None)
     sparse = {name: SparseVector(each.indices, each.values) for name, each in vectors.items()}
-    return Point(str(record.id), from_payload(record.payload), dense, sparse)
+    return Point(str(record.id), from_payload(record.payload), dense, sparse, muvera)
 
 
 def _to_payload(payload: Payload) -> Payload:

@@ -30,10 +30,16 @@ from alexandria_li.stores.edge_types import (
 from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.folder import CollectionFolder, shared_folder
 from alexandria_li.stores.optimizer import Limits
-from alexandria_li.stores.points import WRITE_BATCH, Fields, Hit, Point, Search
+from alexandria_li.stores.points import MUVERA, WRITE_BATCH, Fields, Hit, Point, Search
 from alexandria_li.stores.records import RECORDED, deserves_record
 from alexandria_li.stores.salvage import Remains, remains_of, vector_kind_of
-from alexandria_li.stores.shard_layout import POINTS_BETWEEN_OPTIMIZING, may_need_optimizing, optimizer_limits
+from alexandria_li.stores.shard_layout import (
+    HALF,
+    POINTS_BETWEEN_OPTIMIZING,
+    dense_fields,
+    may_need_optimizing,
+    optimizer_limits,
+)
 from alexandria_li.stores.vector_store import LibraryStore
 
 _T = TypeVar("_T")
@@ -99,6 +105,15 @@ class EmbeddedQdrantStore(LibraryStore):
     @property
     def has_unit_vectors(self) -> bool:
         return True
+
+    @property
+    def has_muvera(self) -> bool:
+        with self._explained():
+            return self._folder.exists() and MUVERA in dense_fields(self._folder.shard_path)
+
+    def add_muvera_field(self, size: int) -> None:
+        self._update(edge.UpdateOperation.create_dense_vector(MUVERA, size, edge.Distance.Dot, datatype=HALF))
+        self.flush()
 
     @property
     def last_known_size(self) -> int:

@@ -16,6 +16,7 @@ from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, document_v
 Fields = Sequence[str] | None  # Which payload keys to fetch. None: all of them.
 
 DENSE = ""  # The dense vector is the unnamed one, which is where plain Qdrant clients look.
+MUVERA = "muvera"  # The field for a passage's encoding of its token vectors, which only `embed` adds.
 
 KEYWORD_INDEXES = (
     *("chunk_level", "parent_id", "book_id", "book_title", "author", "domain", "language", "tags"),
@@ -39,13 +40,15 @@ class Point:
     payload: Payload
     dense: DenseVector | None = None
     sparse: Mapping[str, SparseVector] = field(default_factory=dict)
+    muvera: DenseVector | None = None
 
     def node(self) -> Node:
         return decode(self.id, self.payload)
 
     def vectors(self) -> dict[str, DenseVector | SparseVector]:
         """Those that it has, by the name of their field."""
-        return {**self.sparse, **({} if self.dense is None else {DENSE: self.dense})}
+        dense = {DENSE: self.dense, MUVERA: self.muvera}
+        return {**self.sparse, **{name: each for name, each in dense.items() if each is not None}}
 
 
 def tree_of(point: Point) -> str | None:

@@ -10,7 +10,7 @@ from alexandria_li.notices import Notice
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.connection import Connection, ServerError
 from alexandria_li.stores.damage import REPAIR
-from alexandria_li.stores.points import DENSE, INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.stores.points import DENSE, INTEGER_INDEXES, KEYWORD_INDEXES, MUVERA
 from alexandria_li.stores.shard_layout import GRAPH_BUILD_DEPTH, GRAPH_LINKS, POINTS_SCANNED, kilobytes
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
@@ -43,13 +43,14 @@ class Schema:
     is_euclidean: bool
     is_quantized: bool
     is_large: bool
+    has_muvera: bool
 
     @property
     def has_keywords(self) -> bool:
         return self.sparse_names.issuperset(KEYWORD_FIELDS.values())
 
     def has_field(self, name: str) -> bool:
-        return name == DENSE or name in self.sparse_names
+        return name == DENSE or name in self.sparse_names or (name == MUVERA and self.has_muvera)
 
 
 def read_schema(connection: Connection, name: str, dense_name: str | None) -> Schema | None:
@@ -59,7 +60,8 @@ def read_schema(connection: Connection, name: str, dense_name: str | None) -> Sc
     info = connection.call(lambda client: client.get_collection(name))
     vectors = info.config.params.vectors or {}
     dense = vectors if isinstance(vectors, dict) else {DENSE: vectors}
-    choices = (dense_name, DENSE, _STOCK_DENSE_NAME, *(dense if len(dense) == 1 else ()))
+    others = dense.keys() - {MUVERA}
+    choices = (dense_name, DENSE, _STOCK_DENSE_NAME, *(others if len(others) == 1 else ()))
     chosen = next((each for each in choices if each in dense), None)
     if chosen is None or dense[chosen].distance == models.Distance.MANHATTAN:
         raise StoreError(
@@ -74,6 +76,7 @@ def read_schema(connection: Connection, name: str, dense_name: str | None) -> Sc
         is_euclidean=dense[chosen].distance == models.Distance.EUCLID,
         is_quantized=bool(info.config.quantization_config or dense[chosen].quantization_config),
         is_large=(info.points_count or 0) >= _POINTS_THAT_NEED_INDEXES,
+        has_muvera=MUVERA in dense,
     )
 
 
@@ -129,6 +132,21 @@ def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> Non
     except ServerError as error:
         if error.status not in _UNKNOWN_ROUTE:
             raise
+
+
+def add_muvera_field(connection: Connection, name: str, size: int) -> None:
+    field = models.DenseVectorConfig(
+        size=size, distance=models.Distance.DOT, datatype=models.VectorStorageDatatype.FLOAT16
+    )
+    config = models.DenseVectorNameConfig(dense=field)
+    try:
+        connection.call(lambda client: client.create_vector_name(name, MUVERA, config, timeout=_INDEX_SECONDS))
+    except ServerError as error:
+        if error.status not in _UNKNOWN_ROUTE:
+            raise
+        raise StoreError(
+            f"The Qdrant at {connection.address} cannot add a field for MUVERA encodings. Upgrade it to 1.18 or later."
+        ) from error
 
 
 def shortcomings(connection: Connection, schema: Schema) -> list[str]:

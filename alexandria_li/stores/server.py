@@ -97,6 +97,15 @@ class ServerQdrantStore(LibraryStore):
     def has_keywords(self) -> bool:
         return schema.has_keywords if (schema := self._schema()) else True
 
+    @property
+    def has_muvera(self) -> bool:
+        return schema.has_muvera if (schema := self._schema()) else False
+
+    def add_muvera_field(self, size: int) -> None:
+        with self.writing():
+            schemas.add_muvera_field(self._connection, self.collection_name, size)
+            self._known = None
+
     def shortcomings(self) -> list[str]:
         return schemas.shortcomings(self._connection, schema) if (schema := self._schema()) else []
 

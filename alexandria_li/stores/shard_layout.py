@@ -26,7 +26,7 @@ POINTS_SCANNED = _POINTS_IN_A_SEGMENT // 5
 _FEWEST_TO_VACUUM, _LEAST_ALIVE = 1000, 0.8  # The engine's own rule for reclaiming deleted points.
 _ON_DISK = edge.Memory.Cold
 # Half precision moves a cosine by about 0.0001. Release 1.0 made shards of float32, with int8 copies beside them.
-DATATYPE, _HALF = "float16", edge.VectorStorageDatatype.Float16
+DATATYPE, HALF = "float16", edge.VectorStorageDatatype.Float16
 _BYTES = {"float32": 4, "float16": 2}
 _SMALL_LOG = {"segment_capacity": 4 * MEBIBYTE, "segment_queue_len": 0, "retain_closed": 1}  # The default takes 70 MB.
 
@@ -57,6 +57,10 @@ def create_shard(path: Path, dimension: int) -> None:
         shard.close()
 
 
+def dense_fields(path: Path) -> dict[str, VectorKind]:
+    return {name: VectorKind.of(each) for name, each in _read_config(path)["vectors"].items()}
+
+
 def may_need_optimizing(path: Path, points: int) -> bool:
     """False for a small shard with little to reclaim, which spares most small writes a child process."""
     ever_stored = sum(file.stat().st_size // 8 for file in path.glob("segments/*/*id_tracker.versions"))
@@ -68,7 +72,7 @@ def may_need_optimizing(path: Path, points: int) -> bool:
 def optimizer_limits(path: Path, points: int, segments: int, written: int) -> Limits:
     """A backlog of small segments is merged a little at a time, and only by writers of many points."""
     largest = _POINTS_IN_A_SEGMENT if written >= POINTS_BETWEEN_OPTIMIZING else _POINTS_AFTER_SMALL_WRITE
-    kinds = [VectorKind.of(each) for each in _read_config(path)["vectors"].values()]
+    kinds = dense_fields(path).values()
     return Limits(
         indexing_threshold=min(kilobytes(POINTS_BEFORE_INDEXING, *kind) for kind in kinds),
         max_segment_size=max(kilobytes(largest, *kind) for kind in kinds),
@@ -87,9 +91,9 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _config(dimension: int) -> edge.EdgeConfig:
     scanned = kilobytes(POINTS_SCANNED, dimension, DATATYPE)
-    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, datatype=_HALF, memory=_ON_DISK)
+    keywords = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, datatype=HALF, memory=_ON_DISK)
     return edge.EdgeConfig(
-        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine, datatype=_HALF, memory=_ON_DISK),
+        vectors=edge.EdgeVectorParams(dimension, edge.Distance.Cosine, datatype=HALF, memory=_ON_DISK),
         sparse_vectors=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
         payload_memory=_ON_DISK,
         id_tracker_memory=_ON_DISK,  # Or opening would read every id.

@@ -11,6 +11,7 @@ from . import (
     books,
     cite,
     desk,
+    embed,
     evaluate,
     health,
     ingest,
@@ -51,7 +52,7 @@ def _options(
 
 
 for command in (
-    *(ingest.ingest, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
+    *(ingest.ingest, embed.embed, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
     *(similar.similar, cite.cite, cite.highlights, desk.conversations, desk.note, desk.notes),
     *(outline.outline, books.books, books.remove, health.health, health.repair, evaluate.evaluate),
     *(migrate.migrate, transfer.export, transfer.import_),

@@ -8,6 +8,8 @@ from .common import FAILED, AsJson, Collection, Location, open_library, out, pla
 from .ingest_display import IngestDisplay
 from .summarize import summarize_books
 
+_NEXT_STEP = "You can ask now. To search by meaning too, run `alexandria embed`, or `alexandria serve --embed`."
+
 
 def ingest(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or Calibre libraries.")],
@@ -24,6 +26,9 @@ def ingest(
     prune: Annotated[bool, typer.Option("--prune", help="Remove books that have gone from these folders.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
     reread: Annotated[bool, typer.Option("--reread", help="Read again the books that an older version read.")] = False,
+    embed_later: Annotated[
+        bool, typer.Option("--embed-later", help="Make books searchable by keywords now, and leave vectors to `embed`.")
+    ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", help="A line for each book, however many.")] = False,
     summarize: Annotated[bool, typer.Option("--summarize", help="Then build these books' pyramids.")] = False,
     scheduler: Annotated[
@@ -48,6 +53,7 @@ def ingest(
                 prune=prune,
                 force=force,
                 reread=reread,
+                embed=not embed_later,
                 scheduler=scheduler,
                 on_progress=display.show,
             )
@@ -61,5 +67,7 @@ def ingest(
         outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune else [])]
         totals = ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes)
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
+        if any(entry["awaits_vectors"] for entry in stored.values()) and not summarize:
+            out.print(_NEXT_STEP, style="dim", soft_wrap=True)
     if report.failed or any(each["status"] == "failed" for each in summaries):
         raise typer.Exit(FAILED)

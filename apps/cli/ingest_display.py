@@ -6,45 +6,28 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
-from rich.table import Column
 from rich.text import Text
 
 from alexandria_li.text.words import counted
 
 from .common import err, plain, print_warning
+from .progress import WorkBar
 
 if TYPE_CHECKING:
     from alexandria_li import IngestProgress, IngestReport
 
 _FEW_FILES = 20
 _EXAMPLES = 3
-_PROGRESS_LINES = 20  # In a log, which cannot show a bar.
-_ETA_WINDOW_SECONDS = 1800  # Books differ widely, so the rate is taken over many of them.
 _PARTICULARS = re.compile(r"“[^”]*”|`[^`]*`|\S+[./]\w+|\d[\d,.%-]*(?: \d[\d,.-]*)*(?: and more)?|\b(?:is|are)\b")
 
 
-class IngestDisplay(Progress):
+class IngestDisplay(WorkBar):
     """A progress bar. A long run keeps its failures and warnings for the end, and groups them by cause."""
 
     def __init__(self, verbose: bool) -> None:
-        name = Column(no_wrap=True, overflow="ellipsis", ratio=1)
-        super().__init__(
-            BarColumn(),
-            TextColumn("{task.fields[files]}"),
-            TimeElapsedColumn(),
-            TextColumn("ETA"),
-            TimeRemainingColumn(),
-            TextColumn("{task.description}", markup=False, table_column=name),
-            console=err,
-            transient=True,
-            expand=True,
-            disable=not err.is_terminal,
-            speed_estimate_period=_ETA_WINDOW_SECONDS,
-        )
-        self._task = self.add_task("Looking for books", total=None, files="")
+        super().__init__()
         self._listed = dict.fromkeys(("added", "updated", "removed", "failed", "warnings"), 0)
-        self._verbose, self._is_brief, self._lines_logged = verbose, False, 0
+        self._verbose, self._is_brief = verbose, False
         self._report: IngestReport | None = None
 
     def show(self, progress: "IngestProgress") -> None:
@@ -54,16 +37,9 @@ class IngestDisplay(Progress):
             logger.setLevel(logging.WARNING if logger.level == logging.INFO else logger.level)
         if not self._is_brief:
             self._list_news(progress.report)
-        elif not err.is_terminal and (due := done * _PROGRESS_LINES // total) > self._lines_logged:
-            self._lines_logged = due
-            err.print(f"{done:,} of {total:,} files, {len(progress.report.failed):,} failed")
-        self.update(
-            self._task,
-            description=plain(Path(progress.path).name).plain,
-            completed=progress.work_done,
-            total=progress.work_total,
-            files=f"{done:,}/{total:,}",
-        )
+        else:
+            self.log_milestone(done, total, f"files, {len(progress.report.failed):,} failed")
+        self.move(Path(progress.path).name, done, total, progress.work_done, progress.work_total)
 
     def finish(self, report: "IngestReport | None") -> None:
         """Say what is still unsaid. A run that was cut short has no report but that of its progress."""

@@ -28,6 +28,9 @@ def serve(
         typer.Option(metavar="DIR", help="A folder from which people may add books. Repeatable."),
     ] = None,
     max_upload_mb: Annotated[int, typer.Option(min=1, help="The largest file that may be uploaded.")] = 200,
+    embed: Annotated[
+        bool, typer.Option("--embed", help="Meanwhile add the vectors that `ingest --embed-later` left out.")
+    ] = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -42,7 +45,7 @@ def serve(
     with open_library(library, collection, must_exist=False) as opened, _listen(host, port) as listener:
         from ..web.server import create_app
 
-        app = create_app(opened, access, _home(library or opened.settings.alexandria_library))
+        app = create_app(opened, access, _home(library or opened.settings.alexandria_library), embed=embed)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         err.print(
             plain(f"Speaker's Corner is at {url} (library: {opened.location}). Ctrl-C stops it."),

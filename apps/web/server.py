@@ -12,6 +12,7 @@ from alexandria_li import Library
 
 from .access import Access, Guard
 from .answering import Answering
+from .embedding import BackgroundEmbedding
 from .librarian import Librarian
 from .metrics import exposition
 from .page import build_page, theme
@@ -23,14 +24,18 @@ _SECONDS_TO_WIND_DOWN = 30
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 
-def create_app(library: Library, access: Access, home: Path) -> FastAPI:
-    """`home` is the folder for uploaded books and saved settings."""
+def create_app(library: Library, access: Access, home: Path, *, embed: bool = False) -> FastAPI:
+    """`home` is the folder for uploaded books and saved settings. `embed` adds missing vectors meanwhile."""
     librarian = Librarian(library, access, home)
     answering = Answering(librarian)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        embedding = BackgroundEmbedding(library)
+        if embed:
+            embedding.start()
         yield
+        await asyncio.to_thread(embedding.stop, _SECONDS_TO_WIND_DOWN)
         await answering.stop_all()
         await asyncio.to_thread(librarian.jobs.stop, _SECONDS_TO_WIND_DOWN)
 

@@ -1,4 +1,4 @@
-"""Words a second from file to searchable: Alexandria, its first pass, its flat mode, its bare encoder and the stock peers."""
+"""Words a second from file to searchable: Alexandria, its first pass, flat mode and bare encoder, and the peers."""
 
 import time
 from collections.abc import Callable, Sequence

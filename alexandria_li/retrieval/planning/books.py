@@ -277,10 +277,9 @@ def likely_books(
         for hit in hits:
             book = hit.book_id
             scaled = (hit.score - floor) / (hits[0].score - floor) if hits[0].score > floor else 1.0
+            scaled *= len(searches) / len(_SURVEYED) if book in index.unembedded else 1  # It is in one search fewer.
             evidence.update({book: scaled * _KEPT_PER_HIT ** seen[book] / 2})
             seen[book] += 1
-    for book in index.unembedded & evidence.keys():  # The search by meaning had no say on it.
-        evidence[book] *= len(searches) / len(_SURVEYED)
     allowed = {book.id for book in among}
     for mention in mentions:
         if mention.role == "title":

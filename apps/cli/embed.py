@@ -1,0 +1,38 @@
+"""`alexandria embed`."""
+
+from typing import Annotated
+
+import typer
+
+import alexandria_li
+from alexandria_li.text.words import counted
+
+from .common import AsJson, Collection, Location, open_library, out, plain, print_json
+from .progress import WorkBar
+
+
+def embed(
+    books: Annotated[
+        list[str] | None, typer.Argument(metavar="[BOOK]...", help="Only these. Default: all, asked-about ones first.")
+    ] = None,
+    muvera: Annotated[
+        bool, typer.Option("--muvera", help="Also store the encodings that make --late-interaction quick.")
+    ] = False,
+    library: Location = None,
+    collection: Collection = "alexandria",
+    as_json: AsJson = False,
+) -> None:
+    """Add the vectors that `ingest --embed-later` left out. Questions can go on meanwhile, and it can be resumed."""
+    with open_library(library, collection) as opened, WorkBar() as bar:
+
+        def show(progress: "alexandria_li.EmbedProgress") -> None:
+            done, total = progress.books_done, progress.books_total
+            bar.log_milestone(done, total, "books")
+            bar.move(progress.title, done, total, progress.passages_done, progress.passages_total)
+
+        report = opened.embed(books or None, muvera=muvera, on_progress=show)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        left = f"{report.remaining:,} to go" if report.remaining else "every book has its vectors"
+        out.print(plain(f"{counted(len(report.embedded), 'book')} embedded, and {left}."), soft_wrap=True)
