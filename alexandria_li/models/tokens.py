@@ -1,6 +1,7 @@
 """Token counting in cl100k, without the network and without importing LlamaIndex."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.metadata import distribution
@@ -9,11 +10,15 @@ from typing import Any
 
 import tiktoken
 
+from alexandria_li.text.memory import WordMemory
+
 Tokenizer = Callable[[str], Sequence[Any]]
 CountTokens = Callable[[str], int]
 
 _CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
+_END_OF_A_WORD = re.compile(r" (?<=\S )")  # No token of cl100k goes on from a visible character to a space.
 _environment_lock = Lock()
+_counts_after_a_space = WordMemory(lambda word: len(_cl100k().encode_ordinary(f" {word}")))
 
 
 @cache
@@ -33,7 +38,9 @@ def _cl100k() -> tiktoken.Encoding:
 
 
 def count_tokens(text: str) -> int:
-    return len(_cl100k().encode_ordinary(text))
+    """Word by word, which gives the same count several times sooner."""
+    first, *others = _END_OF_A_WORD.split(text)
+    return len(_cl100k().encode_ordinary(first)) + sum(map(_counts_after_a_space.__getitem__, others))
 
 
 def counter_for(tokenizer: Tokenizer | None) -> CountTokens:

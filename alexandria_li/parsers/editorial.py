@@ -14,7 +14,7 @@ _OF_THE_WORK = re.compile("pr[oó]log|[eé]p[ií]log|conclusion|zaključak|пр�
 _SECOND_SUBJECT = re.compile(r" (?:and|&|of the) ", re.IGNORECASE)  # "Introduction and Analysis".
 _BY_THE_AUTHOR = re.compile(r"\bauthor", re.IGNORECASE)
 _BY_ANOTHER = re.compile(r"\b(?:editor|translator|publisher)", re.IGNORECASE)
-_CAPITALISED = re.compile(r"\b[A-ZÀ-Ž]\w*")
+_CAPITALISED = re.compile(r"[A-ZÀ-Ž](?<!\w.)\w*")  # As with `\b` in front, but the search is quicker.
 _FEWEST_MENTIONS, _MENTIONS_FOR_EACH_I = 3, 0.3
 _FEWEST_TOKENS = 15_000  # A short document's introduction is its author's, and its best summary.
 
@@ -46,8 +46,13 @@ def is_by_an_editor(chapter: Node) -> bool:
         return False
     if any(_BY_ANOTHER.search(title) for title in titles):
         return True
-    names = {form.split()[-1] for form in author_forms(chapter.book.author)}
-    counts = Counter(_CAPITALISED.findall(chapter.text))
+    return _speaks_of(chapter.book.author, chapter.text)
+
+
+@lru_cache(maxsize=32)  # An introduction may be as long as a book.
+def _speaks_of(author: str, text: str) -> bool:
+    names = {form.split()[-1] for form in author_forms(author)}
+    counts = Counter(_CAPITALISED.findall(text))
     named = sum(count for word, count in counts.items() if fold(word) in names)
     return named >= max(_FEWEST_MENTIONS, _MENTIONS_FOR_EACH_I * counts["I"])
 

@@ -156,6 +156,7 @@ def _value(number: str) -> int | None:
     return int(value_of(number)) if re.fullmatch(NUMERAL, number, re.IGNORECASE | re.ASCII) else None
 
 
+@lru_cache(maxsize=4096)
 def role_of(title: str) -> Role | None:
     """The role of a customary title. "prose" is an unnumbered peer of the chapters, such as a preface."""
     found = _ROLES.fullmatch(" ".join(title[:_LONGEST_TITLE].split()).strip(_ORNAMENTS + ".:："))

@@ -3,8 +3,6 @@
 from functools import cache
 from typing import Any
 
-import langcodes
-
 _DEFAULT = "en"
 _SAMPLE_CHARACTERS = 600
 _SAMPLES = 9
@@ -27,6 +25,8 @@ def guess_language(text: str, declared: str | None = None) -> str:
 
 def language_code(tag: str | None) -> str | None:
     """Two letters for a tag such as "en-GB", "hrv" or "pt_BR". None for "und" and what is no tag."""
+    import langcodes  # Slow to import, and a search has no need of it.
+
     try:
         code = langcodes.Language.get((tag or "").strip().replace("_", "-")).prefer_macrolanguage().language
     except ValueError:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from alexandria_li.models.tokens import CountTokens, count_tokens
 from alexandria_li.nodes import Node
 from alexandria_li.retrieval.matches import Match, by_part, in_turn
@@ -91,8 +94,7 @@ class _Selection:
         """Take the piece if that leaves the total within `ceiling`. False means that it would not."""
         if self.part and role != "summaries" and not self.part.allows(piece):
             return True
-        piece = self._own(piece)
-        if self.holds(piece) or ((plain := _plain(piece)) and plain in self._texts):
+        if self.holds(piece) or ((plain := (piece := self._own(piece)).plain_text) and plain in self._texts):
             return True
         # A space at the end becomes part of the next piece's first token.
         tokens = self._count(piece.text.removesuffix(" ")) + self._framing(piece)
@@ -151,7 +153,7 @@ class _Selection:
     def drop_last(self) -> None:
         piece, role, tokens, _ = self.choices.pop()
         self._by_owner[piece.owner].remove(piece)
-        self._texts.discard(_plain(piece))
+        self._texts.discard(piece.plain_text)
         self.spent -= tokens
         self.spent_on[piece.owner] -= tokens
         self.spent_as[role] -= tokens
@@ -180,10 +182,6 @@ class _Selection:
         chapter = self._chapters.get(group[0].owner)
         is_part_of_chapter = chapter is not None and (group[0].start, group[-1].end) != (0, len(chapter.text))
         return is_part_of_chapter or any(piece.is_cut for piece in group)
-
-
-def _plain(piece: Piece) -> str:
-    return " ".join(piece.text.split())
 
 
 def leading_matches(matches: Sequence[Match], budget: Budget) -> list[Match]:
@@ -322,15 +320,18 @@ def _worths(matches: Sequence[Match]) -> list[float]:
 
 def _chapter_context(matches: Sequence[Match], chapters: Mapping[str, ChapterMap]) -> Iterator[tuple[float, Piece]]:
     """The passages of the matches' chapters, best first: by their own votes, or by nearness to a match."""
-    rows: dict[str, list[float]] = {}
+    rows: dict[str, NDArray[np.float64]] = {}
     for match, worth in zip(matches, _worths(matches), strict=True):
         if not (chapter := chapters.get(owner := match.chapter_id or "")):
             continue
         piece = match.piece
         centre = chapter.index_at(piece.start if piece.owner == owner else 0)
-        row = rows.get(owner) or [match.votes.get(index, 0.0) for index in range(len(chapter))]
-        rows[owner] = [max(own, worth * _KEPT_PER_STEP ** abs(index - centre)) for index, own in enumerate(row)]
-    ranked = sorted((-value, owner, index) for owner, row in rows.items() for index, value in enumerate(row))
+        if owner not in rows:
+            rows[owner] = np.zeros(len(chapter))
+            voted = {index: vote for index, vote in match.votes.items() if 0 <= index < len(chapter)}
+            rows[owner][list(voted)] = list(voted.values())
+        rows[owner] = np.maximum(rows[owner], worth * _KEPT_PER_STEP ** np.abs(np.arange(len(chapter)) - centre))
+    ranked = sorted((-value, owner, index) for owner, row in rows.items() for index, value in enumerate(row.tolist()))
     return ((-value, chapters[owner][index]) for value, owner, index in ranked)
 
 

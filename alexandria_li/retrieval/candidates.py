@@ -1,6 +1,6 @@
 """The searches behind a vote, in two round trips."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -76,11 +76,11 @@ def gather(
         by_words = by_meaning._replace(vector=keywords, using=KEYWORD_FIELDS[level])
         return [(level, by_meaning), (level, by_words)] if keywords.indices else [(level, by_meaning)]
 
-    def run(searches: list[tuple[Level, Search]]) -> None:
-        for (level, search), hits in zip(searches, store.search([search for _, search in searches]), strict=True):
+    def run(searches: list[tuple[Level, Search]], search_all: Callable[[list[Search]], list[list[Hit]]]) -> None:
+        for (level, search), hits in zip(searches, search_all([search for _, search in searches]), strict=True):
             found.record(level, search.using, hits)
 
-    run(first_round := [each for level in lengths for each in searches_at(level)])
+    run(first_round := [each for level in lengths for each in searches_at(level)], index.search)
     for scores in found.levels.values():
         scores.cosine_floor = min(scores.cosines.values(), default=0.0)
     wanted, second_round = _to_score(found, lengths[Level.PASSAGE]), []
@@ -91,7 +91,7 @@ def gather(
             among = all_of(scopes[level], has_id(sorted(unscored)))
             second_round.append((level, search._replace(where=among, limit=len(unscored), fields=fields)))
     if second_round:
-        run(second_round)
+        run(second_round, store.search)
     if found.unembedded and (unplaced := wanted[Level.PASSAGE] - found.places.keys()):
         for point in store.scroll(all_of(scopes[Level.PASSAGE], has_id(sorted(unplaced))), PLACE_FIELDS):
             found.place(Level.PASSAGE, Hit(point.id, 0.0, point.payload))

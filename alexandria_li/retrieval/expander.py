@@ -131,7 +131,7 @@ def citation_nodes(expansion: Expansion) -> list[NodeWithScore]:
         metadata = citation["metadata"] | {key: value for key, value in citation.items() if key != "text"}
         node = TextNode(
             id_=stable_id("run", *run.pieces[0].key, run.pieces[-1].end),
-            text=run.render(),
+            text=run.rendered,
             metadata=metadata,
             excluded_embed_metadata_keys=list(metadata),
             excluded_llm_metadata_keys=list(metadata),  # The header says it, within the budget.

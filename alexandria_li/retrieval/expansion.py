@@ -110,7 +110,10 @@ class Expander:
         leading = leading_matches(matches, budget)
         fetched.add_chapters(leading)
         siblings = fetched.add_siblings(leading, self.sibling_window) if self.mode == "comprehensive" else []
-        matches = [replace(match, node=located(match.node, fetched.chapters)) for match in matches]
+        matches = [
+            replace(match, node=located(match.node, fetched.chapters)) if isinstance(match.node, Chunk) else match
+            for match in matches
+        ]
         while True:
             context = assemble(matches, fetched.maps(matches), siblings, budget)
             # Some matches get in on a share that went unused. A runbook's then needs room for its section.
@@ -126,6 +129,7 @@ class _Fetched:
     texts: TextSource
     chapters: dict[str, Node] = field(default_factory=dict)
     siblings: dict[str, list[Node]] = field(default_factory=dict)  # By the id of their match.
+    _maps: dict[str, ChapterMap] = field(default_factory=dict)
     _asked: set[str] = field(default_factory=set)
 
     @property
@@ -133,7 +137,9 @@ class _Fetched:
         return not self._asked <= self.chapters.keys()
 
     def maps(self, matches: Sequence[Match]) -> dict[str, ChapterMap]:
-        return chapter_maps(self.chapters, [match.node for match in matches])
+        new = {key: chapter for key, chapter in self.chapters.items() if key not in self._maps}
+        self._maps = self._maps | chapter_maps(new, [match.node for match in matches])
+        return self._maps
 
     def add_chapters(self, matches: Sequence[Match]) -> list[Node]:
         """Fetch the chapters of these matches, and return those that are new."""

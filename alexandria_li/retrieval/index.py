@@ -18,7 +18,7 @@ from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, one_of
-from alexandria_li.stores.points import Search
+from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import fetch_chapters
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector
 from alexandria_li.types import Voice
@@ -64,6 +64,7 @@ class Index:
     analysers: Sequence[str]
     where: Filter  # What is in scope, and visible.
     _vectors: dict[str, Vectors] = field(default_factory=dict)
+    _found: dict[object, tuple[int, list[Hit]]] = field(default_factory=dict)  # With the limit that was asked for.
     _passage_vectors: dict[str, Vectors] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -95,6 +96,16 @@ class Index:
             made = unit(self.embed_model.get_text_embedding_batch(missing))
             self._passage_vectors.update(zip(missing, made, strict=True))
         return {each.id: self._passage_vectors[each.text] for each in passages}
+
+    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        """As the store's, in which a search that planning has made already is not made again for ranking."""
+        keys = [(np.asarray(each.vector).tobytes(), repr((each.where, each.using, each.fields))) for each in searches]
+        due = {
+            key: each for key, each in zip(keys, searches, strict=True) if self._found.get(key, (0,))[0] < each.limit
+        }
+        for (key, search), hits in zip(due.items(), self.store.search([*due.values()]) if due else (), strict=True):
+            self._found[key] = search.limit, hits
+        return [self._found[key][1][: each.limit] for key, each in zip(keys, searches, strict=True)]
 
     def know_vector(self, text: str, vector: Sequence[float]) -> None:
         self._vectors[text] = unit(vector)

@@ -33,7 +33,8 @@ class Match:
 
     @cached_property
     def piece(self) -> Piece:
-        return replace(piece_of(self.node), voice=self.voice, table_header=self.table_header)
+        piece, is_usual = piece_of(self.node), self.voice == "author" and not self.table_header
+        return piece if is_usual else replace(piece, voice=self.voice, table_header=self.table_header)
 
     def allows(self, piece: Piece) -> bool:
         """Whether its part of the plan lets a piece into the context."""

@@ -85,7 +85,9 @@ class Ranker:
         index, store = self.index, self.index.store
         if not store.has_keywords:
             warn(NO_KEYWORDS)
-        vector = unit(_TOPIC_SHARE * index.embed(part.topic) + (1 - _TOPIC_SHARE) * index.embed(part.query))
+        vector = index.embed(part.query)
+        if part.topic != part.query:
+            vector = unit(_TOPIC_SHARE * index.embed(part.topic) + (1 - _TOPIC_SHARE) * vector)
         where, bounds = index.within(part.books), self._bounds(part)
         weights = {} if len(part.books) == 1 else part.book_weights
         depth = max(self.depth, _SPARE_FOR_COPIES)

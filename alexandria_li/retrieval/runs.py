@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from textwrap import shorten
 
@@ -45,6 +45,10 @@ class Piece:
     last_page: PageLabel | None = None  # If it runs on to another.
     voice: Voice = "author"
     table_header: str = ""  # If it begins in the middle of a table.
+
+    @cached_property
+    def plain_text(self) -> str:
+        return " ".join(self.text.split())
 
     @property
     def key(self) -> tuple[str, int]:
@@ -181,11 +185,11 @@ class Run:
     def label(self) -> str:
         return label_of(self.anchor, self.anchor, self.edition)
 
-    def render(self) -> str:
+    @cached_property
+    def rendered(self) -> str:
         """The run as a model reads it: a header, and the text with its headings and pages marked."""
-        is_one_place = not any(mark_between(*pair) for pair in pairwise(self.pieces))
-        opening = "" if is_one_place else mark_between(None, self.pieces[0], self.anchor)
-        marks = [opening, *(mark_between(*pair) for pair in pairwise(self.pieces))]
+        inner = [mark_between(*pair) for pair in pairwise(self.pieces)]
+        marks = [mark_between(None, self.pieces[0], self.anchor) if any(inner) else "", *inner]
         texts = [self.pieces[0].table_header + self.pieces[0].text, *(piece.text for piece in self.pieces[1:])]
         body = _trimmed("".join(mark + as_material(text) for mark, text in zip(marks, texts, strict=True)))
         return f"{header(self.number, self.anchor, self.edition)}\n{body}{f' {TRUNCATED}' if self.is_truncated else ''}"
@@ -268,15 +272,19 @@ def render(runs: Sequence[Run]) -> str:
         book = run.pieces[0].node.book
         return book.id or book.title
 
+    worst_first = sorted(runs, key=lambda run: -run.number)
+    best_of_book = {book_of(run): run.number for run in worst_first}
+    best_of_chapter = {run.pieces[0].owner: run.number for run in worst_first}
+
     def place(run: Run) -> tuple[int, bool, int, int, int]:
         first = run.pieces[0]
-        book = min(other.number for other in runs if book_of(other) == book_of(run))
-        chapter = min(other.number for other in runs if other.pieces[0].owner == first.owner)
+        book, chapter = best_of_book[book_of(run)], best_of_chapter[first.owner]
         return book, not isinstance(first.node, Summary), first.node.chapter_index, chapter, first.start
 
-    return GAP.join(run.render() for run in sorted(runs, key=place))
+    return GAP.join(run.rendered for run in sorted(runs, key=place))
 
 
+@lru_cache(maxsize=1024)
 def _one_line(title: str) -> str:
     line = _FENCE.sub("‹", " ".join(title.split()))
     if len(line) <= _MAX_TITLE_CHARACTERS:

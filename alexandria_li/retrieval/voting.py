@@ -108,7 +108,8 @@ def vote(
     votes["chapter's meaning"], votes["chapter's keywords"] = chapters.scaled(place.chapter for place in places)
     if not (is_embedded := np.array([place.is_embedded for place in places])).all():
         votes |= _with_stand_ins(votes, is_embedded)
-    totals = np.sum([np.interp(literal, (0, 1), weights) * votes[name] for name, weights in _WEIGHTS.items()], axis=0)
+    weights = np.array(list(_WEIGHTS.values())) @ (1 - literal, literal)
+    totals = weights @ np.array([votes[name] for name in _WEIGHTS])
     scaled = totals / totals.max() if totals.max() > 0 else np.ones_like(totals)
     return dict(sorted(zip(positions, scaled.tolist(), strict=True), key=lambda item: (-item[1], item[0])))
 

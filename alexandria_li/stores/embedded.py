@@ -264,6 +264,9 @@ class EmbeddedQdrantStore(LibraryStore):
         with self._explained():
             self._folder.lock.release()
 
+    def _rough_count(self) -> int:
+        return self._if_exists(lambda shard: shard.info().points_count) or 0  # `count` would visit every point.
+
     def _count_written(self, points: int) -> None:
         self._written += points
         if self._written >= POINTS_BETWEEN_OPTIMIZING:

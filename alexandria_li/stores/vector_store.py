@@ -47,12 +47,16 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
     _memory: dict[str, tuple[int, float, Any]] = PrivateAttr(default_factory=dict)
 
     def remembered(self, key: str, compute: Callable[[], _T]) -> _T:
-        size, now = self.count(), time.monotonic()
+        size, now = self._rough_count(), time.monotonic()
         then_size, then, value = self._memory.get(key, (-1, 0.0, None))
         is_stale = size != then_size and (then_size < _LARGE or now - then > _SECONDS_BEHIND)
         if is_stale:
             self._memory[key] = (size, now, value := compute())
         return cast(_T, value)
+
+    def _rough_count(self) -> int:
+        """A number that changes when the number of points does."""
+        return self.count()
 
     def add(self, nodes: Sequence[BaseNode], **_: Any) -> list[str]:
         """Store the nodes. Those of a tree, which may come in several calls, are committed as a book."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import qdrant_edge as edge
 
 from alexandria_li.nodes import Level
 from alexandria_li.text.irregular import with_base_forms
+from alexandria_li.text.memory import WordMemory
 from alexandria_li.text.words import UNSPACED
 
 # Each level has its own sparse field, so that it has its own word statistics, and its own usual length.
@@ -50,7 +51,7 @@ def document_vector(text: str, level: Level, language: str | None) -> SparseVect
 def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]:
     """For each word that carries meaning, the terms it may stand as in books that these analysers read."""
     names = sorted(set(analysers)) or ["english"]
-    words = list(dict.fromkeys(_WORD.findall(_spaced(question).lower())))
+    words = list(dict.fromkeys(_words(question)))
     # The question's language is taken to be the one that finds most stop words in it.
     meaningful = min(([word for word in words if _terms_in(name)(word)] for name in ["english", *names]), key=len)
     terms = (frozenset().union(*(_terms_in(name)(word) for name in names)) for word in meaningful)
@@ -59,8 +60,7 @@ def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]
 
 def terms_in_order(text: str, language: str | None) -> list[int]:
     """One term for each word that is not a stop word."""
-    words = _WORD.findall(_spaced(text).lower())
-    return list(chain.from_iterable(map(_terms_in(analyser_name(language)), words)))
+    return list(chain.from_iterable(map(_terms_in(analyser_name(language)), text.split())))
 
 
 def has_stop_words(language: str | None) -> bool:
@@ -74,9 +74,15 @@ def query_vector(terms: Iterable[frozenset[int]]) -> SparseVector:
 
 @cache
 def _terms_in(name: str) -> Callable[[str], tuple[int, ...]]:
-    """From a word to its terms. Every search asks this of some ten thousand words."""
+    """From text without white space to its terms."""
     analyser = _analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE])
-    return lru_cache(maxsize=65_536)(lambda word: tuple(analyser.embed_query(_prepare(word, name)).indices))
+    of_word = WordMemory(lambda word: tuple(analyser.embed_query(_prepare(word, name)).indices))
+    of_text = WordMemory(lambda text: tuple(term for word in _words(text) for term in of_word[word]))
+    return of_text.__getitem__
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_spaced(text).lower())
 
 
 @cache

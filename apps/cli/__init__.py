@@ -1,5 +1,6 @@
 """The `alexandria` command. Commands import the library when they run, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -25,6 +26,8 @@ from . import (
     transfer,
 )
 from .common import INTERRUPTED, guarded, set_up_streams
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 app = typer.Typer(
     help="Ask why and how questions of your books, and get answers with citations that you can check.",
@@ -61,6 +64,9 @@ for command in (
 
 
 def main() -> None:
+    # Importing LlamaIndex makes a million objects that all stay. Searching them for cycles, as they come and again
+    # on the way out, is a third of a short command's time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     set_up_streams()
     try:
         app(prog_name="alexandria")
@@ -69,3 +75,5 @@ def main() -> None:
             sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise
+    finally:
+        gc.freeze()

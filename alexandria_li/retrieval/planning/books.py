@@ -9,6 +9,7 @@ from typing import Literal
 import regex
 
 from alexandria_li.nodes import BookInfo, Level
+from alexandria_li.retrieval.candidates import PLACE_FIELDS
 from alexandria_li.retrieval.index import NAME_SAMPLE, Index
 from alexandria_li.retrieval.planning.question_type import specific_words
 from alexandria_li.stores import manifest
@@ -25,6 +26,7 @@ _FEW_BOOKS = 3
 _CHARACTER_PASSAGES = 8  # Of a name's sample, one book must hold this many for the name to be its character.
 _COSINE_ALLOWANCE = 0.1  # As a share of what lies above chance.
 _SURVEYED = {Level.PASSAGE: 24, Level.SECTION: 12}
+_RANKED = 80  # Passages, at the default budget.
 _KEPT_PER_HIT = 0.5  # A book's second hit counts half, so that a long book does not win by its length.
 _NAME_WEIGHT, _TITLE_WEIGHT = 1.5, 1.0
 _LIKELY = 0.6  # Of the best book's evidence.
@@ -268,10 +270,14 @@ def likely_books(
     """The books that stand out as meant, if few do, and for each book its evidence, where the best has 1."""
     evidence: Counter[str] = Counter()
     where, keywords = index.within(among), index.keywords(query)
-    searches = [Search(index.embed(query), all_of(where, at_level(Level.PASSAGE)), _SURVEYED[Level.PASSAGE])]
+    # Asked as ranking will ask, so that it need not search again if the question stays as it is.
+    by_meaning = Search(index.embed(query), all_of(where, at_level(Level.PASSAGE)), _RANKED, fields=PLACE_FIELDS)
+    searches = [(by_meaning, _SURVEYED[Level.PASSAGE])]
     for level, length in _SURVEYED.items() if keywords.indices else ():
-        searches.append(Search(keywords, all_of(where, at_level(level)), length, KEYWORD_FIELDS[level]))
-    for hits in index.store.search([search._replace(fields=["book_id"]) for search in searches]):
+        among_these, limit = all_of(where, at_level(level)), _RANKED if level == Level.PASSAGE else length
+        searches.append((Search(keywords, among_these, limit, KEYWORD_FIELDS[level], PLACE_FIELDS), length))
+    for found, (_, length) in zip(index.search([search for search, _ in searches]), searches, strict=True):
+        hits = found[:length]
         seen: Counter[str] = Counter()
         floor = hits[-1].score - (hits[0].score - hits[-1].score) / 2 if hits else 0.0
         for hit in hits:
