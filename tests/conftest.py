@@ -1,5 +1,6 @@
 """Fixtures that every test may use."""
 
+import gc
 import os
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +21,7 @@ settings.register_profile(
     suppress_health_check=HealthCheck,
 )
 settings.load_profile("quick")
+gc.set_threshold(100_000)  # With PyTorch and Gradio loaded, a full collection takes a second.
 
 
 def pytest_collection_modifyitems(items):

@@ -18,7 +18,6 @@ CountTokens = Callable[[str], int]
 _CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
 _END_OF_A_WORD = re.compile(r" (?<=\S )")  # No token of cl100k goes on from a visible character to a space.
 _environment_lock = Lock()
-_counts_after_a_space = WordMemory(lambda word: len(_cl100k().encode_ordinary(f" {word}")))
 
 
 @cache
@@ -35,6 +34,9 @@ def _cl100k() -> tiktoken.Encoding:
                 del os.environ[_CACHE_VARIABLE]
             else:
                 os.environ[_CACHE_VARIABLE] = previous
+
+
+_counts_after_a_space = WordMemory(lambda word: len(_cl100k().encode_ordinary(f" {word}")))
 
 
 def count_tokens(text: str) -> int:

@@ -100,12 +100,11 @@ class Index:
     def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         """As the store's, in which a search that planning has made already is not made again for ranking."""
         keys = [(np.asarray(each.vector).tobytes(), repr((each.where, each.using, each.fields))) for each in searches]
-        due = {
-            key: each for key, each in zip(keys, searches, strict=True) if self._found.get(key, (0,))[0] < each.limit
-        }
-        for (key, search), hits in zip(due.items(), self.store.search([*due.values()]) if due else (), strict=True):
-            self._found[key] = search.limit, hits
-        return [self._found[key][1][: each.limit] for key, each in zip(keys, searches, strict=True)]
+        asked = list(zip(keys, searches, strict=True))
+        if due := {key: each for key, each in asked if self._found.get(key, (0,))[0] < each.limit}:
+            for (key, search), hits in zip(due.items(), self.store.search([*due.values()]), strict=True):
+                self._found[key] = search.limit, hits
+        return [self._found[key][1][: each.limit] for key, each in asked]
 
     def know_vector(self, text: str, vector: Sequence[float]) -> None:
         self._vectors[text] = unit(vector)

@@ -1,8 +1,11 @@
 """Milliseconds from question to assembled context, in each mode, beside the stock top 5.
 
-Also for each library: recall against exact search, the time to open it, its memory and its disk.
+Also for each library: recall against exact search, the time to open it or to run `ask`, its memory and its disk.
 """
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,6 +19,7 @@ from alexandria_li import Library
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Level
 from alexandria_li.stores.filters import at_level
+from alexandria_li.stores.header import read_header
 from alexandria_li.stores.points import Search
 from eval.benchmarks import stock
 from eval.benchmarks.measuring import MB, Figures, command, disk_bytes, in_fresh_process, percentiles, report
@@ -24,6 +28,8 @@ MODES = ("precise", "contextual", "comprehensive")
 QUESTIONS = Path(__file__).with_name("questions.txt")
 
 _PASSAGES = at_level(Level.PASSAGE)
+_PROCESSES = 5
+_OF_A_MODEL = ("OPENROUTER_", "ALEXANDRIA_LLM_")
 _RECALL_DEPTHS = (10, 100)
 _WARM_UP = "What does the author say about the weather?"
 
@@ -32,6 +38,7 @@ def compare(libraries: Sequence[Path], questions: Sequence[str], *, with_stock: 
     """The peer gets the first library's passages, and the other libraries are measured against the first."""
     results = [in_fresh_process(_alexandria, library, questions) for library in libraries]
     for later in results[1:]:
+        later["opening_over_first"] = round(later["open_ms"] / max(results[0]["open_ms"], 1), 2)
         later["p95_over_first"] = {mode: _ratio(later[mode], results[0][mode]) for mode in MODES}
     figures: Figures = {"questions": len(questions), "libraries": results}
     if with_stock:
@@ -43,8 +50,8 @@ def compare(libraries: Sequence[Path], questions: Sequence[str], *, with_stock: 
 def _alexandria(folder: Path, questions: Sequence[str]) -> Figures:
     started = time.perf_counter()
     with Library.open(folder) as library:
-        points = library.store.count()
-        opening = time.perf_counter() - started
+        read_header(library.store)  # The first look-up opens it.
+        opening, points = time.perf_counter() - started, library.store.count()
         if not (passages := library.store.count(_PASSAGES)):
             raise UsageError(f"{folder} holds no books. Make a library with `alexandria ingest` first.")
         # With no threshold, no question is cheap for having been refused.
@@ -62,9 +69,26 @@ def _alexandria(folder: Path, questions: Sequence[str]) -> Figures:
         "memory_mb": round((memory.rss - mapped) / MB),
         "mapped_files_mb": round(mapped / MB),
         "disk_mb": round(disk_bytes(Path(library.location)) / MB),
+        **_whole_process(folder, questions[:_PROCESSES]),
         **recall,
         **modes,
     }
+
+
+def _whole_process(folder: Path, questions: Sequence[str]) -> Figures:
+    """`alexandria ask` from start to exit, with no language model, in turns with a bare import of LlamaIndex."""
+
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_OF_A_MODEL)}
+
+    def seconds(*arguments: str) -> float:
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, cwd=folder, env=environment)
+        return time.perf_counter() - started
+
+    ask = ("-m", "alexandria_apps.cli", "ask", "--library", str(folder.resolve()))
+    pairs = [(seconds(*ask, question), seconds("-c", "import llama_index.core")) for question in questions]
+    asking, importing = np.median(pairs, axis=0).tolist()
+    return {"ask_seconds": round(asking, 2), "ask_over_import": round(asking / importing, 2)}
 
 
 def _stock(folder: Path, questions: Sequence[str]) -> Figures:

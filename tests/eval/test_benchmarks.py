@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from eval.benchmarks import grow, ingest, memory, queries, sharing
+from eval.benchmarks import encoders, grow, ingest, memory, queries, sharing
 from tests.texts import prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -14,6 +14,8 @@ pytestmark = pytest.mark.slow
 def run(tmp_path, monkeypatch):
     for module in (ingest, queries, sharing):  # The memory benchmark starts a process of its own.
         monkeypatch.setattr(module, "in_fresh_process", lambda work, *arguments: work(*arguments))
+
+    monkeypatch.setattr(queries, "_PROCESSES", 1)
 
     def run(benchmark, *arguments):
         benchmark.main([*map(str, arguments), "--out", str(tmp_path / "figures.json")])
@@ -51,6 +53,7 @@ def test_queries_on_a_library_and_its_synthetic_growth(run, book, empty_library,
         (3 * passages, 1),
     ]
     assert figures["questions"] == 2
+    assert figures["libraries"][0]["ask_over_import"] > 0
     assert list(figures["stock_p95_over_ours"]) == ["precise", "contextual", "comprehensive"]
     with pytest.raises(SystemExit, match="would spoil"):
         run(grow, small, small)
@@ -64,6 +67,11 @@ def test_memory_counts_a_real_process(run, book):
     figures = run(memory, book)
     assert figures["few"]["passages"] == figures["many"]["passages"] > 0
     assert figures["many"]["peak_mb"] > 0
+
+
+def test_the_encoder_in_use_agrees_with_itself(run, book):
+    figures = run(encoders, book, "--only", "onnxruntime-int8", "--rounds", 1)["onnxruntime-int8"]
+    assert (figures["speed"], figures["least_cosine"]) == (1, 1)
 
 
 def test_a_folder_without_books_is_explained(run, tmp_path):

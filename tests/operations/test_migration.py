@@ -209,7 +209,7 @@ def work_and_die(location, database, backups, books, fatal_step):
     """Migrate and then roll back, until the process is killed just before a write."""
     os.environ["ALEXANDRIA_MIGRATION_BACKUPS"] = backups
     read_in_process(setattr)
-    embedded._WRITE_BATCH, steps = 4, itertools.count()
+    embedded.WRITE_BATCH, steps = 4, itertools.count()
 
     def fatal(method):
         def call(*arguments, **options):

@@ -30,7 +30,7 @@ QUESTION = "Who sold the copper bell?"
 
 def ingest_and_die(location, folder, database, fatal_step, delay):
     """Kill this process at a step of writing, or a moment into it, so that the engine is caught at work."""
-    embedded._WRITE_BATCH, steps = 4, iter(range(10**6))
+    embedded.WRITE_BATCH, steps = 4, iter(range(10**6))
 
     def fatal(method):
         def call(*arguments, **options):

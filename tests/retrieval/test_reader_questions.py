@@ -193,7 +193,7 @@ def test_a_source_can_be_asked_about_by_its_number(own):
 
 def test_chapter_and_up_to_bound_the_search(own):
     question = "What did the village live on?"
-    assert HUNGER in ask(own, question, book="Kettlewick", chapter="Part 3").context
+    assert HUNGER in ask(own, question, book="Kettlewick", chapter=3).context
     assert HUNGER not in ask(own, question, book="Kettlewick", up_to="Part 2", threshold=0).context
     with pytest.raises(UsageError, match="has no"):
         ask(own, question, book="Kettlewick", chapter=9)

@@ -17,6 +17,7 @@ from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import warn
 from alexandria_li.retrieval.plan import Kind, Part, Plan
 from alexandria_li.retrieval.planning.books import books_by_id, books_called, books_in_scope
+from alexandria_li.retrieval.planning.bounds import within
 from alexandria_li.retrieval.planning.followups import Turn
 from alexandria_li.retrieval.planning.places import locate, reference_of
 from alexandria_li.retrieval.planning.rules import Planner
@@ -124,7 +125,7 @@ def _parts(planner: Planner, by_rules: Plan, written: _WrittenPart, is_alone: bo
         books = ruled.books
     parts = [replace(part, hints=hints) for part in planner.parts_of(written.search, books)]
     if written.place and len(books) == 1 and (spans := locate(planner.index, books[0], reference_of(written.place))):
-        return [planner.within(parts[0], spans[:1])]
+        return [within(planner.index, parts[0], spans[:1])]
     return [replace(part, side=part.side or ", ".join(written.books)) for part in parts] if not is_alone else parts
 
 

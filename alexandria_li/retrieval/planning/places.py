@@ -169,7 +169,8 @@ def _matching(
     rows += [of_chapters] if step.unit == "chapter" else []
     rows += ([trail for trail in bare if len(trail) == depth] for depth in depths if step.unit in (*_SMALL, "part"))
     if step.unit == "chapter":
-        rows += [[trail for trail in labels if trail in chapters], bare, list(labels)]
+        called = {unit for trail, (unit, _) in labels.items() if trail in chapters}  # Small ones have been merged.
+        rows += [[trail for trail, (unit, _) in labels.items() if unit in called], bare]
     for row in filter(None, rows):
         if found := row[-1:] if step.number == "-1" else [each for each in row if labels[each][1] == step.number]:
             return found
