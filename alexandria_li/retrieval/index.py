@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
+from math import ceil
 from statistics import median
 from typing import Any, TypeVar, cast
 
@@ -31,6 +32,7 @@ NAME_SAMPLE = 30  # Passages by which a name is placed.
 _MOST_REMEMBERED = 20_000
 _FEW_AND_MANY, _SMALL_SCOPE_ALLOWANCE = (100, 500), 0.08  # Passages, and a cosine.
 _CHANCE_BY_KEYWORDS = 0.09  # Of the way from an unrelated text to the same text.
+_BOOKS_BETWEEN_MEASURINGS = 100  # Of chance, while a library is being embedded.
 _EMBEDDED_TO_COMPARE = 6
 _SAMPLE_FIELDS = ("text", "book_id")
 # Each joins two everyday things that have nothing to do with each other, so no library answers them.
@@ -184,7 +186,8 @@ class Index:
             searches = [Search(each, where, 1) for each in self._unanswerable()]
             return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches)) - allowance
 
-        key = ("chance", self.embed_model.model_name, json.dumps(among), len(self.unembedded))
+        stage = ceil(len(self.unembedded) / _BOOKS_BETWEEN_MEASURINGS)
+        key = ("chance", self.embed_model.model_name, json.dumps(among), stage)
         measured = self.remembered(key, measure)
         if not self.unembedded:
             return measured

@@ -11,7 +11,7 @@ from alexandria_li.models.embedders import load_embedder, model_key
 from alexandria_li.models.vectors import DenseVector, unit
 from alexandria_li.nodes import Level, Passage, stable_id
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import at_level
+from alexandria_li.stores.filters import all_of, at_level, equals, is_empty
 from alexandria_li.stores.points import Point
 
 FORMAT_VERSION = 1
@@ -90,7 +90,9 @@ def _probe(store: PointStore, embed_model: BaseEmbedding) -> None:
 
 
 def _stored_passage(store: PointStore) -> tuple[Passage, DenseVector] | None:
-    point = next(store.scroll(at_level(Level.PASSAGE), vectors=True, page_size=1), None)
+    embedded = store.first(all_of(at_level(Level.BOOK), is_empty("state")), ["book_id"])  # Others may await vectors.
+    where = all_of(at_level(Level.PASSAGE), embedded and equals("book_id", embedded.payload["book_id"]))
+    point = next(store.scroll(where, vectors=True, page_size=1), None)
     if point is None or point.dense is None or not isinstance(passage := point.node(), Passage):
         return None
     return passage, point.dense
