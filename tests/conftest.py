@@ -46,6 +46,21 @@ def _own_settings(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _worker_run():
+    """Files are read in the test's own process, unless it asks for `real_workers`."""
+    from alexandria_li.operations.ingest.worker_process import WorkerProcess
+    from tests.operations.processes import in_this_process
+
+    real, WorkerProcess.run = WorkerProcess.run, in_this_process
+    return real
+
+
+@pytest.fixture
+def real_workers(_worker_run, monkeypatch):
+    monkeypatch.setattr("alexandria_li.operations.ingest.worker_process.WorkerProcess.run", _worker_run)
+
+
 @pytest.fixture(scope="session")
 def corpus():
     """A folder of real books, PDFs and runbooks."""

@@ -30,11 +30,12 @@ class Candidates:
     places: dict[str, NodePlace] = field(default_factory=dict)  # Of passages and sections.
     phrase_shares: dict[str, float] = field(default_factory=dict)
     literal: float = 0.3  # Until the passages have been read, and it is known.
+    weighs_books: bool = True
 
     def votes(self) -> dict[str, float]:
         """Each passage's vote, best first, where the best is 1."""
         passages, sections, chapters = self.levels.values()
-        return vote(self.positions, passages, sections, chapters, self.phrase_shares, self.literal)
+        return vote(self.positions, passages, sections, chapters, self.phrase_shares, self.literal, self.weighs_books)
 
     def record(self, level: Level, using: str, hits: Sequence[Hit]) -> None:
         scores = self.levels[level].by(using == DENSE)

@@ -85,10 +85,7 @@ class Ranker:
         index, store = self.index, self.index.store
         if not store.has_keywords:
             warn(NO_KEYWORDS)
-        vector = index.embed(part.query)
-        if part.topic != part.query:
-            vector = unit(_TOPIC_SHARE * index.embed(part.topic) + (1 - _TOPIC_SHARE) * vector)
-        where, bounds = index.within(part.books), self._bounds(part)
+        vector, where, bounds = self._vector(part), index.within(part.books), self._bounds(part)
         weights = {} if len(part.books) == 1 else part.book_weights
         depth = max(self.depth, _SPARE_FOR_COPIES)
         found = gather(index, vector, index.keywords(part.query), where, bounds, depth, weights)
@@ -96,18 +93,10 @@ class Ranker:
         if not passages:
             return []
         coverage = self._read(part, found, list(passages.values())[:_PASSAGES_READ])
-        if found.literal > 0 and not part.is_named:  # Its words place it better than a guess at its book.
-            found.positions = {node: each._replace(book_weight=0.0) for node, each in found.positions.items()}
         on_the_spot = self._embed_leaders(found, passages, vector)
         votes = found.votes()
         covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:_PASSAGES_FOR_CONFIDENCE])
-        if part.hints:
-            votes = with_hints(index, part.query, part.hints, all_of(where, bounds), found, votes)
-        reranked_by = None
-        if self.options.late_interaction and (
-            late := with_late_interaction(index, part.text, all_of(where, bounds), found, votes)
-        ):
-            votes, reranked_by = late, LateInteractionReranker.stage
+        votes, reranked_by = self._reordered(part, all_of(where, bounds), found, votes)
         passages |= store.nodes([node for node in list(votes)[:depth] if node not in passages])
         voices = {node: self.index.voice_of(passage) for node, passage in passages.items()}
         votes = _with_voices(votes, voices, part.voice)
@@ -134,6 +123,19 @@ class Ranker:
             for node in ranked
         ]
 
+    def _vector(self, part: Part) -> Vectors:
+        query, topic = self.index.embed(part.query), self.index.embed(part.topic)
+        return query if part.topic == part.query else unit(_TOPIC_SHARE * topic + (1 - _TOPIC_SHARE) * query)
+
+    def _reordered(
+        self, part: Part, where: Filter, found: Candidates, votes: dict[str, float]
+    ) -> tuple[dict[str, float], str | None]:
+        """The votes after hints and stored encodings have had their say, and the stage that this has made needless."""
+        if part.hints:
+            votes = with_hints(self.index, part.query, part.hints, where, found, votes)
+        late = self.options.late_interaction and with_late_interaction(self.index, part.text, where, found, votes)
+        return (late, LateInteractionReranker.stage) if late else (votes, None)
+
     def _read(self, part: Part, found: Candidates, passages: Sequence[Node]) -> dict[str, float]:
         """Each passage's share of the question's words. `found` learns their phrases, and how literal it is."""
         wording = read_closely(part.query, self.index.terms(part.query), passages)
@@ -142,6 +144,7 @@ class Ranker:
         is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)
         literal = literalness(max(wording.coverage.values())) if is_understood else 1.0
         found.literal = literal if self.index.store.has_keywords else 0.0
+        found.weighs_books = part.is_named or not found.literal  # Its own words place it better than a guess does.
         return wording.coverage
 
     def _embed_leaders(self, found: Candidates, passages: dict[str, Node], vector: Vectors) -> dict[str, Vectors]:

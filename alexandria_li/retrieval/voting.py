@@ -75,6 +75,7 @@ def vote(
     chapters: LevelScores,
     phrase_shares: Mapping[str, float],
     literal: float,
+    weighs_books: bool = True,
 ) -> dict[str, float]:
     """Each passage's vote, best first, where the best is 1."""
     if not positions:
@@ -102,7 +103,7 @@ def vote(
         "phrases": phrases,
         "phrases next door": around(phrases, 1),
         "phrases two away": around(phrases, 2),
-        "book": np.array([place.book_weight for place in places]),
+        "book": np.array([place.book_weight for place in places]) * weighs_books,
     }
     votes["section's meaning"], votes["section's keywords"] = sections.scaled(place.section for place in places)
     votes["chapter's meaning"], votes["chapter's keywords"] = chapters.scaled(place.chapter for place in places)

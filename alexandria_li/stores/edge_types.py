@@ -7,7 +7,7 @@ import qdrant_edge as edge
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Fields, Point, Search
+from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Fields, Hit, Point, Search
 from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
@@ -67,7 +67,12 @@ def from_record(record: edge.Record) -> Point:
     vectors = dict(stored) if isinstance(stored, dict) else {DENSE: stored}
     dense, muvera = vectors.pop(DENSE, None), vectors.pop(MUVERA, None)
     sparse = {name: SparseVector(each.indices, each.values) for name, each in vectors.items()}
-    return Point(str(record.id), from_payload(record.payload), dense, sparse, muvera)
+    return Point(str(record.id), _from_payload(record.payload), dense, sparse, muvera)
+
+
+def from_scored(hit: edge.ScoredPoint, search: Search) -> Hit:
+    score = min(hit.score, 1.0) if search.using == DENSE else hit.score  # In half precision, a cosine may pass 1.
+    return Hit(str(hit.id), score, _from_payload(hit.payload))
 
 
 def _to_payload(payload: Payload) -> Payload:
@@ -81,7 +86,7 @@ def _to_payload(payload: Payload) -> Payload:
     return {key: value for key, value in payload.items() if key != "full_text"} | {_REST: rest}
 
 
-def from_payload(stored: Payload | None) -> Payload:
+def _from_payload(stored: Payload | None) -> Payload:
     if stored and _REST in stored:
         stored["full_text"] = _joined(stored["text"], stored.pop(_REST))
     return stored or {}

@@ -17,8 +17,8 @@ from alexandria_li.nodes import Level, Payload
 from alexandria_li.settings import DEFAULT_COLLECTION
 from alexandria_li.stores.damage import MEBIBYTE, DamageError
 from alexandria_li.stores.edge_types import (
-    from_payload,
     from_record,
+    from_scored,
     is_engine_failure,
     point_id,
     to_edge_point,
@@ -186,7 +186,7 @@ class EmbeddedQdrantStore(LibraryStore):
     def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         batch = edge.QueryBatchRequest([to_request(search) for search in searches])
         found = self._if_exists(lambda shard: shard.query_batch(batch)) or [[] for _ in searches]
-        return [[Hit(str(hit.id), hit.score, from_payload(hit.payload)) for hit in hits] for hits in found]
+        return [[from_scored(hit, search) for hit in hits] for search, hits in zip(searches, found, strict=True)]
 
     def count(self, where: Filter | None = None) -> int:
         return self._if_exists(lambda shard: shard.count(edge.CountRequest(True, to_filter(where)))) or 0

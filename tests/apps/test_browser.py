@@ -14,7 +14,7 @@ from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting
 from tests.mock_llm import MODEL, MockLLM, Scripted
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_workers")]
 
 SILT = "Why did the harbour silt up?"
 # Addresses are the app's own, so that even a failing test asks nothing of another machine.

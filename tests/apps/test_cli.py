@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from tests.mock_llm import Scripted
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_workers")]
 
 
 def run(*arguments, **environment):

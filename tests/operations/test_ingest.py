@@ -208,6 +208,7 @@ def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_li
     assert [entry["book_title"] for entry in empty_library.books()] == ["Annals", "Good"]
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_a_parser_that_hangs_or_crashes_costs_one_file(tmp_path, embedder, monkeypatch):
     faulty = """
 import os, sys, time

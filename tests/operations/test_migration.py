@@ -25,6 +25,7 @@ from alexandria_li.stores.points import Point
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
 from tests.mock_qdrant import MockQdrant
+from tests.operations.processes import in_this_process
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -36,16 +37,10 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["alexandria_li.library"])
 
 
-def read_in_process(patch):
-    """Starting a reader takes far longer than these books do."""
-    patch(builders.WorkerProcess, "run", lambda self, request, path: self._work(request))
-
-
 @pytest.fixture(autouse=True)
 def _surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("ALEXANDRIA_MIGRATION_BACKUPS", str(tmp_path / "backups"))
     monkeypatch.setattr(lease, "_SILENCE_SECONDS", 0.3)
-    read_in_process(monkeypatch.setattr)
 
 
 def chapters(*years):
@@ -208,7 +203,7 @@ def test_a_rollback_that_cannot_be_whole_changes_nothing(mixed, books):
 def work_and_die(location, database, backups, books, fatal_step):
     """Migrate and then roll back, until the process is killed just before a write."""
     os.environ["ALEXANDRIA_MIGRATION_BACKUPS"] = backups
-    read_in_process(setattr)
+    builders.WorkerProcess.run = in_this_process
     embedded.WRITE_BATCH, steps = 4, itertools.count()
 
     def fatal(method):

@@ -16,11 +16,12 @@ from filelock import FileLock
 
 from alexandria_li import EmbeddedQdrantStore, Library
 from alexandria_li.errors import StoreError
+from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.stores import embedded
 from alexandria_li.stores.files import copy_sparse
 from alexandria_li.stores.filters import has_id
 from tests.cached_embedding import CachedEmbedding
-from tests.operations.processes import in_child, processes
+from tests.operations.processes import in_child, in_this_process, processes
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -31,6 +32,7 @@ QUESTION = "Who sold the copper bell?"
 def ingest_and_die(location, folder, database, fatal_step, delay):
     """Kill this process at a step of writing, or a moment into it, so that the engine is caught at work."""
     embedded.WRITE_BATCH, steps = 4, iter(range(10**6))
+    WorkerProcess.run = in_this_process
 
     def fatal(method):
         def call(*arguments, **options):
@@ -109,7 +111,7 @@ def test_a_full_disk_keeps_the_old_version(empty_library, tmp_path, monkeypatch)
     write_edition(tmp_path / "books", 2)
     usage, free = shutil.disk_usage(tmp_path), iter([2**40] * 3)
     with monkeypatch.context() as patch:
-        patch.setattr(embedded, "_WRITE_BATCH", 4)
+        patch.setattr(embedded, "WRITE_BATCH", 4)
         patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=next(free, 0)))
         with pytest.raises(StoreError, match="is full"):
             empty_library.ingest(tmp_path / "books")

@@ -50,7 +50,7 @@ def assert_same_results(library, original):
         assert found.context == expected.context != ""
         scores = {each["id"]: each["score"] for each in expected.results}
         assert [each["id"] for each in found.results] == list(scores)
-        assert [each["score"] for each in found.results] == pytest.approx(list(scores.values()), abs=1e-5)
+        assert [each["score"] for each in found.results] == pytest.approx(list(scores.values()), abs=1e-3)
 
 
 def test_an_import_has_the_same_points_and_results(sample_library, exported, empty_library):

@@ -155,6 +155,7 @@ def test_a_half_embedded_library_moves_to_a_server_and_is_finished_there(waiting
         server.close()
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_workers_cut_books_as_this_process_does(empty_library, sample_library, sample_files, monkeypatch, caplog):
     monkeypatch.setattr(builders, "_WORTH_A_WORKER", 0)
     with caplog.at_level("INFO", "alexandria_li"):
@@ -165,15 +166,16 @@ def test_workers_cut_books_as_this_process_does(empty_library, sample_library, s
     assert "Chapter detection: epub_ncx" in caplog.text
 
 
-def test_two_passes_are_suggested_for_a_wait_of_over_an_hour(empty_library, sample_files, monkeypatch, caplog):
+def test_two_passes_are_suggested_for_a_wait_of_over_an_hour(empty_library, tmp_path, monkeypatch, caplog):
     assert "about 2 hours" in ingesting.two_pass_advice(60, 1, 121)
     assert [ingesting.two_pass_advice(*each) for each in ((60, 1, 60), (1, 1, 9999), (60, 0, 9))] == [None] * 3
     monkeypatch.setattr(ingesting, "two_pass_advice", lambda *_: "Try --embed-later.")
     monkeypatch.setattr(ingesting.logger.parent, "propagate", True)
-    empty_library.ingest(sample_files, embed=False)
+    book = write_book(tmp_path / "annals.html", "Annals", prose(20))
+    empty_library.ingest(book, embed=False)
     assert "--embed-later" not in caplog.text
-    empty_library.ingest(sample_files)
-    assert caplog.text.count("--embed-later") == 1
+    empty_library.ingest(book)
+    assert len({id(each) for each in caplog.records if "--embed-later" in each.message}) == 1
 
 
 @pytest.mark.slow

@@ -107,7 +107,7 @@ def test_fifty_pages_without_structure_fall_back_to_token_counts(read):
 
 def test_pages_are_numbered_as_in_the_file_and_each_is_a_sign_of_life(read, monkeypatch):
     beats = []
-    monkeypatch.setattr(heartbeat, "_listeners", [lambda: beats.append(1)])
+    monkeypatch.setattr(heartbeat, "_listeners", [beats.append])
     book = read([paragraph(1, 100), [], paragraph(2, 100)])
     assert ([page.label for page in book.layout.pages], len(beats), book.warnings) == ([1, 3], 3, [])
 

@@ -110,7 +110,7 @@ def test_searches_are_answered_in_order(points):
         ]
     )
     assert ids(dense) == [A, B, NUMBERED]
-    assert [hit.score for hit in dense] == pytest.approx([1.0, 0.6, 0.0])
+    assert [hit.score for hit in dense] == pytest.approx([1.0, 0.6, 0.0], abs=1e-3)
     assert [(hit.id, hit.payload) for hit in filtered] == [(B, {"domain": "peace"})]
     assert ids(sparse) == [A]
 
@@ -178,7 +178,7 @@ def remaining(store):
 
 def test_query_returns_the_nodes_as_they_were_added(nodes):
     result = asyncio.run(nodes.aquery(VectorStoreQuery([1.0, 0.0], similarity_top_k=2, node_ids=[])))
-    assert (result.ids, result.similarities) == (["whale", "ship"], pytest.approx([1.0, 0.8]))
+    assert (result.ids, result.similarities) == (["whale", "ship"], pytest.approx([1.0, 0.8], abs=1e-3))
     best = result.nodes[0]
     assert (best.text, best.ref_doc_id) == ("The whale dives deep.", "sea")
     assert best.metadata == {"year": 1851, "kind": "novel"}

@@ -29,7 +29,7 @@ def points(numbers):
 
 def nearest(store, number):
     ((hit,),) = store.search([Search(VECTORS[number], all_of(), 1)])
-    return int(hit.id), round(hit.score, 5)
+    return int(hit.id), round(hit.score, 3)
 
 
 def indexed(store):
@@ -92,7 +92,7 @@ def test_a_crash_at_any_step_loses_nothing(store, tmp_path, renames):
     store.flush()
     keeper, shard = store._folder.optimizer, store._folder.path / "shard"
     draft = keeper.draft()
-    assert keeper.optimize(draft, shard_layout.optimizer_limits(32, 300, 1, 300))
+    assert keeper.optimize(draft, shard_layout.optimizer_limits(shard, 300, 1, 300))
     store.close()
     steps = [
         (draft / "segments", "segments.next"),
@@ -159,7 +159,8 @@ def test_a_kill_while_a_small_library_is_optimized_leaves_it_healthy(empty_libra
     assert not shard_layout.may_need_optimizing(library.store._folder.shard_path, library.store.count())
 
 
-def test_a_small_write_may_rebuild_less_than_a_large_one():
-    small, large = (shard_layout.optimizer_limits(384, 8_000_000, 300, written) for written in (900, 20_000))
+def test_a_small_write_may_rebuild_less_than_a_large_one(store):
+    shard = store._folder.shard_path
+    small, large = (shard_layout.optimizer_limits(shard, 8_000_000, 300, written) for written in (900, 20_000))
     assert 3 * small.max_segment_size < large.max_segment_size
     assert large.default_segment_number == 299
