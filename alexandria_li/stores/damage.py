@@ -86,11 +86,19 @@ def _sizes(shard: Path) -> dict[str, int]:
     sizes = {CONFIG: size} if (size := size_of(shard / CONFIG)) else {}
     for segment in segments_of(shard):
         if (segment / "version.info").exists():  # The engine writes it last.
-            for folder, _, names in os.walk(segment):
-                place = Path(folder).relative_to(shard).as_posix()
-                lasting = (name for name in names if not _PASSING.search(f"{place}/{name}"))
-                sizes |= {f"{place}/{name}": os.path.getsize(f"{folder}/{name}") for name in lasting}  # noqa: PTH202 (quicker)
+            sizes.update(_files_under(str(segment), f"segments/{segment.name}"))
     return sizes
+
+
+def _files_under(folder: str, place: str) -> Iterator[tuple[str, int]]:
+    """Without pathlib, which would take three times as long over the thousands of files of a large library."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = f"{place}/{entry.name}"
+            if entry.is_dir():
+                yield from _files_under(entry.path, name)
+            elif not _PASSING.search(name):
+                yield name, os.path.getsize(entry.path)  # noqa: PTH202 (on Windows, a listing's sizes may be stale)
 
 
 def _flaws(shard: Path, sizes: dict[str, int]) -> Iterator[str]:
