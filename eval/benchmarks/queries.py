@@ -28,6 +28,7 @@ MODES = ("precise", "contextual", "comprehensive")
 QUESTIONS = Path(__file__).with_name("questions.txt")
 
 _PASSAGES = at_level(Level.PASSAGE)
+_HALF_PRECISION = 2e-4  # How far a stored cosine may be off.
 _PROCESSES = 5
 _OF_A_MODEL = ("OPENROUTER_", "ALEXANDRIA_LLM_")
 _RECALL_DEPTHS = (10, 100)
@@ -120,7 +121,7 @@ def _recall(library: Library, questions: Sequence[str]) -> Figures:
     hits = [library.store.search([Search(vector, _PASSAGES, deepest)])[0] for vector in asked]
     found = np.array([[hit.score for hit in each] for each in hits])
     return {
-        f"recall_at_{depth}": round(float((found[:, :depth] >= best[:, :depth][:, -1:] - 1e-5).mean()), 3)
+        f"recall_at_{depth}": round(float((found[:, :depth] >= best[:, :depth][:, -1:] - _HALF_PRECISION).mean()), 3)
         for depth in _RECALL_DEPTHS
     }
 
