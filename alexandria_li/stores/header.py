@@ -91,7 +91,7 @@ def _probe(store: PointStore, embed_model: BaseEmbedding) -> None:
 
 def _stored_passage(store: PointStore) -> tuple[Passage, DenseVector] | None:
     embedded = store.first(all_of(at_level(Level.BOOK), is_empty("state")), ["book_id"])  # Others may await vectors.
-    where = all_of(at_level(Level.PASSAGE), embedded and equals("book_id", embedded.payload["book_id"]))
+    where = all_of(at_level(Level.PASSAGE), equals("book_id", embedded.payload["book_id"]) if embedded else None)
     point = next(store.scroll(where, vectors=True, page_size=1), None)
     if point is None or point.dense is None or not isinstance(passage := point.node(), Passage):
         return None
