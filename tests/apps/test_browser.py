@@ -284,6 +284,9 @@ def test_written_summaries_wait_for_consent_and_leave_room_for_questions(visit, 
         visitor.click("Library", "tab")
         expect(page.locator("#book")).to_contain_text(f"Written by {MODEL}")
         page.locator(".pyramid summary").first.click()
+        visitor.click("Chat", "tab")
+        with page.expect_request_finished(lambda request: "/desk/books/" in request.url):
+            visitor.click("Library", "tab")  # The book is asked for again, and stays unfolded.
         visitor.click("Read section 1")
         expect(page.locator("#reader mark")).to_be_visible()
 

@@ -9,8 +9,10 @@ import subprocess
 import uuid
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from alexandria_apps.cli import app
 from llama_index.core import Document
@@ -29,13 +31,23 @@ ONE_BY_ONE = bool(os.environ.get("ALEXANDRIA_TEST_ALL_DAMAGE"))
 TITLES = ["Annals", "Ledger", "Rolls"]
 
 
+@dataclass(eq=False)
+class Stored:
+    """A vector in half precision. A chapter's that is pooled again from its stored passages' is rounded twice."""
+
+    vector: list[float]
+
+    def __eq__(self, other):
+        return np.allclose(self.vector, other.vector, rtol=0, atol=3e-4)
+
+
 def contents(library):
     """What the library holds, but for when it was ingested."""
     found = library.store.scroll(None, vectors=True)
     return {
         point.id: (
             point.payload | {"ingested_at": None},
-            point.dense and [round(each, 4) for each in point.dense[:4]],
+            point.dense and Stored(point.dense),
             {name: sorted(vector.indices) for name, vector in point.sparse.items()},
         )
         for point in found

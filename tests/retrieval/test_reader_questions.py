@@ -35,7 +35,8 @@ def chapters(result):
 @pytest.mark.slow
 class TestClassics:
     @pytest.fixture(scope="class")
-    def library(self, tmp_path_factory, corpus, embedder):
+    @classmethod
+    def library(cls, tmp_path_factory, corpus, embedder):
         names = ("on-liberty", "beyond-good-and-evil", "frankenstein", "meditations")
         with Library.open(tmp_path_factory.mktemp("classics"), embed_model=embedder) as opened:
             opened.ingest([corpus / f"epub/se-{name}.epub" for name in names])

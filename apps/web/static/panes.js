@@ -62,23 +62,26 @@ async function patientRequest(url, isWanted) {
 }
 
 const wanted = new Map(); // Each pane's latest request. The reply to an earlier one is late, and is dropped.
+const drawn = new Map(); // Each pane's HTML, as it came.
 
-// Whether the view is now in the pane.
-async function show(id, url) {
+// Whether the view is now in the pane. With `ifChanged`, what the reader has unfolded there may stay so.
+async function show(id, url, { ifChanged = false } = {}) {
   const mine = { url };
   wanted.set(id, mine);
   const isWanted = () => wanted.get(id) === mine;
   const [pane, reply] = await Promise.all([whenPresent(id), patientRequest(url, isWanted)]);
   if (!isWanted()) return false;
-  pane.innerHTML = reply.text;
+  if (!ifChanged || drawn.get(id) !== reply.text) pane.innerHTML = reply.text;
+  drawn.set(id, reply.text);
   return true;
 }
 
-const showAgain = (id) => wanted.has(id) && show(id, wanted.get(id).url);
+const showAgain = (id, options) => wanted.has(id) && show(id, wanted.get(id).url, options);
 
 async function watchJob() {
   while ((await show("job", "desk/job")) && byId("job").querySelector(".running")) await pause(JOB_POLL_MS);
-  if (byId("job").querySelector(".job:not(.running)")) await Promise.all([showAgain("books"), showAgain("book")]);
+  if (!byId("job").querySelector(".job:not(.running)")) return;
+  await Promise.all(["books", "book"].map((id) => showAgain(id, { ifChanged: true })));
 }
 
 function refresh(id) {
