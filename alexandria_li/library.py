@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
@@ -439,7 +439,7 @@ class Library:
 
     def books(self) -> list[BookEntry]:
         """Every book's manifest entry, by title."""
-        return [book_entry(entry) for entry in catalog.books(self.store)]
+        return catalog.listed_books(self.store)
 
     def legacy_books(self) -> list[LegacyBookEntry]:
         """The title and the number of chunks of each book that is stored as legacy chunks."""
@@ -504,7 +504,7 @@ class Library:
             What was wrong, the books that were restored, those that could not be, and where the damaged files are.
         """
         file = Path(export).expanduser() if export else None
-        return Repair(self.store, lambda: self.embed_model, lambda files: self.ingest(files, force=True), file).run()
+        return Repair(self.store, lambda: self.embed_model, partial(self.ingest, force=True), file).run()
 
     # As LlamaIndex components
 

@@ -49,7 +49,8 @@ def skip(title: str, reason: Exception | str) -> None:
     warn(f"{title} was skipped. {' '.join(cause.split())}")
 
 
-def with_command(message: object) -> str:
+def with_command(message: object, options: str = "") -> str:
     """A message or an error as text for someone with a terminal: it names the command that is its remedy."""
     notice = message.args[0] if isinstance(message, Exception) and message.args else message
-    return f"{message} Run `{notice.command}`." if isinstance(notice, Notice) and notice.command else str(message)
+    command = notice.command if isinstance(notice, Notice) else ""
+    return f"{message} Run `{command}{options and f' {options}'}`." if command else str(message)

@@ -212,6 +212,7 @@ class Citation(_Located):
     link: str | None  # Opens Calibre's viewer at its words.
     voice: Voice
     lead: str
+    table_header: str  # If its text begins in the middle of a table.
     metadata: dict[str, Any]
 
 
@@ -291,10 +292,11 @@ class HierarchyStats(TypedDict):
 
 
 class BookEntry(_OfABook, total=False):
-    """A book's manifest entry. In an ingest's report it also has the `path` that was read."""
+    """A book's manifest entry."""
 
     source: str
-    path: str
+    path: str  # In an ingest's report: the one that was read.
+    edition: str  # In the list of books: what tells it from others of its title.
     hierarchy_enabled: bool
     parent_count: int
     section_count: int

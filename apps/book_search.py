@@ -18,6 +18,12 @@ def with_legacy_books(entries: Iterable[BookEntry], library: "Library") -> list[
     return sorted(books, key=lambda book: book["book_title"].casefold())
 
 
+def remarks_on(book: BookEntry) -> list[str]:
+    """What a list has to say of a book besides its title and its author."""
+    edition = book.get("edition", book["author"])
+    return [edition] * (edition != book["author"]) + ["not embedded yet"] * book["awaits_vectors"]
+
+
 def matching_books(entries: Iterable[ListedBook], typed: str) -> list[ListedBook]:
     """The books whose title, author, series, domain and tags together hold every typed word."""
     keys = ("book_title", "author", "series", "domain", "tags")

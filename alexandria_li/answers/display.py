@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
+from alexandria_li.retrieval.runs import with_table_header
 from alexandria_li.types import Citation
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def _source(citation: Citation, result: "RAGResult") -> str:
     best = citation["lead"] or next(
         (each["text"].strip() for each in result.results if each["citation"] == citation["number"]), ""
     )
-    before, match, after = citation["text"].partition(best) if best else (citation["text"], "", "")
+    text = with_table_header(citation["text"], citation)
+    before, match, after = text.partition(best) if best else (text, "", "")
     marked = match and f'<mark style="{_MATCH}">{escape(match)}</mark>'
     ending = " [truncated]" if citation["truncated"] else ""
     return (

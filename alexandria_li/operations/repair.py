@@ -68,7 +68,7 @@ class Repair:
 
     store: PointStore
     embedder: Callable[[], BaseEmbedding]
-    ingest: Callable[[list[str]], IngestReport]
+    ingest: Callable[..., IngestReport]
     export: Path | None
     report: RepairReport = field(default_factory=RepairReport)
 
@@ -157,7 +157,9 @@ class Repair:
         files = [entry.source for entry in pending.values() if not entry.stored_by and os.path.isfile(entry.source)]  # noqa: PTH113
         if files:
             logger.info("Reading %s again", counted(len(files), "file"))
-        unread = {each["path"]: each["reason"] for each in self.ingest(files).failed} if files else {}
+        # With False, a book that had vectors still gets them, and one that was waiting goes on waiting.
+        embed = not any(entry.awaits_vectors for entry in pending.values())
+        unread = {each["path"]: each["reason"] for each in self.ingest(files, embed=embed).failed} if files else {}
         settle()
         if pending:
             self._import(lambda filed: filed.book.id in pending)

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import PureWindowsPath
 
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.stores import manifest
-from alexandria_li.text.names import SHORTEST_ID, title_forms
+from alexandria_li.text.names import editions_among, title_forms
 from alexandria_li.text.sentences import split_sentences
 from alexandria_li.text.words import spelled_out, words
 
@@ -36,16 +35,8 @@ def with_editions(index: Index, question: str, matches: Sequence[Match]) -> list
 
 
 def _editions(index: Index, title: str) -> dict[str, str]:
-    """By id, for the books with this title if there are several: the author, or what differs in their paths."""
     entries = manifest.entries_called(index.store, title_forms(title)[:1])
-    books = [entry.book for entry in entries if entry.book.title == title]
-    if len(books) < 2:
-        return {}
-    paths = [PureWindowsPath(book.source or "").parts[::-1] for book in books]  # It reads either kind of slash.
-    for names in ([book.author for book in books], *zip(*paths, strict=False)):
-        if len(set(names)) == len(books):
-            return {book.id: name for book, name in zip(books, names, strict=True)}
-    return {book.id: book.id[:SHORTEST_ID] for book in books}
+    return editions_among(entry.book for entry in entries if entry.book.title == title)
 
 
 def _without_copies(matches: Sequence[Match]) -> list[Match]:

@@ -1,6 +1,5 @@
 """What stands for a whole book in a context: its summaries, and passages from end to end."""
 
-import shlex
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,6 +28,7 @@ from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import list_chapters
 from alexandria_li.text.extracts import condense
 from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector, query_vector
+from alexandria_li.text.names import SHORTEST_ID
 
 _SHARES = {Kind.BOOK: 0.6, Kind.THREAD: 0.35, Kind.ENDING: 0.25}  # Of the budget, for summaries.
 BROAD = (*_SHARES, Kind.WHICH_BOOKS)
@@ -74,7 +74,7 @@ def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> t
     across = []
     for book in books:
         if not (pyramid := _ranked_summaries(store, book, query)):
-            command = f"alexandria summarize {shlex.quote(book.title)}"
+            command = f"alexandria summarize {book.id[:SHORTEST_ID]}"
             warn(Notice(f"{book.title} has no summaries yet, which this question would gain by.", command))
         choose = _closing_summaries if kind is Kind.ENDING else choose_summaries
         chosen = choose(pyramid, int(_SHARES[kind] * budget))

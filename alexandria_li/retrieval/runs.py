@@ -12,7 +12,7 @@ from alexandria_li.book import UNKNOWN_AUTHOR, PageLabel
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, Summary, in_force
 from alexandria_li.parsers.editorial import is_by_an_editor, is_note
 from alexandria_li.text.sentences import split_sentences
-from alexandria_li.types import Voice
+from alexandria_li.types import Citation, Voice
 
 TRUNCATED = "[truncated]"
 GAP = "\n\n"
@@ -126,6 +126,13 @@ def table_header(text: str, offset: int) -> str:
         return ""
     rows = list(takewhile(lambda line: line.startswith("|"), reversed(text[:offset].splitlines())))[::-1]
     return "".join(f"{row}\n" for row in rows[:2]) if len(rows) > 1 and _TABLE_RULE.fullmatch(rows[1]) else ""
+
+
+def with_table_header(excerpt: str, source: Citation) -> str:
+    """Some of a source's text, under its table's header if it begins with a row."""
+    above = source.get("table_header", "")  # A kept conversation's source may lack the key.
+    offset = source["text"].find(excerpt.strip())
+    return excerpt if offset < 0 else table_header(above + source["text"], len(above) + offset) + excerpt
 
 
 def chapter_maps(chapters: Mapping[str, Node], passages: Sequence[Node]) -> dict[str, ChapterMap]:

@@ -87,7 +87,7 @@ class Searcher:
                 matches = with_kept(index, plan, kept, matches)
                 expansion = self.expand(index, plan, matches, options.threshold, self.expander(options))
                 self._explain_gaps(index, plan, matches, expansion, options)
-                note_unembedded(index, plan, matches)
+                note_unembedded(index, plan, matches, by_keywords=options.keyword_search)
         _record(expansion, options)
         return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
 

@@ -8,26 +8,26 @@ from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.stores.asked import note_asked
+from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import at_level
 from alexandria_li.text.words import counted
 
 _MATCHES_THAT_ASK = 5  # A book among the first few has been asked about, though nobody named it.
+_FOUND_BY_KEYWORDS = "The rest are found by their keywords, so a question in other words may miss them."
+_OUT_OF_REACH = "The rest were left out, since this search goes by meaning alone."
 
 
-def awaiting_notice(awaiting: int, books: int) -> Notice:
-    return Notice(
-        f"Embedded so far: {books - awaiting:,} of {counted(books, 'book')}. "
-        "The rest are found by their keywords, so a question in other words may miss them.",
-        "alexandria embed",
-    )
+def awaiting_notice(store: PointStore, awaiting: int, *, by_keywords: bool = True) -> Notice:
+    books, rest = store.count(at_level(Level.BOOK)), _FOUND_BY_KEYWORDS if by_keywords else _OUT_OF_REACH
+    return Notice(f"Embedded so far: {books - awaiting:,} of {counted(books, 'book')}. {rest}", "alexandria embed")
 
 
-def note_unembedded(index: Index, plan: Plan, matches: Sequence[Match]) -> None:
+def note_unembedded(index: Index, plan: Plan, matches: Sequence[Match], *, by_keywords: bool) -> None:
     """Say how far embedding has got, and have the books of this question go next."""
     named = [book.id for part in plan.parts for book in part.books]
     if not _awaiting(index, named if all(part.books for part in plan.parts) else index.unembedded):
         return
-    warn(awaiting_notice(len(index.unembedded), index.store.count(at_level(Level.BOOK))))
+    warn(awaiting_notice(index.store, len(index.unembedded), by_keywords=by_keywords))
     if wanted := _awaiting(index, [*(match.node.book.id for match in matches[:_MATCHES_THAT_ASK]), *named]):
         note_asked(index.store, wanted)
 

@@ -12,7 +12,7 @@ from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, equals, none_of, one_of
 from alexandria_li.stores.metadata_filters import translate
-from alexandria_li.text.names import SHORTEST_ID, matching_titles, same_name, with_words
+from alexandria_li.text.names import SHORTEST_ID, editions_among, matching_titles, same_name, with_words
 from alexandria_li.text.words import fold
 
 FILTER_KEYS = {
@@ -93,6 +93,8 @@ def legacy_titles(store: PointStore) -> dict[str, int]:
 
 def only_book(found: Sequence[ManifestEntry], name: str) -> ManifestEntry:
     if len(found) > 1:
-        listed = "; ".join(f"{each.book.id[:SHORTEST_ID]} {each.book.title}" for each in found[:_MAX_LISTED])
+        books = [each.book for each in found[:_MAX_LISTED]]
+        remarks = {book_id: f" ({edition})" for book_id, edition in editions_among(books).items()}
+        listed = "; ".join(f"{book.id[:SHORTEST_ID]} {book.title}{remarks.get(book.id, '')}" for book in books)
         raise UnknownBookError(f"{len(found)} books answer to {name!r}. Give the id of one: {listed}.")
     return found[0]

@@ -1,12 +1,15 @@
 """The ways in which people write a title or an author's name, and matching what they type. Pure functions."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from pathlib import PureWindowsPath
 
 import regex
 
 from alexandria_li.book import UNKNOWN_AUTHOR
+from alexandria_li.nodes import BookInfo
 from alexandria_li.text.words import fold, spelled_out, words
 
 SHORTEST_ID = 8  # Characters of a book's id that may stand for all of it.
@@ -71,3 +74,19 @@ def holds_words(typed: str, *names: str) -> bool:
     """Whether each typed word, or the start of one, stands somewhere in the names."""
     text = fold(" ".join(names))
     return all(word in text for word in words(typed))
+
+
+def editions_among(books: Iterable[BookInfo]) -> dict[str, str]:
+    """By id, what tells a book from the others of its title: its author, or else what differs in their paths."""
+    by_title = defaultdict(list)
+    for book in books:
+        by_title[book.title].append(book)
+    namesakes = (each for each in by_title.values() if len(each) > 1)
+    return {book.id: name for each in namesakes for book, name in zip(each, _telling_names(each), strict=True)}
+
+
+def _telling_names(books: Sequence[BookInfo]) -> Sequence[str]:
+    paths = [PureWindowsPath(book.source or "").parts[::-1] for book in books]  # It reads either kind of slash.
+    choices = ([book.author for book in books], *zip(*paths, strict=False))
+    telling = (names for names in choices if len(set(names)) == len(books))
+    return next(telling, [book.id[:SHORTEST_ID] for book in books])

@@ -84,14 +84,20 @@ def _heading(citation: Citation) -> Text:
 
 def _excerpt(citation: Citation, result: "RAGResult", full: bool) -> Text:
     """A run's best matches, or the whole run. A procedure is never shown in part."""
+    from alexandria_li.retrieval.runs import with_table_header
+
     is_procedure = any(each["id"] == citation["parent_id"] and each.get("is_runbook") for each in result.parent_chunks)
     matches = [each for each in result.results if each["citation"] == citation["number"] and "start" in each]
     if citation["lead"] and not full:
-        return plain(citation["lead"])
+        return plain(with_table_header(citation["lead"], citation))
     if full or is_procedure or not matches or citation["start"] is None:
-        return plain(citation["text"] + (" [truncated]" if citation["truncated"] and full else ""))
+        return plain(
+            with_table_header(citation["text"], citation) + (" [truncated]" if citation["truncated"] and full else "")
+        )
     text, position = "", citation["start"]
     for match in sorted(matches[:_MATCHES_SHOWN_IN_A_RUN], key=lambda each: each["start"]):
-        text += ("… " if match["start"] > position else "") + match["text"]
+        follows = bool(text) and match["start"] == position
+        shown = match["text"] if follows else with_table_header(match["text"], citation)
+        text += ("… " if match["start"] > position else "") + shown
         position = match["end"]
     return plain(text.strip() + (" …" if position < (citation["end"] or 0) else ""))

@@ -1,14 +1,15 @@
 """`alexandria books` and `alexandria remove`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from rich.table import Column, Table
 
 from alexandria_li.text.words import counted
+from alexandria_li.types import BookEntry
 
-from ..book_search import with_legacy_books
+from ..book_search import remarks_on, with_legacy_books
 from .common import (
     AsJson,
     Collection,
@@ -50,7 +51,8 @@ def books(library: Location = None, collection: Collection = "alexandria", as_js
 def _row(book: Mapping[str, Any]) -> list[str]:
     if "legacy_chunks" in book:
         return ["legacy", book["book_title"], "", "", "", f"{book['legacy_chunks']:,}"]
-    names = (book["book_id"][:8], book["book_title"], book["author"], book["domain"])
+    remarks = ", ".join(remarks_on(cast(BookEntry, book)))
+    names = (book["book_id"][:8], book["book_title"] + (remarks and f" ({remarks})"), book["author"], book["domain"])
     return [*names, f"{book['parent_count']:,}", f"{book['child_count']:,}"]
 
 

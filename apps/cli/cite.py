@@ -29,7 +29,7 @@ def cite(
 
 
 def highlights(
-    book: Annotated[str | None, typer.Argument(metavar="[BOOK]", help=_BOOK_HELP)] = None,
+    book: Annotated[str | None, typer.Argument(metavar="BOOK", help=_BOOK_HELP)] = None,
     search: Search = "",
     library: Location = None,
     collection: Collection = "alexandria",

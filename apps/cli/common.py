@@ -5,8 +5,11 @@ import inspect
 import json
 import logging
 import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,6 +35,7 @@ _Debug = Annotated[bool, typer.Option("--debug", help="Show tracebacks and detai
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+_library_options: ContextVar[tuple[str, ...]] = ContextVar("library_options", default=())
 
 
 def set_up_streams() -> None:
@@ -52,12 +56,18 @@ def print_json(value: object) -> None:
     print(escape_controls(json.dumps(value, indent=2, ensure_ascii=not is_utf8, default=str)))
 
 
+def with_remedy(message: object) -> str:
+    """The message with its command, if it has one, as it can be pasted to act on the library in hand."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return with_command(message, join(_library_options.get()))
+
+
 def print_warning(message: str) -> None:
-    err.print(Text("Warning: ", "yellow") + plain(with_command(message)), soft_wrap=True)
+    err.print(Text("Warning: ", "yellow") + plain(with_remedy(message)), soft_wrap=True)
 
 
 def print_error(message: object) -> None:
-    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(with_command(message).splitlines()))), soft_wrap=True)
+    err.print(Text.assemble(("Error: ", "red"), plain(" ".join(with_remedy(message).splitlines()))), soft_wrap=True)
 
 
 def open_library(location: str | None, collection: str, *, must_exist: bool = True) -> "Library":
@@ -72,10 +82,14 @@ def open_library(location: str | None, collection: str, *, must_exist: bool = Tr
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command `--debug`, logs on standard error, and one line in place of a traceback."""
+    signature = inspect.signature(command)
+    defaults = {name: each.default for name, each in signature.parameters.items()}
 
     @functools.wraps(command)
     def run(*, debug: bool = False, **arguments: Any) -> None:
         _set_up_logs(debug)
+        given = (name for name in ("library", "collection") if arguments.get(name) != defaults.get(name))
+        _library_options.set(tuple(word for name in given for word in (f"--{name}", arguments[name])))
         try:
             command(**arguments)
         except (typer.Exit, typer.Abort, typer.BadParameter):
@@ -92,7 +106,6 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             print_error(error if is_expected else f"{type(error).__name__}: {error}. Add --debug for the details.")
             raise typer.Exit(WRONG_USAGE if isinstance(error, alexandria_li.UsageError) else FAILED) from None
 
-    signature = inspect.signature(command)
     debug_option = inspect.Parameter("debug", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Debug)
     run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), debug_option])  # type: ignore[attr-defined]
     run.__annotations__ = {**command.__annotations__, "debug": _Debug}

@@ -19,7 +19,7 @@ Delete = Annotated[bool, typer.Option("--delete", help="Delete the one with this
 
 
 def conversations(
-    conversation: Annotated[str | None, typer.Argument(metavar="[ID]", help="Print this one as Markdown.")] = None,
+    conversation: Annotated[str | None, typer.Argument(metavar="ID", help="Print this one as Markdown.")] = None,
     search: Search = "",
     rename: Annotated[str | None, typer.Option(metavar="TITLE", help="Rename the one with this ID.")] = None,
     delete: Delete = False,
@@ -54,7 +54,7 @@ def conversations(
 
 
 def note(
-    passage: Annotated[str | None, typer.Argument(metavar="[PASSAGE]", help=PASSAGE_HELP)] = None,
+    passage: Annotated[str | None, typer.Argument(metavar="PASSAGE", help=PASSAGE_HELP)] = None,
     answer: Annotated[str | None, typer.Option(metavar="ID", help="Keep this conversation's last answer.")] = None,
     remark: Annotated[str, typer.Option(help="Your own words on it.")] = "",
     book: filters.Book = None,
@@ -75,7 +75,7 @@ def note(
 
 
 def notes(
-    note: Annotated[str | None, typer.Argument(metavar="[ID]", help="For --remark and --delete.")] = None,
+    note: Annotated[str | None, typer.Argument(metavar="ID", help="For --remark and --delete.")] = None,
     search: Search = "",
     markdown: Annotated[bool, typer.Option("--markdown", help="Print them as Markdown, with a bibliography.")] = False,
     style: Annotated[str, typer.Option(help="Of the bibliography: apa, mla, chicago or bibtex.")] = "apa",

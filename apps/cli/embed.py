@@ -10,10 +10,12 @@ from alexandria_li.text.words import counted
 from .common import AsJson, Collection, Location, open_library, out, plain, print_json
 from .progress import WorkBar
 
+_BOOKS_NAMED = 5
+
 
 def embed(
     books: Annotated[
-        list[str] | None, typer.Argument(metavar="[BOOK]...", help="Only these. Default: all, asked-about ones first.")
+        list[str] | None, typer.Argument(metavar="BOOK", help="Only these. Default: all, asked-about ones first.")
     ] = None,
     muvera: Annotated[
         bool, typer.Option("--muvera", help="Also store the encodings that make --late-interaction quick.")
@@ -27,12 +29,19 @@ def embed(
 
         def show(progress: "alexandria_li.EmbedProgress") -> None:
             done, total = progress.books_done, progress.books_total
-            bar.log_milestone(done, total, "books")
+            bar.log_milestone(done, total, f"books. Now: {progress.title}")
             bar.move(progress.title, done, total, progress.passages_done, progress.passages_total)
 
         report = opened.embed(books or None, muvera=muvera, on_progress=show)
     if as_json:
         print_json(report.to_dict())
     else:
-        left = f"{report.remaining:,} to go" if report.remaining else "every book has its vectors"
-        out.print(plain(f"{counted(len(report.embedded), 'book')} embedded, and {left}."), soft_wrap=True)
+        out.print(plain(_outcome(report, muvera)), soft_wrap=True)
+
+
+def _outcome(report: "alexandria_li.EmbedReport", muvera: bool) -> str:
+    titles = [entry["book_title"] for entry in report.embedded]
+    named = "; ".join(titles) if len(titles) <= _BOOKS_NAMED else counted(len(titles), "book")
+    done = f"Embedded{', with MUVERA encodings' if muvera else ''}: {named}" if titles else "There was nothing to embed"
+    left = f"{counted(report.remaining, 'book')} to go" if report.remaining else "Every book has its vectors"
+    return f"{done}. {left}."

@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_json
+from alexandria_li.notices import Notice
+
+from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_json, with_remedy
 from .ingest_display import IngestDisplay
 from .summarize import summarize_books
 
-_NEXT_STEP = "You can ask now. To search by meaning too, run `alexandria embed`, or `alexandria serve --embed`."
+_NEXT_STEP = Notice("You can ask now. Searching by meaning takes a second pass.", "alexandria embed")
 
 
 def ingest(
@@ -68,6 +70,6 @@ def ingest(
         totals = ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes)
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
         if any(entry["awaits_vectors"] for entry in stored.values()) and not summarize:
-            out.print(_NEXT_STEP, style="dim", soft_wrap=True)
+            out.print(plain(with_remedy(_NEXT_STEP), "dim"), soft_wrap=True)
     if report.failed or any(each["status"] == "failed" for each in summaries):
         raise typer.Exit(FAILED)

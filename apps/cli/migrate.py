@@ -39,7 +39,7 @@ def migrate(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PATH...]",
+            metavar="PATH",
             help="Calibre libraries or folders with the books' files. Default: ALEXANDRIA_MIGRATION_SOURCES.",
         ),
     ] = None,

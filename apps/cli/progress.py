@@ -35,4 +35,4 @@ class WorkBar(Progress):
         """A line now and then, in a log, which cannot show a bar."""
         if not err.is_terminal and (due := done * _MILESTONES // total) > self._milestone:
             self._milestone = due
-            err.print(f"{done:,} of {total:,} {what}")
+            err.print(plain(f"{done:,} of {total:,} {what}"), soft_wrap=True)

@@ -85,7 +85,7 @@ def find_passage(library: "Library", given: str, book: list[str] | None) -> Quot
     if not places:
         raise alexandria_li.UsageError("Those words were not found. `alexandria quote --near` finds the real wording.")
     if len(places) > 1:
-        err.print(plain(f"Those words stand in several places. This is the one in {places[0]['label']}."))
+        err.print(plain(f"Those words stand in several places. This is the first: {places[0]['label']}"))
     return places[0]
 
 

@@ -6,10 +6,11 @@ import typer
 from rich.padding import Padding
 
 import alexandria_li
+from alexandria_li.notices import collecting
 from alexandria_li.types import QuotePlace
 
 from . import filters
-from .common import AsJson, Collection, Location, err, open_library, out, plain, print_json
+from .common import AsJson, Collection, Location, err, open_library, out, plain, print_json, print_warning
 from .quote import PASSAGE_HELP, find_passage, print_link
 
 if TYPE_CHECKING:
@@ -29,14 +30,16 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """Find where other books say what a passage says."""
-    with open_library(library, collection) as opened:
+    with open_library(library, collection) as opened, collecting() as warnings:
         place = find_passage(opened, passage, None)
         start = place if isinstance(place, str) else _passage_at(opened, place)
         found = opened.similar(start, limit, book=book, author=author, domain=domain, language=language, tag=tag)
+    for warning in warnings:
+        print_warning(warning)
     if as_json:
         print_json(found)
         return
-    if not found:
+    if not found and not warnings:
         err.print("No other book is in reach of these filters.")
     for each in found:
         out.print(plain(each["label"], "bold") + plain(f"  (similarity {each['similarity']:.2f})", "not bold dim"))

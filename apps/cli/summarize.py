@@ -35,7 +35,7 @@ _FAILURES_IN_A_ROW = 3  # By then it is the model or the store that fails, and n
 
 
 def summarize(
-    book: Annotated[str | None, typer.Argument(metavar="[BOOK]", help="Its title, words from it, or its id.")] = None,
+    book: Annotated[str | None, typer.Argument(metavar="BOOK", help="Its title, words from it, or its id.")] = None,
     every_book: Annotated[bool, typer.Option("--all", help="Every book in the library.")] = False,
     extractive: Annotated[
         bool, typer.Option("--extractive", help="Choose the book's own sentences, even if there is a model.")

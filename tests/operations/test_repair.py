@@ -10,6 +10,7 @@ import uuid
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -200,6 +201,17 @@ def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
     assert contents(small) == held
 
 
+def test_a_book_that_awaited_its_vectors_still_does_once_it_is_restored(empty_library, tmp_path):
+    for seed, title in enumerate(TITLES[:2]):
+        empty_library.ingest(write_book(tmp_path / f"{title}.html", title, prose(20, seed)), embed=not seed)
+    empty_library.close()
+    shutil.rmtree(Path(empty_library.location, "alexandria/shard"))
+    assert [
+        book["awaits_vectors"] for book in sorted(empty_library.repair().restored, key=itemgetter("book_title"))
+    ] == [False, True]
+    assert not empty_library.health(deep=True)["incomplete_books"]
+
+
 def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, tmp_path):
     def run(*arguments):
         return CliRunner().invoke(app, [*map(str, arguments), "--library", small.location])
@@ -212,7 +224,9 @@ def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, t
     for command in (["books"], ["health"], ["ask", "Why?"], ["export", backup, "--overwrite"]):
         result = run(*command)
         (line,) = result.stderr.splitlines()
-        assert result.exit_code == 1 and "is missing" in line and "`alexandria repair`" in line
+        assert (
+            result.exit_code == 1 and "is missing" in line and f"`alexandria repair --library {small.location}`" in line
+        )
 
     result = run("repair")
     assert (

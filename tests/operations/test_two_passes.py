@@ -58,6 +58,7 @@ def test_questions_are_answered_or_refused_before_there_are_vectors(waiting):
     assert any("0 of 4 books" in warning for warning in result.warnings)
     assert [waiting.search(question).results for question in OFF_TOPIC] == [[], []]
     assert waiting.quote("promote the standby")
+    assert "The rest were left out" in waiting.search(OYSTERS, keyword_search=False).warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -188,9 +189,14 @@ def test_the_commands(tmp_path):
         "alexandria embed"
         in run("ingest", write_book(tmp_path / "a.html", "Annals", prose(20)), "--embed-later").stdout
     )
-    assert "Run `alexandria embed`" in run("ask", "Who sold the copper bell?").stderr
+    assert f"Run `alexandria embed --library {tmp_path / 'library'}`" in run("ask", "Who sold the copper bell?").stderr
+    assert "Annals (not embedded yet)" in " ".join(run("books").stdout.split())
     assert [each["book_title"] for each in json.loads(run("embed", "--json").stdout)["embedded"]] == ["Annals"]
-    assert run("embed").stdout.startswith("0 books embedded, and every book has its vectors")
+    assert run("embed").stdout == "There was nothing to embed. Every book has its vectors.\n"
+    run("ingest", write_book(tmp_path / "b.html", "Ledger", "Owls hunt at dusk."), "--embed-later")
+    assert "Ledger is not embedded yet" in run("similar", "Owls hunt at dusk").stderr
+    assert "1 of 2 books. The rest were left out" in run("similar", prose(20)[:40].rsplit(" ", 1)[0]).stderr
+    assert run("embed").stdout == "Embedded: Ledger. Every book has its vectors.\n"
 
 
 @pytest.mark.slow

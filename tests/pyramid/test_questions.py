@@ -128,7 +128,7 @@ def test_every_title_is_listed_once_at_most(summarised, question, monkeypatch):
 def test_without_a_pyramid_passages_span_the_book_and_a_warning_names_the_command(sample_library):
     result = sample_library.search(ABOUT, max_context_tokens=1500)
     assert thirds_cited(result) == {0, 1, 2}
-    assert "alexandria summarize 'The Scour" in with_command(result.warnings[0])
+    assert f"`alexandria summarize {sample_library.book('Scour')['book_id'][:8]}`" in with_command(result.warnings[0])
 
 
 def test_a_question_about_the_library_searches_the_apexes(summarised):

@@ -1,8 +1,13 @@
 """Books that share a title or a text, long tables, and collections of legacy chunks."""
 
 import json
+from itertools import product
 from pathlib import Path
 
+import pytest
+from alexandria_apps.cli.answer_view import print_sources
+
+from alexandria_li import UnknownBookError
 from tests.texts import add_legacy, prose, write_book
 
 QUESTIONS = Path(__file__).parents[2] / "eval/questions"
@@ -15,6 +20,9 @@ def test_runbooks_with_one_title_are_told_apart_and_found_by_their_folder(empty_
     for site, host in (("bergen", "db-7"), ("porto", "db-9")):
         first = empty_library.search(f"How do I restore the backup in {site}?").citations[0]
         assert site in first["label"] and host in first["text"]
+    assert {book["edition"] for book in empty_library.books()} == {"bergen", "porto"}
+    with pytest.raises(UnknownBookError, match=r"Restore a backup \(porto\)"):
+        empty_library.remove("Restore a backup")
 
 
 def test_copies_of_a_book_do_not_crowd_out_a_fact(empty_library, tmp_path):
@@ -37,13 +45,18 @@ def test_copies_of_a_book_do_not_crowd_out_a_fact(empty_library, tmp_path):
     assert found() == in_one_copy and sum(in_one_copy) > 1
 
 
-def test_a_row_of_a_long_table_comes_with_its_header(empty_library, tmp_path):
+def test_a_row_of_a_long_table_comes_with_its_header(empty_library, tmp_path, capsys):
     rows = [f"| valve{number} | {number} |" for number in range(400)]
     rows[300] = "| quillhaven | 77 |"
     table = "\n".join(["| Valve | Alarm at |", "| --- | --- |", *rows])
     empty_library.ingest(write_book(tmp_path / "valves.md", "Valves", table))
     context = empty_library.search("quillhaven", context_mode="precise", limit=1).context
     assert "quillhaven" in context and "| Valve | Alarm at |" in context
+    for mode, full in product(("precise", "contextual"), (False, True)):
+        result = empty_library.ask("quillhaven", context_mode=mode, limit=1, max_context_tokens=1000)
+        print_sources(result, full=full, audit=False)
+        assert capsys.readouterr().out.count("| Valve | Alarm at |") == 1
+        assert "| Valve | Alarm at |" in result._repr_html_()
 
 
 def test_legacy_chunks_answer_what_they_can_and_refuse_the_rest(sample_library, empty_library):

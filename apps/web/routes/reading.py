@@ -45,7 +45,8 @@ def read(
 
 @router.get("/desk/similar/{node_id}")
 def similar(librarian: TheLibrarian, node_id: str) -> Response:
-    return view(reader.similar_page(librarian.library.similar(node_id, _SIMILAR_SHOWN)))
+    with notices.collecting() as warnings:
+        return view(reader.similar_page(librarian.library.similar(node_id, _SIMILAR_SHOWN), warnings))
 
 
 @router.get("/desk/quotation")

@@ -32,6 +32,7 @@ from markupsafe import Markup
 from alexandria_li import RAGResult, find_citations
 from alexandria_li.desk.markdown import ENDINGS, VERDICTS
 from alexandria_li.desk.records import Conversation, Turn
+from alexandria_li.retrieval.runs import with_table_header
 from alexandria_li.text.words import counted
 from alexandria_li.types import Citation, QuotationCheck, QuotePlace
 
@@ -147,7 +148,7 @@ def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
 
 
 def _passage(source: Citation, result: RAGResult) -> Element:
-    text = source["lead"] or best_of(source, result)["text"]
+    text = with_table_header(source["lead"] or best_of(source, result)["text"], source)
     return figure(".passage")[
         figcaption[_cite(source["number"], len(result.citations)), " ", source["label"]],
         blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", text.strip())],

@@ -32,7 +32,7 @@ from alexandria_li import IngestReport, SummaryReport
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, ChapterEntry, NodeFields
 
-from ...book_search import ListedBook
+from ...book_search import ListedBook, remarks_on
 from ..jobs import Job
 from .parts import action, address, calibre_button, facts, note, page_of, read_button, show_button
 
@@ -76,7 +76,9 @@ def _listed(book: ListedBook) -> Element:
     size = counted(book["parent_count"], "chapter")
     return button(".book", type="button", data_show=address("books", book["book_id"]), data_into="book")[
         "calibre_id" in book and img(src=address("books", book["book_id"], "cover"), alt="", loading="lazy"),
-        span(".name")[b[book["book_title"]], span(".meta")[facts(book["author"], book["domain"], size)]],
+        span(".name")[
+            b[book["book_title"]], span(".meta")[facts(book["author"], book["domain"], size, *remarks_on(book))]
+        ],
     ]
 
 

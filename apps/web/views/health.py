@@ -53,7 +53,7 @@ def health_page(report: HealthReport, books: Sequence[BookEntry], latencies: Map
             section[h3["Section sizes in runbooks"], _histogram(sizes["runbooks"], sizes["bin_tokens"])],
             section[h3["Query latency"], _latencies(latencies)],
             section[h3["Chapter detection"], grid(["Method", "Books"], methods)],
-            section(".wide")[h3["Documents that need attention"], _attention(report["warnings"])],
+            section(".wide")[h3["What needs attention"], _attention(report["warnings"])],
             section(".wide")[h3["Latest ingests"], _ingests(books)],
             section(".wide")[h3["What these words mean"], dl[[[dt[term], dd[text]] for term, text in _TERMS.items()]]],
         ],

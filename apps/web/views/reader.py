@@ -40,7 +40,7 @@ def kept_chapter_page(chapter: NodeFields, start: int, end: int) -> Node:
     return sheet(*_names(chapter), _text(chapter, [Mark(start, end, "best")]), remark)
 
 
-def similar_page(passages: Sequence[SimilarPassage]) -> Node:
+def similar_page(passages: Sequence[SimilarPassage], warnings: Sequence[str]) -> Node:
     def listed(passage: SimilarPassage) -> Element:
         return place_figure(
             facts(passage["label"], passage.get("author"), f"similarity {passage['similarity']:.2f}"),
@@ -50,7 +50,9 @@ def similar_page(passages: Sequence[SimilarPassage]) -> Node:
             calibre_button(passage["link"]),
         )
 
-    found = list(map(listed, passages)) or p(".placeholder")["The library has no other book."]
+    found = [*(note(each, "warning") for each in warnings), *map(listed, passages)] or p(".placeholder")[
+        "The library has no other book."
+    ]
     return sheet("Where else this is said", "The nearest passages in other books", scrolling(found))
 
 

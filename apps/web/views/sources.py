@@ -80,7 +80,8 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
         p(".meta")[facts(source["author"], source["domain"], _passages(source), is_editors and "an editor's words")],
         _remark(source, chapter, result),
         div(class_=["prose", "excerpt", {"code": bool(chapter and chapter.get("is_runbook"))}], dir="auto", tabindex=0)[
-            _in_chapter(source, result, chapter, own) if chapter else _alone(source, result, own)
+            source.get("table_header"),
+            _in_chapter(source, result, chapter, own) if chapter else _alone(source, result, own),
         ],
         _siblings(matches),
         div(".tools")[
