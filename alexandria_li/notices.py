@@ -1,6 +1,9 @@
 """Warnings that belong to one query or one ingest, gathered from whichever component raises them."""
 
 import logging
+import os
+import shlex
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -47,6 +50,11 @@ def skip(title: str, reason: Exception | str) -> None:
     is_explained = isinstance(reason, AlexandriaError | str)
     cause = str(reason) if is_explained else f"{type(reason).__name__}: {reason}"
     warn(f"{title} was skipped. {' '.join(cause.split())}")
+
+
+def command_line(*words: str) -> str:
+    """The words as this system's shell takes them."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def with_command(message: object, options: str = "") -> str:

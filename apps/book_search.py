@@ -20,8 +20,8 @@ def with_legacy_books(entries: Iterable[BookEntry], library: "Library") -> list[
 
 def remarks_on(book: BookEntry) -> list[str]:
     """What a list has to say of a book besides its title and its author."""
-    edition = book.get("edition", book["author"])
-    return [edition] * (edition != book["author"]) + ["not embedded yet"] * book["awaits_vectors"]
+    remarks = (book.get("told_apart_by"), "not embedded yet" if book["awaits_vectors"] else None)
+    return [each for each in remarks if each and each != book["author"]]
 
 
 def matching_books(entries: Iterable[ListedBook], typed: str) -> list[ListedBook]:

@@ -19,7 +19,7 @@ def books(store: PointStore) -> list[ManifestEntry]:
 
 def listed_books(store: PointStore) -> list[BookEntry]:
     entries = books(store)
-    more = {key: {"edition": name} for key, name in editions_among(entry.book for entry in entries).items()}
+    more = {key: {"told_apart_by": name} for key, name in editions_among(entry.book for entry in entries).items()}
     return [book_entry(entry, **more.get(entry.book.id, {})) for entry in entries]
 
 

@@ -1,6 +1,5 @@
 """From the names and filters that people give to the books that a library holds."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
@@ -12,7 +11,7 @@ from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, equals, none_of, one_of
 from alexandria_li.stores.metadata_filters import translate
-from alexandria_li.text.names import SHORTEST_ID, editions_among, matching_titles, same_name, with_words
+from alexandria_li.text.names import ID_PREFIX, editions_among, matching_titles, same_name, short_id, with_words
 from alexandria_li.text.words import fold
 
 FILTER_KEYS = {
@@ -21,7 +20,6 @@ FILTER_KEYS = {
     "tag": "tags",
 }  # Where a filter's stored key is not its own name.
 
-_ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
 _MAX_LISTED = 5
 
 
@@ -68,7 +66,7 @@ def book_filter(store: PointStore, name: str) -> Filter:
     for key in ("book_id", "book_title"):
         if store.first(equals(key, name), ()):
             return equals(key, name)
-    if _ID_PREFIX.fullmatch(name) and (ids := [each for each in store.distinct("book_id") if each.startswith(name)]):
+    if ID_PREFIX.fullmatch(name) and (ids := [each for each in store.distinct("book_id") if each.startswith(name)]):
         return one_of("book_id", ids)
     known = store.distinct("book_title")
     if titles := matching_titles(name, known):
@@ -95,6 +93,6 @@ def only_book(found: Sequence[ManifestEntry], name: str) -> ManifestEntry:
     if len(found) > 1:
         books = [each.book for each in found[:_MAX_LISTED]]
         remarks = {book_id: f" ({edition})" for book_id, edition in editions_among(books).items()}
-        listed = "; ".join(f"{book.id[:SHORTEST_ID]} {book.title}{remarks.get(book.id, '')}" for book in books)
+        listed = "; ".join(f"{short_id(book.id)} {book.title}{remarks.get(book.id, '')}" for book in books)
         raise UnknownBookError(f"{len(found)} books answer to {name!r}. Give the id of one: {listed}.")
     return found[0]

@@ -13,6 +13,7 @@ from alexandria_li.nodes import BookInfo
 from alexandria_li.text.words import fold, spelled_out, words
 
 SHORTEST_ID = 8  # Characters of a book's id that may stand for all of it.
+ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
 
 _SUBTITLE = re.compile(r"[:;(\[—–]|,? or,? | - |, ")
 _ARTICLE = re.compile(r"^(the|an?) ")
@@ -76,6 +77,11 @@ def holds_words(typed: str, *names: str) -> bool:
     return all(word in text for word in words(typed))
 
 
+def short_id(book_id: str) -> str:
+    """As little of an id as finds its book. A Document's own id, which may be any text, has to be whole."""
+    return book_id[:SHORTEST_ID] if ID_PREFIX.fullmatch(book_id) else book_id
+
+
 def editions_among(books: Iterable[BookInfo]) -> dict[str, str]:
     """By id, what tells a book from the others of its title: its author, or else what differs in their paths."""
     by_title = defaultdict(list)
@@ -89,4 +95,4 @@ def _telling_names(books: Sequence[BookInfo]) -> Sequence[str]:
     paths = [PureWindowsPath(book.source or "").parts[::-1] for book in books]  # It reads either kind of slash.
     choices = ([book.author for book in books], *zip(*paths, strict=False))
     telling = (names for names in choices if len(set(names)) == len(books))
-    return next(telling, [book.id[:SHORTEST_ID] for book in books])
+    return next(telling, [short_id(book.id) for book in books])

@@ -5,8 +5,6 @@ import inspect
 import json
 import logging
 import os
-import shlex
-import subprocess
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -17,7 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.notices import with_command
+from alexandria_li.notices import command_line, with_command
 from alexandria_li.text.controls import escape_controls, without_controls
 
 if TYPE_CHECKING:
@@ -58,8 +56,7 @@ def print_json(value: object) -> None:
 
 def with_remedy(message: object) -> str:
     """The message with its command, if it has one, as it can be pasted to act on the library in hand."""
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return with_command(message, join(_library_options.get()))
+    return with_command(message, command_line(*_library_options.get()))
 
 
 def print_warning(message: str) -> None:

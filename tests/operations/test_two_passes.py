@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 import signal
 import time
 
 import numpy as np
 import pytest
 from alexandria_apps.cli import app
+from llama_index.core import Document
 from llama_index.core.embeddings import MockEmbedding
 from qdrant_client import QdrantClient
 from typer.testing import CliRunner
@@ -132,6 +134,14 @@ def test_a_plain_ingest_finishes_a_book_and_a_quick_one_never_undoes_it(empty_li
     write_book(book, "Annals", prose(35, 1))
     assert not empty_library.ingest(book, embed=False).updated[0]["awaits_vectors"]
     assert empty_library.health(deep=True)["incomplete_books"] == []
+
+
+def test_the_suggested_command_finds_a_document_by_its_own_id(empty_library):
+    empty_library.ingest(Document(text=prose(20), id_="Tom's notes; 2nd draft"), embed=False)
+    with pytest.raises(UsageError) as refusal:
+        empty_library.similar(empty_library.chapters("Tom's notes; 2nd draft")[0]["id"])
+    *command, book = shlex.split(refusal.value.args[0].command)
+    assert (command, empty_library.embed(book).remaining) == (["alexandria", "embed"], 0)
 
 
 def test_summarising_embeds_its_book_first(waiting):

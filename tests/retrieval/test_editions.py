@@ -20,7 +20,7 @@ def test_runbooks_with_one_title_are_told_apart_and_found_by_their_folder(empty_
     for site, host in (("bergen", "db-7"), ("porto", "db-9")):
         first = empty_library.search(f"How do I restore the backup in {site}?").citations[0]
         assert site in first["label"] and host in first["text"]
-    assert {book["edition"] for book in empty_library.books()} == {"bergen", "porto"}
+    assert {book["told_apart_by"] for book in empty_library.books()} == {"bergen", "porto"}
     with pytest.raises(UnknownBookError, match=r"Restore a backup \(porto\)"):
         empty_library.remove("Restore a backup")
 
