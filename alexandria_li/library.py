@@ -439,7 +439,7 @@ class Library:
 
     def books(self) -> list[BookEntry]:
         """Every book's manifest entry, by title."""
-        return catalog.listed_books(self.store)
+        return [book_entry(entry) for entry in catalog.books(self.store)]
 
     def legacy_books(self) -> list[LegacyBookEntry]:
         """The title and the number of chunks of each book that is stored as legacy chunks."""

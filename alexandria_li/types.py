@@ -296,7 +296,7 @@ class BookEntry(_OfABook, total=False):
 
     source: str
     path: str  # In an ingest's report: the one that was read.
-    told_apart_by: str  # In the list of books, if others have its title: its author, or a part of its path.
+    told_apart_by: str  # In the apps' lists, if others have its title: its author, or a part of its path.
     hierarchy_enabled: bool
     parent_count: int
     section_count: int

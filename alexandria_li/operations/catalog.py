@@ -1,26 +1,18 @@
 """What a library holds: its books, its nodes, and the values that its filters can take."""
 
-from alexandria_li.codec import book_entry
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import ManifestEntry
 from alexandria_li.options import NAMED_FILTERS
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.lookup import FILTER_KEYS, filter_values, legacy_titles
-from alexandria_li.text.names import editions_among
-from alexandria_li.types import BookEntry, LegacyBookEntry
+from alexandria_li.types import LegacyBookEntry
 
 
 def books(store: PointStore) -> list[ManifestEntry]:
     """Every book, by title."""
     with store.session():
         return sorted(manifest.entries(store), key=lambda entry: (entry.book.title.casefold(), entry.book.id))
-
-
-def listed_books(store: PointStore) -> list[BookEntry]:
-    entries = books(store)
-    more = {key: {"told_apart_by": name} for key, name in editions_among(entry.book for entry in entries).items()}
-    return [book_entry(entry, **more.get(entry.book.id, {})) for entry in entries]
 
 
 def legacy_books(store: PointStore) -> list[LegacyBookEntry]:

@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from alexandria_apps.book_search import remarks_on, with_legacy_books
 from alexandria_apps.cli.answer_view import print_sources
 
 from alexandria_li import UnknownBookError
@@ -20,7 +21,7 @@ def test_runbooks_with_one_title_are_told_apart_and_found_by_their_folder(empty_
     for site, host in (("bergen", "db-7"), ("porto", "db-9")):
         first = empty_library.search(f"How do I restore the backup in {site}?").citations[0]
         assert site in first["label"] and host in first["text"]
-    assert {book["told_apart_by"] for book in empty_library.books()} == {"bergen", "porto"}
+    assert sorted(map(remarks_on, with_legacy_books(empty_library.books(), empty_library))) == [["bergen"], ["porto"]]
     with pytest.raises(UnknownBookError, match=r"Restore a backup \(porto\)"):
         empty_library.remove("Restore a backup")
 
