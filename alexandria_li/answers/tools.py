@@ -12,14 +12,14 @@ from pydantic import Field, validate_call
 from alexandria_li.answers.quotes import find_quote
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import BookInfo, Chapter, Level, Passage, Payload, Section, node_id
-from alexandria_li.notices import Notice, command_line, with_command
+from alexandria_li.notices import Notice, with_command
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.search import Searcher
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.lookup import find_book, legacy_titles, scope_filter
 from alexandria_li.stores.texts import fetch_node, fetch_summaries, list_chapters
-from alexandria_li.text.names import holds_words, short_id
+from alexandria_li.text.names import command_for, holds_words
 
 INSTRUCTIONS = """\
 These tools read the user's library of books and runbooks. Begin with `search`, and follow a source with \
@@ -157,7 +157,7 @@ class Tools:
         found = find_book(self._store, book).book
         by_id = {summary.id: summary for summary in fetch_summaries(self._store, found.id)}
         if not by_id:
-            command = command_line("alexandria", "summarize", short_id(found.id))
+            command = command_for("summarize", found.id)
             raise UsageError(Notice(f"{found.title} has no summary yet. The user can make one.", command))
         if (summary := by_id.get(summary_id or next(iter(by_id)))) is None:
             raise UsageError(f"{found.title} has no summary {summary_id!r}. Leave the id out to start again.")

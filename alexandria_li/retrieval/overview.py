@@ -10,7 +10,7 @@ import numpy as np
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Address, BookInfo, ChapterInfo, Level, Summary, node_id
-from alexandria_li.notices import Notice, command_line, warn
+from alexandria_li.notices import Notice, warn
 from alexandria_li.parsers.editorial import editorial_parts, is_editorial
 from alexandria_li.ranges import far_apart, split_evenly
 from alexandria_li.retrieval.budget import MATCH_SHARE
@@ -28,7 +28,7 @@ from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import list_chapters
 from alexandria_li.text.extracts import condense
 from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector, query_vector
-from alexandria_li.text.names import short_id
+from alexandria_li.text.names import command_for
 
 _SHARES = {Kind.BOOK: 0.6, Kind.THREAD: 0.35, Kind.ENDING: 0.25}  # Of the budget, for summaries.
 BROAD = (*_SHARES, Kind.WHICH_BOOKS)
@@ -74,7 +74,7 @@ def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> t
     across = []
     for book in books:
         if not (pyramid := _ranked_summaries(store, book, query)):
-            command = command_line("alexandria", "summarize", short_id(book.id))
+            command = command_for("summarize", book.id)
             warn(Notice(f"{book.title} has no summaries yet, which this question would gain by.", command))
         choose = _closing_summaries if kind is Kind.ENDING else choose_summaries
         chosen = choose(pyramid, int(_SHARES[kind] * budget))

@@ -8,7 +8,7 @@ from alexandria_li.calibre_links import calibre_link
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import UnknownBookError, UsageError
 from alexandria_li.nodes import Chapter, Level, Node
-from alexandria_li.notices import Notice, command_line, warn
+from alexandria_li.notices import Notice, warn
 from alexandria_li.options import Scope
 from alexandria_li.retrieval.runs import label_of, piece_of
 from alexandria_li.retrieval.unembedded import awaiting_notice
@@ -17,7 +17,7 @@ from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals, has_id, none_of
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.stores.points import Hit, Search, is_point_id
-from alexandria_li.text.names import short_id
+from alexandria_li.text.names import command_for
 from alexandria_li.types import SimilarPassage
 
 
@@ -31,8 +31,7 @@ def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) 
             raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
         book = found[0].node().book
         if (vector := found[0].dense) is None:
-            command = command_line("alexandria", "embed", short_id(book.id))
-            raise UsageError(Notice(f"{book.title} is not embedded yet.", command))
+            raise UsageError(Notice(f"{book.title} is not embedded yet.", command_for("embed", book.id)))
         if awaiting := len(manifest.awaiting_vectors(store)):
             warn(awaiting_notice(store, awaiting, by_keywords=False))
         # By title, so that another edition, which says everything that this one says, is left out too.

@@ -10,6 +10,7 @@ import regex
 
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.nodes import BookInfo
+from alexandria_li.notices import command_line
 from alexandria_li.text.words import fold, spelled_out, words
 
 SHORTEST_ID = 8  # Characters of a book's id that may stand for all of it.
@@ -80,6 +81,11 @@ def holds_words(typed: str, *names: str) -> bool:
 def short_id(book_id: str) -> str:
     """As little of an id as finds its book. A Document's own id, which may be any text, has to be whole."""
     return book_id[:SHORTEST_ID] if ID_PREFIX.fullmatch(book_id) else book_id
+
+
+def command_for(action: str, book_id: str) -> str:
+    """The command that does something to one book, as it can be pasted."""
+    return command_line("alexandria", action, short_id(book_id))
 
 
 def editions_among(books: Iterable[BookInfo]) -> dict[str, str]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import EXTRACTIVE, Abstract, Level, ManifestEntry, Summary
-from alexandria_li.notices import Notice, command_line
+from alexandria_li.notices import Notice
 from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.parsers.pooling import vector_key
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.describing import pyramid_levels
 from alexandria_li.stores.filters import of_book
 from alexandria_li.stores.points import Point
-from alexandria_li.text.names import short_id
+from alexandria_li.text.names import command_for
 
 # From a stored book and the points of its new revision, to those points with the summaries that still hold.
 CarryOver = Callable[[PointStore, ManifestEntry, Sequence[Point]], list[Point]]
@@ -51,5 +51,5 @@ def with_summaries(store: PointStore, built: BuiltBook, earlier: ManifestEntry, 
             f"{lost} of its {len(summaries)} summaries covered text that has changed, and are extracts for now. "
             "Summarising it again pays only for those."
         )
-        warnings.append(Notice(message, command_line("alexandria", "summarize", short_id(entry.book.id))))
+        warnings.append(Notice(message, command_for("summarize", entry.book.id)))
     return BuiltBook(entry, points, warnings)

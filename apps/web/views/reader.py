@@ -50,9 +50,8 @@ def similar_page(passages: Sequence[SimilarPassage], warnings: Sequence[str]) ->
             calibre_button(passage["link"]),
         )
 
-    found = [*(note(each, "warning") for each in warnings), *map(listed, passages)] or p(".placeholder")[
-        "The library has no other book."
-    ]
+    shown = [*(note(each, "warning") for each in warnings), *map(listed, passages)]
+    found = shown or p(".placeholder")["The library has no other book."]
     return sheet("Where else this is said", "The nearest passages in other books", scrolling(found))
 
 
