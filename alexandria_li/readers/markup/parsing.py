@@ -18,7 +18,6 @@ _SELF_CLOSING = re.compile(r"<(?!br\b)([a-zA-Z][\w:.-]*+)((?:\s[^<>]*)?)(?<=[\w\
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _CDATA = re.compile(r"<!\[CDATA\[((?:(?!<!\[CDATA\[).)*?)\]\]>", re.DOTALL)
 _AMPERSAND = re.compile(r"&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?")
-_IS_TOO_DEEP = etree.XPath(f"boolean({'/*' * (MAX_NESTING + 1)})")
 
 
 class NestingError(ReadError):
@@ -69,6 +68,15 @@ def _tree(source: str, parser: etree.XMLParser | etree.HTMLParser, path: Path) -
         root = None
     if root is None:
         return etree.Element("html")
-    if _IS_TOO_DEEP(root):
+    if _is_too_deep(root):
         raise NestingError(path, f"its markup nests over {MAX_NESTING} levels deep. Convert it with Calibre.")
     return root
+
+
+def _is_too_deep(root: Element) -> bool:
+    """Not by one long XPath, which libxml2 refuses on Windows."""
+    level = [root]
+    for _ in range(MAX_NESTING):
+        if not (level := [child for element in level for child in element.iterchildren(etree.Element)]):
+            return False
+    return True
