@@ -69,7 +69,7 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     set_up_streams()
     try:
-        app(prog_name="alexandria")
+        app(prog_name="alexandria", windows_expand_args=False)  # Or "Notes [12].md" and "%TITLE%" would change.
     except SystemExit as ending:
         if ending.code == INTERRUPTED:  # The library is closed, and a thread that is still embedding can go.
             sys.stdout.flush()
