@@ -198,10 +198,10 @@ def stored(library, keys=None):
     if keys is None:
         keys = defaultdict(dict)
         for point in points:
-            keys[point.payload["chunk_level"]] |= dict.fromkeys(point.payload)
+            keys[point.payload.get("chunk_level", "legacy")] |= dict.fromkeys(point.payload)
 
     def digest(point):
-        known = keys[point.payload["chunk_level"]]
+        known = keys[point.payload.get("chunk_level", "legacy")]
         values = {key: value for key, value in point.payload.items() if key in known and key not in _OF_THIS_RUN}
         values["metadata"] = values.get("metadata", {}) | {"source": None}
         terms = {name: sorted(vector.indices) for name, vector in point.sparse.items()}
