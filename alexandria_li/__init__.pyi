@@ -43,5 +43,5 @@ from .retrieval.stages.llm_reranker import LLMReranker as LLMReranker
 from .retrieval.stages.variants import MultiHyDERetriever as MultiHyDERetriever
 from .retrieval.stages.variants import MultiQueryRetriever as MultiQueryRetriever
 from .settings import AlexandriaSettings as AlexandriaSettings
-from .stores.embedded import EmbeddedQdrantStore as EmbeddedQdrantStore
-from .stores.server import ServerQdrantStore as ServerQdrantStore
+from .stores.edge.store import EmbeddedQdrantStore as EmbeddedQdrantStore
+from .stores.server.store import ServerQdrantStore as ServerQdrantStore

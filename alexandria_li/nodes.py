@@ -253,6 +253,7 @@ class ManifestEntry:
     summary_model: str | None = None
     summary_levels: Sequence[int] | None = None
     awaits_vectors: bool = False  # From `ingest(embed=False)` until `embed` has been there.
+    edited_at: str | None = None  # When its title, tags or the like were last changed, if ever since the ingest.
 
     @property
     def source(self) -> str:

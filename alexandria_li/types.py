@@ -371,6 +371,8 @@ class TransferReport(TypedDict):
     file: str
     books: int
     points: int
+    warnings: list[str]  # Of an import: what the library kept, since the file's was older.
+    left_out: list[Failure]  # Of an export: the books that are not whole.
     bytes: NotRequired[int]
 
 

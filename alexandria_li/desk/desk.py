@@ -19,7 +19,7 @@ from alexandria_li.options import check_question
 from alexandria_li.retrieval.plan import Span
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.desk_file import DeskFile, insertion, packed
+from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.text.names import holds_words
 from alexandria_li.types import Citation, QuotePlace, SearchArguments
 
@@ -79,11 +79,10 @@ class Desk:
         turn.question = check_question(turn.question)
         turn.conversation_id = self.conversation(conversation).id if conversation else new_id()
         opening = {"id": turn.conversation_id, "person": self._person, "title": _title(turn.question)}
-        self._file.change(
-            insertion("conversations", opening | {"updated_at": turn.asked_at}, "IGNORE"),
-            ("UPDATE conversations SET updated_at = ? WHERE id = ?", turn.asked_at, turn.conversation_id),
-            insertion("turns", vars(turn) | {"answer": _storable(turn.answer), "details": asdict(turn)}),
-        )
+        with self._file.changing() as change:
+            earlier = change.get("conversations", turn.conversation_id)
+            change.put("conversations", (earlier or opening) | {"updated_at": turn.asked_at})
+            change.put("turns", vars(turn) | {"answer": _storable(turn.answer), "details": asdict(turn)})
         return turn
 
     def save(self, turn: Turn, spoiler_limit: Span | None = None) -> None:
@@ -92,8 +91,8 @@ class Desk:
             # Half a quotation can have no verdict, and must not be left to look as if it were sound.
             turn.answer = turn.result.answer = f"{_OPEN_QUOTATION.sub('', turn.answer).rstrip()} …"
             check_answer(turn.result, self._store, spoiler_limit)
-        update = "UPDATE turns SET answer = ?, details = ? WHERE id = ?"  # A deleted turn stays deleted.
-        self._file.change((update, _storable(turn.answer), packed(asdict(turn)), turn.id))
+        with self._file.changing() as change:
+            change.update("turns", turn.id, answer=_storable(turn.answer), details=asdict(turn))
 
     def conversations(self, words: str = "") -> list[Conversation]:
         """The conversations whose title, questions and answers hold all of the words, the latest first."""
@@ -122,15 +121,15 @@ class Desk:
         if not title.strip():
             raise UsageError("The title is empty. Give the conversation a name.")
         found = self.conversation(conversation)
-        self._file.change(("UPDATE conversations SET title = ? WHERE id = ?", _title(title), found.id))
+        with self._file.changing() as change:
+            change.update("conversations", found.id, title=_title(title))
 
     def delete(self, conversation: str) -> None:
         """Delete a conversation. Notes that were taken from it stay."""
         found = self.conversation(conversation)
-        self._file.change(
-            ("DELETE FROM turns WHERE conversation_id = ?", found.id),
-            ("DELETE FROM conversations WHERE id = ?", found.id),
-        )
+        with self._file.changing() as change:
+            change.delete("turns", "conversation_id", found.id)
+            change.delete("conversations", "id", found.id)
 
     def conversation_markdown(self, conversation: str) -> str:
         """A conversation as a Markdown document, with its verdicts and the sources that it cites."""
@@ -178,14 +177,17 @@ class Desk:
         return self._stored(replace(self.note(note), remark=_remark(remark)))
 
     def delete_note(self, note: str) -> None:
-        self._file.change(("DELETE FROM notes WHERE id = ?", self.note(note).id))
+        found = self.note(note)
+        with self._file.changing() as change:
+            change.delete("notes", "id", found.id)
 
     def notes_markdown(self, style: str = "apa", words: str = "") -> str:
         """The notes as a Markdown document, with a bibliography in a style that `Library.reference` knows."""
         return notes_markdown(self.notes(words), style)
 
     def _stored(self, note: Note) -> Note:
-        self._file.change(insertion("notes", vars(note) | {"person": self._person, "details": note.to_dict()}))
+        with self._file.changing() as change:
+            change.put("notes", vars(note) | {"person": self._person, "details": note.to_dict()})
         return note
 
     def _excerpt(self, place: Citation | QuotePlace) -> Excerpt:

@@ -1,28 +1,23 @@
 """Points in a file that depends on no engine: gzipped JSON lines. docs/server-and-migration.md has the format."""
 
-import base64
 import gzip
 import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from alexandria_li.errors import ReadError
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.files import replacing
 from alexandria_li.stores.header import FORMAT_VERSION, check_format
-from alexandria_li.stores.points import Point, is_point_id
+from alexandria_li.stores.point_lines import from_line, to_line
+from alexandria_li.stores.points import Point
 from alexandria_li.text.controls import escape_controls
-from alexandria_li.text.keywords import SparseVector
 
 _KIND = "alexandria-export"
-_FLOATS, _INDICES = "<f4", "<u4"
 _COMPRESSION = 3  # Vectors hardly compress, so more effort buys little.
 _LONGEST_HEADER, _LONGEST_LINE = 2**20, 2**29
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ValueError, KeyError, TypeError, AttributeError)
@@ -35,7 +30,7 @@ def write_archive(file: Path, header: Payload, points: Iterable[Point], desk: It
         stream.write(_line({"kind": _KIND, "format": FORMAT_VERSION, **header}))
         stream.writelines(_line({"desk": row}) for row in desk)
         for point in points:
-            stream.write(_line(_encoded(point)))
+            stream.write(_line(to_line(replace(point, muvera=None))))
             count += 1
         stream.write(_line({"points": count}))
     return count
@@ -60,7 +55,7 @@ def read_archive(file: Path) -> Iterator[Point]:
         dimension, count = _header(file, stream)["dimension"], 0
         while "points" not in (record := json.loads(stream.readline(_LONGEST_LINE))):
             if "desk" not in record:
-                yield _decoded(record, dimension)
+                yield from_line(record, dimension)
                 count += 1
         if record["points"] != count or stream.read(1):  # Reading to the end is what checks gzip's checksum.
             raise ValueError
@@ -94,42 +89,3 @@ def _header(file: Path, stream: gzip.GzipFile) -> Payload:
 
 def _line(record: Payload) -> bytes:
     return escape_controls(json.dumps(record, ensure_ascii=False, separators=(",", ":"))).encode() + b"\n"
-
-
-def _encoded(point: Point) -> Payload:
-    return {
-        "id": point.id,
-        "payload": point.payload,
-        "dense": None if point.dense is None else _packed(point.dense, _FLOATS),
-        "sparse": {
-            name: {"indices": _packed(vector.indices, _INDICES), "values": _packed(vector.values, _FLOATS)}
-            for name, vector in point.sparse.items()
-        },
-    }
-
-
-def _decoded(record: Payload, dimension: int) -> Point:
-    dense = None if record["dense"] is None else _unpacked(record["dense"], _FLOATS)
-    sparse = {
-        name: SparseVector(
-            _unpacked(vector["indices"], _INDICES).tolist(), _unpacked(vector["values"], _FLOATS).tolist()
-        )
-        for name, vector in record["sparse"].items()
-    }
-    is_sound = (
-        is_point_id(record["id"])
-        and isinstance(record["payload"], dict)
-        and (dense is None or (len(dense) == dimension and np.isfinite(dense).all()))
-        and all(len(vector.indices) == len(vector.values) for vector in sparse.values())
-    )
-    if not is_sound:
-        raise ValueError
-    return Point(record["id"], record["payload"], dense, sparse)
-
-
-def _packed(numbers: ArrayLike, kind: str) -> str:
-    return base64.b64encode(np.asarray(numbers, kind).tobytes()).decode()
-
-
-def _unpacked(text: str, kind: str) -> NDArray[Any]:
-    return np.frombuffer(base64.b64decode(text, validate=True), kind)

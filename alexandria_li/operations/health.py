@@ -7,13 +7,14 @@ from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.notices import Notice
 from alexandria_li.operations.ingest.doubts import reading_warnings
 from alexandria_li.operations.section_sizes import size_warning, small_sections
-from alexandria_li.operations.whole_books import loose_points, stored_books, what_is_missing, without_vectors
+from alexandria_li.operations.whole_books import stored_books, what_is_missing
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.retrieval.unembedded import awaiting_notice
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.damage import REPAIR, DamageError
+from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.describing import BIN_TOKENS, BINS
+from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, at_level
 from alexandria_li.text.words import counted
 from alexandria_li.types import HealthReport
@@ -22,8 +23,9 @@ _NO_KEYWORDS = "A search by keywords misses {}, stored without them. A repair ad
 
 
 def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
-    """The report that docs/operations.md describes. Raises `DamageError` if the store's files are damaged."""
-    store.check()
+    """The report that docs/operations.md describes. Raises `DamageError` if any file is damaged."""
+    store.check(deep=deep)
+    DeskFile.of(store).check()
     with store.session():
         visible = manifest.visible(store)
 
@@ -76,10 +78,6 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
 
 def _read_everything(store: PointStore) -> dict[str, str]:
     """What each book has lost some of, by its id."""
-    if store.has_unit_vectors:  # Otherwise there is nothing to hold a point of no book to.
-        unsound = without_vectors(store, loose_points(store))
-        if lost := sum(not point.payload or "text" in point.payload for point in unsound):
-            raise DamageError.at(store.location, f"{counted(lost, 'point')} cannot be read")
     found = ((book.entry, what_is_missing(store, book)) for book in stored_books(store))
     return {entry.book.id: missing for entry, missing in found if entry and missing}
 

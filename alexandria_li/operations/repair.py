@@ -1,4 +1,4 @@
-"""Repair: save all that can be read of a damaged library, and restore the rest from wherever it can be had.
+"""Repair: have the store and the desk mend their files, and restore what is still missing from wherever it can be had.
 
 A book that cannot be restored keeps its entry and what is left of its text. So it stays in sight, and
 a later repair or ingest takes it up again.
@@ -6,23 +6,24 @@ a later repair or ingest takes it up again.
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
-from alexandria_li.codec import book_entry, decode_entry, entry_id
+from alexandria_li.codec import book_entry
 from alexandria_li.errors import StoreError
-from alexandria_li.nodes import Chapter, Chunk, Level, ManifestEntry
-from alexandria_li.operations.health import check_health
+from alexandria_li.nodes import Chapter, Level, ManifestEntry
+from alexandria_li.operations.export_file import read_archive_desk
 from alexandria_li.operations.ingest.report import IngestReport
-from alexandria_li.operations.keyword_index import add_keywords, with_keywords
+from alexandria_li.operations.keyword_index import add_keywords
+from alexandria_li.operations.merging import merge_book
 from alexandria_li.operations.transfer import check_export, filed_books
 from alexandria_li.operations.whole_books import (
     StoredBook,
+    is_a_pipelines,
     loose_points,
     stored_book,
     stored_books,
@@ -32,12 +33,12 @@ from alexandria_li.operations.whole_books import (
 from alexandria_li.parsers.pooling import embed_tree
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.damage import DamageError
-from alexandria_li.stores.describing import describe_pipeline_book
-from alexandria_li.stores.embedded import EmbeddedQdrantStore, Rewrite
+from alexandria_li.stores.damage import Mended
+from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.filters import all_of, at_level, equals
-from alexandria_li.stores.header import HEADER_ID, check_embedder
-from alexandria_li.stores.points import Point, tree_of
+from alexandria_li.stores.header import check_embedder, prepare
+from alexandria_li.stores.points import Point, with_keywords
+from alexandria_li.text.keywords import analyser_name
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
 
@@ -76,10 +77,35 @@ class Repair:
         store, report = self.store, self.report
         if self.export:
             check_export(self.export)
-        points_before = self._rewrite_if_damaged(store) if isinstance(store, EmbeddedQdrantStore) else 0
-        if store.dimension is None:
-            raise StoreError(f"There is no library at {store.location} to repair. Check its address and name.")
+        with store.repairing() as mended:
+            if store.dimension is None:
+                raise StoreError(f"There is no library at {store.location} to repair. Check its address and name.")
+            report.damage, report.set_aside, report.warnings = mended.damage, mended.set_aside, mended.warnings
+            self._repair_desk()
+            self._repair_books(mended)
+        report.warnings += store.shortcomings()
+        return report
+
+    def _repair_desk(self) -> None:
+        desk, report = DeskFile.of(self.store), self.report
+        mended = desk.repair()
+        report.damage = report.damage or mended.damage
+        if mended.set_aside:
+            remedy = "Those in the export are back" if self.export else "Repair again from an export"
+            report.warnings.append(
+                f"Conversations or notes may have been lost. {remedy}. The damaged files are in {mended.set_aside}."
+            )
+        if self.export and desk.may_have_lost_rows:
+            had_none = not desk.exists
+            desk.add_rows(read_archive_desk(self.export), overwrite=False)
+            if had_none and desk.exists:
+                report.damage = report.damage or "its conversations and notes were missing"
+
+    def _repair_books(self, mended: Mended) -> None:
+        store, report = self.store, self.report
         manifest.recover(store)
+        if mended.set_aside:
+            self._take_stock()
         broken = [book.entry for book in stored_books(store) if book.entry and what_is_missing(store, book)]
         report.kept = len(manifest.entries(store)) - len(broken)
         if broken and not report.damage:
@@ -88,56 +114,24 @@ class Repair:
         report.keywords_added = add_keywords(store)
         store.optimize()
         store.flush()
-        if not report.lost and (fewer := points_before - store.count()) > 0:
+        if not report.lost and (fewer := mended.points_before - store.count()) > 0:
             report.warnings.append(
                 f"The library has {fewer:,} fewer points than before. If it held legacy chunks, or nodes of no "
                 "book, repair it again from an export."
             )
-        report.warnings += store.shortcomings()
-        return report
 
-    def _rewrite_if_damaged(self, store: EmbeddedQdrantStore) -> int:
-        """The number of points that a damaged library last had, if that is known."""
-        try:
-            incomplete = check_health(store, deep=True)["incomplete_books"]
-            known = {entry.book.id for entry in manifest.stored_entries(store) if entry.recipe == _LOST}
-            if count := len({book["book_id"] for book in incomplete} - known):
-                self.report.damage = f"{counted(count, 'book')} had missing parts"
-        except DamageError as error:
-            self.report.damage = error.cause
-        if not self.report.damage:
-            return 0
-        logger.info("Saving what can be read, because %s", self.report.damage)
-        points_before = store.last_known_size
-        self.report.set_aside = str(store.rewrite(self._salvage))
+    def _take_stock(self) -> None:
+        """After a rebuild from remains, in which the header, an entry or a legacy chunk's vector may be missing."""
+        store = self.store
+        entries = manifest.entries(store)
+        prepare(store, store.dimension or 0, None, {analyser_name(entry.book.language) for entry in entries})
+        for entry in entries:
+            # An entry that is derived from nodes is taken for a pipeline's. But a pipeline's nodes name their model.
+            if is_a_pipelines(entry) and entry.source and not entry.book.embedding_model:
+                nodes = manifest.describing_nodes(store, equals("book_id", entry.book.id))
+                chapters = max((node.sibling_count for node in nodes if isinstance(node, Chapter)), default=1)
+                manifest.update_entry(store, entry.book.id, stored_by=None, chapter_count=chapters)
         self._embed([each for each in without_vectors(store, loose_points(store)) if "text" in each.payload])
-        return points_before
-
-    def _salvage(self, rewrite: Rewrite) -> None:
-        records, remains, target = rewrite
-        if not records:
-            self.report.warnings.append(
-                "The library had no record of its books yet, so one that is wholly gone cannot be named. "
-                "Ingest your folders again to be sure."
-            )
-        unfinished = set()  # Books that were being added or removed, whose entries name no revision.
-        for batch in chain(remains.points(None), [[each for each in records if each.id == HEADER_ID]]):
-            unfinished |= {each.payload.get("book_id") for each in batch if _is_entry(each)}
-            target.upsert(_sound(target, [each for each in batch if not _is_entry(each)]))
-        recorded = {book_id: decode_entry(each.payload) for each in records if (book_id := tree_of(each))}
-        book_ids = sorted(remains.book_ids | recorded.keys())
-        for number, book_id in enumerate(book_ids, 1):
-            logger.info("Saving book %d of %d", number, len(book_ids))
-            points = {point.id: point for point in chain.from_iterable(remains.points(book_id))}
-            stored = points.pop(entry_id(book_id), None)
-            entry = recorded.get(book_id) or (decode_entry(stored.payload) if stored else None)
-            if entry is None and book_id in unfinished:
-                continue
-            if entry := entry or _entry_for(points.values()):
-                own = [each for each in points.values() if each.payload["revision"] == entry.book.revision]
-                manifest.commit(target, entry, _sound(target, own), None)
-            else:
-                target.upsert(_sound(target, list(points.values())))
 
     def _restore(self, broken: list[ManifestEntry]) -> None:
         """By the cheapest way first. An export's older version is the last resort."""
@@ -181,7 +175,7 @@ class Repair:
                 absent = [each for each in points if each.id not in here and each.node().book.title not in titles]
                 store.upsert(with_keywords(absent))
             elif is_wanted(entry):
-                manifest.commit(store, entry, with_keywords(points), None)
+                merge_book(store, entry, points)
 
     def _mend_from_text(self, book_id: str) -> None:
         """Drop a pyramid that has holes, and embed a book again if it has lost nothing but vectors."""
@@ -205,29 +199,6 @@ class Repair:
         for point in without_vectors(self.store, points):
             point.dense = vectors[point.id]
         self.store.upsert(with_keywords(points))
-
-
-def _sound(store: PointStore, points: list[Point]) -> list[Point]:
-    """The points with their keyword vectors, and without the dense ones that are damaged."""
-    never_had_one = (each for each in points if each.payload.get("chunk_level") in (Level.LIBRARY, Level.REPLY))
-    for point in chain(without_vectors(store, points), never_had_one):
-        point.dense = None
-    return with_keywords(points)
-
-
-def _entry_for(points: Iterable[Point]) -> ManifestEntry | None:
-    """An entry for nodes that have none. A pipeline's nodes name their model, and an ingest's do not."""
-    if not (nodes := [node for point in points if not isinstance(node := point.node(), Chunk)]):
-        return None
-    entry = describe_pipeline_book(nodes)
-    if entry.book.embedding_model or not entry.source:
-        return entry
-    chapters = max((node.sibling_count for node in nodes if isinstance(node, Chapter)), default=1)
-    return replace(entry, stored_by=None, chapter_count=chapters)
-
-
-def _is_entry(point: Point) -> bool:
-    return point.payload.get("chunk_level") == Level.BOOK
 
 
 def _same_text(first: ManifestEntry, second: ManifestEntry) -> bool:

@@ -1,4 +1,4 @@
-"""Export and import: a backup, the way from a folder to a server, and the way across an engine upgrade.
+"""Export and import: a backup, and the way between a folder and a server.
 
 A file holds the points that belong to no book, and then the books one after another. So memory is
 bounded by the largest book, and an import can commit each one as an ingest does.
@@ -7,14 +7,16 @@ bounded by the largest book, and an import can commit each one as an ingest does
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext, suppress
 from itertools import groupby, islice
 from pathlib import Path
 
 from alexandria_li.codec import decode_entry, encode_entry, entry_id
-from alexandria_li.errors import StoreError, UsageError
-from alexandria_li.nodes import Chunk, Level, ManifestEntry
+from alexandria_li.errors import ReadError, StoreError, UsageError
+from alexandria_li.nodes import Chunk, Level, ManifestEntry, Payload
+from alexandria_li.notices import Notice, command_line
 from alexandria_li.operations.export_file import read_archive, read_archive_desk, read_archive_header, write_archive
-from alexandria_li.operations.keyword_index import with_keywords
+from alexandria_li.operations.merging import merge_book
 from alexandria_li.operations.whole_books import (
     PAGE,
     StoredBook,
@@ -25,27 +27,35 @@ from alexandria_li.operations.whole_books import (
 )
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.damage import DamageError
+from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.header import check_model, prepare, read_header
-from alexandria_li.stores.points import Point, tree_of
+from alexandria_li.stores.points import Point, tree_of, with_keywords
 from alexandria_li.text.keywords import analyser_name
-from alexandria_li.types import TransferReport
+from alexandria_li.text.words import counted
+from alexandria_li.types import Failure, TransferReport
 
 OnPoints = Callable[[int], None]  # Is told how many more points are done.
+
+_KEPT_BOOK = "{}: the library's version is newer or has vectors, and stays. For the file's, remove the book first."
+_KEPT_ROWS = "Of the conversations and notes, the library keeps its own version of {}."
 
 
 def export_library(
     store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
 ) -> TransferReport:
-    """Others may write meanwhile. Each book is exported as it was at one moment. A damaged library is not."""
+    """Others may write meanwhile. Each book is exported as it was at one moment. Damaged files are not."""
     if os.path.lexists(file) and not (overwrite and file.is_file()):
         remedy = "Name another, or use --overwrite" if file.is_file() else "Name a file"
         raise UsageError(f"{file} exists already. {remedy}.")
     if store.dimension is None:
         raise StoreError(f"There is no library at {store.location} to export. Check its address and name.")
-    store.check()
+    store.check(deep=True)
+    desk, left_out = DeskFile.of(store), list[ManifestEntry]()
+    rows = list(desk.rows())
+    if file.exists() and desk.may_have_lost_rows:
+        _check_has_no_lost_notes(file, rows)
     header = read_header(store)
     described = {
         "dimension": store.dimension,
@@ -55,14 +65,25 @@ def export_library(
     tally: Counter[str] = Counter(books=0)
 
     def points() -> Iterator[Point]:
-        for group in _stored_groups(store):
+        for group in _stored_groups(store, left_out):
             yield from group
             tally["books"] += bool(group and tree_of(group[0]))
             if on_progress:
                 on_progress(len(group))
+        if left_out and file.exists():
+            _check_has_no_lost_book(file, left_out)
 
-    count = write_archive(file, described, points(), DeskFile.of(store).rows())
-    return {"file": str(file), "books": tally["books"], "points": count, "bytes": file.stat().st_size}
+    count = write_archive(file, described, points(), rows)
+    remedy = "is not whole, and was left out. Ingest it again, repair the library from an export, or remove it."
+    failures: list[Failure] = [{"path": each.source, "reason": f"{each.book.title} {remedy}"} for each in left_out]
+    return {
+        "file": str(file),
+        "books": tally["books"],
+        "points": count,
+        "bytes": file.stat().st_size,
+        "warnings": [],
+        "left_out": failures,
+    }
 
 
 def import_library(
@@ -78,19 +99,27 @@ def import_library(
         if not overwrite:
             _check_replaces_nothing(store, group, file)
 
+    (desk := DeskFile.of(store)).check()
+
     with store.writing():
         prepare(store, dimension, model, analysers)
         manifest.recover(store)
-    tally: Counter[str] = Counter(books=0, points=0)
-    for group in _filed_groups(file):
-        _store_group(store, group, overwrite)
-        tally.update(books=bool(tree_of(group[0])), points=len(group))
-        if on_progress:
-            on_progress(len(group))
-    DeskFile.of(store).add_rows(read_archive_desk(file), overwrite=overwrite)
+    tally, warnings = Counter(books=0, points=0), []
+    for in_books, books in groupby(filed_books(file, store), lambda book: book.entry is not None):
+        with nullcontext() if in_books else store.writing():  # A legacy book's chunks are all over the file.
+            for book in books:
+                if book.entry is None:
+                    _store_loose(store, book.points)
+                elif not merge_book(store, book.entry, book.points):
+                    warnings.append(_KEPT_BOOK.format(book.entry.book.title))
+                tally.update(books=in_books, points=(count := len(book.points) + in_books))
+                if on_progress:
+                    on_progress(count)
+    if kept := desk.add_rows(read_archive_desk(file), overwrite=overwrite):
+        warnings.append(_KEPT_ROWS.format(counted(kept, "item")))
     store.optimize()
     store.flush()
-    return {"file": str(file), "books": tally["books"], "points": tally["points"]}
+    return {"file": str(file), "books": tally["books"], "points": tally["points"], "warnings": warnings, "left_out": []}
 
 
 def check_export(file: Path) -> None:
@@ -108,17 +137,36 @@ def filed_books(file: Path, store: PointStore) -> Iterator[StoredBook]:
         yield StoredBook(entry, [point for point in group if not entry or point.id != entry_id(entry.book.id)])
 
 
-def _stored_groups(store: PointStore) -> Iterator[list[Point]]:
+def _stored_groups(store: PointStore, left_out: list[ManifestEntry]) -> Iterator[list[Point]]:
     # Legacy chunks go first: a book that is migrated meanwhile is then exported twice, and not never.
     yield from _batches(loose_points(store))
     for book in stored_books(store):
         if (entry := book.entry) is None:
             yield book.points
         # A pipeline's book may be on its way, a batch at a time.
-        elif not is_a_pipelines(entry) and (missing := what_is_missing(store, book)):
-            raise DamageError.at(store.location, f"{entry.book.title!r} has lost some of its {missing}")
+        elif not is_a_pipelines(entry) and what_is_missing(store, book):
+            left_out.append(entry)
         else:
             yield [Point(entry_id(entry.book.id), encode_entry(entry)), *book.points]
+
+
+def _check_has_no_lost_notes(file: Path, rows: list[Payload]) -> None:
+    here = {row["id"] for row in rows}
+    with suppress(ReadError):  # Then it is no good export.
+        if any(row["id"] not in here for row in read_archive_desk(file)):
+            raise _only_copy(file, "conversations or notes")
+
+
+def _check_has_no_lost_book(file: Path, lost: list[ManifestEntry]) -> None:
+    titles = {entry.book.id: entry.book.title for entry in lost}
+    with suppress(ReadError):
+        if book_id := next((each for each in map(tree_of, read_archive(file)) if each in titles), None):
+            raise _only_copy(file, f"the book {titles[book_id]!r}")
+
+
+def _only_copy(file: Path, what: str) -> StoreError:
+    message = f"{file} has {what} that the library has lost, and was not replaced. Export to another file, or restore."
+    return StoreError(Notice(message, f"{REPAIR} --from-export {command_line(str(file))}"))
 
 
 def _filed_groups(file: Path) -> Iterator[list[Point]]:
@@ -157,13 +205,14 @@ def _check_replaces_nothing(store: PointStore, group: list[Point], file: Path) -
     if clash:
         raise StoreError(
             f"{store.location} has {clash} than {file}. Nothing was imported. "
-            "Import into a new collection, or use --overwrite to let the file win."
+            "Import into a new collection, or use --overwrite to keep the newer of each."
         )
 
 
-def _store_group(store: PointStore, group: list[Point], overwrite: bool) -> None:
-    if (entry := _entry_in(group)) is None:
-        store.upsert(with_keywords(group))
-    elif overwrite or _stored_entry(store, group) != entry:
-        nodes = [point for point in group if point.id != entry_id(entry.book.id)]
-        manifest.commit(store, entry, with_keywords(nodes), None)
+def _store_loose(store: PointStore, points: list[Point]) -> None:
+    """Nothing tells their age, so the file's win. One that comes with no vector keeps its own."""
+    own = {each.id: each for each in store.retrieve([each.id for each in points if each.dense is None], vectors=True)}
+    for point in points:
+        if point.id in own and own[point.id].payload.get("text") == point.payload.get("text"):
+            point.dense = own[point.id].dense
+    store.upsert(with_keywords(points))

@@ -10,13 +10,12 @@ from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import all_of, any_of, at_level, equals, is_empty, none_of
-from alexandria_li.stores.points import TREE_KEYS, Point
+from alexandria_li.stores.points import TREE_KEYS, Point, is_unit
 
 PAGE = 256
 
 _OUTSIDE_TREES = any_of(*map(is_empty, TREE_KEYS))
 _BOOKKEEPING = any_of(at_level(Level.LIBRARY), all_of(at_level(Level.BOOK), none_of(is_empty("state"))))
-_LENGTH_TOLERANCE = 0.01
 
 
 class StoredBook(NamedTuple):
@@ -68,8 +67,7 @@ def without_vectors(store: PointStore, points: Iterable[Point]) -> list[Point]:
     """The points whose dense vector is missing, or is not one that the store could have been left with."""
 
     def is_sound(point: Point) -> bool:
-        length = 0.0 if point.dense is None else float(np.linalg.norm(point.dense))
-        return abs(length - 1) < _LENGTH_TOLERANCE if store.has_unit_vectors else length > 0
+        return is_unit(point.dense) if store.has_unit_vectors else point.dense is not None and bool(np.any(point.dense))
 
     return [point for point in points if not is_sound(point)]
 

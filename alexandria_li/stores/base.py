@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Node, Payload
+from alexandria_li.stores.damage import Mended
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, is_empty, none_of
 from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
 from alexandria_li.text.keywords import KEYWORD_FIELDS
@@ -63,9 +64,13 @@ class PointStore(ABC):
         lacking = none_of({"has_vector": field}, is_empty("revision"))
         return sorted(self.distinct("book_id", all_of(at_level(Level.PASSAGE), lacking)))
 
-    def check(self) -> None:
-        """Raise `DamageError` if the store can tell that it has lost something. A server sees to that itself."""
+    def check(self, *, deep: bool = False) -> None:
+        """Raise `DamageError` if the store's files are damaged. `deep` reads every byte. A server minds its own."""
         return
+
+    def repairing(self) -> AbstractContextManager[Mended]:
+        """Mends the store's own files, and keeps others from seeing a library whose books are still being restored."""
+        return nullcontext(Mended())
 
     @abstractmethod
     def create(self, dimension: int) -> None:

@@ -1,93 +1,194 @@
-"""The SQLite file in which a library's conversations and notes are kept."""
+"""The SQLite file in which a library's conversations and notes are kept, and its twin.
 
-import json
-import lzma
+They cannot be made again from anything. So each change goes to both files in one transaction, and each row has a
+checksum that tells which of the two is right.
+"""
+
+import os
+import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any, Self
+
+from filelock import FileLock
 
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Payload
+from alexandria_li.stores import desk_rows
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.damage import DamageError, Mended
+from alexandria_li.stores.desk_rows import VERSION, Contents, Rows, connect, unpacked, version_of
+from alexandria_li.stores.files import replacing
 from alexandria_li.stores.opening import file_beside
 
-VERSION = 1
 
-_WAIT_SECONDS = 30
-# What is listed or searched has a column. The rest is in `details`, as compressed JSON.
-_COLUMNS = {
-    "conversations": ("id", "person", "title", "updated_at"),
-    "turns": ("id", "conversation_id", "asked_at", "question", "answer", "details"),
-    "notes": ("id", "person", "kept_at", "details"),
-}
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS conversations (id TEXT PRIMARY KEY, person TEXT, title TEXT, updated_at TEXT);
-CREATE TABLE IF NOT EXISTS turns (
-    id TEXT PRIMARY KEY, conversation_id TEXT, asked_at TEXT, question TEXT, answer TEXT, details BLOB
-);
-CREATE TABLE IF NOT EXISTS notes (id TEXT PRIMARY KEY, person TEXT, kept_at TEXT, details BLOB);
-CREATE INDEX IF NOT EXISTS turns_of_conversation ON turns (conversation_id, asked_at);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+class Change:
+    """One transaction on both files."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def get(self, table: str, row_id: str) -> Payload | None:
+        row = self._connection.execute(f"SELECT * FROM {table} WHERE id = ?", [row_id]).fetchone()
+        return row and unpacked(desk_rows.verified(table, dict(row)))
+
+    def put(self, table: str, row: Payload) -> None:
+        self._store(table, {**row, "changed_at": datetime.now(UTC).isoformat(timespec="microseconds")})
+
+    def update(self, table: str, row_id: str, **changes: Any) -> None:
+        """A row that has been deleted stays so."""
+        if row := self.get(table, row_id):
+            self.put(table, row | changes)
+
+    def delete(self, table: str, column: str, value: str) -> None:
+        for file in ("main", "twin"):
+            self._connection.execute(f"DELETE FROM {file}.{table} WHERE {column} = ?", [value])
+
+    def take_in(self, row: Payload, *, overwrite: bool) -> bool:
+        """Add a row of an export. False if the one that is here differs, and stays."""
+        own, row = self.get(row["table"], row["id"]), {"changed_at": None} | row
+        if own is None or (overwrite and _changed_at(row) > _changed_at(own)):
+            self._store(row["table"], row)
+            return True
+        return all(own[name] == row[name] for name in own if name != "changed_at")
+
+    def _store(self, table: str, row: Payload) -> None:
+        row = desk_rows.packed(table, row)
+        for file in ("main", "twin"):
+            desk_rows.insert(self._connection, file, table, row)
 
 
 class DeskFile:
-    """Each call is one transaction on a connection of its own, so threads and processes may share the file."""
+    """Each call has a connection of its own, so threads and processes may share the files."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._twin = path, path.with_suffix(".twin.sqlite")
+        self._lock = FileLock(path.with_suffix(".lock"), desk_rows.WAIT_SECONDS)
 
     @classmethod
     def of(cls, store: PointStore) -> Self:
         return cls(file_beside(store, "desk.sqlite"))
 
+    @property
+    def exists(self) -> bool:
+        return self.path.exists() or self._twin.exists()
+
+    @property
+    def may_have_lost_rows(self) -> bool:
+        """True if it is not there, and for as long as a repair's damaged files are."""
+        return not self.exists or any(each.name.startswith(self._set_aside) for each in self.path.parent.iterdir())
+
     def select(self, query: str, *values: object) -> list[Payload]:
         """The query's rows. If there is no file yet there are none, and none is made."""
-        if not self.path.exists():
+        if not self.exists:
             return []
-        with self._connected() as connection:
-            return [_unpacked(row) for row in connection.execute(query, values)]
-
-    def change(self, *statements: tuple[str, *tuple[object, ...]]) -> None:
-        """Run the statements, each given with its values: all of them or none."""
-        with self._connected() as connection:
-            for statement, *values in statements:
-                connection.execute(statement, values)
-
-    def rows(self) -> Iterator[Payload]:
-        """Everything, for an export. Each row names its `table`. Others may write between two rows."""
-        for table in _COLUMNS:
-            for each in self.select(f"SELECT id FROM {table}"):
-                for row in self.select(f"SELECT * FROM {table} WHERE id = ?", each["id"]):
-                    yield {"table": table, "version": VERSION, **row}
-
-    def add_rows(self, rows: Iterable[Payload], *, overwrite: bool) -> None:
-        """Take in what `rows` gave. Of two with one id, the one that is here stays unless `overwrite` is set."""
-        for row in rows:
-            self._check_version(row["version"])
-            self.change(insertion(row["table"], row, "REPLACE" if overwrite else "IGNORE"))
+        with self._explained():
+            if version_of(self.path) not in (1, VERSION):
+                self._sound_rows()  # Which says what is wrong.
+            with connect(self.path) as connection:
+                return [unpacked(dict(row)) for row in connection.execute(query, values)]
 
     @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        try:
+    def changing(self) -> Iterator[Change]:
+        with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, _WAIT_SECONDS)) as connection, connection:
-                connection.row_factory = sqlite3.Row
-                connection.execute("PRAGMA secure_delete = ON")
-                (version,) = connection.execute("PRAGMA user_version").fetchone()
-                self._check_version(version)
-                if version < VERSION:
-                    connection.executescript(_SCHEMA)
-                yield connection
-        except (sqlite3.Error, OSError, lzma.LZMAError) as error:
+            with self._lock:
+                if not self._is_ready():
+                    self._write_anew(self._sound_rows())
+                with connect(self.path) as connection:
+                    connection.execute("ATTACH ? AS twin", [str(self._twin)])
+                    connection.execute("PRAGMA secure_delete = ON")
+                    with connection:
+                        yield Change(connection)
+
+    def check(self) -> None:
+        """Raise `DamageError` unless both files are sound and agree."""
+        with self._explained():
+            self._sound_rows()
+
+    def rows(self) -> Iterator[Payload]:
+        """Everything, for an export. Each row names its `table`. A damaged desk raises at once."""
+        with self._explained():
+            rows = self._sound_rows()
+        return ({"table": table, "version": VERSION, **unpacked(row)} for (table, _), row in rows.items())
+
+    def add_rows(self, rows: Iterable[Payload], *, overwrite: bool) -> int:
+        """Take in what `rows` gave. With `overwrite`, the later of two wins. Returns how many were passed over."""
+        passed_over = 0
+        for row in rows:
+            self._check_version(row["version"])
+            with self.changing() as change:
+                passed_over += not change.take_in(row, overwrite=overwrite)
+        return passed_over
+
+    def repair(self) -> Mended:
+        """Write both files anew from every row that is sound in either."""
+        if not self.exists:
+            return Mended()
+        with self._explained(), self._lock:
+            both = self._read_both()
+            if (damage := _damage(both)) is None:
+                return Mended()
+            mended = Mended(damage)
+            if all(each.flaw for each in both):
+                mended.set_aside = mkdtemp(dir=self.path.parent, prefix=self._set_aside + time.strftime("%Y-%m-%d-"))
+                for file in filter(Path.exists, (self.path, self._twin)):
+                    shutil.copy(file, mended.set_aside)
+            rows = sorted((item for each in both for item in each.rows.items()), key=lambda item: _changed_at(item[1]))
+            self._write_anew(dict(rows))
+            return mended
+
+    @property
+    def _set_aside(self) -> str:
+        return f"{self.path.stem}.damaged-"
+
+    def _is_ready(self) -> bool:
+        return version_of(self.path) == version_of(self._twin) == VERSION
+
+    def _sound_rows(self) -> Rows:
+        if not self.exists:
+            return {}
+        if _damage(both := self._read_both()) and os.access(self.path.parent, os.W_OK):
+            with self._lock:  # A change may have come between the two files.
+                both = self._read_both()
+        if damage := _damage(both):
+            raise self._damaged(damage)
+        return both[0].rows
+
+    def _read_both(self) -> list[Contents]:
+        """A twin that is not there is no damage: the next change makes it."""
+        files = [self.path, *filter(Path.exists, [self._twin])]
+        self._check_version(min(map(version_of, files)))  # If just one says that it is newer, it is damaged.
+        return list(map(desk_rows.read_all, files))
+
+    def _write_anew(self, rows: Rows) -> None:
+        (draft := self.path.with_suffix(".draft")).unlink(missing_ok=True)
+        desk_rows.write_all(draft, rows)
+        content = draft.read_bytes()
+        draft.replace(self.path)
+        with replacing(self._twin) as stream:
+            stream.write(content)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, *desk_rows.FAILURES) as error:
+            if not desk_rows.is_the_systems(error):
+                raise self._damaged(str(error)) from error
             raise StoreError(
-                f"{self.path}, which keeps conversations and notes, cannot be used ({error}). "
-                "Check its permissions and the free space. If it is damaged, move it away and import an export."
+                f"{self.path}, which keeps conversations and notes, cannot be used ({error}). Check its permissions "
+                "and the free space. If they are in order, move it away and repair the library."
             ) from error
+
+    def _damaged(self, cause: str) -> DamageError:
+        message = f"The conversations and notes in {self.path.parent} are damaged: {cause}. They need a repair."
+        return DamageError.saying(message, cause)
 
     def _check_version(self, version: int) -> None:
         if version > VERSION:
@@ -97,17 +198,11 @@ class DeskFile:
             )
 
 
-def insertion(table: str, row: Mapping[str, Any], on_clash: str = "REPLACE") -> tuple[str, *tuple[object, ...]]:
-    """The statement that stores a row, for `DeskFile.change`."""
-    values = [packed(row[name]) if name == "details" else row[name] for name in _COLUMNS[table]]
-    return f"INSERT OR {on_clash} INTO {table} VALUES ({', '.join('?' * len(values))})", *values
+def _damage(files: list[Contents]) -> str | None:
+    flaw = next((each.flaw for each in files if each.flaw), None)
+    return flaw or (None if files[0].rows == files[-1].rows else "their two files differ")
 
 
-def packed(details: Payload) -> bytes:
-    """A result repeats its chapters' text several times, further apart than zlib looks."""
-    return lzma.compress(json.dumps(details, default=str).encode(), preset=1)
-
-
-def _unpacked(row: sqlite3.Row) -> Payload:
-    fields = dict(row)
-    return fields | {"details": json.loads(lzma.decompress(fields["details"]))} if "details" in fields else fields
+def _changed_at(row: Payload) -> str:
+    """A row from before these times were kept is older than any other."""
+    return row["changed_at"] or ""

@@ -1,13 +1,16 @@
 """Writing and copying files with care."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from alexandria_li.errors import StoreError
+
+MEBIBYTE = 2**20
 
 _EMPTY_BLOCK = bytes(2**16)
 
@@ -26,7 +29,7 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
             draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
-        _sync_folder(file.parent)
+        sync_folder(file.parent)
     except OSError as error:
         raise StoreError(
             f"{file} cannot be written ({error.strerror}). Check its folder's permissions and free space."
@@ -41,12 +44,32 @@ def copy_sparse(source: str | Path, target: str | Path) -> None:
         copy.truncate()
 
 
-def size_of(file: Path) -> int:
-    """The file's size, or 0 if it is not there."""
-    return file.stat().st_size if file.exists() else 0
+def sizes_under(folder: str | Path, place: str = "") -> Iterator[tuple[str, int]]:
+    """Each file's name and size. pathlib would take three times as long over the thousands in a large library."""
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                yield from sizes_under(entry.path, f"{place}{entry.name}/")
+            else:
+                with suppress(FileNotFoundError):
+                    yield f"{place}{entry.name}", os.path.getsize(entry.path)  # noqa: PTH202 (Windows lists stale sizes)
 
 
-def _sync_folder(folder: Path) -> None:
+def space_used(folder: Path) -> int:
+    """The bytes that its files take on the disk, which is less than their size if they have holes."""
+    stats = (file.stat() for file in folder.rglob("*") if file.is_file())
+    return sum(getattr(each, "st_blocks", each.st_size // 512) * 512 for each in stats)
+
+
+def check_space(folder: Path, room: int) -> None:
+    if (free := shutil.disk_usage(folder).free) < room:
+        raise StoreError(
+            f"The disk that holds {folder} is full: {free // MEBIBYTE:,} MB are left, and {room // MEBIBYTE:,} MB are "
+            "needed. No stored book is harmed. Free some space, and run this again to resume."
+        )
+
+
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

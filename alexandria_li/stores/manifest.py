@@ -12,6 +12,7 @@ is derived from its nodes on reading, and stored by the first write that concern
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from alexandria_li.codec import decode_entry, encode_book, encode_entry, entry_id
@@ -133,6 +134,8 @@ def update_entry(store: PointStore, book_id: str, **changes: Any) -> ManifestEnt
     with store.writing():
         recover(store)
         if (entry := entry_of(store, book_id)) is not None:
+            if changes.get("book", entry.book) != entry.book:
+                changes["edited_at"] = datetime.now(UTC).isoformat()
             _write(store, book_id, entry := replace(entry, **changes))
         return entry
 

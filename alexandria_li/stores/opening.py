@@ -12,7 +12,7 @@ from alexandria_li.errors import UsageError
 from alexandria_li.nodes import stable_id
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.embedded import EmbeddedQdrantStore
+from alexandria_li.stores.edge.store import EmbeddedQdrantStore
 from alexandria_li.stores.vector_store import LibraryStore
 
 _HOST_AND_PORT = re.compile(r"[\w.-]{2,}:\d{2,5}/?")
@@ -21,7 +21,7 @@ _HOST_AND_PORT = re.compile(r"[\w.-]{2,}:\d{2,5}/?")
 def open_store(location: str | Path, collection: str, settings: AlexandriaSettings) -> LibraryStore:
     """`location` is a folder, or the URL of a Qdrant server."""
     if isinstance(location, str) and "://" in location:
-        from alexandria_li.stores.server import ServerQdrantStore
+        from alexandria_li.stores.server.store import ServerQdrantStore
 
         return ServerQdrantStore(location, collection, settings=settings)
     if isinstance(location, str) and _HOST_AND_PORT.fullmatch(location):
@@ -46,7 +46,7 @@ def as_library_store(store: object, collection: str | None = None) -> LibrarySto
     from llama_index.vector_stores.qdrant import QdrantVectorStore
     from qdrant_client import QdrantClient
 
-    from alexandria_li.stores.server import ServerQdrantStore
+    from alexandria_li.stores.server.store import ServerQdrantStore
 
     if isinstance(store, dict) and store.get("class_name") == ServerQdrantStore.class_name():
         return ServerQdrantStore.from_dict(store)

@@ -1,14 +1,17 @@
 """What goes into a store and what comes out, and the way from a tree's payloads to its points."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from alexandria_li.codec import decode, encode
 from alexandria_li.models.tokens import first_tokens
 from alexandria_li.models.vectors import DenseVector
-from alexandria_li.nodes import Chapter, Chunk, Level, Node, Payload, Section
+from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Payload, Section
 from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores.filters import Filter
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, document_vector
@@ -25,9 +28,14 @@ KEYWORD_INDEXES = (
 )
 INTEGER_INDEXES = ("sequence_index",)
 TREE_KEYS = ("book_id", "revision", "chunk_level")  # A point with all of them is in a book's tree.
+GRAPH_LINKS, GRAPH_BUILD_DEPTH = 16, 100  # HNSW's m and ef_construct.
+# A filter that leaves fewer of a segment's points than this is answered exactly. It is a fifth of a full segment. One
+# that leaves more keeps enough of the graph for ACORN to walk it, so no graph is built for any filter.
+POINTS_SCANNED = 26_000
 SEARCH_DEPTH = 256  # HNSW's ef, at which recall was measured.
 WRITE_BATCH = 256  # Points. The embedded engine holds the GIL while it writes, and queries get in between batches.
 
+_LENGTH_TOLERANCE = 0.01
 _POINT_ID = re.compile(r"0|[1-9][0-9]{0,19}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _INDEXED_AS = {**{level.value: level for level in KEYWORD_FIELDS}, Level.ABSTRACT.value: Level.SECTION}
 
@@ -58,6 +66,21 @@ def tree_of(point: Point) -> str | None:
 
 def is_point_id(text: str) -> bool:
     return _POINT_ID.fullmatch(text) is not None and (not text.isdigit() or int(text) < 2**64)
+
+
+def is_unit(vector: DenseVector | None) -> bool:
+    """Whether it is there and has length 1, as it does in a store that compares cosines unless it is damaged."""
+    return vector is not None and abs(float(np.linalg.norm(vector)) - 1) < _LENGTH_TOLERANCE
+
+
+def point_id(text: str) -> Any:
+    """The id as Qdrant takes it."""
+    return int(text) if text.isdigit() else text
+
+
+def kilobytes(points: int, dimension: int, datatype: str = "float32") -> int:
+    """The size of so many dense vectors. Qdrant measures a segment by its largest field."""
+    return points * dimension * {"float32": 4, "float16": 2}[datatype] // 1024
 
 
 class Search(NamedTuple):
@@ -106,3 +129,31 @@ def keyword_vectors(node: Node) -> dict[str, SparseVector]:
     )
     text = "\n".join([*node.breadcrumbs, node.text])
     return {KEYWORD_FIELDS[level]: document_vector(text, level, node.book.language)}
+
+
+def with_keywords(points: list[Point]) -> list[Point]:
+    """The points, each with its keyword vector. Legacy chunks get none: they would skew the word statistics."""
+    nodes = [point.node() for point in points]
+    chapters = _chapter_texts(nodes)
+    for point, node in zip(points, nodes, strict=True):
+        point.sparse = {name: each for name, each in point.sparse.items() if name in KEYWORD_FIELDS.values()}
+        if not point.sparse and _is_searched(point):
+            text = chapters.get(node.id, node.text)
+            if isinstance(node, Section) and node.chapter_id in chapters:
+                text = chapters[node.chapter_id][node.start : node.end]
+            point.sparse = keyword_vectors(replace(node, text=text))
+    return points
+
+
+def _is_searched(point: Point) -> bool:
+    """True of a tree's nodes, with or without their vectors yet, and of another program's embedded parents."""
+    is_embedded = bool(point.payload.get("chunk_level")) and point.dense is not None
+    return is_embedded or not isinstance(point.node(), Chunk)
+
+
+def _chapter_texts(nodes: Sequence[Node]) -> dict[str | None, str]:
+    """Each chapter's text from the passages that tile it, since its own may be cut short."""
+    parts = defaultdict(list)
+    for passage in sorted((each for each in nodes if isinstance(each, Passage)), key=lambda each: each.index):
+        parts[passage.chapter_id].append(passage.text)
+    return {chapter: "".join(texts) for chapter, texts in parts.items()}

@@ -26,6 +26,7 @@ from . import (
     transfer,
 )
 from .common import INTERRUPTED, guarded, set_up_streams
+from .last_words import speaking_last_words
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
@@ -69,7 +70,8 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     set_up_streams()
     try:
-        app(prog_name="alexandria", windows_expand_args=False)  # Or "Notes [12].md" and "%TITLE%" would change.
+        with speaking_last_words():
+            app(prog_name="alexandria", windows_expand_args=False)  # Or "Notes [12].md" and "%TITLE%" would change.
     except SystemExit as ending:
         if ending.code == INTERRUPTED:  # The library is closed, and a thread that is still embedding can go.
             sys.stdout.flush()

@@ -39,7 +39,7 @@ _COUNTS = {
 
 
 def health(
-    deep: Annotated[bool, typer.Option("--deep", help="Also read every point and vector.")] = False,
+    deep: Annotated[bool, typer.Option("--deep", help="Also check every byte, point and vector.")] = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -72,7 +72,7 @@ def repair(
     collection: Collection = "alexandria",
     as_json: AsJson = False,
 ) -> None:
-    """Save every whole book of a damaged library, and rebuild the others from their files or an export."""
+    """Mend a damaged library and its notes from their spare copies, the books' files or an export."""
     with alexandria_li.Library.open(library, collection) as opened:
         report = opened.repair(export)
     for warning in report.warnings:

@@ -10,6 +10,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from alexandria_li.text.words import counted
 
 from .common import (
+    FAILED,
     AsJson,
     Collection,
     Location,
@@ -17,7 +18,9 @@ from .common import (
     open_library,
     out,
     plain,
+    print_error,
     print_json,
+    print_warning,
 )
 
 
@@ -36,12 +39,16 @@ def export(
     else:
         size = f"{counted(done['books'], 'book')}, {counted(done['points'], 'point')}"
         out.print(plain(f"Exported {size} to {done['file']} ({done['bytes'] / 1e6:,.1f} MB)."), soft_wrap=True)
+    for book in done["left_out"]:
+        print_error(book["reason"])
+    if done["left_out"]:
+        raise typer.Exit(FAILED)
 
 
 def import_(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A file that `alexandria export` wrote.")],
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace books and chunks that differ from the file's.")
+        bool, typer.Option("--overwrite", help="Where the two differ, keep the newer, with the vectors of both.")
     ] = False,
     library: Location = None,
     collection: Collection = "alexandria",
@@ -50,6 +57,8 @@ def import_(
     """Add the books in an exported file to the library, without embedding them again."""
     with open_library(library, collection, must_exist=False) as opened, _counting("Importing") as advance:
         done = opened.import_from(file, overwrite=overwrite, on_progress=advance)
+    for warning in done["warnings"]:
+        print_warning(warning)
     if as_json:
         print_json(done)
     else:

@@ -19,9 +19,11 @@ from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.operations.legacy.alignment import align
 from alexandria_li.operations.legacy.chunks import LegacyBook
 from alexandria_li.operations.migration.finding import find_files
-from alexandria_li.stores import embedded, lease, manifest
+from alexandria_li.stores import manifest
+from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals
 from alexandria_li.stores.points import Point
+from alexandria_li.stores.server import lease
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
 from tests.mock_qdrant import MockQdrant

@@ -6,6 +6,8 @@ import random
 import re
 import shutil
 import subprocess
+import tarfile
+import threading
 import uuid
 from collections import defaultdict
 from contextlib import suppress
@@ -21,14 +23,17 @@ from typer.testing import CliRunner
 
 from alexandria_li import Library
 from alexandria_li.errors import StoreError
-from alexandria_li.stores import embedded, shard_layout
-from alexandria_li.stores.files import copy_sparse
+from alexandria_li.stores.edge import apart, layout, seal
+from alexandria_li.stores.edge import store as embedded
+from alexandria_li.stores.files import copy_sparse, space_used
+from tests.operations.processes import in_child
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
 
 # A repair takes seconds, so by default one mends several kinds of damage. With this, each has its own.
 ONE_BY_ONE = bool(os.environ.get("ALEXANDRIA_TEST_ALL_DAMAGE"))
+SEED = int(os.environ.get("ALEXANDRIA_TEST_SEED", 13))
 TITLES = ["Annals", "Ledger", "Rolls"]
 
 
@@ -64,7 +69,7 @@ def original(tmp_path_factory, embedder):
     ]
     with Library.open(folder / "library", embed_model=embedder) as library:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(shard_layout, "POINTS_BEFORE_INDEXING", 10)
+            patch.setattr(layout, "POINTS_BEFORE_INDEXING", 10)
             library.ingest(files[:2])
         library.ingest(files[2])
         held = contents(library)
@@ -72,13 +77,20 @@ def original(tmp_path_factory, embedder):
     return folder / "library", held
 
 
+def copy_tree(source, target):
+    if os.name == "posix":
+        subprocess.run(["cp", "-r", source, target], check=True)  # Which keeps the holes without reading them.
+    else:
+        shutil.copytree(source, target, copy_function=copy_sparse)
+
+
 def copy_of(folder, target, embedder):
-    subprocess.run(["cp", "-r", folder, target], check=True)  # Which keeps the holes without reading them.
+    copy_tree(folder, target)
     return Library.open(target, embed_model=embedder)
 
 
 def sizes(folder):
-    return {str(file.relative_to(folder)): file.stat().st_size for file in folder.rglob("*") if file.is_file()}
+    return {file.relative_to(folder).as_posix(): file.stat().st_size for file in folder.rglob("*") if file.is_file()}
 
 
 def kinds_of_file(folder):
@@ -90,8 +102,16 @@ def kinds_of_file(folder):
     return kinds
 
 
-def damage(file, how):
-    file.unlink() if how == "delete" else os.truncate(file, min(file.stat().st_size // 2, 500))
+def damage(file, how, chance=None):
+    if how == "flip":
+        with file.open("r+b") as stream:
+            used = len(stream.read(2**22).rstrip(b"\0")) or 1
+            stream.seek(offset := (chance or random.Random(0)).randrange(used))
+            (byte,) = stream.read(1)
+            stream.seek(offset)
+            stream.write(bytes([byte ^ (chance.randrange(1, 256) if chance else 255)]))
+    else:
+        file.unlink() if how == "delete" else os.truncate(file, min(file.stat().st_size // 2, 500))
 
 
 def only(library, pattern):
@@ -100,14 +120,18 @@ def only(library, pattern):
 
 
 def is_named(library):
-    """Whether using the library reports damage, which must be in one line and leave its files as they are."""
+    """Whether the library reports damage, in one line. The engine must not have been at damaged files."""
     before = sizes(shard := Path(library.location, "alexandria/shard"))
     try:
         library.books()
+        before = None
+        library.health(deep=True)
     except StoreError as error:
         assert (error.args[0].command, str(error).count("\n")) == ("alexandria repair", 0)
-        assert sizes(shard) == before
+        assert before in (None, sizes(shard))
         return True
+    finally:
+        library.close()
     return False
 
 
@@ -119,44 +143,65 @@ def assert_holds_all(library, held):
     library.close()
 
 
-def all_damage(folder):
-    chance = random.Random(13)
-    cases = [
-        (chance.choice(names), how) for _, names in sorted(kinds_of_file(folder).items()) for how in ("delete", "cut")
-    ]
+def all_damage(folder, chance):
+    kinds = sorted(kinds_of_file(folder).items())
+    cases = [(chance.choice(names), how) for _, names in kinds for how in ("delete", "cut", "flip")]
     return chance.sample(cases, len(cases))
 
 
 def test_damage_to_any_kind_of_file_is_named_or_harmless(original, embedder, tmp_path):
-    (folder, held), copy, unnamed = original, tmp_path / "copy", []
+    (folder, held), copy, unnamed, chance = original, tmp_path / "copy", set(), random.Random(SEED)
     library = copy_of(folder, copy, embedder)
-    for name, how in all_damage(folder):
-        damage(copy / name, how)
+    for name, how in all_damage(folder, chance):
+        damage(copy / name, how, chance)
+        before = sizes(copy)
         if is_named(library):
-            copy_sparse(folder / name, copy / name)
-            continue
-        assert contents(library) == held, (name, how)
-        unnamed.append(name)
+            if sizes(copy) == before and "/books/" not in name:
+                copy_sparse(folder / name, copy / name)
+                continue
+        else:
+            assert contents(library) == held, (name, how)
+            unnamed.add(name)
         library.close()
         shutil.rmtree(copy)
         library = copy_of(folder, copy, embedder)
-    assert not [name for name in unnamed if "/segments/" in name and "journal" not in name]
+    assert {name for name in unnamed if not name.endswith(".json")} == {"alexandria/seal/files.json.zst"}
 
 
 @pytest.mark.parametrize("part", range(4))
 def test_repair_restores_every_book_after_damage_to_any_kind_of_file(original, embedder, tmp_path, part):
-    (folder, held), copy = original, tmp_path / "copy"
-    cases = all_damage(folder)[part::4]
-    for together in [[case] for case in cases] if ONE_BY_ONE else [cases]:
+    (folder, held), copy, chance = original, tmp_path / "copy", random.Random(SEED)
+    cases = all_damage(folder, chance)[part::4]
+    of_copies = [case for case in cases if "/books/" in case[0]]
+    rounds = [[case for case in cases if case not in of_copies], *([case] for case in of_copies)]
+    for together in [[case] for case in cases] if ONE_BY_ONE else rounds:
         shutil.rmtree(copy, ignore_errors=True)
         library = copy_of(folder, copy, embedder)
         for name, how in dict(together).items():
-            damage(copy / name, how)
+            damage(copy / name, how, chance)
         if is_named(library):
-            before, report = sizes(copy / "alexandria/shard"), library.repair()
-            assert (report.lost, report.warnings, report.kept + len(report.restored)) == ([], [], 3), together
-            assert sizes(Path(report.set_aside, "shard")) == before, together
+            before, embedded_before = sizes(copy / "alexandria/shard"), embedder.texts_embedded
+            report = library.repair()
+            assert (report.lost, report.warnings, report.kept) == ([], [], 3), together
+            assert embedder.texts_embedded == embedded_before
+            assert (report.set_aside is None) == (together[0] in of_copies)
+            assert not report.set_aside or sizes(Path(report.set_aside, "shard")) == before, together
+            assert space_used(copy) < 3 * space_used(folder)
         assert_holds_all(library, held)
+
+
+def test_another_version_of_the_engine_needs_none_of_the_old_ones_files(original, embedder, tmp_path):
+    (folder, held), copy = original, tmp_path / "copy"
+    copy_tree(folder, copy)
+    stamp = copy / "alexandria/alexandria.json"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"engine_version": "0.1.0"}))
+    for file in filter(Path.is_file, (copy / "alexandria/shard").rglob("*")):
+        file.write_bytes(b"In another engine's format.")
+    library, embedded_before = Library.open(copy, embed_model=embedder), embedder.texts_embedded
+    with pytest.raises(StoreError, match=r"needs a repair.* 0\.1\.0"):
+        library.books()
+    assert (library.repair().kept, embedder.texts_embedded) == (3, embedded_before)
+    assert_holds_all(library, held)
 
 
 @pytest.fixture
@@ -174,38 +219,136 @@ def test_a_sound_library_is_left_alone(small):
     assert (report.damage, report.kept, report.set_aside) == (None, 2, None)
 
 
+def lose(library, *folders):
+    library.close()
+    for name in folders:
+        shutil.rmtree(Path(library.location, "alexandria", name))
+
+
+def cut_the_copies(library):
+    """They keep their labels."""
+    for file in Path(library.location).glob("alexandria/books/*.zst"):
+        os.truncate(file, file.stat().st_size - 20)
+
+
+def leave_open(library):
+    """As a process does that is killed."""
+    folder = library.store._folder
+    folder.seal.open(folder._identity)
+
+
+@pytest.fixture
+def unpack(tmp_path, embedder):
+    def unpacked(archive):
+        with tarfile.open(Path(__file__).parents[1] / archive) as packed:
+            packed.extractall(tmp_path / "old", filter="data")
+        return Library.open(next(tmp_path.glob("old/**/alexandria.json")).parents[1], embed_model=embedder)
+
+    return unpacked
+
+
 @pytest.mark.parametrize("file", ["version.info", "payload_storage/tracker.dat", "mutable_id_tracker.mappings"])
-def test_a_library_that_has_no_inventory_yet_is_not_made_worse(small, file):
-    folder = Path(small.location, "alexandria")
-    (folder / "inventory.json").unlink()
-    shutil.rmtree(folder / "records")
-    damage(only(small, file), "cut" if file.endswith(".dat") else "delete")
-    before = sizes(folder)
+@pytest.mark.parametrize("archive", ["operations/fixtures/format-1-folder.tar.xz", "release/fixtures/0ac70e5.tar.xz"])
+def test_a_damaged_library_of_format_1_is_not_made_worse(unpack, archive, file):
+    library = unpack(archive)
+    damage(only(library, file), "cut" if file.endswith(".dat") else "delete")
+    before = sizes(shard := Path(library.location, "alexandria/shard"))
     with pytest.raises(StoreError, match="is damaged"):
-        small.books()
-    assert sizes(folder) == before
+        library.books()
+    assert sizes(shard) == before
+    with library:
+        report = library.repair()
+    assert sizes(Path(report.set_aside, "shard")) == before
+    assert report.lost or "Ingest your folders again" in report.warnings[0]
+
+
+def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with unpack("release/fixtures/0ac70e5.tar.xz") as library:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(type(library.store._folder), "_write_stamp", interrupt)
+            library.books()
+        held = contents(library)
+        lose(library, "shard")
+        assert (library.repair().kept, contents(library)) == (3, held)
 
 
 def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
     held = contents(small)
-    small.close()
+    lose(small, "books")
     (tmp_path / "annals.html").unlink()
     with only(small, "vector_storage/vectors/chunk_0.mmap").open("r+b") as file:
-        file.write(bytes(200_000))  # Its size stays, so only reading it all can tell.
-    assert_healthy(small)
+        file.write(bytes(200_000))
     with pytest.raises(StoreError, match="is damaged"):
-        small.health(deep=True)
-    with pytest.raises(StoreError, match="lost some of its vectors"):
         small.export_to(tmp_path / "backup.gz")
     assert len(small.repair().restored) == 2
     assert contents(small) == held
 
 
+def test_damage_that_opening_does_not_see_never_reaches_the_copy(small, tmp_path):
+    held = contents(small)
+    small.close()
+    with only(small, "vector_storage/vectors/chunk_0.mmap").open("r+b") as file:
+        file.write(bytes(200_000))
+    lose(small, "seal")
+    assert_healthy(small)
+    with pytest.raises(StoreError, match="differs from its copy"):
+        small.ingest(tmp_path / "annals.html", domain="history")
+    assert (small.repair().kept, contents(small)) == (2, held)
+
+
+def test_a_deep_check_reads_past_the_heads_of_files(small, monkeypatch):
+    monkeypatch.setattr(seal, "HEAD_BYTES", 0)
+    small.store._folder.seal.renew(small.store._folder.seal.read().points, None)
+    damage(only(small, "vector_storage/vectors/chunk_0.mmap"), "flip")
+    assert_healthy(small)
+    with pytest.raises(StoreError, match=r"chunk_0\.mmap has changed"):
+        small.health(deep=True)
+    assert small.repair().set_aside
+
+
+@pytest.mark.parametrize("offset", [0, 5, 19, 20])
+def test_damage_after_a_kill_is_met_in_another_process_and_within_bounds(small, monkeypatch, offset):
+    """Bytes 19 and 20 are the high ones of a point's place, up to which the engine fills a file."""
+    monkeypatch.setattr(apart, "_MOST_GROWTH", 2**25)
+    held = contents(small)
+    small.close()
+    leave_open(small)
+    with only(small, "mutable_id_tracker.mappings").open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\x1f")
+    assert is_named(small)
+    assert space_used(Path(small.location)) < 2**31
+    assert (small.repair().kept, contents(small)) == (2, held)
+
+
+def ask_in_vain(location):
+    with pytest.raises(StoreError, match=r"A repair .* is running"):
+        Library.open(location).books()
+
+
+def test_a_question_during_a_repair_is_told_so(small):
+    told = []
+
+    def ask():
+        with pytest.raises(StoreError, match=r"A repair .* is running"):
+            small.search("Who sold the copper bell?")
+        told.append(True)
+
+    with small.store.repairing():
+        (child := in_child(ask_in_vain, small.location)).join()
+        (thread := threading.Thread(target=ask)).start()
+        thread.join()
+    assert (child.exitcode, told, len(small.books())) == (0, [True], 2)
+
+
 def test_a_book_that_awaited_its_vectors_still_does_once_it_is_restored(empty_library, tmp_path):
     for seed, title in enumerate(TITLES[:2]):
         empty_library.ingest(write_book(tmp_path / f"{title}.html", title, prose(20, seed)), embed=not seed)
-    empty_library.close()
-    shutil.rmtree(Path(empty_library.location, "alexandria/shard"))
+    lose(empty_library, "shard")
+    cut_the_copies(empty_library)
     assert [
         book["awaits_vectors"] for book in sorted(empty_library.repair().restored, key=itemgetter("book_title"))
     ] == [False, True]
@@ -218,9 +361,9 @@ def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, t
 
     backup, held = tmp_path / "backup.gz", contents(small)
     small.export_to(backup)
-    small.close()
     good = backup.read_bytes()
-    shutil.rmtree(Path(small.location, "alexandria/shard"))
+    lose(small, "shard")
+    cut_the_copies(small)
     for command in (["books"], ["health"], ["ask", "Why?"], ["export", backup, "--overwrite"]):
         result = run(*command)
         (line,) = result.stderr.splitlines()
@@ -236,6 +379,8 @@ def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, t
     )
     assert run("health").exit_code == run("export", backup, "--overwrite").exit_code == 1
     assert backup.read_bytes() == good
+    result = run("export", tmp_path / "the-others.gz")
+    assert result.exit_code == 1 and "Exported 1 book" in result.stdout and "Notes is not whole" in result.stderr
 
     report = json.loads(run("repair", "--from-export", backup, "--json").stdout)
     assert ([book["book_title"] for book in report["restored"]], report["set_aside"]) == (["Notes"], None)
@@ -247,8 +392,9 @@ def test_points_that_a_killed_merge_left_twice_are_kept_once(small):
     held = contents(small)
     small.close()
     segment = only(small, "segment.json").parent
-    subprocess.run(["cp", "-r", segment, segment.with_name(str(uuid.uuid4()))], check=True)
-    assert small.health()["incomplete_books"]
+    copy_tree(segment, segment.with_name(str(uuid.uuid4())))
+    with pytest.raises(StoreError, match="points too many"):
+        small.health()
     assert (small.repair().kept, contents(small)) == (2, held)
     assert_healthy(small)
 
@@ -257,6 +403,7 @@ def test_the_loss_of_legacy_chunks_is_told(small):
     small.remove("Notes")
     small.close()
     only(small, "mutable_id_tracker.mappings").unlink()
+    cut_the_copies(small)
     assert "1 fewer point" in small.repair().warnings[0]
 
 
@@ -269,7 +416,9 @@ def test_a_repair_that_is_stopped_changes_nothing(small, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(embedded.EmbeddedQdrantStore, "optimize", interrupt)
         small.repair()
-    assert sizes(folder) == before
+    assert {name: size for name, size in sizes(folder).items() if size} == {
+        name: size for name, size in before.items() if size
+    }
     assert small.repair().kept == 2
 
 

@@ -17,7 +17,7 @@ from filelock import FileLock
 from alexandria_li import EmbeddedQdrantStore, Library
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest.worker_process import WorkerProcess
-from alexandria_li.stores import embedded
+from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.files import copy_sparse
 from alexandria_li.stores.filters import has_id
 from tests.cached_embedding import CachedEmbedding
@@ -69,19 +69,13 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
     folder, location, chance = tmp_path / "books", tmp_path / "library", random.Random(7)
     library, survived = Library.open(location, embed_model=embedder), set()
     library.ingest(write_book(tmp_path / "other.html", "Bystander", prose(20, 99)))
-    for year in range(1, 9):
+    for year in range(1, 25):
         write_edition(folder, year)
         if year % 4 == 0:
             library.remove("Annals")  # This round kills a first ingest.
         before = years_seen(library)
         library.close()
-        arguments = (
-            location,
-            folder,
-            embedder.database,
-            (0, 9, 2, 4, 6, 8, 3, 7)[year - 1],  # The step at which it dies.
-            chance.choice([0, 0, 0.001, 0.02]),
-        )
+        arguments = (location, folder, embedder.database, chance.randrange(10), chance.choice([0, 0, 0.001, 0.02]))
         child = in_child(ingest_and_die, *arguments)
         child.join()
         assert child.exitcode == -signal.SIGKILL
@@ -89,6 +83,7 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
         after = years_seen(library)
         assert after in (before, [year])
         survived.add("new" if after == [year] else "old")
+        assert not library.health(deep=True)["incomplete_books"]
         assert not library.ingest(folder).failed
         assert years_seen(library) == [year]
         assert [entry["book_title"] for entry in library.books()] == ["Annals", "Bystander"]
@@ -301,6 +296,6 @@ def test_a_newer_format_is_refused_by_name(empty_library, tmp_path):
     empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(10)))
     empty_library.close()
     stamp = tmp_path / "library/alexandria/alexandria.json"
-    stamp.write_text(json.dumps({**json.loads(stamp.read_text()), "format": 2}))
-    with pytest.raises(StoreError, match="format version 2"):
+    stamp.write_text(json.dumps({**json.loads(stamp.read_text()), "format": 3}))
+    with pytest.raises(StoreError, match="format version 3"):
         Library.open(empty_library.location)

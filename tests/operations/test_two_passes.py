@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from alexandria_li import EmbeddedQdrantStore, Library, OnnxEmbedding, UsageError
 from alexandria_li.operations.ingest import builders, ingesting
-from alexandria_li.stores import shard_layout
+from alexandria_li.stores.edge import layout
 from tests.cached_embedding import CachedEmbedding
 from tests.mock_qdrant import MockQdrant
 from tests.operations.processes import in_child
@@ -230,7 +230,7 @@ class TestMuvera:
     def test_late_interaction_then_embeds_only_the_question(self, kind, tmp_path, embedder, sample_files, monkeypatch):
         store = QdrantClient(":memory:") if kind == "client" else EmbeddedQdrantStore(tmp_path / "library")
         if kind == "indexed folder":
-            monkeypatch.setattr(shard_layout, "POINTS_BEFORE_INDEXING", 10)
+            monkeypatch.setattr(layout, "POINTS_BEFORE_INDEXING", 10)
         with Library(store, embed_model=embedder) as library:
             library.ingest(next(sample_files.rglob("*failover.md")))
             assert len(library.embed(muvera=True).embedded) == 1

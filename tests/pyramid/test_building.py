@@ -21,7 +21,7 @@ from alexandria_li import (
 from alexandria_li.errors import LLMError, StoreError
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.pyramid.transform import SummaryPyramid
-from alexandria_li.stores.embedded import EmbeddedQdrantStore
+from alexandria_li.stores.edge.store import EmbeddedQdrantStore
 from tests.mock_llm import MODEL, Scripted
 
 pytestmark = pytest.mark.slow

@@ -1,19 +1,20 @@
 import os
 import random
+import shutil
 import signal
 import subprocess
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from alexandria_li.errors import StoreError
-from alexandria_li.stores import embedded, optimizer, shard_layout
-from alexandria_li.stores.embedded import EmbeddedQdrantStore
-from alexandria_li.stores.filters import all_of, equals
+from alexandria_li.notices import collecting
+from alexandria_li.stores.edge import apart, layout, optimizer, seal
+from alexandria_li.stores.edge import store as embedded
+from alexandria_li.stores.edge.store import EmbeddedQdrantStore
+from alexandria_li.stores.filters import all_of, equals, has_id
 from alexandria_li.stores.points import Point, Search
 from tests.operations.processes import in_child
 from tests.texts import prose, write_book
@@ -39,7 +40,7 @@ def indexed(store):
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    monkeypatch.setattr(shard_layout, "POINTS_BEFORE_INDEXING", 100)
+    monkeypatch.setattr(layout, "POINTS_BEFORE_INDEXING", 100)
     store = EmbeddedQdrantStore(tmp_path)
     store.create(32)
     store.upsert(points(range(300)))
@@ -87,41 +88,96 @@ def test_queries_are_answered_meanwhile(store, monkeypatch):
     assert answers == [(7, 1)]
 
 
-@pytest.mark.parametrize("renames", range(4))
+@pytest.mark.parametrize("renames", range(3))
 def test_a_crash_at_any_step_loses_nothing(store, tmp_path, renames):
     store.flush()
     keeper, shard = store._folder.optimizer, store._folder.path / "shard"
-    draft = keeper.draft()
-    assert keeper.optimize(draft, shard_layout.optimizer_limits(shard, 300, 1, 300))
+    draft = keeper.draft(0)
+    assert keeper.optimize(draft, layout.optimizer_limits(shard, 300, 1, 300))
     store.close()
-    steps = [
-        (draft / "segments", "segments.next"),
-        ("segments", "segments.old"),
-        ("segments.next", "segments"),
-    ]
-    if renames > 1:
-        store._folder.inventory.discard()  # As `finish_moves` does before these.
+    steps = [("segments", "segments.old"), (draft / "segments", "segments")]
     for source, target in steps[:renames]:
         (shard / source).rename(shard / target)
     store.upsert(points([300]))
-    assert (store.count(), nearest(store, 7), indexed(store)) == (301, (7, 1), 300 if renames else 0)
+    assert (store.count(), nearest(store, 7), indexed(store)) == (301, (7, 1), 300 if renames == 2 else 0)
+    store.check(deep=True)
     assert not draft.exists()
 
 
-def test_a_failed_child_is_explained_and_harmless(store, monkeypatch):
-    monkeypatch.setattr(optimizer.sys, "executable", "false")
-    with pytest.raises(StoreError, match="index could not be built"):
+def refuse(*_):
+    raise PermissionError(13, "Access denied")
+
+
+def break_the_child(patch, tmp_path):
+    (script := tmp_path / "child.py").write_text("raise SystemExit('failed to rename: Os { code: 5 }')")
+    patch.setattr(apart.child, "__file__", str(script))
+
+
+def refuse_to_move(name):
+    def fail(patch, tmp_path):
+        rename = Path.rename
+        patch.setattr(Path, "rename", lambda path, to: (refuse if path.match(name) else rename)(path, to))
+
+    return fail
+
+
+def fill_the_disk(patch, tmp_path):
+    usage = shutil.disk_usage(tmp_path)
+    patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+
+
+@pytest.mark.parametrize(
+    "fail", [break_the_child, refuse_to_move("shard/segments"), refuse_to_move("upkeep/*/segments"), fill_the_disk]
+)
+def test_a_failure_is_told_and_leaves_the_library_whole_and_in_use(store, tmp_path, fail):
+    with pytest.MonkeyPatch.context() as patch, collecting() as warnings:
+        fail(patch, tmp_path)
         store.optimize()
-    assert nearest(store, 7) == (7, 1)
+    assert warnings == store.shortcomings() and "could not be optimised" in warnings[0]
+    store.upsert(points([300]))
+    store.check(deep=True)
+    assert (store.count(), nearest(store, 7), indexed(store)) == (301, (7, 1), 0)
+    store.optimize()
+    assert (indexed(store), store.shortcomings()) == (301, [])
 
 
-def test_without_hard_links_it_is_done_in_place(store, monkeypatch):
-    def refuse(*_):
-        raise PermissionError
-
+def test_without_hard_links_it_is_done_on_a_copy(store, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     store.optimize()
     assert indexed(store) == 300
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ALEXANDRIA_TEST_HISTORIES", 2))))
+def test_no_history_of_writes_looks_like_damage(store, monkeypatch, seed):
+    """With no heads and few recent segments, as in a large library, where most bytes are not read on closing."""
+    monkeypatch.setattr(seal, "HEAD_BYTES", 0)
+    monkeypatch.setattr(seal, "_RECENT_SEGMENTS", 1)
+    monkeypatch.setattr(layout, "_POINTS_AFTER_SMALL_WRITE", 200)
+    monkeypatch.setattr(embedded, "_ON_WINDOWS", bool(seed % 2))
+    chance = random.Random(seed)
+    store.close()
+
+    def book():
+        return equals("book_id", f"book-{chance.randrange(6)}")
+
+    steps = [
+        lambda: store.upsert(points(chance.sample(range(600), 150))),
+        lambda: store.delete_points(book()),
+        lambda: store.delete_points(has_id([str(chance.randrange(600))])),
+        lambda: store.set_payload(book(), {"weight": chance.random()}),
+        lambda: store.set_payload(book(), {"book_id": chance.choice([None, 7, 1.5, "book-0"])}),
+        lambda: store.set_vectors([Point(each.id, {}, VECTORS[0]) for each in store.scroll(book(), ())]),
+        lambda: (store.count(), store.close()),
+        store.optimize,
+        store.optimize,
+        lambda: store.check(deep=True),
+    ]
+    for step in chance.choices(steps, k=25):
+        step()
+    store.check(deep=True)
+    copies = store._folder.copies
+    copied = [point.id for label in copies.labels() for point in copies.read(label.group)]
+    assert sorted(copied) == sorted(point.id for point in store.scroll(None, ()))
 
 
 def optimize_and_die(path, victim, delay):
@@ -130,7 +186,7 @@ def optimize_and_die(path, victim, delay):
 
     def start_and_kill(command, **options):
         child = start(command, **options)
-        while not list(Path(command[-1]).glob("wal")) and child.poll() is None:
+        while not list(Path(command[-2]).glob("wal")) and child.poll() is None:
             time.sleep(0.001)
         pids = {"writer": [os.getpid()], "child": [child.pid], "both": [child.pid, os.getpid()]}[victim]
         threading.Timer(
@@ -139,8 +195,7 @@ def optimize_and_die(path, victim, delay):
         return child
 
     subprocess.Popen = start_and_kill
-    with suppress(StoreError):
-        EmbeddedQdrantStore(path).optimize()
+    EmbeddedQdrantStore(path).optimize()
 
 
 @pytest.mark.parametrize("victim", ["child", "both"])
@@ -148,19 +203,19 @@ def test_a_kill_while_a_small_library_is_optimized_leaves_it_healthy(empty_libra
     library, chance = empty_library, random.Random(victim)
     library.ingest(write_book(tmp_path / "annals.html", "Annals", prose(45, 1), prose(45, 2)))
     before = library.health(deep=True)
-    for _ in range(int(os.environ.get("ALEXANDRIA_TEST_KILLS", 2))):
+    for _ in range(int(os.environ.get("ALEXANDRIA_TEST_KILLS", 3))):
         library.store.upsert([Point(str(n), {"domain": "passing"}) for n in range(1000)])
         library.store.delete_points(equals("domain", "passing"))  # Which makes a vacuum due.
         library.close()
         in_child(optimize_and_die, library.store.path, victim, chance.uniform(0, 1.2)).join()
-        assert library.health(deep=True) == before
+        assert library.health(deep=True) == before | {"warnings": before["warnings"] + library.store.shortcomings()}
     library.store.optimize()
     assert library.health(deep=True) == before
-    assert not shard_layout.may_need_optimizing(library.store._folder.shard_path, library.store.count())
+    assert not layout.may_need_optimizing(library.store._folder.shard_path, library.store.count())
 
 
 def test_a_small_write_may_rebuild_less_than_a_large_one(store):
     shard = store._folder.shard_path
-    small, large = (shard_layout.optimizer_limits(shard, 8_000_000, 300, written) for written in (900, 20_000))
+    small, large = (layout.optimizer_limits(shard, 8_000_000, 300, written) for written in (900, 20_000))
     assert 3 * small.max_segment_size < large.max_segment_size
     assert large.default_segment_number == 299

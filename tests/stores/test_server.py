@@ -19,10 +19,10 @@ from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Level
 from alexandria_li.retrieval.expansion import PARTIAL_CONTEXT
 from alexandria_li.retrieval.ranking import NO_KEYWORDS
-from alexandria_li.stores import client_types, connection, lease, schema
 from alexandria_li.stores.filters import all_of, at_level, has_id
 from alexandria_li.stores.points import Point, Search
-from alexandria_li.stores.server import NO_INDEXES
+from alexandria_li.stores.server import client_types, connection, lease, schema
+from alexandria_li.stores.server.store import NO_INDEXES
 from alexandria_li.text.keywords import SparseVector
 from tests.mock_qdrant import Fault
 from tests.texts import assert_healthy, prose, write_book

@@ -9,7 +9,6 @@ from qdrant_client import models
 from alexandria_li.codec import STOCK_KEYS, decode
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chunk, Payload
-from alexandria_li.stores.edge_types import point_id
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import (
     DENSE,
@@ -21,8 +20,9 @@ from alexandria_li.stores.points import (
     Point,
     Search,
     as_stored,
+    point_id,
 )
-from alexandria_li.stores.schema import Schema
+from alexandria_li.stores.server.schema import Schema
 from alexandria_li.text.keywords import SparseVector
 
 _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.

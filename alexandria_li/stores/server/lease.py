@@ -16,9 +16,9 @@ from qdrant_client import models
 
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Level
-from alexandria_li.stores.client_types import to_filter
-from alexandria_li.stores.connection import Connection
 from alexandria_li.stores.filters import all_of, at_level, equals, has_id
+from alexandria_li.stores.server.client_types import to_filter
+from alexandria_li.stores.server.connection import Connection
 
 logger = logging.getLogger(__name__)
 

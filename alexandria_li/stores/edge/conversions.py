@@ -7,28 +7,19 @@ import qdrant_edge as edge
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Fields, Hit, Point, Search
+from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Fields, Hit, Point, Search, point_id
 from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
 _REST, _CUT = "_rest_of_text", "..."
 _PARAMS = edge.SearchParams(
     hnsw_ef=SEARCH_DEPTH,
-    # A shard of release 1.0 is walked on int8 vectors, and what that finds is scored again in full.
+    # A shard that has int8 vectors is walked on those, and what that finds is scored again in full.
     quantization=edge.QuantizationSearchParams(rescore=True),
     # Sections and chapters are means of passages, and so the graph's hubs. A search for passages has to
     # step over them, which ACORN does. Without it, a quarter of the best passages are never reached.
     acorn=edge.AcornSearchParams(enable=True, max_selectivity=1.0),
 )
-
-
-def is_engine_failure(error: BaseException) -> bool:
-    """True of any `Exception`, and of a panic in the engine, which is none and has no class to import."""
-    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
-
-
-def point_id(text: str) -> Any:
-    return int(text) if text.isdigit() else text
 
 
 def to_filter(where: Filter | None) -> Any:

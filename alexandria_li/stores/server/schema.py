@@ -8,10 +8,18 @@ from qdrant_client import models
 from alexandria_li.errors import StoreError
 from alexandria_li.notices import Notice
 from alexandria_li.settings import AlexandriaSettings
-from alexandria_li.stores.connection import Connection, ServerError
 from alexandria_li.stores.damage import REPAIR
-from alexandria_li.stores.points import DENSE, INTEGER_INDEXES, KEYWORD_INDEXES, MUVERA
-from alexandria_li.stores.shard_layout import GRAPH_BUILD_DEPTH, GRAPH_LINKS, POINTS_SCANNED, kilobytes
+from alexandria_li.stores.points import (
+    DENSE,
+    GRAPH_BUILD_DEPTH,
+    GRAPH_LINKS,
+    INTEGER_INDEXES,
+    KEYWORD_INDEXES,
+    MUVERA,
+    POINTS_SCANNED,
+    kilobytes,
+)
+from alexandria_li.stores.server.connection import Connection, ServerError
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 logger = logging.getLogger(__name__)

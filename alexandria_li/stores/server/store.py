@@ -15,8 +15,10 @@ from alexandria_li.errors import StoreError, UsageError
 from alexandria_li.nodes import Level, Payload
 from alexandria_li.notices import warn
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores import schema as schemas
-from alexandria_li.stores.client_types import (
+from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
+from alexandria_li.stores.points import WRITE_BATCH, Fields, Hit, Point, Search, point_id
+from alexandria_li.stores.server import schema as schemas
+from alexandria_li.stores.server.client_types import (
     from_record,
     from_scored,
     to_batches,
@@ -25,11 +27,8 @@ from alexandria_li.stores.client_types import (
     to_selector,
     to_vector_update,
 )
-from alexandria_li.stores.connection import Connection
-from alexandria_li.stores.edge_types import point_id
-from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
-from alexandria_li.stores.lease import CLAIMS, Lease
-from alexandria_li.stores.points import WRITE_BATCH, Fields, Hit, Point, Search
+from alexandria_li.stores.server.connection import Connection
+from alexandria_li.stores.server.lease import CLAIMS, Lease
 from alexandria_li.stores.vector_store import LibraryStore
 
 NO_INDEXES = (

@@ -38,6 +38,10 @@ class ProcessLock(Generic[_T]):
         self._wanted_since: float | None = None
         self._released = threading.Event()
 
+    @property
+    def is_open(self) -> bool:
+        return self._resource is not None
+
     @contextmanager
     def hold(self, timeout: float, *, is_writer: bool = False) -> Iterator[_T]:
         """The open resource. Raises `filelock.Timeout` if another process does not let go in time."""

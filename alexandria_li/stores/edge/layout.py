@@ -8,26 +8,28 @@ from typing import Any, NamedTuple, Self
 
 import qdrant_edge as edge
 
-from alexandria_li.stores.damage import CONFIG, MEBIBYTE
-from alexandria_li.stores.optimizer import Limits
-from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
+from alexandria_li.stores.files import MEBIBYTE
+from alexandria_li.stores.points import (
+    GRAPH_BUILD_DEPTH,
+    GRAPH_LINKS,
+    INTEGER_INDEXES,
+    KEYWORD_INDEXES,
+    POINTS_SCANNED,
+    kilobytes,
+)
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
-GRAPH_LINKS, GRAPH_BUILD_DEPTH = 16, 100  # HNSW's m and ef_construct.
+CONFIG = "edge_config.json"
 POINTS_BEFORE_INDEXING = 10_000  # Fewer are scanned, and their indexes are rebuilt on each opening.
 POINTS_BETWEEN_OPTIMIZING = 20_000
 
 _POINTS_IN_A_SEGMENT = 130_000  # The most that one optimisation rebuilds,
 _POINTS_AFTER_SMALL_WRITE = 40_000  # and the most when only a few books were added.
 _SPARE_SEGMENTS = 5  # With fewer, the same points are merged again and again.
-# A filter that leaves fewer of a segment's points than this is answered exactly. One that leaves more
-# keeps enough of the graph for ACORN to walk it, so no graph is built for any filter.
-POINTS_SCANNED = _POINTS_IN_A_SEGMENT // 5
 _FEWEST_TO_VACUUM, _LEAST_ALIVE = 1000, 0.8  # The engine's own rule for reclaiming deleted points.
 _ON_DISK = edge.Memory.Cold
-# Half precision moves a cosine by about 0.0001. Release 1.0 made shards of float32, with int8 copies beside them.
+# Half precision moves a cosine by about 0.0001. Version 1.0 made shards of float32, with int8 copies beside them.
 DATATYPE, HALF = "float16", edge.VectorStorageDatatype.Float16
-_BYTES = {"float32": 4, "float16": 2}
 _SMALL_LOG = {"segment_capacity": 4 * MEBIBYTE, "segment_queue_len": 0, "retain_closed": 1}  # The default takes 70 MB.
 
 
@@ -41,10 +43,23 @@ class VectorKind(NamedTuple):
         return cls(settings["size"], settings.get("datatype") or "float32")
 
 
+class Limits(NamedTuple):
+    """Named as in the engine's configuration. It measures a segment by the kilobytes of its dense vectors."""
+
+    indexing_threshold: int
+    max_segment_size: int
+    default_segment_number: int  # Merging stops when no more than these are left.
+
+
+def segments_of(path: Path) -> list[Path]:
+    """A shard's segments, without those that the engine has begun to delete."""
+    return sorted(each for each in path.glob("segments/*") if each.is_dir() and "." not in each.name)
+
+
 def create_shard(path: Path, dimension: int) -> None:
     # The log's settings can only be given in the file, which the engine has to write first.
     edge.EdgeShard.create(str(path), _config(dimension)).close()
-    (path / CONFIG).write_text(json.dumps(_read_config(path) | {"wal_options": _SMALL_LOG}), encoding="utf-8")
+    (path / CONFIG).write_text(json.dumps(read_config(path) | {"wal_options": _SMALL_LOG}), encoding="utf-8")
     shutil.rmtree(path / "wal")
     shard = edge.EdgeShard.load(str(path))
     try:
@@ -58,7 +73,7 @@ def create_shard(path: Path, dimension: int) -> None:
 
 
 def dense_fields(path: Path) -> dict[str, VectorKind]:
-    return {name: VectorKind.of(each) for name, each in _read_config(path)["vectors"].items()}
+    return {name: VectorKind.of(each) for name, each in read_config(path)["vectors"].items()}
 
 
 def may_need_optimizing(path: Path, points: int) -> bool:
@@ -80,12 +95,7 @@ def optimizer_limits(path: Path, points: int, segments: int, written: int) -> Li
     )
 
 
-def kilobytes(points: int, dimension: int, datatype: str = "float32") -> int:
-    """The size of so many dense vectors. Qdrant measures a segment by its largest field."""
-    return points * dimension * _BYTES[datatype] // 1024
-
-
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     return dict(json.loads((path / CONFIG).read_bytes()))
 
 

@@ -1,0 +1,75 @@
+"""Putting a book from an export beside the one that the library has, so that no newer work and no vector is lost."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from alexandria_li.codec import encode
+from alexandria_li.nodes import Chunk, Level, ManifestEntry
+from alexandria_li.operations.whole_books import stored_book, what_is_missing, without_vectors
+from alexandria_li.stores import manifest
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.filters import has_id
+from alexandria_li.stores.points import Point, with_keywords
+
+
+def merge_book(store: PointStore, filed: ManifestEntry, points: list[Point]) -> bool:
+    """False if the library's is another version of the text, and stays."""
+    with store.writing():
+        own, own_points = stored = stored_book(store, filed.book.id)
+        if own and own.book.revision == filed.book.revision:
+            if (merged := _merged(store, own, own_points, filed, points)) is None:
+                return True
+            filed, points = merged
+        elif own and not what_is_missing(store, stored) and not _supersedes(filed, own):
+            return False
+        manifest.commit(store, filed, with_keywords(points), None)
+    return True
+
+
+def _supersedes(filed: ManifestEntry, own: ManifestEntry) -> bool:
+    return _changed_at(filed) > _changed_at(own) and (own.awaits_vectors or not filed.awaits_vectors)
+
+
+def _merged(
+    store: PointStore, own: ManifestEntry, own_points: list[Point], filed: ManifestEntry, filed_points: list[Point]
+) -> tuple[ManifestEntry, list[Point]] | None:
+    """The later description, and all that either has of vectors and summaries. None if the file adds nothing."""
+    own_summaries = [point for point in own_points if _is_summary(point)]
+    has_pyramid = own.summary_model and len(own_summaries) >= sum((own.summary_levels or ())[1:])
+    summarised = own if has_pyramid or not filed.summary_model else filed
+    entry = replace(
+        own if _changed_at(own) > _changed_at(filed) else filed,
+        summary_model=summarised.summary_model,
+        summary_levels=summarised.summary_levels,
+        awaits_vectors=own.awaits_vectors and filed.awaits_vectors,
+    )
+    if own_summaries and summarised is filed:  # What is left of a pyramid may be of another shape.
+        store.delete_points(has_id(point.id for point in own_summaries))
+    unsound = {point.id for point in without_vectors(store, own_points)}
+    points = {point.id: point for point in own_points if summarised is own or not _is_summary(point)}
+    is_richer = False
+    for point in (each for each in filed_points if summarised is filed or not _is_summary(each)):
+        mine = points.get(point.id)
+        if mine is None or ("abstract_model" in point.payload and "abstract_model" not in mine.payload):
+            dense = mine.dense if mine and point.dense is None else point.dense
+            points[point.id], is_richer = replace(point, dense=dense), True
+        elif point.id in unsound and point.dense is not None:
+            points[point.id], is_richer = replace(mine, dense=point.dense), True
+    if entry == own and not is_richer:
+        return None
+    return entry, [point if own.book == filed.book else _described(point, entry) for point in points.values()]
+
+
+def _described(point: Point, entry: ManifestEntry) -> Point:
+    if isinstance(node := point.node(), Chunk):
+        return point
+    sparse = point.sparse if node.book.language == entry.book.language else {}
+    return replace(point, payload=encode(replace(node, book=entry.book)), sparse=sparse)
+
+
+def _is_summary(point: Point) -> bool:
+    return point.payload.get("chunk_level") == Level.SUMMARY
+
+
+def _changed_at(entry: ManifestEntry) -> datetime:
+    return datetime.fromisoformat(entry.edited_at or entry.book.ingested_at or "0001-01-01T00:00Z")

@@ -1,0 +1,1 @@
+"""Qdrant Edge, the engine that runs in this process. Nothing outside this package knows its calls or its files."""

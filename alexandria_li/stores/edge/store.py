@@ -1,0 +1,354 @@
+"""The default store: Qdrant's engine in this process, on a folder that several processes can share."""
+
+import logging
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import qdrant_edge as edge
+from pydantic import Field, PrivateAttr
+
+from alexandria_li.errors import StoreError, UsageError
+from alexandria_li.nodes import Payload
+from alexandria_li.notices import warn
+from alexandria_li.settings import DEFAULT_COLLECTION
+from alexandria_li.stores.damage import DamageError, Mended
+from alexandria_li.stores.edge import checking, reading
+from alexandria_li.stores.edge.conversions import from_scored, to_edge_point, to_filter, to_request, to_vector_update
+from alexandria_li.stores.edge.failures import explained, in_short
+from alexandria_li.stores.edge.folder import CollectionFolder
+from alexandria_li.stores.edge.groups import GROUP_KEYS, Group, group_of, groups_of
+from alexandria_li.stores.edge.layout import (
+    HALF,
+    POINTS_BETWEEN_OPTIMIZING,
+    dense_fields,
+    may_need_optimizing,
+    optimizer_limits,
+)
+from alexandria_li.stores.edge.rebuilding import refill
+from alexandria_li.stores.edge.sharing import shared_folder
+from alexandria_li.stores.files import MEBIBYTE, check_space
+from alexandria_li.stores.filters import Filter
+from alexandria_li.stores.points import MUVERA, WRITE_BATCH, Fields, Hit, Point, Search
+from alexandria_li.stores.vector_store import LibraryStore
+from alexandria_li.text.words import counted
+
+logger = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
+
+_MAX_DISTINCT = 1_000_000
+_WRITE_WAIT_SECONDS = 600
+_ON_WINDOWS = os.name == "nt"
+# The engine maps its files, and would die of a full disk with no error. NTFS gives a new segment 400 MB at once.
+_ROOM_TO_ADD = (768 if _ON_WINDOWS else 256) * MEBIBYTE
+_ROOM_TO_REMOVE = 4 * MEBIBYTE
+_NOT_OPTIMIZED = (
+    "The library's index could not be optimised ({}). Every book is stored and is found, but a large library is "
+    "slower. The next ingest tries again. If it keeps failing, free some space or move the library to a local disk."
+)
+
+
+class EmbeddedQdrantStore(LibraryStore):
+    """A LlamaIndex vector store in `path`/`collection_name`, which the first write creates."""
+
+    path: str
+    collection_name: str = DEFAULT_COLLECTION
+    timeout: float = Field(default=60, ge=0, description="Seconds to wait for another process to let go.")
+
+    _folder: CollectionFolder = PrivateAttr()
+    _written: int = PrivateAttr(default=0)  # Points, since the last optimisation.
+
+    def __init__(self, path: str | Path, collection_name: str = DEFAULT_COLLECTION, **options: Any) -> None:
+        root = Path(path).expanduser().resolve()
+        if not re.fullmatch(r"\w[\w .-]{0,100}", collection_name):
+            raise UsageError(f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'.")
+        if root.exists() and not root.is_dir():
+            raise UsageError(f"{root} is a file, and a library is a folder. Name a folder, new or existing.")
+        super().__init__(path=str(root), collection_name=collection_name, **options)  # type: ignore[call-arg]
+        with self._explained():
+            self._folder = shared_folder(root / collection_name)
+        if self._folder.exists():
+            with suppress(DamageError), self._explained():  # Its first use says so, unless that is a repair.
+                self._folder.stamp()
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "EmbeddedQdrantStore"
+
+    @property
+    def client(self) -> "EmbeddedQdrantStore":
+        """The shard is not handed out, since it closes whenever another process takes a turn."""
+        return self
+
+    @property
+    def location(self) -> str:
+        return self.path if self.collection_name == DEFAULT_COLLECTION else str(Path(self.path, self.collection_name))
+
+    @property
+    def dimension(self) -> int | None:
+        return int(self._folder.stamp()["dimension"]) if self._folder.exists() else None
+
+    @property
+    def has_unit_vectors(self) -> bool:
+        return True
+
+    @property
+    def has_muvera(self) -> bool:
+        with self._explained():
+            return self._folder.exists() and MUVERA in dense_fields(self._folder.shard_path)
+
+    def add_muvera_field(self, size: int) -> None:
+        self._update(edge.UpdateOperation.create_dense_vector(MUVERA, size, edge.Distance.Dot, datatype=HALF), set)
+        self.flush()
+
+    def shortcomings(self) -> list[str]:
+        return [_NOT_OPTIMIZED.format(cause)] if (cause := self._folder.optimizer.failure) else []
+
+    def check(self, *, deep: bool = False) -> None:
+        if self._folder.exists() and (uncopied := self._check(deep=deep)):
+            raise self._folder.damaged(_lacks_copies(uncopied))
+
+    @contextmanager
+    def repairing(self) -> Iterator[Mended]:
+        with ExitStack() as stack:
+            mended = Mended()
+            if self._folder.exists():
+                with self.writing(), self._explained():
+                    stack.enter_context(self._folder.repair_lock.hold())
+                    mended = self._mend()
+            yield mended
+
+    def create(self, dimension: int) -> None:
+        with self.writing(), self._explained():
+            if not self._folder.exists():
+                self._check_space(_ROOM_TO_ADD)
+                self._folder.create(dimension)
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        def groups(batch: Sequence[Point]) -> set[Group]:
+            return groups_of(batch) | self._stored_groups(batch)
+
+        with self.writing():
+            if points and not self._folder.exists():
+                raise StoreError(f"The library at {self.location} has gone. Check that its disk is there.")
+            for batch in _batches(points):
+                operation = edge.UpdateOperation.upsert_points([to_edge_point(point) for point in batch])
+                room = _ROOM_TO_ADD if any(point.vectors() for point in batch) else _ROOM_TO_REMOVE
+                self._update(operation, partial(groups, batch), room)
+                self._count_written(len(batch))
+
+    def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
+        def groups() -> set[Group]:
+            change = {under: values} if under else values
+            before = [point.payload for point in self.scroll(where, GROUP_KEYS)]
+            return {group_of(payload) for each in before for payload in (each, each | change)}
+
+        self._update(edge.UpdateOperation.set_payload_by_filter(to_filter(where), values, under), groups)
+
+    def set_vectors(self, points: Sequence[Point]) -> None:
+        with self.writing():
+            for batch in _batches(points):
+                operation = edge.UpdateOperation.update_vectors([to_vector_update(point) for point in batch])
+                self._update(operation, partial(self._stored_groups, batch))
+                self._count_written(len(batch))
+
+    def delete_points(self, where: Filter) -> None:
+        operation = edge.UpdateOperation.delete_points_by_filter(to_filter(where))
+        self._update(operation, lambda: groups_of(self.scroll(where, GROUP_KEYS)), _ROOM_TO_REMOVE)
+
+    def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
+        return (ids and self._if_exists(lambda shard: reading.retrieve(shard, ids, fields, vectors))) or []
+
+    def scroll(
+        self, where: Filter | None, fields: Fields = None, *, vectors: bool = False, page_size: int = reading.PAGE
+    ) -> Iterator[Point]:
+        offset = None
+        while self._folder.exists():
+            with self._shard() as shard:
+                points, offset = reading.page_of(shard, offset, page_size, where, fields, vectors)
+            yield from points
+            if offset is None:
+                return
+
+    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        batch = edge.QueryBatchRequest([to_request(search) for search in searches])
+        found = self._if_exists(lambda shard: shard.query_batch(batch)) or [[] for _ in searches]
+        return [[from_scored(hit, search) for hit in hits] for search, hits in zip(searches, found, strict=True)]
+
+    def count(self, where: Filter | None = None) -> int:
+        return self._if_exists(lambda shard: reading.count(shard, where)) or 0
+
+    def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
+        request = edge.FacetRequest(key, _MAX_DISTINCT, False, to_filter(where))
+        hits = self._if_exists(lambda shard: shard.facet(request).hits) or []
+        return {str(hit.value): hit.count for hit in hits if hit.count}
+
+    def session(self) -> AbstractContextManager[object]:
+        self._folder.repair_lock.turn_away_other_threads()
+        return self._hold(for_query=True) if self._folder.exists() else nullcontext()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        folder = self._folder
+        if folder.is_read_only:
+            raise StoreError(f"The library at {self.location} is read-only. Check its permissions, or change a copy.")
+        with self._explained():
+            folder.path.mkdir(parents=True, exist_ok=True)
+            if is_outermost := not folder.write_lock.is_locked:
+                folder.repair_lock.turn_away_other_processes()
+            folder.write_lock.acquire(_WRITE_WAIT_SECONDS)
+        try:
+            with self._explained():
+                folder.optimizer.clear(_WRITE_WAIT_SECONDS)
+            yield
+            if is_outermost and folder.copies.changing():
+                self._copy_changes()
+        finally:
+            folder.write_lock.release()
+
+    def flush(self) -> None:
+        self._if_exists(lambda shard: shard.flush())
+
+    def optimize(self) -> None:
+        """Other writers wait for this, and queries do not. If it fails, it warns and leaves the library as it was."""
+        if self.dimension is None:
+            return
+        optimizer = self._folder.optimizer
+        with self.writing(), self._explained():
+            try:
+                self._optimize_aside()
+                optimizer.failure = ""
+            except DamageError:
+                raise
+            except (OSError, StoreError) as error:
+                warn(_NOT_OPTIMIZED.format(cause := in_short(error, self._folder.path).rstrip(".")))
+                with suppress(OSError):
+                    optimizer.failure = cause
+            finally:
+                optimizer.clear()
+
+    def close(self) -> None:
+        """Let go of the folder. A later call, by this store or another on the same folder, opens it again."""
+        with self._explained():
+            self._folder.lock.release()
+
+    def _rough_count(self) -> int:
+        return self._if_exists(lambda shard: shard.info().points_count) or 0  # `count` would visit every point.
+
+    def _count_written(self, points: int) -> None:
+        self._written += points
+        if self._written >= POINTS_BETWEEN_OPTIMIZING and not self._folder.optimizer.failure:
+            self.optimize()
+
+    def _optimize_aside(self) -> None:
+        path, lock, optimizer = self._folder.shard_path, self._folder.lock, self._folder.optimizer
+        with self._shard() as shard:
+            size, written, self._written = shard.info(), self._written, 0
+            shard.flush()
+            if not may_need_optimizing(path, size.points_count):
+                return
+            draft = optimizer.draft(_ROOM_TO_ADD)
+        # Windows does not unlink a file that is mapped, by any of its names.
+        with lock.hold_closed(self.timeout) if _ON_WINDOWS else nullcontext():
+            was_due = optimizer.optimize(draft, optimizer_limits(path, size.points_count, size.segments_count, written))
+            if not was_due:
+                optimizer.clear()
+                return
+        with lock.hold_closed(self.timeout):
+            optimizer.commit(draft)
+            optimizer.clear()
+
+    def _update(
+        self, operation: edge.UpdateOperation, groups: Callable[[], set[Group]], room: int = _ROOM_TO_ADD
+    ) -> None:
+        """`groups` gives those that it changes. Even an edit needs room: the point may move to another segment."""
+        if self._folder.exists():
+            with self.writing(), self._shard() as shard:
+                self._check_space(room)
+                self._folder.before_changing(shard, groups())
+                shard.update(operation)
+
+    def _stored_groups(self, points: Iterable[Point]) -> set[Group]:
+        return groups_of(self.retrieve([point.id for point in points], GROUP_KEYS))
+
+    def _copy_changes(self) -> None:
+        with self._shard() as shard:
+            shard.flush()
+            try:
+                self._folder.copies.catch_up(shard, self.dimension or 0)
+            except StoreError as error:
+                warn(f"The change is stored, but its spare copy has to wait for the next one. {error}")
+
+    def _check(self, *, deep: bool) -> set[Group]:
+        with self._explained():
+            self._folder.repair_lock.turn_away_other_processes()
+            return checking.check(self._folder, self.timeout, deep=deep)
+
+    def _mend(self) -> Mended:
+        try:
+            uncopied = self._check(deep=True)
+        except DamageError as error:
+            logger.info("Building the index again, because %s", error.cause)
+            return replace(self._rebuild(), damage=error.cause)
+        with self._shard() as shard:
+            shard.flush()
+            self._folder.copies.write(shard, uncopied, self.dimension or 0)
+        return Mended(_lacks_copies(uncopied) if uncopied else None)
+
+    def _rebuild(self) -> Mended:
+        """Nothing is changed until the new files are complete. The old ones are then set aside."""
+        folder, scratch = self._folder, self._folder.path / "repairing"
+        with folder.lock.hold_closed(self.timeout):
+            folder.finish_moves()
+            shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                with closing(EmbeddedQdrantStore(scratch, "new")) as target:
+                    mended = refill(target, folder, scratch / "old")
+                    target.optimize()
+                return replace(mended, set_aside=str(folder.replace_with(target._folder.path)))
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+    def _if_exists(self, action: Callable[[edge.EdgeShard], _T]) -> _T | None:
+        if not self._folder.exists():
+            return None
+        with self._shard() as shard:
+            return action(shard)
+
+    @contextmanager
+    def _hold(self, *, for_query: bool = False) -> Iterator[edge.EdgeShard]:
+        lock, is_writer = self._folder.lock, self._folder.write_lock.is_locked
+        gives_way = for_query and not is_writer
+        with ExitStack() as stack:
+            with self._explained():
+                if not lock.is_open:
+                    self._folder.repair_lock.turn_away_other_processes()
+                held = lock.hold_for_query(self.timeout) if gives_way else lock.hold(self.timeout, is_writer=is_writer)
+                shard = stack.enter_context(held)
+            yield shard
+
+    @contextmanager
+    def _shard(self) -> Iterator[edge.EdgeShard]:
+        with self._hold() as shard, self._explained():
+            yield shard
+
+    def _check_space(self, room: int) -> None:
+        check_space(self._folder.path, room)
+
+    def _explained(self) -> AbstractContextManager[None]:
+        return explained(self.location)
+
+
+def _batches(points: Sequence[Point]) -> Iterator[Sequence[Point]]:
+    return (points[start : start + WRITE_BATCH] for start in range(0, len(points), WRITE_BATCH))
+
+
+def _lacks_copies(groups: set[Group]) -> str:
+    return f"{counted(len(groups), 'file')} of its spare copy cannot be read"
