@@ -72,7 +72,7 @@ def test_conversations_are_listed_searched_renamed_and_deleted_by_their_owner_al
             trespass(moon)
     desk.delete(moon)
     assert [each.id for each in desk.conversations()] == [bees]
-    assert b"draws the sea" not in Path(library.location, "alexandria.desk.sqlite").read_bytes()
+    assert [b"draws the sea" in file.read_bytes() for file in Path(library.location).glob("*.sqlite")] == [False] * 2
 
 
 def test_a_question_that_is_asked_again_does_not_follow_up_itself(desk):
@@ -146,7 +146,7 @@ def test_a_newer_or_damaged_file_is_named_and_left_alone(library, desk):
     with pytest.raises(StoreError, match="version 99"):
         desk.ask(WHY)
     file.write_bytes(b"Not a database. " * 100)
-    with pytest.raises(StoreError, match="move it away"):
+    with pytest.raises(StoreError, match="need a repair"):
         desk.conversations()
     assert file.read_bytes() == b"Not a database. " * 100
 

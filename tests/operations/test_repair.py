@@ -151,6 +151,7 @@ def all_damage(folder, chance):
 
 def test_damage_to_any_kind_of_file_is_named_or_harmless(original, embedder, tmp_path):
     (folder, held), copy, unnamed, chance = original, tmp_path / "copy", set(), random.Random(SEED)
+    assert not is_named(copy_of(folder, tmp_path / "unharmed", embedder))
     library = copy_of(folder, copy, embedder)
     for name, how in all_damage(folder, chance):
         damage(copy / name, how, chance)
@@ -251,7 +252,8 @@ def unpack(tmp_path, embedder):
 @pytest.mark.parametrize("archive", ["operations/fixtures/format-1-folder.tar.xz", "release/fixtures/0ac70e5.tar.xz"])
 def test_a_damaged_library_of_format_1_is_not_made_worse(unpack, archive, file):
     library = unpack(archive)
-    damage(only(library, file), "cut" if file.endswith(".dat") else "delete")
+    (ids,) = Path(library.location).glob("alexandria/shard/segments/*/mutable_id_tracker.mappings")
+    damage(ids.parent / file, "cut" if file.endswith(".dat") else "delete")
     before = sizes(shard := Path(library.location, "alexandria/shard"))
     with pytest.raises(StoreError, match="is damaged"):
         library.books()
@@ -259,7 +261,10 @@ def test_a_damaged_library_of_format_1_is_not_made_worse(unpack, archive, file):
     with library:
         report = library.repair()
     assert sizes(Path(report.set_aside, "shard")) == before
-    assert report.lost or "Ingest your folders again" in report.warnings[0]
+    if "0ac70e5" in archive:
+        assert report.kept + len(report.restored) + len(report.lost) == 3
+    else:  # It has no records of its books.
+        assert "Ingest your folders again" in report.warnings[0]
 
 
 def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
@@ -319,7 +324,9 @@ def test_damage_after_a_kill_is_met_in_another_process_and_within_bounds(small, 
     with only(small, "mutable_id_tracker.mappings").open("r+b") as file:
         file.seek(offset)
         file.write(b"\x1f")
-    assert is_named(small)
+    for _ in range(2):
+        with pytest.raises(StoreError, match="is damaged"):
+            small.health(deep=True)
     assert space_used(Path(small.location)) < 2**31
     assert (small.repair().kept, contents(small)) == (2, held)
 

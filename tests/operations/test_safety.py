@@ -7,6 +7,8 @@ import random
 import resource
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -115,6 +117,27 @@ def test_a_full_disk_keeps_the_old_version(empty_library, tmp_path, monkeypatch)
     empty_library.ingest(tmp_path / "books")
     assert years_seen(empty_library) == [2]
     assert_healthy(empty_library)
+
+
+def test_a_bus_error_is_explained(tmp_path):
+    """Cutting a mapped file gives the signal that a disk does which fills under it."""
+    program = """if True:
+        import mmap, tempfile
+        from alexandria_apps import cli
+
+        def app(**_):
+            with tempfile.TemporaryFile() as file:
+                file.truncate(4096)
+                mapped = mmap.mmap(file.fileno(), 4096)
+                file.truncate(0)
+                mapped[0] = 1
+
+        cli.app = app
+        cli.main()
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path, check=False)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == -signal.SIGBUS and "The disk filled up" in line
 
 
 def ingest_until_writes_fail(location, folder, database, sound_flushes, errors):

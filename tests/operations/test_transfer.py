@@ -17,7 +17,7 @@ from tests.texts import OYSTERS, add_legacy, assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
 
-# Version 1.0.0 wrote these. They are never written again: every later version must open them as they are.
+# The first release wrote these. They are never written again: every later version must open them as they are.
 FIXTURES = Path(__file__).parent / "fixtures"
 QUESTIONS = [OYSTERS, "How do I rotate a certificate?", "What should I do when the queue backs up?"]
 

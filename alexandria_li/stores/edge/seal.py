@@ -177,5 +177,5 @@ def _blocks(file: Path, offsets: Iterable[int]) -> Iterator[tuple[int, bytes]]:
                     return
             if offset + _BLOCK > data:
                 stream.seek(offset)
-                if (block := stream.read(_BLOCK)) != _EMPTY_BLOCK:
+                if not _EMPTY_BLOCK.startswith(block := stream.read(_BLOCK)):
                     yield offset, block

@@ -1,6 +1,7 @@
 """Folders in format version 1, which have no copy of the books. Their first opening makes one."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -37,7 +38,7 @@ def copy_books(folder: Path, copies: Copies, dimension: int) -> str | None:
     if not sizes:
         return "its folder shard is missing"
     listed = {f"shard/{name}": size for name, size in _read(folder / _INVENTORY).get("files", {}).items()}
-    if loss := find_loss(listed, sizes):
+    if loss := find_loss(listed, sizes) or next(_flaws(sizes), None):
         return loss
     check_space(folder, 2 * space_used(shard) + 64 * MEBIBYTE)
     shutil.rmtree(scratch := folder / "upgrading", ignore_errors=True)
@@ -61,6 +62,15 @@ def copy_books(folder: Path, copies: Copies, dimension: int) -> str | None:
 def tidy(folder: Path) -> None:
     shutil.rmtree(folder / RECORDS, ignore_errors=True)
     (folder / _INVENTORY).unlink(missing_ok=True)
+
+
+def _flaws(sizes: dict[str, int]) -> Iterator[str]:
+    """What the engine of that time would take for an empty file, in a folder that has no inventory."""
+    for name, size in sizes.items():
+        if size % MEBIBYTE and re.search(r"/(tracker|page_\d+)\.dat$", name):
+            yield f"{name} is cut short"
+        if size and (ids := name.replace("mutable_id_tracker.versions", "mutable_id_tracker.mappings")) not in sizes:
+            yield f"{ids} is missing"
 
 
 def _read(file: Path) -> dict[str, Any]:
