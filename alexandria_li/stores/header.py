@@ -61,7 +61,7 @@ def check_model(store: PointStore, model: str | None, dimension: int | None = No
 def embedder_for(store: PointStore, name: str) -> BaseEmbedding:
     """The embedder with this name, set up as it was for the store's vectors.
 
-    A library from version 1.0 was embedded without the model's own prompts and pooling, and is searched that way.
+    A library from the first release was embedded without the model's own prompts and pooling, and is searched that way.
     """
     check_model(store, name)  # Before a download that would be in vain.
     embedder = load_embedder(name)

@@ -28,7 +28,7 @@ _POINTS_AFTER_SMALL_WRITE = 40_000  # and the most when only a few books were ad
 _SPARE_SEGMENTS = 5  # With fewer, the same points are merged again and again.
 _FEWEST_TO_VACUUM, _LEAST_ALIVE = 1000, 0.8  # The engine's own rule for reclaiming deleted points.
 _ON_DISK = edge.Memory.Cold
-# Half precision moves a cosine by about 0.0001. Version 1.0 made shards of float32, with int8 copies beside them.
+# Half precision moves a cosine by about 0.0001. The first release made shards of float32, with int8 copies beside them.
 DATATYPE, HALF = "float16", edge.VectorStorageDatatype.Float16
 _SMALL_LOG = {"segment_capacity": 4 * MEBIBYTE, "segment_queue_len": 0, "retain_closed": 1}  # The default takes 70 MB.
 

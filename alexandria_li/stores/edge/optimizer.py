@@ -40,7 +40,7 @@ class Optimizer:
         """A new folder with the flushed shard's files: links to them, or copies on a file system that has no links."""
         check_space(self._shard, room)
         try:
-            shutil.copytree(self._segments, (draft := self._new_draft()) / "segments", copy_function=os.link)
+            shutil.copytree(self._segments, (draft := self._new_draft()) / "segments", copy_function=_link)
         except OSError:
             check_space(self._shard, room + space_used(self._segments))
             shutil.copytree(self._segments, (draft := self._new_draft()) / "segments", copy_function=copy_sparse)
@@ -79,3 +79,8 @@ class Optimizer:
     def _new_draft(self) -> Path:
         self._drafts.mkdir(exist_ok=True)
         return Path(tempfile.mkdtemp(dir=self._drafts))
+
+
+def _link(source: str, target: str) -> None:
+    """But for the one kind of file that the engine changes in place as it loads, which would break the shard's seal."""
+    (copy_sparse if source.endswith("id_tracker.versions") else os.link)(source, target)
