@@ -331,6 +331,17 @@ def test_damage_after_a_kill_is_met_in_another_process_and_within_bounds(small, 
     assert (small.repair().kept, contents(small)) == (2, held)
 
 
+def test_a_trial_that_fails_on_a_full_disk_is_no_sign_of_damage(small, tmp_path):
+    lose(small, "seal")
+    usage = shutil.disk_usage(tmp_path)
+    (script := tmp_path / "child.py").write_text("import os; os._exit(135)")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(StoreError, match="is full"):
+        patch.setattr(apart.child, "__file__", str(script))
+        patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+        small.books()
+    assert small.repair().damage is None
+
+
 def ask_in_vain(location):
     with pytest.raises(StoreError, match=r"A repair .* is running"):
         Library.open(location).books()

@@ -11,11 +11,12 @@ from typing import Literal
 
 from alexandria_li.stores.edge import child
 from alexandria_li.stores.edge.failures import is_the_systems
-from alexandria_li.stores.files import MEBIBYTE, sizes_under
+from alexandria_li.stores.files import MEBIBYTE, check_space, sizes_under
 
 _POLL_SECONDS = 0.1
 # Bounds on a trial. Given a wrong id, the engine may fill a file up to that place.
 _MOST_GROWTH = 512 * MEBIBYTE
+_ROOM_TO_JUDGE = 16 * MEBIBYTE
 _LEAST_SECONDS, _BYTES_A_SECOND = 120, 5 * MEBIBYTE
 
 
@@ -68,5 +69,6 @@ def try_out(job: Literal["open", "read"], shard: Path, lock: Path) -> str | None
     except ChildError as error:
         if is_the_systems(str(error)):
             raise
+        check_space(shard, _ROOM_TO_JUDGE)  # A disk that is full makes sound files fail too.
         return str(error)
     return None
