@@ -18,7 +18,7 @@ from alexandria_li.errors import ModelError
 from alexandria_li.models.gpu import GpuEncoder, Pieces, start_gpu
 from alexandria_li.models.hub import model_file
 from alexandria_li.models.vectors import Vectors, mean_direction, unit
-from alexandria_li.models.window import in_word_pieces, load_tokenizer
+from alexandria_li.models.window import load_tokenizer
 from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL, AnyCase
 
 _T = TypeVar("_T")
@@ -50,10 +50,6 @@ class OnnxEmbedding(BaseEmbedding):
     @classmethod
     def class_name(cls) -> str:
         return "OnnxEmbedding"
-
-    def count_pieces(self, texts: Sequence[str]) -> list[int]:
-        """The length of each text by the model's own tokenizer, without special tokens."""
-        return in_word_pieces(self.tokenizer_file, texts)
 
     def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, one vector for each of its word pieces."""

@@ -18,9 +18,7 @@ def ingest(
     domain: Annotated[str | None, typer.Option(help="A subject to file these books under.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Only Calibre books with this tag. Repeatable.")] = None,
     author: Annotated[list[str] | None, typer.Option(help="Only Calibre books by this author. Repeatable.")] = None,
-    calibre_id: Annotated[
-        list[int] | None, typer.Option("--id", "--calibre-id", help="Only this Calibre book. Repeatable.")
-    ] = None,
+    calibre_id: Annotated[list[int] | None, typer.Option("--id", help="Only this Calibre book. Repeatable.")] = None,
     tag_domain: Annotated[
         list[str] | None,
         typer.Option(metavar="TAG[=DOMAIN]", help="File Calibre books with this tag under this domain. Repeatable."),
