@@ -175,6 +175,7 @@ class Library:
         authors: Sequence[str] = (),
         calibre_ids: Sequence[int] = (),
         prune: bool = False,
+        prune_all: bool = False,
         force: bool = False,
         reread: bool = False,
         embed: bool = True,
@@ -190,7 +191,8 @@ class Library:
             tags: Of Calibre's books, only those with one of these tags.
             authors: Only those by one of these authors.
             calibre_ids: Only those with these ids.
-            prune: Remove the books that have gone from these folders.
+            prune: Remove the books that have gone from these folders, but for those whose drive may only be away.
+            prune_all: Remove those too. A named folder that gives no books still loses none.
             force: Build unchanged books again.
             reread: Build again those that an older reader read. Only passages that change are embedded.
             embed: With False, new books are searchable by keywords at once, and `embed` adds their vectors.
@@ -206,7 +208,7 @@ class Library:
         policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed)
         with closing(builder_for(scheduler, parser, self.settings, found.sources)) as builder:
             ingest = Ingest(self.store, builder, self._backups, self.embed_model, carried_over, on_progress)
-            return ingest.run(found, policy, prune=prune)
+            return ingest.run(found, policy, prune=prune, prune_all=prune_all)
 
     def embed(
         self, books: str | Iterable[str] | None = None, *, muvera: bool = False, on_progress: OnEmbedding | None = None

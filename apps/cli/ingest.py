@@ -24,6 +24,9 @@ def ingest(
         typer.Option(metavar="TAG[=DOMAIN]", help="File Calibre books with this tag under this domain. Repeatable."),
     ] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Remove books that have gone from these folders.")] = False,
+    prune_all: Annotated[
+        bool, typer.Option("--prune-all", help="Prune, even where a subfolder's drive may only be away.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
     reread: Annotated[bool, typer.Option("--reread", help="Read again the books that an older version read.")] = False,
     embed_later: Annotated[
@@ -51,6 +54,7 @@ def ingest(
                 authors=author or (),
                 calibre_ids=calibre_id or (),
                 prune=prune,
+                prune_all=prune_all,
                 force=force,
                 reread=reread,
                 embed=not embed_later,
@@ -64,7 +68,7 @@ def ingest(
     if as_json:
         print_json(report.to_dict() | ({"summaries": summaries} if summarize else {}))
     else:
-        outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune else [])]
+        outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune or prune_all else [])]
         totals = ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes)
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
         if any(entry["awaits_vectors"] for entry in stored.values()) and not summarize:

@@ -11,7 +11,8 @@ import pytest
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import worker_process
-from alexandria_li.operations.ingest.sources import CalibreSelection, survey, vanished
+from alexandria_li.operations.ingest.pruning import Vanished, vanished
+from alexandria_li.operations.ingest.sources import CalibreSelection, survey
 from alexandria_li.stores import manifest
 from alexandria_li.stores.filters import LEGACY, equals
 from tests.calibre_library import add_book, calibredb, edit_book
@@ -160,6 +161,7 @@ def test_prune_removes_only_what_has_gone_from_the_named_folder(empty_library, b
 
 
 def test_prune_spares_a_folder_that_cannot_be_listed(empty_library, book, monkeypatch):
+    other = write_book(book.with_name("other.html"), "Other", prose(10, 4))
     empty_library.ingest(book.parent)
     book.unlink()
 
@@ -168,8 +170,8 @@ def test_prune_spares_a_folder_that_cannot_be_listed(empty_library, book, monkey
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "iterdir", refuse)
-        found = survey([book.parent], CalibreSelection())
-    assert vanished(manifest.entries(empty_library.store), found) == []
+        found = survey([book.parent, other], CalibreSelection())
+    assert vanished(manifest.entries(empty_library.store), found) == Vanished()
     assert len(empty_library.ingest(book.parent, prune=True).removed) == 1
 
 

@@ -16,10 +16,11 @@ from alexandria_li.operations.ingest.committing import edit_book, store_book
 from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.operations.ingest.doubts import offer_to_reread
 from alexandria_li.operations.ingest.jobs import Job, Policy
+from alexandria_li.operations.ingest.pruning import vanished
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
 from alexandria_li.operations.ingest.reuse import CarryOver, with_summaries
-from alexandria_li.operations.ingest.sources import Source, Survey, path_text, vanished
+from alexandria_li.operations.ingest.sources import Source, Survey, path_text
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.replacing import superseded_by
 from alexandria_li.operations.section_sizes import size_warning
@@ -59,7 +60,7 @@ class Ingest:
         self._warned_of_language = self._may_suggest_two_passes = False
         self._started = time.monotonic()
 
-    def run(self, found: Survey, policy: Policy, *, prune: bool = False) -> IngestReport:
+    def run(self, found: Survey, policy: Policy, *, prune: bool = False, prune_all: bool = False) -> IngestReport:
         store, report = self._store, self._report
         if store.dimension is not None:
             manifest.recover(store)
@@ -78,13 +79,20 @@ class Ingest:
             self._queue.submit(Task(source, policy, self._finish, partial(self._fail, source)))
         self._queue.drain()
         report.warnings += offer_to_reread(self._kept.values())
-        for entry in vanished(manifest.stored_entries(store), found) if prune else ():
-            manifest.remove_book(store, entry.book.id)
-            report.removed.append(book_entry(entry))
+        if prune or prune_all:
+            self._prune(found, prune_all)
         if report.added or report.updated or report.removed:
             store.optimize()
         store.flush()
         return report
+
+    def _prune(self, found: Survey, even_in_doubt: bool) -> None:
+        missing = vanished(manifest.stored_entries(self._store), found)
+        for entry in missing.gone + (missing.doubtful if even_in_doubt else []):
+            manifest.remove_book(self._store, entry.book.id)
+            self._report.removed.append(book_entry(entry))
+        if missing.in_doubt and not even_in_doubt:
+            self._report.warnings.append(missing.warning())
 
     def _finish(self, job: Job, built: BuiltBook | None) -> None:
         if built:

@@ -1,4 +1,4 @@
-"""Finding the books that some paths name, and the stored books that have gone from them."""
+"""Finding the books that some paths name."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from llama_index.core.schema import BaseNode
 
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError, UsageError
-from alexandria_li.nodes import ManifestEntry, Payload
+from alexandria_li.nodes import Payload
 from alexandria_li.readers import SUPPORTED_SUFFIXES
 from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
 
@@ -71,7 +71,6 @@ class Survey:
     problems: list[ReadError] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)  # Those named, and so open to pruning.
     unreadable: list[Path] = field(default_factory=list)  # Folders and libraries, whose books may still be there.
-    empty: list[Path] = field(default_factory=list)  # Folders, which is also how an unmounted disk looks.
     calibre_uuids: dict[Path, set[str]] = field(default_factory=dict)  # All books, selected or not.
 
 
@@ -94,38 +93,12 @@ def survey(paths: Iterable[str | Path | BaseNode], selection: CalibreSelection) 
             # A link is read by the name that it was given, unless only its target's name tells its kind.
             found.sources.append(Source((path if path.suffix else Path(given).absolute(),)))
         if len(found.sources) + len(found.problems) == before:
-            found.empty.append(path)
             wanted = "no book matches the selection. Check it" if selection else "it holds no books. Check the path"
             found.problems.append(ReadError(path, f"{wanted}. docs/formats.md lists the kinds that are read."))
     if selection and not found.calibre_uuids and not found.problems:
         raise UsageError("Selecting by tag, author or id needs a Calibre library: a folder with a metadata.db.")
     found.sources = list({source.calibre_uuid or source.name: source for source in found.sources}.values())
     return found
-
-
-def vanished(entries: Iterable[ManifestEntry], found: Survey) -> list[ManifestEntry]:
-    """The books whose files have gone from the surveyed folders, or that Calibre no longer lists.
-
-    Nothing under an unreadable path is gone.
-    """
-    present = {source.name for source in found.sources}
-
-    def is_gone(entry: ManifestEntry) -> bool:
-        path = Path(entry.source)
-        if entry.source in present or not any(_is_under(path, folder) for folder in found.folders):
-            return False
-        libraries = [uuids for folder, uuids in found.calibre_uuids.items() if _is_under(path, folder)]
-        if entry.calibre_uuid and libraries:
-            return all(entry.calibre_uuid not in uuids for uuids in libraries)
-        # A Calibre library does not lose its database by having books deleted, so its disk must be away.
-        in_doubt = found.unreadable + (found.empty if entry.calibre_uuid else [])
-        return not os.path.lexists(path) and not any(_is_under(path, folder) for folder in in_doubt)
-
-    return [entry for entry in entries if not entry.stored_by and is_gone(entry)]
-
-
-def _is_under(path: Path, folder: Path) -> bool:
-    return path.is_relative_to(path_text(folder))
 
 
 def path_text(path: str | Path) -> str:
