@@ -178,6 +178,7 @@ class Library:
         prune_all: bool = False,
         force: bool = False,
         reread: bool = False,
+        recut: bool = False,
         embed: bool = True,
         scheduler: str | None = None,
         on_progress: OnProgress | None = None,
@@ -195,6 +196,7 @@ class Library:
             prune_all: Remove those too. A named folder that gives no books still loses none.
             force: Build unchanged books again.
             reread: Build again those that an older reader read. Only passages that change are embedded.
+            recut: Build again those that were cut under other settings.
             embed: With False, new books are searchable by keywords at once, and `embed` adds their vectors.
             scheduler: The address of a Dask cluster on which to build the books.
             on_progress: Is called with an `IngestProgress` as the work goes on.
@@ -205,7 +207,7 @@ class Library:
         found = survey(listed(paths), CalibreSelection(listed(tags), listed(authors), listed(calibre_ids)))
         parser = self.as_node_parser()
         check_embedder(self.store, self.embed_model)
-        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed)
+        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed, recut)
         with closing(builder_for(scheduler, parser, self.settings, found.sources)) as builder:
             ingest = Ingest(self.store, builder, self._backups, self.embed_model, carried_over, on_progress)
             return ingest.run(found, policy, prune=prune, prune_all=prune_all)

@@ -83,7 +83,7 @@ def embed(
 
     while waiting:
         entry = waiting.pop(next(each for each in (*asked_about(store), *waiting) if each in waiting))
-        if embedded := _embed_book(store, entry.book.id, embed_model, encoder, show):
+        if embedded := embed_stored_book(store, entry.book.id, embed_model, encoder, show):
             report.embedded.append(book_entry(embedded))
         done += entry.passage_count
     if report.embedded:
@@ -95,7 +95,7 @@ def embed(
     return report
 
 
-def _embed_book(
+def embed_stored_book(
     store: PointStore, book_id: str, embed_model: BaseEmbedding, encoder: OnnxEmbedding | None, on_step: OnStep
 ) -> ManifestEntry | None:
     """Its new entry. None if another process has embedded, replaced or removed it."""

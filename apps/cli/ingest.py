@@ -29,6 +29,7 @@ def ingest(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
     reread: Annotated[bool, typer.Option("--reread", help="Read again the books that an older version read.")] = False,
+    recut: Annotated[bool, typer.Option("--recut", help="Cut again the books that other settings cut.")] = False,
     embed_later: Annotated[
         bool, typer.Option("--embed-later", help="Make books searchable by keywords now, and leave vectors to `embed`.")
     ] = False,
@@ -57,6 +58,7 @@ def ingest(
                 prune_all=prune_all,
                 force=force,
                 reread=reread,
+                recut=recut,
                 embed=not embed_later,
                 scheduler=scheduler,
                 on_progress=display.show,

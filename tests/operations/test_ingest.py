@@ -11,6 +11,7 @@ import pytest
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import worker_process
+from alexandria_li.operations.ingest.jobs import LOST_RECIPE
 from alexandria_li.operations.ingest.pruning import Vanished, vanished
 from alexandria_li.operations.ingest.sources import CalibreSelection, survey
 from alexandria_li.stores import manifest
@@ -134,15 +135,41 @@ def test_part_of_a_title_removes_nothing(sample_library):
         sample_library.remove("Scour")
 
 
-def test_other_settings_cut_the_book_again(empty_library, embedder, book):
+def test_other_settings_cut_the_book_again_when_that_is_asked_for(empty_library, embedder, book):
     empty_library.ingest(book)
     other = Library(
         empty_library.store,
         embed_model=embedder,
         settings=AlexandriaSettings(chapter_detection_strategy="Fallback"),
     )
-    assert [entry["detection_method"] for entry in other.ingest(book).updated] == ["fallback_tokens"]
+    kept = other.ingest(book)
+    assert outcomes(kept) == {"unchanged": 1} and "--recut" in kept.warnings[-1]
+    assert [entry["detection_method"] for entry in other.ingest(book, recut=True).updated] == ["fallback_tokens"]
+    again = other.ingest(book, recut=True)
+    assert (outcomes(again), again.warnings) == ({"unchanged": 1}, [])
     assert_healthy(empty_library)
+
+
+def test_the_emergency_switch_costs_no_tree_and_no_summary(empty_library, embedder, book):
+    waiting = write_book(book.with_name("tides.html"), "Tides", prose(50, 3), prose(50, 4))
+    (entry,) = empty_library.ingest(book).added
+    empty_library.ingest(waiting, embed=False)
+    empty_library.summarize("Annals")
+    manifest.update_entry(empty_library.store, entry["book_id"], reader_version=0)
+    summaries = empty_library.summaries("Annals")
+    flat = Library(empty_library.store, embed_model=embedder, settings=AlexandriaSettings(hierarchy_enabled=False))
+
+    assert outcomes(flat.ingest(book.parent, reread=True)) == {"updated": 1, "unchanged": 1}
+    assert [(each["hierarchy_enabled"], each["awaits_vectors"]) for each in flat.books()] == [(True, False)] * 2
+    assert flat.summaries("Annals") == summaries
+    assert outcomes(empty_library.ingest(book.parent)) == {"unchanged": 2}
+    assert any("no summaries" in each for each in flat.ingest(book, recut=True).warnings)
+
+
+def test_a_book_that_a_repair_gave_up_on_is_built_by_a_plain_ingest(empty_library, book):
+    (entry,) = empty_library.ingest(book).added
+    manifest.update_entry(empty_library.store, entry["book_id"], recipe=LOST_RECIPE)
+    assert [each["recipe"] for each in empty_library.ingest(book).updated] == [entry["recipe"]]
 
 
 def test_prune_removes_only_what_has_gone_from_the_named_folder(empty_library, book, tmp_path):

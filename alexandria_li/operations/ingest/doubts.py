@@ -22,3 +22,13 @@ def offer_to_reread(entries: Iterable[ManifestEntry]) -> list[str]:
         "Reading a book again embeds only the passages that change."
     )
     return [Notice(message, "alexandria ingest --reread PATH")] if count else []
+
+
+def offer_to_recut(entries: Iterable[ManifestEntry], recipe: str) -> list[str]:
+    """One notice if any of these books were cut by another recipe, else none."""
+    count = sum(each.recipe != recipe for each in entries)
+    message = (
+        f"The settings for cutting books, such as HIERARCHY_ENABLED, have changed since {counted(count, 'book')} "
+        "came in. Nothing was cut again, since that can cost summaries. To have it done, ingest with --recut."
+    )
+    return [message] if count else []

@@ -11,10 +11,11 @@ from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.models.embedders import knows_language
 from alexandria_li.nodes import ManifestEntry
 from alexandria_li.notices import Notice
+from alexandria_li.operations.embedding import embed_stored_book
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.committing import edit_book, store_book
 from alexandria_li.operations.ingest.cutting import BuiltBook
-from alexandria_li.operations.ingest.doubts import offer_to_reread
+from alexandria_li.operations.ingest.doubts import offer_to_recut, offer_to_reread
 from alexandria_li.operations.ingest.jobs import Job, Policy
 from alexandria_li.operations.ingest.pruning import vanished
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
@@ -78,7 +79,7 @@ class Ingest:
             self._show_progress(source)
             self._queue.submit(Task(source, policy, self._finish, partial(self._fail, source)))
         self._queue.drain()
-        report.warnings += offer_to_reread(self._kept.values())
+        report.warnings += offer_to_reread(self._kept.values()) + offer_to_recut(self._kept.values(), policy.recipe)
         if prune or prune_all:
             self._prune(found, prune_all)
         if report.added or report.updated or report.removed:
@@ -99,10 +100,18 @@ class Ingest:
             self._commit(job, built)
         elif job.stored:
             entry, is_edited = edit_book(self._store, job, job.stored) if job.action == "keep" else (job.stored, False)
+            if job.action == "keep" and job.embeds and entry.awaits_vectors:  # It keeps the cut that it has.
+                entry, is_edited = self._embed_as_cut(job, entry), True
             self._kept[entry.book.id] = entry
             outcome = self._report.updated if is_edited else self._report.unchanged
             outcome.append(book_entry(entry, path=job.source.name))
         self._count_done(job.source)
+
+    def _embed_as_cut(self, job: Job, entry: ManifestEntry) -> ManifestEntry:
+        def show(_: float) -> None:
+            self._show_progress(job.source)
+
+        return embed_stored_book(self._store, entry.book.id, self._embed_model, None, show) or entry
 
     def _commit(self, job: Job, built: BuiltBook) -> None:
         with self._store.writing():

@@ -23,15 +23,18 @@ from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import equals
 
+LOST_RECIPE = "lost"  # Marks a book that a repair could not restore. Any ingest builds it again.
+
 
 @dataclass(frozen=True)
 class Policy:
-    recipe: str  # The settings that shape a tree. A book stored under others is cut again.
+    recipe: str  # The settings that shape a tree.
     domain: str | None = None
     tag_domains: Mapping[str, str] = field(default_factory=dict)
     force: bool = False
     reread: bool = False  # Build again the books that an older reader read.
     embed: bool = True
+    recut: bool = False  # Build again the books that were cut by another recipe.
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Provenance:
 
     content_hash: str
     signature: str | None
-    recipe: str
+    recipe: str | None
     calibre_uuid: str | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
     stored_by: str | None = None
@@ -61,7 +64,7 @@ class Job:
 
 
 def recipe_of(parser: HierarchyNodeParser) -> str:
-    """The settings that shape a tree. It is stored with each book, and any change to it rebuilds them all."""
+    """The settings that shape a tree. It is stored with each book, so a change to its form makes all look due."""
     return (
         f"strategy={parser.strategy} fallback_tokens={parser.fallback_tokens} "
         f"min_chapter_tokens={parser.min_chapter_tokens} all_matter={parser.all_matter} "
@@ -83,8 +86,9 @@ def job_for(store: PointStore, source: Source, policy: Policy) -> Job:
         is_copy = not _takes_over(source, stored)
     # A Calibre book's file, ingested on its own, does not undo what Calibre says of it.
     given, calibre_uuid = (stored.given, stored.calibre_uuid) if stored else ({}, None)
+    action, recipe = _action(stored, digest, policy)
     return Job(
-        "copy" if is_copy else _action(stored, digest, policy),
+        "copy" if is_copy else action,
         source,
         stored.book.id if stored else _unused_id(store, digest),
         metadata={
@@ -93,9 +97,7 @@ def job_for(store: PointStore, source: Source, policy: Policy) -> Job:
             "domain": _domain(source.metadata, policy, stored),
             "source": stored.source if stored and is_untouched else source.name,
         },
-        provenance=Provenance(
-            digest, signature, policy.recipe, source.calibre_uuid or calibre_uuid, source.metadata or given
-        ),
+        provenance=Provenance(digest, signature, recipe, source.calibre_uuid or calibre_uuid, source.metadata or given),
         stored=stored,
         embeds=_embeds(stored, policy),
     )
@@ -115,12 +117,13 @@ def _job_for_document(store: PointStore, source: Source, document: BaseNode, pol
     domain = _domain(
         document.metadata, replace(policy, domain=policy.domain or document.metadata.get("domain")), stored
     )
+    action, recipe = _action(stored, digest, policy)
     return Job(
-        "copy" if twin else _action(stored, digest, policy),
+        "copy" if twin else action,
         source,
         stored.book.id if stored else document.node_id,
         {"domain": domain},
-        Provenance(digest, None, policy.recipe, stored_by="document"),
+        Provenance(digest, None, recipe, stored_by="document"),
         stored or twin,
         _embeds(stored, policy),
     )
@@ -136,11 +139,15 @@ def job_for_file(job: Job, file: Path) -> Job:
     return replace(job, source=replace(job.source, files=(file,)), provenance=provenance, stored=None)
 
 
-def _action(stored: ManifestEntry | None, digest: str, policy: Policy) -> Literal["build", "keep"]:
-    is_current = stored is not None and (stored.content_hash, stored.recipe) == (digest, policy.recipe)
-    is_due = policy.force or (policy.reread and stored is not None and stored.reader_version < READER_VERSION)
-    is_half_done = stored is not None and stored.awaits_vectors and policy.embed
-    return "keep" if is_current and not (is_due or is_half_done) else "build"
+def _action(stored: ManifestEntry | None, digest: str, policy: Policy) -> tuple[Literal["build", "keep"], str | None]:
+    """What to do with the book, and the recipe that it will then have."""
+    if stored is None or stored.content_hash != digest or stored.recipe == LOST_RECIPE or policy.force:
+        is_due = True
+    elif stored.recipe != policy.recipe:  # A setting may have changed for a day, and a new cut costs the summaries.
+        is_due = policy.recut
+    else:
+        is_due = (policy.reread and stored.reader_version < READER_VERSION) or (stored.awaits_vectors and policy.embed)
+    return ("keep", stored.recipe) if stored and not is_due else ("build", policy.recipe)
 
 
 def _embeds(stored: ManifestEntry | None, policy: Policy) -> bool:

@@ -41,7 +41,8 @@ def with_summaries(store: PointStore, built: BuiltBook, earlier: ManifestEntry, 
     points = carry_over(store, earlier, built.points)
     summaries = [node for point in points[len(built.points) :] if isinstance(node := point.node(), Summary)]
     if not summaries:
-        return built
+        dropped = "It has no sections now, and so no summaries. A model's replies are kept, for when it has them again."
+        return replace(built, warnings=[*built.warnings, dropped]) if earlier.summary_model else built
     apex = next(summary for summary in summaries if summary.is_apex)
     entry = replace(built.entry, summary_model=apex.model, summary_levels=pyramid_levels(summaries))
     warnings = list(built.warnings)
