@@ -18,6 +18,7 @@ from alexandria_li.codec import book_entry, decode_entry, entry_id
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Chapter, Chunk, Level, ManifestEntry
 from alexandria_li.operations.health import check_health
+from alexandria_li.operations.ingest.jobs import LOST_RECIPE
 from alexandria_li.operations.ingest.report import IngestReport
 from alexandria_li.operations.keyword_index import add_keywords, with_keywords
 from alexandria_li.operations.transfer import check_export, filed_books
@@ -42,8 +43,6 @@ from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
 
 logger = logging.getLogger(__name__)
-
-_LOST = "lost"  # The `recipe` of a book that could not be restored, which no ingest takes for its own.
 
 
 @dataclass
@@ -100,7 +99,7 @@ class Repair:
         """The number of points that a damaged library last had, if that is known."""
         try:
             incomplete = check_health(store, deep=True)["incomplete_books"]
-            known = {entry.book.id for entry in manifest.stored_entries(store) if entry.recipe == _LOST}
+            known = {entry.book.id for entry in manifest.stored_entries(store) if entry.recipe == LOST_RECIPE}
             if count := len({book["book_id"] for book in incomplete} - known):
                 self.report.damage = f"{counted(count, 'book')} had missing parts"
         except DamageError as error:
@@ -165,7 +164,7 @@ class Repair:
             self._import(lambda filed: filed.book.id in pending)
             settle()
         for entry in pending.values():
-            manifest.update_entry(store, entry.book.id, recipe=_LOST)
+            manifest.update_entry(store, entry.book.id, recipe=LOST_RECIPE)
             why = unread.get(entry.source, "its file is not there." if not entry.stored_by else "it came from no file.")
             remedy = "Ingest it again, repair from an export that has it, or remove it."
             self.report.lost.append({"path": entry.source, "reason": f"{entry.book.title}: {why} {remedy}"})
