@@ -1,10 +1,21 @@
-"""Reaching a server on this machine without delay."""
+"""Servers' addresses: telling two apart, and reaching one on this machine without delay."""
 
 import socket
 from urllib.parse import urlsplit
 
 _IPV4_LOOPBACK = "127.0.0.1"
 _ANSWER_SECONDS = 0.25
+
+
+def origin(url: str, default_port: int | None = None) -> str | None:
+    """The scheme, host and port, spelled one way. None if it is no URL, as a folder is not."""
+    try:
+        parts = urlsplit(url.strip())
+        port = parts.port or default_port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        return None
+    host = "localhost" if parts.hostname in (_IPV4_LOOPBACK, "::1") else parts.hostname
+    return f"{parts.scheme}://{host}:{port}" if parts.scheme and host else None
 
 
 def prefer_ipv4(url: str) -> str:

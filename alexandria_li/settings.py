@@ -13,13 +13,16 @@ from pydantic import (
     BeforeValidator,
     Field,
     HttpUrl,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource, SettingsConfigDict
 
+from alexandria_li.addresses import origin
 from alexandria_li.errors import UsageError
+from alexandria_li.keys import KeyedServer, Reach, key_and_reach
 from alexandria_li.text.decoding import encoding_of
 
 _T = TypeVar("_T")
@@ -36,9 +39,12 @@ DEFAULT_MAX_CONTEXT_TOKENS = 12_000
 DEFAULT_SIBLING_WINDOW = 2
 PARENT_MAX_TOKENS = 8192
 OPENROUTER_HOST = "openrouter.ai"
+OPENROUTER_URL = f"https://{OPENROUTER_HOST}/api/v1"
 
 _ENV_FILE = Path(".env")
 _MODEL_NAMES = ("parent_embedding_model", "alexandria_embedding_model")
+_QDRANT = KeyedServer("qdrant_api_key", "alexandria_library", default_port=6333)
+_LLM = KeyedServer("alexandria_llm_api_key", "alexandria_llm_base_url")
 
 
 def _checked_key(key: SecretStr) -> SecretStr:
@@ -108,27 +114,57 @@ class AlexandriaSettings(BaseSettings):
 
     alexandria_web_password: SecretStr | None = None
 
+    _reaches: dict[KeyedServer, Reach] = PrivateAttr(default_factory=dict)
+
     def __init__(self, **values: Any) -> None:
         if unknown := values.keys() - type(self).model_fields.keys() - {*_MODEL_NAMES}:
             raise UsageError(f"There is no setting {min(unknown)!r}. See docs/cli.md for the list.")
         encoding = encoding_of(_ENV_FILE.read_bytes(), _ENV_FILE) if _ENV_FILE.is_file() else None
+        sources = (
+            values,
+            EnvSettingsSource(type(self))(),
+            DotEnvSettingsSource(type(self), env_file_encoding=encoding)(),
+        )
+        keys = {server: key_and_reach(server, *map(_tidied, sources)) for server in (_QDRANT, _LLM)}
         try:
-            super().__init__(_env_file_encoding=encoding, **values)
+            super().__init__(_env_file_encoding=encoding, **values | {each.key: keys[each][0] for each in keys})
         except ValidationError as error:
             raise explain_invalid(error, capitals=True) from None
+        self._reaches = {server: reach for server, (_, reach) in keys.items()}
 
     @model_validator(mode="before")
     @classmethod
-    def _tidied(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """A path is its text, spaces around a value do not count, and a blank value is none."""
-        texts = {name: str(each).strip() for name, each in values.items() if isinstance(each, str | os.PathLike)}
-        return {name: value for name, value in (values | texts).items() if value != ""}
+    def _tidy(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return _tidied(values)
 
     @property
     def has_llm(self) -> bool:
         """OpenRouter needs a key, and any other server only its address."""
-        host = urlsplit(self.alexandria_llm_base_url or "").hostname or OPENROUTER_HOST
-        return bool(self.openrouter_api_key or self.alexandria_llm_api_key) or host != OPENROUTER_HOST
+        return urlsplit(self.llm_url).hostname != OPENROUTER_HOST or self.llm_key is not None
+
+    @property
+    def llm_url(self) -> str:
+        return (self.alexandria_llm_base_url or OPENROUTER_URL).rstrip("/")
+
+    @property
+    def llm_key(self) -> SecretStr | None:
+        """The key that was given for the language model's server, if any was."""
+        own = self._key_for(_LLM, self.llm_url) if self.alexandria_llm_base_url else None
+        return own or (self.openrouter_api_key if origin(self.llm_url) == origin(OPENROUTER_URL) else None)
+
+    def qdrant_key_for(self, url: str) -> SecretStr | None:
+        """QDRANT_API_KEY, unless it was not given for this server."""
+        return self._key_for(_QDRANT, url)
+
+    def _key_for(self, server: KeyedServer, url: str) -> SecretStr | None:
+        key: SecretStr | None = getattr(self, server.key)
+        return key if key and self._reaches.get(server, Reach(server)).allows(url) else None
+
+
+def _tidied(values: dict[str, Any]) -> dict[str, Any]:
+    """A path is its text, spaces around a value do not count, and a blank value is none."""
+    texts = {name: str(each).strip() for name, each in values.items() if isinstance(each, str | os.PathLike)}
+    return {name: value for name, value in (values | texts).items() if value != ""}
 
 
 class Validated(BaseModel):

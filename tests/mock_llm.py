@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         mock = self.server.mock
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        mock.requests.append({**request, "authorization": self.headers["Authorization"]})
+        mock.requests.append({**request, "authorization": self.headers["Authorization"], "headers": str(self.headers)})
         reply = mock.script.popleft() if mock.script else mock.reply(_prompt(request))
         reply = reply if isinstance(reply, Scripted) else Scripted(reply)
         usage = {"prompt_tokens": mock.prompt_tokens, "completion_tokens": 10, "total_tokens": 110, "cost": 0.001}

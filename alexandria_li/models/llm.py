@@ -1,6 +1,7 @@
 """The configured language model: OpenRouter, or any server that speaks OpenAI's protocol."""
 
 import json
+import os
 import re
 import time
 from contextlib import suppress
@@ -18,9 +19,8 @@ from pydantic import Field
 
 from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.notices import warn
-from alexandria_li.settings import OPENROUTER_HOST, AlexandriaSettings
+from alexandria_li.settings import OPENROUTER_HOST, OPENROUTER_URL, AlexandriaSettings
 
-OPENROUTER_URL = f"https://{OPENROUTER_HOST}/api/v1"
 DEFAULT_LLM_MODEL = "google/gemini-3.1-flash-lite"
 
 _DEFAULT_TEMPERATURE = 0.3
@@ -28,7 +28,6 @@ _ASSUMED_WINDOW = {"openrouter": 32_768, "other": 4096}  # When a server does no
 _EMBEDDER = re.compile(r"embed|minilm|\bbge\b|\be5\b|rerank", re.IGNORECASE)
 _NO_ANSWER = (httpx.HTTPError, ValueError, KeyError, TypeError, AttributeError)
 _SECONDS_REMEMBERED = 60  # What a server said of its models, or failed to.
-_HOSTS_FOR_OPENROUTER_KEY = (OPENROUTER_HOST, "localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -69,6 +68,14 @@ class GuardedOpenRouter(OpenRouter):
             model_name=self.model,
         )
 
+    def _get_credential_kwargs(self, is_async: bool = False) -> dict[str, Any]:
+        """The client would add the headers that the environment holds for OpenAI, which may be a key."""
+        custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+        omitted = dict.fromkeys(filter(None, ["OpenAI-Organization", "OpenAI-Project", *custom]), openai.Omit())
+        own = {name: f"Bearer {self.api_key}" for name in omitted if name.lower() == "authorization"}
+        headers = omitted | own | (self.default_headers or {})
+        return super()._get_credential_kwargs(is_async) | {"default_headers": headers}
+
 
 def load_llm(
     settings: AlexandriaSettings | None = None, *, model: str | None = None, temperature: float | None = None
@@ -77,12 +84,8 @@ def load_llm(
     settings = settings or AlexandriaSettings()
     if not settings.has_llm:
         return None
-    url = prefer_ipv4((settings.alexandria_llm_base_url or OPENROUTER_URL).rstrip("/"))
-    host = urlsplit(url).hostname
-    is_openrouter = host == OPENROUTER_HOST
-    secret = settings.alexandria_llm_api_key
-    if secret is None and host in _HOSTS_FOR_OPENROUTER_KEY:
-        secret = settings.openrouter_api_key
+    url, secret = prefer_ipv4(settings.llm_url), settings.llm_key
+    is_openrouter = urlsplit(url).hostname == OPENROUTER_HOST
     # Never empty, or the client would send OPENAI_API_KEY in its place.
     key = secret.get_secret_value() if secret else "none"
 

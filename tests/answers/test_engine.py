@@ -40,7 +40,7 @@ WAYS = {
 @pytest.fixture(params=WAYS)
 def ask(request, sample_library, llm_server, monkeypatch):
     monkeypatch.setattr(completion, "_FIRST_WAIT_SECONDS", 0.0)
-    engine = sample_library.as_query_engine(llm_server.llm(openrouter_api_key=KEY), max_context_tokens=1000)
+    engine = sample_library.as_query_engine(llm_server.llm(alexandria_llm_api_key=KEY), max_context_tokens=1000)
     return lambda: WAYS[request.param](engine)
 
 
@@ -142,7 +142,7 @@ def test_an_openai_key_never_brings_in_a_model(sample_library, llm_server, monke
 
 
 def test_the_key_is_in_no_repr(llm_server):
-    llm, settings = llm_server.llm(openrouter_api_key=KEY), AlexandriaSettings(openrouter_api_key=KEY)
+    llm, settings = llm_server.llm(alexandria_llm_api_key=KEY), AlexandriaSettings(openrouter_api_key=KEY)
     assert KEY not in f"{llm!r} {llm} {llm.to_json()} {settings!r} {settings.model_dump_json()}"
 
 

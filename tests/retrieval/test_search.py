@@ -249,7 +249,7 @@ def test_the_function_api_uses_the_configured_library(sample_library, llm_server
     assert perform_rag_query(OYSTERS).answer is None
     assert perform_rag_query(OYSTERS, generate_llm_answer=True, answer_model="a/b", openrouter_api_key="sk-1").answer
     (request,) = llm_server.requests
-    assert (request["model"], request["temperature"], request["authorization"]) == ("a/b", 0.7, "Bearer sk-1")
+    assert (request["model"], request["temperature"], request["authorization"]) == ("a/b", 0.7, "Bearer none")
 
 
 def test_searching_no_library_creates_nothing(empty_library, tmp_path):
