@@ -114,7 +114,7 @@ class Connection:
         )
 
     def _key(self) -> str:
-        secret = self._settings.qdrant_api_key if self._owns_client else None
+        secret = self._settings.qdrant_key_for(self.address) if self._owns_client else None
         return secret.get_secret_value().strip() if secret else ""
 
     def _without_key(self, message: str) -> str:
