@@ -116,7 +116,8 @@ class Library:
             llm: Any LlamaIndex LLM, in place of the configured one.
             settings: In place of those from the environment.
         """
-        settings = settings or AlexandriaSettings(**{"alexandria_library": location} if location else {})
+        if settings is None:  # They must know that the caller chose this server, or it might get no key.
+            settings = AlexandriaSettings(**{"alexandria_library": location} if "://" in str(location) else {})
         store = open_store(location or settings.alexandria_library, collection, settings)
         return cls(store, embed_model=embed_model, llm=llm, settings=settings)
 

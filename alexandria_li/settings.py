@@ -30,6 +30,7 @@ AnyCase = Annotated[_T, BeforeValidator(lambda text: text.strip().lower() if isi
 
 ContextMode = AnyCase[Literal["precise", "contextual", "comprehensive"]]
 Effort = AnyCase[Literal["quick", "planned", "research"]]
+ReasoningEffort = AnyCase[Literal["none", "minimal", "low", "medium", "high", "xhigh"]]
 ChapterStrategy = AnyCase[Literal["auto", "epub_toc", "headers", "fallback"]]
 PassageSplitter = AnyCase[Literal["paragraph", "semantic"]]
 
@@ -89,6 +90,8 @@ class AlexandriaSettings(BaseSettings):
     alexandria_llm_context_window: int | None = Field(default=None, ge=512)
     alexandria_llm_max_tokens: int = Field(default=1500, ge=1)
     alexandria_llm_timeout: float = Field(default=120, gt=0)
+    alexandria_llm_reasoning_effort: ReasoningEffort | None = None
+    alexandria_llm_data_collection: AnyCase[Literal["deny", "allow"]] = "deny"
     alexandria_effort: Effort | None = None  # None: quick in Python, and planned in the apps if there is a model.
     alexandria_planning_model: str | None = None
     alexandria_planning_timeout: float = Field(default=20, gt=0)
@@ -120,11 +123,8 @@ class AlexandriaSettings(BaseSettings):
         if unknown := values.keys() - type(self).model_fields.keys() - {*_MODEL_NAMES}:
             raise UsageError(f"There is no setting {min(unknown)!r}. See docs/cli.md for the list.")
         encoding = encoding_of(_ENV_FILE.read_bytes(), _ENV_FILE) if _ENV_FILE.is_file() else None
-        sources = (
-            values,
-            EnvSettingsSource(type(self))(),
-            DotEnvSettingsSource(type(self), env_file_encoding=encoding)(),
-        )
+        file = DotEnvSettingsSource(type(self), env_file_encoding=encoding)
+        sources = values, EnvSettingsSource(type(self))(), file()
         keys = {server: key_and_reach(server, *map(_tidied, sources)) for server in (_QDRANT, _LLM)}
         try:
             super().__init__(_env_file_encoding=encoding, **values | {each.key: keys[each][0] for each in keys})

@@ -1,9 +1,10 @@
-"""A scripted server on loopback that speaks OpenRouter's protocol, for failures and for paid calls."""
+"""A scripted server on loopback that speaks OpenAI's protocol, with prices, for failures and for paid calls."""
 
 import json
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -21,6 +22,7 @@ class Scripted:
     headers: dict = field(default_factory=dict)
     seconds_per_word: float = 0
     tool_call: dict | None = None
+    never_ends: bool = False  # It sends only the padding that keeps a connection open.
 
 
 class MockLLM:
@@ -32,6 +34,7 @@ class MockLLM:
         self.requests = []
         self.context_length = 32_000
         self.prompt_tokens = 100
+        self.routes = {}  # A server's own, beside OpenAI's: by path, a function from the request's body to the reply's.
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.mock = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -52,6 +55,11 @@ class MockLLM:
         return load_llm(AlexandriaSettings(alexandria_llm_base_url=self.url, alexandria_llm_model=MODEL, **settings))
 
     def close(self):
+        from alexandria_li.models import cards
+
+        # What a server said is kept by its address, and another test's server may get this one's port.
+        cards._fetch_model_cards.cache_clear()
+        cards._fetch_loaded_window.cache_clear()
         self._server.shutdown()
         self._server.server_close()
 
@@ -65,20 +73,31 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
+        if self.path != "/v1/models":
+            self._other_route(None)
+            return
         prices = {"prompt": "0.000001", "completion": "0.000002"}
         self._json({"data": [{"id": MODEL, "context_length": self.server.mock.context_length, "pricing": prices}]})
 
     def do_POST(self):
         mock = self.server.mock
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path != "/v1/chat/completions":
+            self._other_route(request)
+            return
         mock.requests.append({**request, "authorization": self.headers["Authorization"], "headers": str(self.headers)})
         reply = mock.script.popleft() if mock.script else mock.reply(_prompt(request))
         reply = reply if isinstance(reply, Scripted) else Scripted(reply)
-        usage = {"prompt_tokens": mock.prompt_tokens, "completion_tokens": 10, "total_tokens": 110, "cost": 0.001}
-        if reply.error and not (request.get("stream") and reply.text):
+        tokens = {"prompt_tokens": mock.prompt_tokens, "completion_tokens": 10, "total_tokens": mock.prompt_tokens + 10}
+        usage = tokens | {"cost": 0.001}
+        if "stream_options" in request and not request.get("stream"):
+            self._json({"error": {"message": "stream_options is only allowed with stream"}}, 400)
+        elif reply.never_ends:
+            self._pad(request.get("stream"))
+        elif reply.error and not (request.get("stream") and reply.text):
             self._json({"error": reply.error}, reply.status, reply.headers)
         elif request.get("stream"):
-            self._stream(reply, usage)
+            self._stream(reply, usage if request.get("stream_options", {}).get("include_usage") else None)
         else:
             time.sleep(reply.seconds_per_word * len((reply.text or "").split()))
             message = {"role": "assistant", "content": reply.text}
@@ -90,6 +109,17 @@ class _Handler(BaseHTTPRequestHandler):
                     "usage": usage,
                 }
             )
+
+    def _other_route(self, request):
+        route = self.server.mock.routes.get(self.path)
+        self._json(route(request) if route else {"error": {"message": "Not Found"}}, 200 if route else 404)
+
+    def _pad(self, is_stream):
+        self._begin(200, {"Content-Type": "text/event-stream" if is_stream else "application/json"})
+        with suppress(OSError):
+            while self.server.socket.fileno() >= 0:
+                self.wfile.write(b": OPENROUTER PROCESSING\n\n" if is_stream else b"\n")
+                time.sleep(0.02)
 
     def _json(self, body, status=200, headers=None):
         self._begin(status, {"Content-Type": "application/json", **(headers or {})})
@@ -107,7 +137,9 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.error:
             event({"error": reply.error})
         elif reply.finish_reason:
-            event({"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish_reason}], "usage": usage})
+            event({"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish_reason}]})
+            if usage:
+                event({"choices": [], "usage": usage})
             self.wfile.write(b"data: [DONE]\n\n")
 
     def _begin(self, status, headers):

@@ -65,7 +65,7 @@ class GuidedSearch:
             except TimeoutError:
                 warn(
                     f"The search was planned by rule, as the model took over {seconds:g} s. "
-                    "Raise ALEXANDRIA_PLANNING_TIMEOUT."
+                    "Raise ALEXANDRIA_PLANNING_TIMEOUT, or lower ALEXANDRIA_LLM_REASONING_EFFORT."
                 )
             except (LLMError, UsageError) as error:
                 warn(f"The search was planned by rule. {error}")

@@ -1,7 +1,9 @@
 """One call to any LlamaIndex LLM, which ends in a whole reply or in an `LLMError` with a remedy."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+import math
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ from alexandria_li.models.thinking import ThinkingFilter, without_unopened_think
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.models.usage import current_usage
 from alexandria_li.notices import warn
+from alexandria_li.text.words import counted
 
 MAX_ATTEMPTS = 3
 _FIRST_WAIT_SECONDS = 0.5
@@ -28,6 +31,11 @@ _REMEDIES = {
     404: "Check ALEXANDRIA_LLM_MODEL and ALEXANDRIA_LLM_BASE_URL.",
     429: "Wait a little, then ask again.",
 }
+_NO_PROVIDER = (
+    "Each provider of this model may keep or train on what it is sent, or is barred by your OpenRouter account's "
+    "privacy settings, so none was asked. Choose another model with ALEXANDRIA_LLM_MODEL, "
+    "or allow that with ALEXANDRIA_LLM_DATA_COLLECTION=allow and in the account."
+)
 _DEFAULT_REMEDY = "Ask again, or choose another model with ALEXANDRIA_LLM_MODEL."
 
 
@@ -146,7 +154,10 @@ def _check(reply: Reply, must_finish: bool) -> None:
     if reply.finish_reason == "error" or (must_finish and reply.finish_reason is None):
         raise LLMError(f"The model's reply broke off before its end. {_DEFAULT_REMEDY}", retryable=True)
     if not reply.text.strip() and reply.hit_length_limit:
-        raise LLMError("The model used all its tokens before it replied. Raise ALEXANDRIA_LLM_MAX_TOKENS.")
+        raise LLMError(
+            "The model used all its tokens before it replied. "
+            "Raise ALEXANDRIA_LLM_MAX_TOKENS, or lower ALEXANDRIA_LLM_REASONING_EFFORT."
+        )
     if not reply.text.strip():
         raise LLMError(f"The model's reply was empty. {_DEFAULT_REMEDY}", retryable=True)
 
@@ -179,10 +190,11 @@ def _explained(llm: LLM) -> Iterator[None]:
 
 
 def _explain(error: Exception, llm: LLM) -> LLMError:
+    import httpx
     import openai
 
-    if isinstance(error, openai.APITimeoutError):
-        return LLMError("The model did not reply in time. Ask again, or raise ALEXANDRIA_LLM_TIMEOUT.")
+    if isinstance(error, openai.APITimeoutError | httpx.TimeoutException):  # A stream raises the second.
+        return LLMError("The model did not finish its reply in time. Ask again, or raise ALEXANDRIA_LLM_TIMEOUT.")
     if isinstance(error, openai.APIConnectionError):
         url = error.request.url
         return LLMError(
@@ -192,7 +204,8 @@ def _explain(error: Exception, llm: LLM) -> LLMError:
         )
     body = getattr(error, "body", None)
     details = body if isinstance(body, dict) else {}
-    raw = metadata.get("raw") if isinstance(metadata := details.get("metadata"), dict) else None  # The provider's.
+    metadata = given if isinstance(given := details.get("metadata"), dict) else {}
+    raw = metadata.get("raw")  # The provider's own message.
     message = " ".join(f"{details.get('message') or error}{f' ({raw})' if raw else ''}".split()) or type(error).__name__
     if len(key := str(getattr(llm, "api_key", None) or "")) > len("none"):
         message = message.replace(key, "[key]")
@@ -200,16 +213,40 @@ def _explain(error: Exception, llm: LLM) -> LLMError:
     status = getattr(error, "status_code", None) or details.get("code")
     if not isinstance(status, int):
         return LLMError(f"The model failed: {message}. {_DEFAULT_REMEDY}")
-    retry_after = _retry_after(error)
+    if status in (404, 503) and "data policy" in message:
+        return LLMError(_NO_PROVIDER)
+    headers = getattr(getattr(error, "response", None), "headers", {})
+    retry_after, remedy = _retry_after(headers), _REMEDIES.get(status, _DEFAULT_REMEDY)
+    if status == 429 and retry_after is None:  # An error that comes in a 200 has its headers in its body.
+        retry_after = _seconds_until_reset(headers) or _seconds_until_reset(metadata.get("headers"))
+    if status == 429 and retry_after and retry_after > _MAX_WAIT_SECONDS:
+        remedy = f"Ask again in {_in_words(retry_after)}, when the limit ends."
     return LLMError(
-        f"The model failed with status {status}: {message}. {_REMEDIES.get(status, _DEFAULT_REMEDY)}",
+        f"The model failed with status {status}: {message}. {remedy}",
         retryable=status in (408, 429) or status >= 500 or (status == 402 and retry_after is not None),
         retry_after=retry_after,
     )
 
 
-def _retry_after(error: Exception) -> float | None:
-    try:
-        return max(0.0, float(error.response.headers["retry-after"]))  # type: ignore[attr-defined]
-    except (AttributeError, KeyError, ValueError):
-        return None
+def _retry_after(headers: object) -> float | None:
+    seconds = _number_in(headers, "retry-after")
+    return None if seconds is None else max(0.0, seconds)
+
+
+def _seconds_until_reset(headers: object) -> float | None:
+    """OpenRouter gives the moment in milliseconds since 1970. One that is past says nothing."""
+    seconds = (_number_in(headers, "x-ratelimit-reset") or 0) / 1000 - time.time()
+    return seconds if seconds > 0 else None
+
+
+def _number_in(headers: object, name: str) -> float | None:
+    for key, value in headers.items() if isinstance(headers, Mapping) else ():
+        with suppress(TypeError, ValueError):
+            if key.lower() == name and math.isfinite(number := float(value)):
+                return number
+    return None
+
+
+def _in_words(seconds: float) -> str:
+    minutes = math.ceil(seconds / 60)
+    return counted(minutes, "minute") if minutes < 120 else counted(math.ceil(minutes / 60), "hour")

@@ -3,14 +3,9 @@
 import json
 import os
 import re
-import time
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx
 import openai
 from llama_index.core.callbacks import CallbackManager
 from llama_index.core.llms import LLM, LLMMetadata
@@ -18,6 +13,8 @@ from llama_index.llms.openrouter import OpenRouter
 from pydantic import Field
 
 from alexandria_li.addresses import prefer_ipv4
+from alexandria_li.models.cards import ModelCard, loaded_window, model_cards
+from alexandria_li.models.deadline import bound_body, start_clock
 from alexandria_li.notices import warn
 from alexandria_li.settings import OPENROUTER_HOST, OPENROUTER_URL, AlexandriaSettings
 
@@ -26,19 +23,7 @@ DEFAULT_LLM_MODEL = "google/gemini-3.1-flash-lite"
 _DEFAULT_TEMPERATURE = 0.3
 _ASSUMED_WINDOW = {"openrouter": 32_768, "other": 4096}  # When a server does not say; Ollama's default.
 _EMBEDDER = re.compile(r"embed|minilm|\bbge\b|\be5\b|rerank", re.IGNORECASE)
-_NO_ANSWER = (httpx.HTTPError, ValueError, KeyError, TypeError, AttributeError)
-_SECONDS_REMEMBERED = 60  # What a server said of its models, or failed to.
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    """What a server says about a model. Prices are dollars for one token."""
-
-    name: str
-    context_window: int | None = None
-    prompt_price: float | None = None
-    completion_price: float | None = None
-    calls_tools: bool = True
+_OPENROUTER_KEY_PREFIX = "sk-or-"
 
 
 class GuardedOpenRouter(OpenRouter):
@@ -49,7 +34,7 @@ class GuardedOpenRouter(OpenRouter):
 
     @property
     def card(self) -> ModelCard:
-        cards = _model_cards(self.api_base or OPENROUTER_URL, self.api_key or "")
+        cards = model_cards(self.api_base or OPENROUTER_URL, self.api_key or "")
         only = cards[0] if len(cards) == 1 else ModelCard(self.model)  # llama.cpp answers to any name.
         by_name = {card.name: card for card in cards}
         return by_name.get(self.model) or by_name.get(self.model.rpartition(":")[0], only)  # As in "model:nitro".
@@ -57,8 +42,8 @@ class GuardedOpenRouter(OpenRouter):
     @property
     def metadata(self) -> LLMMetadata:
         window = self.context_window if self.window_is_known else self.card.context_window
-        # Ollama takes no window with a request, so the one that it has loaded holds whatever we were told.
-        if loaded := _loaded_windows(self.api_base or OPENROUTER_URL, _now()).get(self.model.removesuffix(":latest")):
+        # The window that a server has loaded holds, whatever we were told.
+        if loaded := loaded_window(self.api_base or OPENROUTER_URL, self.api_key or "", self.model, self.timeout):
             window = min(window or loaded, loaded)
         return LLMMetadata(
             context_window=window or self.context_window,
@@ -93,8 +78,6 @@ def load_llm(
     if model is None and not is_openrouter:
         model = _served_model(url, key)
     window = settings.alexandria_llm_context_window
-    # OpenRouter would otherwise cut the middle out of a prompt that is too long for a small model.
-    no_compression = {"extra_body": {"plugins": [{"id": "context-compression", "enabled": False}]}}
     return GuardedOpenRouter(  # type: ignore[call-arg]  # Its base class takes the HTTP clients.
         model=model or DEFAULT_LLM_MODEL,
         api_base=url,
@@ -106,22 +89,41 @@ def load_llm(
         timeout=settings.alexandria_llm_timeout,
         max_retries=0,  # The stock retries multiply to 30 requests; `completion` owns the policy.
         reuse_client=True,
-        additional_kwargs=no_compression if is_openrouter else {},
+        additional_kwargs=_request_options(settings, is_openrouter or key.startswith(_OPENROUTER_KEY_PREFIX)),
         callback_manager=CallbackManager([]),
-        http_client=openai.DefaultHttpxClient(event_hooks={"response": [_surface_error]}),
+        http_client=openai.DefaultHttpxClient(event_hooks={"request": [start_clock], "response": [_on_response]}),
         async_http_client=openai.DefaultAsyncHttpxClient(
-            event_hooks={"response": [_asurface_error]},
+            event_hooks={"request": [_astart_clock], "response": [_aon_response]},
             headers={"Connection": "close"},  # A kept connection would outlive its event loop.
         ),
     )
 
 
-def _surface_error(response: Any) -> None:
+def _request_options(settings: AlexandriaSettings, reaches_openrouter: bool) -> dict[str, Any]:
+    """What each request says besides its messages. OpenRouter may be reached through a proxy."""
+    effort = settings.alexandria_llm_reasoning_effort
+    body: dict[str, Any] = {}
+    if reaches_openrouter:
+        body["provider"] = {"data_collection": settings.alexandria_llm_data_collection}
+        # It would otherwise cut the middle out of a prompt that is too long for a small model.
+        body["plugins"] = [{"id": "context-compression", "enabled": False}]
+    if effort:
+        body |= {"reasoning": {"effort": effort}} if reaches_openrouter else {"reasoning_effort": effort}
+    return {"stream_options": {"include_usage": True}, "extra_body": body}  # The first is sent only with a stream.
+
+
+async def _astart_clock(request: Any) -> None:
+    start_clock(request)
+
+
+def _on_response(response: Any) -> None:
+    bound_body(response)
     if _is_json_success(response):
         _adopt_error_status(response, response.read())
 
 
-async def _asurface_error(response: Any) -> None:
+async def _aon_response(response: Any) -> None:
+    bound_body(response)
     if _is_json_success(response):
         _adopt_error_status(response, await response.aread())
 
@@ -143,41 +145,7 @@ def _adopt_error_status(response: Any, body: bytes) -> None:
 
 def _served_model(url: str, key: str) -> str | None:
     """A local server's model for chat, when none was named."""
-    names = [card.name for card in _model_cards(url, key) if not _EMBEDDER.search(card.name)]
+    names = [card.name for card in model_cards(url, key) if not _EMBEDDER.search(card.name)]
     if len(names) > 1:
         warn(f"The server has several models, and {names[0]} is used. Choose one with ALEXANDRIA_LLM_MODEL.")
     return next(iter(names), None)
-
-
-def _model_cards(url: str, key: str) -> tuple[ModelCard, ...]:
-    return _fetch_model_cards(url, key, _now())
-
-
-def _now() -> int:
-    return int(time.monotonic() // _SECONDS_REMEMBERED)
-
-
-@lru_cache(maxsize=16)
-def _fetch_model_cards(url: str, key: str, _when: int) -> tuple[ModelCard, ...]:
-    with suppress(*_NO_ANSWER):  # The call that follows reports a server that is down, with the remedy.
-        response = httpx.get(f"{url}/models", headers={"Authorization": f"Bearer {key}"}, timeout=5)
-        return tuple(_read_card(entry) for entry in response.raise_for_status().json()["data"])
-    return ()
-
-
-@lru_cache(maxsize=16)
-def _loaded_windows(url: str, _when: int) -> dict[str, int]:
-    """By model, the windows that an Ollama server has loaded. Any other server has none."""
-    if urlsplit(url).hostname != OPENROUTER_HOST:
-        with suppress(*_NO_ANSWER):
-            loaded = httpx.get(f"{url.removesuffix('/v1')}/api/ps", timeout=2).raise_for_status().json()["models"]
-            return {each["name"].removesuffix(":latest"): int(each["context_length"]) for each in loaded}
-    return {}
-
-
-def _read_card(entry: dict[str, Any]) -> ModelCard:
-    llama_cpp, prices = entry.get("meta") or {}, entry.get("pricing") or {}
-    window = entry.get("context_length") or entry.get("max_model_len") or llama_cpp.get("n_ctx")
-    listed = (float(prices.get(side, -1)) for side in ("prompt", "completion"))
-    prompt, completion = (price if price >= 0 else None for price in listed)  # A router lists -1: it depends.
-    return ModelCard(entry["id"], window, prompt, completion, "tools" in entry.get("supported_parameters", ["tools"]))
