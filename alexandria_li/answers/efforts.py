@@ -8,6 +8,7 @@ from llama_index.core.llms import LLM
 from llama_index.core.prompts import BasePromptTemplate
 from llama_index.core.schema import QueryBundle
 
+from alexandria_li import metrics
 from alexandria_li.answers.research import NOT_ANSWERED, OnStep, Research
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models.completion import acomplete
@@ -18,6 +19,7 @@ from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.planning.followups import Turn
 from alexandria_li.retrieval.planning.model import can_be_improved, improved, planning_messages, read_plan
 from alexandria_li.retrieval.planning.rules import Planner
+from alexandria_li.retrieval.planning.typos import needs_translation
 from alexandria_li.retrieval.search import Outcome, Searcher, question_of
 from alexandria_li.settings import AlexandriaSettings
 
@@ -34,11 +36,17 @@ class GuidedSearch:
         self, query: QueryBundle, options: SearchOptions, history: Sequence[Turn], usage: Usage, on_step: OnStep
     ) -> Outcome:
         """Have the model improve the plan, research if that is the effort, and finish as any search does."""
+        with metrics.one_search():
+            return await self._search(query, options, history, usage, on_step)
+
+    async def _search(
+        self, query: QueryBundle, options: SearchOptions, history: Sequence[Turn], usage: Usage, on_step: OnStep
+    ) -> Outcome:
         with collecting() as warnings:
             index = await asyncio.to_thread(self.searcher.index, query, options)
-            plan = await self._plan(self.searcher.planner(index, options), question_of(query), history)
+            plan, is_refused = await self._plan(self.searcher.planner(index, options), question_of(query), history)
             kept = []
-            if options.effort == "research" and plan.parts and can_be_improved(plan):
+            if options.effort == "research" and not is_refused and plan.parts and can_be_improved(plan):
                 prompt = self.prompts["research_template"]
                 research = Research(
                     self.searcher, index, plan, options, self.llm, prompt, self.settings, usage, on_step
@@ -52,16 +60,27 @@ class GuidedSearch:
         outcome = await asyncio.to_thread(self.searcher.search, query, options, history, plan, kept)
         return replace(outcome, warnings=list(dict.fromkeys([*warnings, *outcome.warnings])))
 
-    async def _plan(self, planner: Planner, question: str, history: Sequence[Turn]) -> Plan:
-        """The model's plan, or that of the rules if the model fails, is slow or writes nonsense."""
+    async def _plan(self, planner: Planner, question: str, history: Sequence[Turn]) -> tuple[Plan, bool]:
+        """The plan, and whether the library refuses the question, which the model then never sees.
+
+        It is the model's plan, or that of the rules if the model fails, is slow or writes nonsense.
+        """
         with collecting() as remarks:
             by_rules = await asyncio.to_thread(planner.plan, question, history)
-        if by_rules.parts and can_be_improved(by_rules):
+        is_open = bool(by_rules.parts) and can_be_improved(by_rules)
+        with collecting():  # The search itself will say it all again.
+            has_sources = is_open and bool(await asyncio.to_thread(planner.sources_of, by_rules))
+        is_worth_a_call = has_sources or (
+            is_open and await asyncio.to_thread(needs_translation, planner.index, question)
+        )
+        if is_worth_a_call:
             seconds, prompt = self.settings.alexandria_planning_timeout, self.prompts["planning_template"]
             try:
-                messages = await asyncio.to_thread(planning_messages, prompt, planner, question, history, by_rules)
+                messages = await asyncio.to_thread(
+                    planning_messages, prompt, planner, question, history, by_rules, with_titles=has_sources
+                )
                 reply = await asyncio.wait_for(acomplete(self.planning_llm, messages), seconds)
-                return await asyncio.to_thread(improved, planner, by_rules, read_plan(reply.text))
+                return await asyncio.to_thread(improved, planner, by_rules, read_plan(reply.text)), False
             except TimeoutError:
                 warn(
                     f"The search was planned by rule, as the model took over {seconds:g} s. "
@@ -71,4 +90,4 @@ class GuidedSearch:
                 warn(f"The search was planned by rule. {error}")
         for remark in remarks:
             warn(remark)
-        return by_rules
+        return by_rules, is_open and not is_worth_a_call

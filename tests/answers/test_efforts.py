@@ -23,7 +23,7 @@ def ask(library, server, *script, question=OYSTERS, **options):
     return library.ask(question, llm=server.llm(), max_context_tokens=1500, **options)
 
 
-def test_a_plan_costs_one_call_and_comes_before_any_refusal(sample_library, llm_server):
+def test_a_plan_costs_one_call_and_translates_before_any_refusal(sample_library, llm_server):
     result = ask(sample_library, llm_server, PLAN, question="Zašto su nestale kamenice?", effort="planned")
     assert "oyster" in result.results[0]["text"] and not result.warnings
     assert result.plan["searches"][0]["hints"] == ["Silt."]
@@ -137,3 +137,29 @@ def test_the_model_and_the_tools_work_in_a_function_agent(sample_library, llm_se
 
     assert str(asyncio.run(run())) == "Silt."
     assert "oyster" in llm_server.requests[1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("effort", ["quick", "planned", "research"])
+@pytest.mark.parametrize(
+    "history", [[], [{"role": "user", "content": OYSTERS}, {"role": "assistant", "content": "Silt."}]]
+)
+def test_an_off_topic_question_costs_no_call(sample_library, llm_server, effort, history):
+    stages = {"hyde": True, "multi_query": True, "enable_reranking": True}
+    for question in ("quantum entanglement in medieval poetry", "What is a good recipe for tiramisu?"):
+        result = ask(sample_library, llm_server, question=question, effort=effort, history=history, **stages)
+        assert (result.results, result.warnings[0]) == ([], "The library has nothing on this.")
+    assert llm_server.requests == []
+
+
+@pytest.mark.parametrize("question", ["Zašto su nestale kamenice?", "Почему исчезли устрицы?", "牡蛎为什么消失了？"])
+def test_a_question_in_another_language_is_sent_for_translation_without_titles(sample_library, llm_server, question):
+    assert "oyster" in ask(sample_library, llm_server, PLAN, question=question, effort="planned").context
+    assert question in llm_server.prompts[0] and "languages: en." in llm_server.prompts[0]
+    assert "Scour" not in llm_server.prompts[0]
+
+
+def test_an_english_question_of_books_in_another_language_is_translated(empty_library, llm_server, tmp_path):
+    text, search = "Pčele se roje u svibnju jer je košnica pretijesna.", "Zašto se pčele roje?"
+    empty_library.ingest(write_book(tmp_path / "a.md", "Košnica", text, front_matter="---\nlang: hr\n---\n"))
+    plan = json.dumps({"parts": [{"search": search}]})
+    assert text in ask(empty_library, llm_server, plan, question="Why do bees swarm?", effort="planned").context

@@ -174,6 +174,11 @@ def books_in_scope(index: Index, most: int) -> tuple[BookInfo, ...]:
     return books_by_id(index, ids) if len(ids) <= most else ()
 
 
+def languages_in_scope(index: Index) -> list[str]:
+    """The codes of the languages that the books in scope are in. Legacy chunks name none, and count as English."""
+    return index.remembered("languages", lambda: sorted(index.store.distinct("language", index.where)) or ["en"])
+
+
 def catalogue_words(index: Index) -> frozenset[str]:
     """The folded words of every title and author's name."""
 

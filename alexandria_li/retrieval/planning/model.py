@@ -16,7 +16,7 @@ from alexandria_li.models.tokens import first_tokens
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import warn
 from alexandria_li.retrieval.plan import Kind, Part, Plan
-from alexandria_li.retrieval.planning.books import books_by_id, books_called, books_in_scope
+from alexandria_li.retrieval.planning.books import books_by_id, books_called, books_in_scope, languages_in_scope
 from alexandria_li.retrieval.planning.bounds import within
 from alexandria_li.retrieval.planning.followups import Turn
 from alexandria_li.retrieval.planning.places import locate, reference_of
@@ -78,11 +78,22 @@ def can_be_improved(plan: Plan) -> bool:
 
 
 def planning_messages(
-    prompt: BasePromptTemplate, planner: Planner, question: str, history: Sequence[Turn], by_rules: Plan
+    prompt: BasePromptTemplate,
+    planner: Planner,
+    question: str,
+    history: Sequence[Turn],
+    by_rules: Plan,
+    *,
+    with_titles: bool,
 ) -> list[ChatMessage]:
     """The request for a plan. Of a large library, it lists the books that the rules think likeliest."""
     heading, books = "The library's books:", books_in_scope(planner.index, _BOOKS_LISTED)
-    if not books:
+    if not with_titles:
+        heading, books = (
+            f"The library's books are in these languages: {', '.join(languages_in_scope(planner.index))}.",
+            (),
+        )
+    elif not books:
         ids = [each for part in by_rules.parts for each in (*(book.id for book in part.books), *part.book_weights)]
         heading = "The library is large. These of its books seem nearest, and you may name others:"
         books = books_by_id(planner.index, list(dict.fromkeys(ids))[:_LIKELY_BOOKS_LISTED])

@@ -12,11 +12,11 @@ from rapidfuzz.distance import OSA
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.retrieval.index import LEAVES, Index
 from alexandria_li.retrieval.plan import Plan
-from alexandria_li.retrieval.planning.books import catalogue_words
+from alexandria_li.retrieval.planning.books import catalogue_words, languages_in_scope
 from alexandria_li.stores.filters import all_of
 from alexandria_li.stores.points import Search
 from alexandria_li.text.keywords import query_terms
-from alexandria_li.text.words import fold, words
+from alexandria_li.text.words import WORD, fold, words
 
 if TYPE_CHECKING:
     from spellchecker import SpellChecker
@@ -49,6 +49,16 @@ def is_in_another_language(index: Index, plan: Plan) -> bool:
     text = " ".join(part.query for part in plan.parts if not part.anchor)
     unknown = unknown_words(index, text)
     return len(unknown) > 1 and 2 * len(unknown) >= len(index.terms(text))
+
+
+def needs_translation(index: Index, question: str) -> bool:
+    """Whether the books are in another language than the question, so that finding nothing proves nothing."""
+    typed = [word for word in WORD.findall(question.lower()) if not word.isdigit()]
+    foreign = [word for word in typed if word not in _english()]
+    if _AFTER_A_QUESTION_WORD.match(question) or 3 * len(foreign) <= len(typed):  # English, with names and jargon.
+        return "en" not in languages_in_scope(index)
+    used = index.usage(foreign).values()
+    return 2 * sum(bool(each.weight) for each in used) <= len(used)
 
 
 def unknown_words(index: Index, question: str) -> list[str]:
