@@ -23,6 +23,7 @@ from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.tools import DeskTools
+from alexandria_li.models.spending import capped
 from alexandria_li.operations import catalog, embedding
 from alexandria_li.operations.embedding import EmbedReport, OnEmbedding
 from alexandria_li.operations.health import check_health
@@ -246,13 +247,14 @@ class Library:
                 written, and `force` starts from nothing.
 
         Returns:
-            The sizes of its levels, its apex, and what the calls cost.
+            The sizes of its levels, its apex, and what the calls cost. Above ALEXANDRIA_MAX_COST, it raises `LLMError`.
         """
         writer = None if extractive else llm or self.llm
         entry = find_book(self.store, named(book))
         if entry.awaits_vectors and not options.get("dry_run"):  # A summary's vector draws on its sections'.
             embedding.embed(self.store, self.embed_model, [entry])
-        return summarize(self.store, entry, self.embed_model, writer, **options)
+        with capped(self.settings.alexandria_max_cost) as allowance:
+            return summarize(self.store, entry, self.embed_model, writer, allowance, **options)
 
     # Moving and migrating
 

@@ -92,6 +92,7 @@ class AlexandriaSettings(BaseSettings):
     alexandria_llm_timeout: float = Field(default=120, gt=0)
     alexandria_llm_reasoning_effort: ReasoningEffort | None = None
     alexandria_llm_data_collection: AnyCase[Literal["deny", "allow"]] = "deny"
+    alexandria_max_cost: float = Field(default=1.0, ge=0)  # Dollars, for one run of summaries or of an evaluation.
     alexandria_effort: Effort | None = None  # None: quick in Python, and planned in the apps if there is a model.
     alexandria_planning_model: str | None = None
     alexandria_planning_timeout: float = Field(default=20, gt=0)

@@ -34,6 +34,7 @@ class MockLLM:
         self.requests = []
         self.context_length = 32_000
         self.prompt_tokens = 100
+        self.prices, self.cost = {"prompt": "0.000001", "completion": "0.000002"}, 0.001
         self.routes = {}  # A server's own, beside OpenAI's: by path, a function from the request's body to the reply's.
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.mock = self
@@ -76,8 +77,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/models":
             self._other_route(None)
             return
-        prices = {"prompt": "0.000001", "completion": "0.000002"}
-        self._json({"data": [{"id": MODEL, "context_length": self.server.mock.context_length, "pricing": prices}]})
+        mock = self.server.mock
+        self._json({"data": [{"id": MODEL, "context_length": mock.context_length, "pricing": mock.prices}]})
 
     def do_POST(self):
         mock = self.server.mock
@@ -89,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         reply = mock.script.popleft() if mock.script else mock.reply(_prompt(request))
         reply = reply if isinstance(reply, Scripted) else Scripted(reply)
         tokens = {"prompt_tokens": mock.prompt_tokens, "completion_tokens": 10, "total_tokens": mock.prompt_tokens + 10}
-        usage = tokens | {"cost": 0.001}
+        usage = tokens | ({"cost": mock.cost} if mock.cost else {})
         if "stream_options" in request and not request.get("stream"):
             self._json({"error": {"message": "stream_options is only allowed with stream"}}, 400)
         elif reply.never_ends:

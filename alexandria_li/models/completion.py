@@ -11,9 +11,10 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from tenacity import AsyncRetrying, RetryCallState, Retrying, stop_after_attempt
 
 from alexandria_li.errors import LLMError
+from alexandria_li.models.spending import NO_KEY, current_allowance, dollars
 from alexandria_li.models.thinking import ThinkingFilter, without_unopened_thinking
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.models.usage import current_usage
+from alexandria_li.models.usage import current_usage, listed_cost
 from alexandria_li.notices import warn
 from alexandria_li.text.words import counted
 
@@ -116,7 +117,7 @@ def _whole_reply(llm: LLM, messages: Sequence[ChatMessage], response: ChatRespon
 
 
 def _finish(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> None:
-    """Drop leaked reasoning, notice a prompt that was cut, and count the tokens that the server did not."""
+    """Drop leaked reasoning, notice a cut prompt, count the tokens that the server did not, and charge the run."""
     reply.text = without_unopened_thinking(reply.text, _model_of(llm))
     sent = sum(count_tokens(message.content or "") for message in messages)
     # Other scripts may take a third of our tokens in a model's own tokenizer, so text is also weighed by its length.
@@ -129,6 +130,9 @@ def _finish(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> None:
         )
     reply.prompt_tokens = reply.prompt_tokens or sent
     reply.completion_tokens = reply.completion_tokens or count_tokens(reply.text)
+    if allowance := current_allowance():
+        cost = listed_cost(llm, reply.prompt_tokens, reply.completion_tokens) if reply.cost is None else reply.cost
+        allowance.charge(dollars(llm, cost, reply.prompt_tokens + reply.completion_tokens))
 
 
 def _model_of(llm: LLM) -> str:
@@ -180,6 +184,9 @@ def _retry_policy(llm: LLM, shown: Reply | None = None) -> dict[str, Any]:
 
 @contextmanager
 def _explained(llm: LLM) -> Iterator[None]:
+    """Around one attempt, which does not begin if the run has spent its allowance."""
+    if allowance := current_allowance():
+        allowance.check()
     try:
         yield
     except LLMError:
@@ -207,7 +214,7 @@ def _explain(error: Exception, llm: LLM) -> LLMError:
     metadata = given if isinstance(given := details.get("metadata"), dict) else {}
     raw = metadata.get("raw")  # The provider's own message.
     message = " ".join(f"{details.get('message') or error}{f' ({raw})' if raw else ''}".split()) or type(error).__name__
-    if len(key := str(getattr(llm, "api_key", None) or "")) > len("none"):
+    if len(key := str(getattr(llm, "api_key", None) or "")) > len(NO_KEY):
         message = message.replace(key, "[key]")
     message = message[:300].rstrip(".")
     status = getattr(error, "status_code", None) or details.get("code")

@@ -15,6 +15,7 @@ from pydantic import Field
 from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.models.cards import ModelCard, loaded_window, model_cards
 from alexandria_li.models.deadline import bound_body, start_clock
+from alexandria_li.models.spending import NO_KEY
 from alexandria_li.notices import warn
 from alexandria_li.settings import OPENROUTER_HOST, OPENROUTER_URL, AlexandriaSettings
 
@@ -72,7 +73,7 @@ def load_llm(
     url, secret = prefer_ipv4(settings.llm_url), settings.llm_key
     is_openrouter = urlsplit(url).hostname == OPENROUTER_HOST
     # Never empty, or the client would send OPENAI_API_KEY in its place.
-    key = secret.get_secret_value() if secret else "none"
+    key = secret.get_secret_value() if secret else NO_KEY
 
     model = model or settings.alexandria_llm_model
     if model is None and not is_openrouter:

@@ -21,9 +21,7 @@ class Usage:
 
     def add(self, llm: object, prompt_tokens: int, completion_tokens: int, cost: float | None = None) -> None:
         """Count one call. Without a `cost`, it goes by the model's listed prices."""
-        card = getattr(llm, "card", None) if cost is None else None
-        if card and card.prompt_price is not None and card.completion_price is not None:
-            cost = prompt_tokens * card.prompt_price + completion_tokens * card.completion_price
+        cost = listed_cost(llm, prompt_tokens, completion_tokens) if cost is None else cost
         self.calls += 1
         self.prompt_tokens += prompt_tokens
         self.completion_tokens += completion_tokens
@@ -31,6 +29,14 @@ class Usage:
 
     def report(self) -> UsageReport:
         return {"calls": self.calls, "tokens": self.tokens, "cost": None if self.cost is None else round(self.cost, 6)}
+
+
+def listed_cost(llm: object, prompt_tokens: int, completion_tokens: int) -> float | None:
+    """The dollars for one call by the model's listed prices, if it has any."""
+    card = getattr(llm, "card", None)
+    if card is None or card.prompt_price is None or card.completion_price is None:
+        return None
+    return float(prompt_tokens * card.prompt_price + completion_tokens * card.completion_price)
 
 
 _current: ContextVar[Usage | None] = ContextVar("usage", default=None)

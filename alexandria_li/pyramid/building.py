@@ -9,11 +9,12 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
 
 from alexandria_li.errors import UsageError
+from alexandria_li.models.spending import Allowance
 from alexandria_li.nodes import EXTRACTIVE, ManifestEntry
 from alexandria_li.parsers.editorial import editorial_parts
 from alexandria_li.pyramid import storing
 from alexandria_li.pyramid.extraction import Extractor
-from alexandria_li.pyramid.reply_cache import KeyValueReplies, StoredReplies
+from alexandria_li.pyramid.reply_cache import StoredReplies
 from alexandria_li.pyramid.shape import Block, grow, level_sizes
 from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, SummaryUsage
 from alexandria_li.stores.base import PointStore
@@ -51,6 +52,7 @@ def summarize(
     entry: ManifestEntry,
     embed_model: BaseEmbedding,
     llm: LLM | None,
+    allowance: Allowance,
     *,
     dry_run: bool = False,
     abstracts: bool = False,
@@ -76,13 +78,12 @@ def summarize(
         progress(0, 1)
         levels, usage = grow(texts, Extractor(texts, entry.book.language, editorial_parts(sections))), SummaryUsage()
     else:
-        replies, book = StoredReplies(store, entry.book.id), (entry.book.title, entry.book.language)
-        estimator = Estimator(llm, KeyValueReplies() if force else replies, *book, concurrency)
+        replies, book = StoredReplies(store, entry.book.id, reuses=not force), (entry.book.title, entry.book.language)
+        estimator = Estimator(llm, replies, *book, concurrency)
         levels, _ = _write(estimator, texts, abstracts)
         if dry_run:
             return _report(entry, model, list(map(len, levels)), None, estimator.usage)
-        if force:
-            replies.forget()
+        allowance.check_estimate(estimator.dollars)
         done, total = count(1), estimator.usage.calls
         progress(0, total)
         writer = LLMWriter(llm, replies, *book, concurrency, lambda: progress(min(next(done), total), total))

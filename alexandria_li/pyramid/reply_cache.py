@@ -9,7 +9,6 @@ from llama_index.core.storage.kvstore import SimpleKVStore
 from llama_index.core.storage.kvstore.types import BaseKVStore
 
 from alexandria_li.nodes import Level
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.points import Point
 
@@ -28,19 +27,16 @@ class StoredReplies:
 
     store: PointStore
     book_id: str
+    reuses: bool = True  # False: each is asked for again, and stays until its successor has come.
 
     def get(self, keys: Sequence[str]) -> dict[str, str]:
-        return {key: payload["reply"] for key, payload in self.store.payloads(keys).items()}
+        return {key: payload["reply"] for key, payload in self.store.payloads(keys).items()} if self.reuses else {}
 
     def put(self, key: str, text: str) -> None:
         payload = {"id": key, "chunk_level": Level.REPLY.value, "parent_id": self.book_id, "reply": text}
         with self.store.writing():
             self.store.upsert([Point(key, payload)])
             self.store.flush()
-
-    def forget(self) -> None:
-        with self.store.writing():
-            self.store.delete_points(manifest.replies_of(self.book_id))
 
 
 class KeyValueReplies:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from threading import Event, Lock
 
@@ -9,6 +10,7 @@ from llama_index.core.llms import LLM
 
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models.completion import MAX_ATTEMPTS, complete
+from alexandria_li.models.spending import dollars
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.models.usage import Usage
 from alexandria_li.pyramid.reply_cache import Replies
@@ -103,7 +105,7 @@ class LLMWriter:
 
         with ThreadPoolExecutor(self.concurrency, "alexandria-summary") as pool:
             try:
-                for future in as_completed([pool.submit(ask, key) for key in requests]):
+                for future in as_completed([pool.submit(copy_context().run, ask, key) for key in requests]):
                     future.result()
                     if not stopped.is_set():
                         self.on_reply()
@@ -152,6 +154,10 @@ class LLMWriter:
 
 class Estimator(LLMWriter):
     """Goes through the same steps, with a stand-in of the expected length for each call."""
+
+    @property
+    def dollars(self) -> float:
+        return dollars(self.llm, self.usage.cost, self.usage.tokens)
 
     def _ask_all(self, requests: dict[str, Request]) -> dict[str, str]:
         stand_ins = {}

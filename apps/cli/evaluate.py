@@ -1,6 +1,5 @@
 """`alexandria evaluate`."""
 
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,10 +10,12 @@ from rich.progress import track
 from rich.table import Table
 
 import alexandria_li
+from alexandria_li.models.spending import Allowance, capped, dollars
 from alexandria_li.text.words import counted
 from alexandria_li.types import UsageReport
 
 from .common import FAILED, AsJson, Collection, Location, err, open_library, out, plain, print_json, print_warning
+from .consent import YesToCost, settle_cost
 
 if TYPE_CHECKING:
     from alexandria_li.evaluation.comparison import Comparison
@@ -37,7 +38,7 @@ def evaluate(
     judge_model: Annotated[str | None, typer.Option(help="Default: the model that answers.")] = None,
     seed: Annotated[int, typer.Option(help="For the passages that are sampled.")] = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate calls, tokens and cost.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask after the estimate.")] = False,
+    yes: YesToCost = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -68,10 +69,11 @@ def evaluate(
         err.print(plain(f"Estimate for {counted(len(samples) + len(own), 'question')}: {_spent(expected)}."))
         if dry_run:
             return print_json(expected) if as_json else None
-        if not yes and sys.stdin.isatty():
-            typer.confirm("Go on?", abort=True, err=True)
         comparison = Comparison(opened, llm, judge, setups, budget, seed)
-        _run(comparison, [partial(write_question, llm, each) for each in samples] + [partial(Question, q) for q in own])
+        writers = [partial(write_question, llm, each) for each in samples] + [partial(Question, q) for q in own]
+        with capped(opened.settings.alexandria_max_cost) as allowance:
+            settle_cost(allowance, dollars(llm, expected["cost"], expected["tokens"]), yes=yes, always_ask=True)
+            _run(comparison, writers, allowance)
     if as_json:
         asked = [vars(each) for each in comparison.questions]
         print_json({"labels": _LABELS, "scores": comparison.scores(), "questions": asked})
@@ -82,7 +84,7 @@ def evaluate(
     return None
 
 
-def _run(comparison: "Comparison", writers: Sequence[Callable[[], "Question"]]) -> None:
+def _run(comparison: "Comparison", writers: Sequence[Callable[[], "Question"]], allowance: Allowance) -> None:
     """What has been paid for is kept, whether the model fails or the user stops it."""
     failures = 0
     for write in track(writers, "Asking", console=err, transient=True, disable=not err.is_terminal):
@@ -91,6 +93,8 @@ def _run(comparison: "Comparison", writers: Sequence[Callable[[], "Question"]]) 
             failures = 0
         except alexandria_li.LLMError as error:
             print_warning(f"A question was left out. {error}")
+            if allowance.is_spent:
+                return None
             if (failures := failures + 1) == _FAILURES_IN_A_ROW:
                 return print_warning(f"Stopped after {_FAILURES_IN_A_ROW} failures in a row.")
         except KeyboardInterrupt:

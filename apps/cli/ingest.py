@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from alexandria_li.errors import LLMError
 from alexandria_li.notices import Notice
 
-from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_json, with_remedy
+from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_error, print_json, with_remedy
+from .consent import YesToCost
 from .ingest_display import IngestDisplay
 from .summarize import summarize_books
 
@@ -35,6 +37,7 @@ def ingest(
     ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", help="A line for each book, however many.")] = False,
     summarize: Annotated[bool, typer.Option("--summarize", help="Then build these books' pyramids.")] = False,
+    yes: YesToCost = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Build the books on this Dask cluster.")
     ] = None,
@@ -66,7 +69,11 @@ def ingest(
         finally:
             display.finish(report)
         stored = {entry["book_id"]: entry for entry in (*report.added, *report.updated, *report.unchanged)}
-        summaries = summarize_books(opened, list(stored.values())) if summarize else []
+        summaries, refusal = [], None
+        try:
+            summaries = summarize_books(opened, list(stored.values()), yes=yes) if summarize else []
+        except LLMError as error:  # The books are in all the same, and that is still to be reported.
+            print_error(refusal := error)
     if as_json:
         print_json(report.to_dict() | ({"summaries": summaries} if summarize else {}))
     else:
@@ -75,5 +82,5 @@ def ingest(
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
         if any(entry["awaits_vectors"] for entry in stored.values()) and not summarize:
             out.print(plain(with_remedy(_NEXT_STEP), "dim"), soft_wrap=True)
-    if report.failed or any(each["status"] == "failed" for each in summaries):
+    if report.failed or refusal or any(each["status"] == "failed" for each in summaries):
         raise typer.Exit(FAILED)

@@ -1,6 +1,5 @@
 """`alexandria summarize`."""
 
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 import alexandria_li
+from alexandria_li.models.spending import Allowance, capped, dollars
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry
 
@@ -25,6 +25,7 @@ from .common import (
     print_json,
     print_warning,
 )
+from .consent import YesToCost, settle_cost
 
 if TYPE_CHECKING:
     from alexandria_li import Library
@@ -46,7 +47,7 @@ def summarize(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate calls, tokens and cost.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild from nothing, whatever is there.")] = False,
     concurrency: Annotated[int, typer.Option(min=1, help="Calls to the model at one time.")] = 4,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before calls for several books.")] = False,
+    yes: YesToCost = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
@@ -59,7 +60,7 @@ def summarize(
             opened,
             opened.books() if book is None else [opened.book(book)],
             dry_run=dry_run,
-            confirm=not yes,
+            yes=yes,
             extractive=extractive,
             abstracts=abstracts,
             force=force,
@@ -80,20 +81,26 @@ def summarize_books(
     entries: Sequence[BookEntry],
     *,
     dry_run: bool = False,
-    confirm: bool = True,
+    yes: bool = False,
     **options: Any,
 ) -> list[Report]:
     """Summarise these books, telling the estimate, progress and outcomes on standard error.
 
     Returns each `SummaryReport` as a dict. A book that failed has the `status` "failed" and an `error`.
     """
-    if library.llm and not options.get("extractive") and not dry_run:
-        estimates = [_outcome(library, entry, dry_run=True, **options) for entry in entries]
-        if any(each.get("llm_calls") for each in estimates):
-            err.print(plain(f"Estimate: {_usage(estimates)}."), soft_wrap=True)
-            if confirm and len(entries) > 1 and sys.stdin.isatty():
-                typer.confirm("Go on?", abort=True, err=True)
+    with capped(library.settings.alexandria_max_cost) as allowance:
+        if library.llm and not options.get("extractive") and not dry_run:
+            estimates = [_outcome(library, entry, dry_run=True, **options) for entry in entries]
+            if priced := [each for each in estimates if each.get("llm_calls")]:
+                err.print(plain(f"Estimate: {_usage(estimates)}."), soft_wrap=True)
+                cost = sum(dollars(library.llm, e["cost"], e["prompt_tokens"] + e["completion_tokens"]) for e in priced)
+                settle_cost(allowance, cost, yes=yes, always_ask=len(entries) > 1)
+        return _summarize_each(library, entries, allowance, dry_run=dry_run, **options)
 
+
+def _summarize_each(
+    library: "Library", entries: Sequence[BookEntry], allowance: Allowance, **options: Any
+) -> list[Report]:
     reports: list[Report] = []
     warned: set[str] = set()
     columns = (
@@ -110,8 +117,10 @@ def summarize_books(
 
         for entry in entries:
             bar.reset(task, description=plain(entry["book_title"]).plain)
-            reports.append(report := _outcome(library, entry, dry_run=dry_run, on_progress=show, **options))
+            reports.append(report := _outcome(library, entry, on_progress=show, **options))
             _tell(report, warned)
+            if report["status"] == "failed" and allowance.is_spent:
+                break
             latest = [each["status"] for each in reports[-_FAILURES_IN_A_ROW:]]
             if latest.count("failed") == _FAILURES_IN_A_ROW and len(reports) < len(entries):
                 print_error(f"Stopped after {_FAILURES_IN_A_ROW} failures in a row. The same command resumes.")

@@ -12,6 +12,8 @@ from alexandria_apps.cli import app
 
 from alexandria_li.errors import AlexandriaError, ReadError, UsageError
 from alexandria_li.models.llm import load_llm
+from alexandria_li.models.spending import capped
+from alexandria_li.settings import AlexandriaSettings
 from eval.harness.blind import write_blind_sheet
 from eval.harness.cache import Cache
 from eval.harness.cached_llm import CachedLLM
@@ -33,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _without_labels(argv)
     arguments = _parser().parse_args(argv)
     try:
-        with closing(Cache(arguments.cache)) as cache:
+        with closing(Cache(arguments.cache)) as cache, capped(AlexandriaSettings().alexandria_max_cost):
             plan = _plan(arguments, cache)
             datasets = _datasets(arguments, cache.folder / "files")
             return max(

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -116,7 +117,9 @@ def _answer(library: LibraryRunner, dataset: Dataset, plan: Plan, judge: CachedL
     if first.error:  # A wrong key or model would fail every other call too.
         raise LLMError(first.error)
     with ThreadPoolExecutor(plan.concurrency) as pool:
-        return [first, *_progress(pool.map(answer, tasks[1:]), "answers", len(tasks) - 1)]
+        run = copy_context()  # It holds the cap on the run's cost.
+        answers = pool.map(lambda task: run.copy().run(answer, task), tasks[1:])
+        return [first, *_progress(answers, "answers", len(tasks) - 1)]
 
 
 def _warn_of_missing_evidence(questions: Iterable[Question], texts: Iterable[str]) -> None:
