@@ -1,5 +1,7 @@
 """Entries for a bibliography, written by the Citation Style Language's own styles. Pure functions."""
 
+import hashlib
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -114,8 +116,6 @@ def _bibtex(work: Work) -> str:
         name = ", ".join(parts[part].translate(_TEX) for part in ("family", "suffix", "given") if part in parts)
         return name if "given" in parts and " and " not in name else f"{{{name}}}"
 
-    family = work.authors[0].partition(",")[0] if work.authors else ""
-    key = re.sub(r"[^a-z0-9]", "", fold(f"{family}{work.year or ''}{max(words(work.title), key=len, default='')}"))
     fields = {
         "author": " and ".join(map(author, work.authors)),
         "title": f"{{{work.title.translate(_TEX)}}}",  # The braces keep its capitals.
@@ -124,4 +124,12 @@ def _bibtex(work: Work) -> str:
         "isbn": (work.isbn or "").translate(_TEX),
     }
     lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
-    return f"@book{{{key or 'book'},\n{lines}}}"
+    return f"@book{{{_bibtex_key(work)},\n{lines}}}"
+
+
+def _bibtex_key(work: Work) -> str:
+    """It ends in a digest of the entry, so volumes and editions differ, and no other book's arrival changes it."""
+    family = work.authors[0].partition(",")[0] if work.authors else ""
+    stem = re.sub(r"[^a-z0-9]", "", fold(f"{family}{work.year or ''}{max(words(work.title), key=len, default='')}"))
+    entry = json.dumps([work.title, work.authors, work.year, work.publisher, work.isbn])
+    return f"{stem or 'book'}-{hashlib.sha256(entry.encode()).hexdigest()[:6]}"

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from alexandria_li.operations.references import reference, work_of
@@ -33,10 +35,22 @@ def test_names_are_filed_as_calibre_files_them_or_else_by_their_last_word(author
 
 def test_bibtex_keeps_text_as_text():
     entry = reference(work_of(r"50% of R&D} \input", "Ann Elder & Plato", {"isbn": "9780140432077"}), "bibtex")
-    assert entry.splitlines() == [
-        "@book{elderinput,",
+    assert re.fullmatch(r"@book\{elderinput-[0-9a-f]{6},", entry.splitlines()[0])
+    assert entry.splitlines()[1:] == [
         "  author = {Elder, Ann and {Plato}},",
         r"  title = {{50\% of R\&D\textbraceright{} \textbackslash{}input}},",
         "  isbn = {9780140432077},",
         "}",
     ]
+
+
+def test_books_by_one_author_in_one_year_have_distinct_bibtex_keys():
+    books = [
+        ("Dissertations, Volume 1", "John Stuart Mill", "Parker"),
+        ("Dissertations, Volume 2", "John Stuart Mill", "Parker"),
+        ("Dissertations, Volume 2", "John Stuart Mill", "Longmans"),
+        ("Детство", "Лев Толстой", None),
+        ("Юность", "Лев Толстой", None),
+    ]
+    works = [work_of(title, author, {"published": "1859", "publisher": house}) for title, author, house in books]
+    assert len({reference(work, "bibtex").splitlines()[0] for work in works}) == len(books)
