@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
+from alexandria_li.answers.citations import describe_invalid
 from alexandria_li.retrieval.runs import with_table_header
 from alexandria_li.types import Citation
 
@@ -45,8 +46,8 @@ def _remarks(result: "RAGResult") -> Iterator[str]:
     for quotation in result.quotations:
         place = f" in {quotation['label']}" if quotation.get("label") else ""
         yield f"{_VERDICTS[quotation['status']]}{place}: “{quotation['text']}”"
-    for number in result.invalid_citations:
-        yield f"✗ The answer cites [{number}], and there is no such source."
+    if result.invalid_citations:
+        yield f"✗ No such source. The answer cites {describe_invalid(result.invalid_citations)}."
     yield from filter(None, [result.error, *result.warnings])
 
 

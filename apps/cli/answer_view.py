@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from rich.padding import Padding
 from rich.text import Text
 
+from alexandria_li.answers.citations import describe_invalid
 from alexandria_li.text.words import counted
 from alexandria_li.types import Citation
 
@@ -33,8 +34,8 @@ def print_checks(result: "RAGResult") -> None:
         verdict, colour = _VERDICTS[quotation["status"]]
         place = f" in {quotation['label']}" if quotation.get("label") else ""
         out.print(Text.assemble((verdict, colour), plain(f"{place}: “{quotation['text']}”")))
-    for number in result.invalid_citations:
-        out.print(f"✗ The answer cites [{number}], and there is no such source.", style="red")
+    if result.invalid_citations:
+        out.print(f"✗ No such source. The answer cites {describe_invalid(result.invalid_citations)}.", style="red")
     if result.quotations or result.invalid_citations:
         out.print()
 
