@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from markdown_it import MarkdownIt
 
-from alexandria_li.answers.citations import find_citations
+from alexandria_li.answers.citations import describe_invalid, find_citations
 from alexandria_li.desk.records import Note, Turn
 from alexandria_li.operations.references import Work, checked_style, reference
 from alexandria_li.text.controls import without_controls
@@ -71,8 +71,8 @@ def _checks(quotations: Sequence[QuotationCheck], invalid_citations: Sequence[in
         real = f" The nearest wording, in {_line(near['label'])}: “{_line(near['text'])}”" if near else ""
         return f"- {VERDICTS[check['status']]}{place}: “{_line(check['text'])}”{real}"
 
-    missing = (f"- ✗ No such source: the answer cites \\[{number}\\]." for number in invalid_citations)
-    return "\n".join([*map(verdict, quotations), *missing])
+    missing = f"- ✗ No such source: the answer cites {_line(describe_invalid(invalid_citations))}."
+    return "\n".join([*map(verdict, quotations), *([missing] if invalid_citations else [])])
 
 
 def _bibliography(works: set[Work], style: str) -> list[str]:
