@@ -351,22 +351,27 @@ class Library:
 
     # Asking
 
-    def search(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
+    def search(
+        self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
+    ) -> RAGResult:
         """Find the best context for a question.
 
         Args:
             question: In the reader's own words.
+            history: The conversation so far, as in `ask`.
             llm: For the options that need a model, if not the library's. No answer is written.
             **options: The mode, the budget, filters and stages.
 
         Returns:
             The context, with its citations and matches.
         """
-        return self._engine_for_search(llm, options).search(question)
+        return self._engine_for_search(llm, options).search(question, history)
 
-    async def asearch(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
+    async def asearch(
+        self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
+    ) -> RAGResult:
         """`search`, without blocking the event loop."""
-        return await (await asyncio.to_thread(self._engine_for_search, llm, options)).asearch(question)
+        return await (await asyncio.to_thread(self._engine_for_search, llm, options)).asearch(question, history)
 
     def ask(
         self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]

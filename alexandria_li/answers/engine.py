@@ -121,12 +121,12 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             "research_template": RESEARCH_PROMPT,
         }
 
-    def search(self, question: str, *, on_step: OnStep | None = None) -> RAGResult:
+    def search(self, question: str, history: History = (), *, on_step: OnStep | None = None) -> RAGResult:
         """The sources for a question, with no answer. `on_step` is told of each step of research."""
-        return self._search(QueryBundle(check_question(question)), self.options, (), on_step)[0].result
+        return self._search(_as_query(question), self.options, as_messages(history), on_step)[0].result
 
-    async def asearch(self, question: str, *, on_step: OnStep | None = None) -> RAGResult:
-        return (await self._asearch(QueryBundle(check_question(question)), self.options, (), on_step))[0].result
+    async def asearch(self, question: str, history: History = (), *, on_step: OnStep | None = None) -> RAGResult:
+        return (await self._asearch(_as_query(question), self.options, as_messages(history), on_step))[0].result
 
     def ask(self, question: str, history: History = ()) -> RAGResult:
         """The sources and the answer for a question, which may lean on the `history`."""

@@ -1,7 +1,8 @@
 """`alexandria ask`."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,6 +23,9 @@ from .common import (
     print_json,
     print_warning,
 )
+
+if TYPE_CHECKING:
+    from alexandria_li.desk.records import Turn
 
 _HOW_TO_GET_ANSWERS = "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
 
@@ -70,6 +74,8 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Find the passages that bear on a question, and answer it if an LLM is set up."""
+    from alexandria_li.desk.records import Turn
+
     if not question.strip():
         raise alexandria_li.UsageError('The question is empty. Try: alexandria ask "Why did the oysters disappear?"')
     with open_library(library, collection) as opened:
@@ -106,16 +112,29 @@ def ask(
         )
         desk, earlier = opened.desk(), None if conversation == "new" else conversation
         history = desk.history(earlier, question)
-        if not answer:
-            result = engine.search(question, on_step=_print_step)
-        elif as_json:
-            result = engine.answer(engine.draft(question, history, on_step=_print_step)).result
-        else:
-            draft = engine.draft(question, history, on_step=_print_step)
-            result = draft.result
-            _print_as_it_comes(engine.stream(draft))
-        if conversation:
-            err.print(f"Kept in conversation {desk.record(question, result, earlier).conversation_id}.", style="dim")
+        turn, draft = Turn(question, state="stopped"), None
+
+        def keep() -> None:
+            if conversation:
+                desk.save(desk.add(turn, earlier), draft.spoiler_limit if draft else None)
+                err.print(f"Kept in conversation {turn.conversation_id}.", style="dim")
+
+        try:
+            if answer:
+                draft = engine.draft(question, history, on_step=_print_step)
+                result, turn.result = draft.result, replace(draft.result)
+                if as_json and not conversation:
+                    engine.answer(draft)
+                else:
+                    _follow(engine.stream(draft), turn, is_shown=not as_json)
+            else:
+                result = engine.search(question, history, on_step=_print_step)
+        except KeyboardInterrupt:
+            keep()
+            raise
+        turn.state, turn.result, turn.error = "finished", replace(result), result.error
+        turn.answer = result.answer or turn.answer
+        keep()
 
     if as_json:
         print_json(result.to_dict())
@@ -136,9 +155,13 @@ def _print_step(line: str) -> None:
     err.print(plain(f"→ {line}", "dim"), soft_wrap=True)
 
 
-def _print_as_it_comes(pieces: Iterable[str]) -> None:
-    ending = ""
-    for piece in pieces:
-        out.print(plain(piece), end="", soft_wrap=True)
-        ending = "\n\n"
-    out.print(end=ending)
+def _follow(pieces: Iterable[str], turn: "Turn", *, is_shown: bool) -> None:
+    """Gather an answer in its turn, so that the turn has it as far as it came."""
+    try:
+        for piece in pieces:
+            turn.answer += piece
+            if is_shown:
+                out.print(plain(piece), end="", soft_wrap=True)
+    finally:
+        if is_shown and turn.answer:
+            out.print("\n")

@@ -94,7 +94,8 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
-            err.print("Stopped. What was finished is kept, and the same command resumes.")
+            resumes = " What was finished is kept, and the same command resumes."
+            err.print("Stopped." if command.__name__ == "ask" else f"Stopped.{resumes}")
             raise typer.Exit(INTERRUPTED) from None
         except Exception as error:
             if debug:
