@@ -117,6 +117,7 @@ class AlexandriaSettings(BaseSettings):
     parent_store_full_text: bool = True
 
     alexandria_web_password: SecretStr | None = None
+    alexandria_web_guests: SecretStr | None = None  # name:password, separated by commas.
 
     _reaches: dict[KeyedServer, Reach] = PrivateAttr(default_factory=dict)
 

@@ -1,15 +1,18 @@
 """`alexandria books` and `alexandria remove`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from rich.table import Column, Table
 
+from alexandria_li.errors import UnknownBookError, UsageError
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry
 
 from ..book_search import remarks_on, with_legacy_books
+from ..uploads import ONLY_COPY, discard_upload, home_of, uploaded_file
 from .common import (
     AsJson,
     Collection,
@@ -20,6 +23,10 @@ from .common import (
     plain,
     print_json,
 )
+from .consent import has_consent
+
+if TYPE_CHECKING:
+    from alexandria_li import Library
 
 
 def books(library: Location = None, collection: Collection = "alexandria", as_json: AsJson = False) -> None:
@@ -58,14 +65,33 @@ def _row(book: Mapping[str, Any]) -> list[str]:
 
 def remove(
     book: Annotated[str, typer.Argument(metavar="BOOK", help="Its whole title, or its id.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before an uploaded file is deleted.")] = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
 ) -> None:
-    """Take a book out of the library. Its file is not touched."""
+    """Take a book out of the library. Its file is not touched, unless it was uploaded in the web app."""
     with open_library(library, collection) as opened:
+        upload = _upload_of(opened, book, home_of(library or opened.settings.alexandria_library))
+        if upload:
+            err.print(plain(f"{ONLY_COPY} It is {upload}"), soft_wrap=True)
+            if not has_consent("Remove the book and its file?", yes=yes):
+                raise UsageError("Nothing was removed. Copy that file if you need it, and add --yes.")
         entry = opened.remove(book)
+    if upload:
+        discard_upload(upload)
     if as_json:
         print_json(entry)
     else:
-        out.print(plain(f"Removed {entry['book_title']} ({counted(entry['child_count'], 'passage')})."))
+        passages = counted(entry["child_count"], "passage")
+        out.print(plain(f"Removed {entry['book_title']} ({passages}){' and its file' if upload else ''}."))
+
+
+def _upload_of(library: "Library", name: str, home: Path) -> Path | None:
+    from alexandria_li.text.names import names_exactly
+
+    try:
+        entry = library.book(name)
+    except UnknownBookError:  # It may be legacy chunks. Otherwise the removal says what is wrong.
+        return None
+    return uploaded_file(entry, home) if names_exactly(name, entry["book_id"], entry["book_title"]) else None

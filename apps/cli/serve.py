@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from platformdirs import user_data_path
 
 import alexandria_li
 
+from ..uploads import home_of
 from .common import AsJson, Collection, Location, err, open_library, plain, print_json
 from .extras import require_extra
 
@@ -39,13 +39,13 @@ def serve(
     require_extra("ui", "gradio", "htpy")
     import uvicorn
 
-    from ..web.access import Access, configured_password
+    from ..web.access import Access
 
-    access = Access(host, configured_password(), tuple(each.expanduser() for each in root or ()), max_upload_mb)
+    access = Access.configured(host, tuple(each.expanduser() for each in root or ()), max_upload_mb)
     with open_library(library, collection, must_exist=False) as opened, _listen(host, port) as listener:
         from ..web.server import create_app
 
-        app = create_app(opened, access, _home(library or opened.settings.alexandria_library), embed=embed)
+        app = create_app(opened, access, home_of(library or opened.settings.alexandria_library), embed=embed)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         err.print(
             plain(f"Speaker's Corner is at {url} (library: {opened.location}). Ctrl-C stops it."),
@@ -67,8 +67,3 @@ def _listen(host: str, port: int) -> socket.socket:
         raise alexandria_li.AlexandriaError(
             f"Port {port} of {host} cannot be used ({cause}). Choose another with --port or --host."
         ) from None
-
-
-def _home(location: str) -> Path:
-    """Uploads and settings go beside a library that is a folder, and otherwise in the user's data folder."""
-    return user_data_path("alexandria", appauthor=False) if "://" in location else Path(location).expanduser().resolve()

@@ -1,23 +1,25 @@
 """What the tabs share: the library, its list of books, and the changes that people ask for."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
+from alexandria_li.models.spending import capped, dollars
 from alexandria_li.options import Scope
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
 
 from ..book_search import ListedBook, matching_books, with_legacy_books
+from ..uploads import discard_upload, keep_upload, uploaded_file, uploads_in, without_upload_paths
 from .access import Access
 from .filters import LISTED, book_names, chosen, tag_names
 from .jobs import Job, Jobs
 from .preferences import PreferenceFile, Preferences
-from .uploads import discard_upload, keep_upload, without_upload_paths
 
 
 @dataclass
@@ -33,6 +35,12 @@ class Librarian:
         self._books: list[ListedBook] = []
         self._is_stale = True
         self._rereading = Lock()
+
+    def person_of(self, headers: Mapping[str, str]) -> str:
+        """Whose desk and settings a request uses. The guard has turned away any that is nobody's."""
+        if (person := self.access.person_of(headers)) is None:
+            raise UsageError("You are not logged in. Reload the page.")
+        return person
 
     def reread_books(self) -> list[BookEntry]:
         """Bring the list up to date, and return the manifest entries."""
@@ -72,7 +80,7 @@ class Librarian:
         return len(scope) > 1 and store.first(scope_filter(store, Scope(**scope)), ()) is None
 
     def plainly(self, message: str) -> str:
-        return without_upload_paths(message, self.home / "uploaded-books")
+        return without_upload_paths(message, uploads_in(self.home))
 
     def start_ingest(self, uploads: Sequence[Path], path: str, domain: str) -> None:
         if len(path) > 1 and path[0] == path[-1] and path[0] in "\"'":  # As Windows' "Copy as path" gives it.
@@ -84,16 +92,25 @@ class Librarian:
             raise UsageError("There is nothing to add. Choose some files first.")
         self.jobs.start("Adding books", lambda job: self._ingest(job, uploads, named, domain or None))
 
-    def start_summary(self, book_id: str, *, extractive: bool, model: str | None = None) -> None:
+    def start_summary(self, book_id: str, *, extractive: bool, model: str | None = None, is_owner: bool) -> None:
+        """Whoever asks has seen the estimate, but only the owner can agree to one above the cap."""
         title = self.library.book(book_id)["book_title"]
 
         def summarize(job: Job) -> str:
-            report = self.library.summarize(
-                book_id,
-                llm=None if extractive else self.library.load_llm(model),
-                extractive=extractive,
-                on_progress=lambda done, total: job.advance(f"{done:,} of {total:,}", done / max(total, 1)),
-            )
+            llm = None if extractive else self.library.load_llm(model)
+            with capped(self.library.settings.alexandria_max_cost) as allowance:
+                if llm and is_owner:
+                    offer = self.library.summarize(book_id, llm=llm, dry_run=True)
+                    if not allowance.covers(
+                        cost := dollars(llm, offer.cost, offer.prompt_tokens + offer.completion_tokens)
+                    ):
+                        allowance.consent_to(cost)
+                report = self.library.summarize(
+                    book_id,
+                    llm=llm,
+                    extractive=extractive,
+                    on_progress=lambda done, total: job.advance(f"{done:,} of {total:,}", done / max(total, 1)),
+                )
             if report.status != "built":
                 return f"{title} already has summaries ({report.model}), and keeps them."
             cost = f", ${report.cost:.4f}" if report.cost else ""
@@ -104,18 +121,22 @@ class Librarian:
 
     def start_removal(self, book_id: str) -> None:
         def remove(_: Job) -> str:
-            title = self.library.remove(book_id)["book_title"]
+            entry = self.library.remove(book_id)
             self.reread_books()
-            return f"Removed {title}."
+            if upload := uploaded_file(entry, self.home):
+                discard_upload(upload)
+            return f"Removed {entry['book_title']}{' and its file' if upload else ''}."
 
         self.jobs.start("Removing a book", remove)
 
     def _ingest(self, job: Job, uploads: Sequence[Path], named: list[Path], domain: str | None) -> str:
+        for folder in named:
+            self.access.check_links(folder)
         kept: list[Path] = []
         refused: list[Failure] = []
         for upload in uploads:
             try:
-                kept.append(keep_upload(upload, self.home / "uploaded-books"))
+                kept.append(keep_upload(upload, uploads_in(self.home)))
             except AlexandriaError as error:
                 refused.append({"path": upload.name, "reason": str(error)})
 
@@ -136,6 +157,7 @@ class Librarian:
             in_use = {book["source"] for book in self.reread_books()}
             for file in kept:
                 if str(file) not in in_use:
-                    discard_upload(file)
+                    with suppress(AlexandriaError):
+                        discard_upload(file)
         outcomes = ("added", "updated", "unchanged", "failed")
         return ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes) + "."

@@ -10,7 +10,6 @@ from gradio.components import Component
 from alexandria_li import UsageError
 from alexandria_li.text.names import holds_words
 
-from .access import person_of
 from .answering import EXCLUSIVE_FILTERS
 from .failures import Events, Updates
 from .filters import LISTED, book_names
@@ -56,7 +55,7 @@ class Sidebar:
             control.change(None, control, js=f"value => alexandria.{function}(value)", **LATEST)
 
     def restore(self, request: gr.Request) -> Updates:
-        saved = self._librarian.preferences.load(person_of(request.headers))
+        saved = self._librarian.preferences.load(self._librarian.person_of(request.headers))
         self._librarian.expect_changes()
         saved = self._librarian.checked_filters(saved)[0]
         if not self._has_llm:
@@ -116,7 +115,7 @@ class Sidebar:
     def _save_on_change(self, name: str) -> None:
         def save(request: gr.Request, value: Any) -> Updates:
             with suppress(UsageError):  # A number that is half typed. Gradio's preprocessing would complain too.
-                self._librarian.preferences.save(person_of(request.headers), {name: value})
+                self._librarian.preferences.save(self._librarian.person_of(request.headers), {name: value})
             return {}
 
         self._events.on([self.controls[name].change], save, [self.controls[name]], preprocess=False)

@@ -52,7 +52,8 @@ def library(tmp_path_factory, sample_files, embedder, model):
 
 @pytest.fixture(scope="module")
 def shared_app(library, tmp_path_factory):
-    with serving(library, tmp_path_factory.mktemp("home"), Access(password=PASSWORD)) as url:
+    guests = {name: f"{name} {PASSWORD}" for name in globals() if name.startswith("test_")}
+    with serving(library, tmp_path_factory.mktemp("home"), Access(password=PASSWORD, guests=guests)) as url:
         yield url
 
 
@@ -60,7 +61,7 @@ def shared_app(library, tmp_path_factory):
 def visit(browser, shared_app, model, request):
     """Logs in under the test's name, and so with conversations and settings of its own."""
     model.script.clear()
-    login = {"username": request.node.name, "password": PASSWORD}
+    login = {"username": request.node.name, "password": f"{request.node.name} {PASSWORD}"}
     return lambda **options: visiting(browser, shared_app, http_credentials=login, **options)
 
 
@@ -355,9 +356,12 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
         expect(page.locator(".pyramid")).to_contain_text("Bees swarm")
         visitor.click("Remove…")
         expect(page.locator("#prompt")).to_contain_text(LIVELY)
+        expect(page.locator("#prompt")).to_contain_text("may be the only copy")
         assert len(empty_library.books()) == 3
         visitor.click("Remove the book")
+        expect(job).to_contain_text("and its file")
         expect(page.locator(".book")).to_have_count(2)
+        assert [file.name for file in (tmp_path / "home/uploaded-books").glob("*/*")] == ["uneven.md"]
 
         visitor.click("Chat", "tab")
         expect(visitor.chips).to_have_count(0)

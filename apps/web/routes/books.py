@@ -7,16 +7,17 @@ from pathlib import Path
 from fastapi import Response
 from PIL import Image
 
-from alexandria_li import UnknownBookError, notices
+from alexandria_li import UnknownBookError, UsageError, notices
 from alexandria_li.calibre_links import viewer_link
 from alexandria_li.codec import decode_entry
 from alexandria_li.operations.references import STYLES
 
+from ...uploads import uploaded_file
 from ..metrics import latency
 from ..views import books as views
 from ..views.desk import highlights_page
 from ..views.health import health_page
-from .common import TheLibrarian, new_router, view
+from .common import IsOwner, TheLibrarian, new_router, view
 
 router = new_router()
 
@@ -39,7 +40,7 @@ def listed(librarian: TheLibrarian, words: str = "", page: int = 0) -> Response:
 
 
 @router.get("/books/{book_id}")
-def opened(librarian: TheLibrarian, book_id: str) -> Response:
+def opened(librarian: TheLibrarian, is_owner: IsOwner, book_id: str) -> Response:
     library = librarian.library
     try:
         book = library.book(book_id)
@@ -47,7 +48,7 @@ def opened(librarian: TheLibrarian, book_id: str) -> Response:
     except UnknownBookError:  # It has been removed.
         return view(views.no_book())
     link = viewer_link(decode_entry(book).book, None)
-    return view([views.book_heading(book, link, has_llm=library.settings.has_llm), contents])
+    return view([views.book_heading(book, link, has_llm=library.settings.has_llm, is_owner=is_owner), contents])
 
 
 @router.get("/books/{book_id}/cover")
@@ -73,9 +74,9 @@ def references(librarian: TheLibrarian, book_id: str) -> Response:
 
 
 @router.get("/books/{book_id}/highlights")
-def highlights(librarian: TheLibrarian, book_id: str) -> Response:
+def highlights(librarian: TheLibrarian, is_owner: IsOwner, book_id: str) -> Response:
     with notices.collecting() as warnings:
-        found = librarian.library.highlights(book_id)
+        found = librarian.library.highlights(book_id) if is_owner else []
     return view(highlights_page(librarian.library.book(book_id)["book_title"], found, warnings))
 
 
@@ -87,17 +88,22 @@ def offer_summaries(librarian: TheLibrarian, book_id: str, model: str = "") -> R
 
 
 @router.post("/books/{book_id}/summaries")
-def summarize(librarian: TheLibrarian, book_id: str, model: str = "", extractive: bool = False) -> None:
-    librarian.start_summary(book_id, extractive=extractive, model=model.strip() or None)
+def summarize(
+    librarian: TheLibrarian, is_owner: IsOwner, book_id: str, model: str = "", extractive: bool = False
+) -> None:
+    librarian.start_summary(book_id, extractive=extractive, model=model.strip() or None, is_owner=is_owner)
 
 
 @router.get("/books/{book_id}/removal")
 def offer_removal(librarian: TheLibrarian, book_id: str) -> Response:
-    return view(views.removal_offer(librarian.library.book(book_id)))
+    book = librarian.library.book(book_id)
+    return view(views.removal_offer(book, is_upload=uploaded_file(book, librarian.home) is not None))
 
 
 @router.post("/books/{book_id}/removal")
-def remove(librarian: TheLibrarian, book_id: str) -> None:
+def remove(librarian: TheLibrarian, is_owner: IsOwner, book_id: str) -> None:
+    if not is_owner:
+        raise UsageError("Only the library's owner can remove a book. Ask them.")
     librarian.start_removal(book_id)
 
 

@@ -11,7 +11,7 @@ from htpy import Node
 
 from alexandria_li import AlexandriaError, Desk, UsageError
 
-from ..access import person_of
+from ..access import OWNER
 from ..answering import Answering
 from ..failures import explain
 from ..librarian import Librarian
@@ -28,12 +28,18 @@ async def _answering(request: Request) -> Any:
 
 async def _desk(request: Request) -> Desk:
     librarian: Librarian = request.app.state.librarian
-    return librarian.library.desk(person_of(request.headers))
+    return librarian.library.desk(librarian.person_of(request.headers))
+
+
+async def _is_owner(request: Request) -> bool:
+    librarian: Librarian = request.app.state.librarian
+    return librarian.person_of(request.headers) == OWNER
 
 
 TheLibrarian = Annotated[Librarian, Depends(_librarian)]
 TheAnswering = Annotated[Answering, Depends(_answering)]
 OwnDesk = Annotated[Desk, Depends(_desk)]
+IsOwner = Annotated[bool, Depends(_is_owner)]
 
 
 class _ExplainingRoute(APIRoute):

@@ -13,17 +13,18 @@ from ..answering import Answering
 from ..views import answers
 from ..views import desk as desk_views
 from ..views.sources import sources
-from .common import OwnDesk, TheAnswering, TheLibrarian, markdown_file, new_router, view
+from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, markdown_file, new_router, view
 from .reading import highlights_in
 
 router = new_router()
 
 
 @router.get("/welcome")
-def welcome(librarian: TheLibrarian, desk: OwnDesk) -> Response:
+def welcome(librarian: TheLibrarian, desk: OwnDesk, is_owner: IsOwner) -> Response:
     library = librarian.library
     is_empty = not library.values("book")
-    return view(answers.welcome(desk.conversations(), is_empty=is_empty, has_llm=library.settings.has_llm))
+    has_llm, is_shared = library.settings.has_llm, is_owner and librarian.access.password is not None
+    return view(answers.welcome(desk.conversations(), is_empty=is_empty, has_llm=has_llm, is_shared=is_shared))
 
 
 @router.post("/questions")
@@ -66,11 +67,11 @@ def one_turn(librarian: TheLibrarian, answering: TheAnswering, desk: OwnDesk, co
 
 @router.get("/conversations/{conversation}/turns/{turn}/sources")
 def sources_of(
-    librarian: TheLibrarian, answering: TheAnswering, desk: OwnDesk, conversation: str, turn: str
+    librarian: TheLibrarian, answering: TheAnswering, desk: OwnDesk, is_owner: IsOwner, conversation: str, turn: str
 ) -> Response:
     found, _ = find_turn(answering, desk, conversation, turn)
     books = {source["book_id"] for source in found.result.citations} if found.result else set()
-    return view(sources(found, highlights_in(librarian.library, books)))
+    return view(sources(found, highlights_in(librarian.library, books) if is_owner else []))
 
 
 @router.get("/conversations/{conversation}/markdown")

@@ -12,7 +12,7 @@ from alexandria_li.desk.records import Note
 
 from ..views import desk as views
 from ..views.sources import best_of
-from .common import OwnDesk, TheAnswering, TheLibrarian, markdown_file, new_router, view
+from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, markdown_file, new_router, view
 from .conversations import find_turn
 
 router = new_router()
@@ -64,7 +64,9 @@ def delete(desk: OwnDesk, note: str) -> None:
 
 
 @router.get("/highlights")
-def highlights(librarian: TheLibrarian, words: str = "") -> Response:
+def highlights(librarian: TheLibrarian, is_owner: IsOwner, words: str = "") -> Response:
+    if not is_owner:
+        return view(None)
     with notices.collecting() as warnings:
         found = librarian.library.highlights(words=words)
     return view(views.highlight_list(found, warnings, is_search=bool(words.strip())))

@@ -13,7 +13,7 @@ from alexandria_li.stores import manifest
 from alexandria_li.types import Highlight, NodeFields
 
 from ..views import reader
-from .common import OwnDesk, TheLibrarian, new_router, view
+from .common import IsOwner, OwnDesk, TheLibrarian, new_router, view
 
 router = new_router(prefix="")
 
@@ -22,7 +22,13 @@ _SIMILAR_SHOWN = 8
 
 @router.get("/read/{node_id}")
 def read(
-    librarian: TheLibrarian, desk: OwnDesk, node_id: str, start: int = 0, end: int = 0, conversation: str | None = None
+    librarian: TheLibrarian,
+    desk: OwnDesk,
+    is_owner: IsOwner,
+    node_id: str,
+    start: int = 0,
+    end: int = 0,
+    conversation: str | None = None,
 ) -> Response:
     """A chapter with a range marked, or a part of a chapter marked in it."""
     library = librarian.library
@@ -40,7 +46,8 @@ def read(
     with suppress(UnknownBookError):  # Another program's chapter belongs to no listed book.
         chapters = library.chapters(book.id)
     link = calibre_link(book, node["full_text"][start:])
-    return view(reader.chapter_page(node, chapters, start, end, highlights_in(library, [book.id]), link))
+    highlights = highlights_in(library, [book.id]) if is_owner else []
+    return view(reader.chapter_page(node, chapters, start, end, highlights, link))
 
 
 @router.get("/desk/similar/{node_id}")

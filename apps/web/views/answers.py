@@ -30,6 +30,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from alexandria_li import RAGResult, find_citations
+from alexandria_li.answers.citations import describe_invalid
 from alexandria_li.desk.markdown import ENDINGS, VERDICTS
 from alexandria_li.desk.records import Conversation, Turn
 from alexandria_li.retrieval.runs import with_table_header
@@ -59,7 +60,7 @@ def turn_view(turn: Turn, *, is_running: bool, has_llm: bool) -> Element:
     )[p(".question", dir="auto")[turn.question], _under_way(turn) if is_running else _ended(turn, has_llm)]
 
 
-def welcome(conversations: Sequence[Conversation], *, is_empty: bool, has_llm: bool) -> Element:
+def welcome(conversations: Sequence[Conversation], *, is_empty: bool, has_llm: bool, is_shared: bool) -> Element:
     recent = [li[conversation_link(each)] for each in conversations[:_RECENT_SHOWN]]
     return div(".welcome")[
         h2["Your library is empty" if is_empty else "Ask your library"],
@@ -69,6 +70,7 @@ def welcome(conversations: Sequence[Conversation], *, is_empty: bool, has_llm: b
             else "Questions of why and how work best. Every source can be opened at the very passage."
         ],
         not has_llm and note(["With no language model, you get the passages themselves. ", _HOW_TO_GET_ANSWERS]),
+        is_shared and note("All who log in with the owner's password share these conversations and notes."),
         bool(recent) and [h3["Or go on with"], ul(".recent")[recent]],
     ]
 
@@ -105,10 +107,10 @@ def checks(quotations: Sequence[QuotationCheck], invalid_citations: Sequence[int
             div(".meta")[f"The nearest wording is “{near['text']}”, in ", _place(near)] if near else None,
         ]
 
-    verdicts = [verdict(*each) for each in enumerate(quotations)] + [
-        li(".error")[span(".verdict")["✗ No such source"], f" The answer cites [{number}]."]
-        for number in invalid_citations
-    ]
+    verdicts = [verdict(*each) for each in enumerate(quotations)]
+    if invalid_citations:
+        cited = f" The answer cites {describe_invalid(invalid_citations)}."
+        verdicts.append(li(".error")[span(".verdict")["✗ No such source"], cited])
     return ul(".checks")[verdicts] if verdicts else None
 
 

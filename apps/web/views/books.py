@@ -33,6 +33,7 @@ from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, ChapterEntry, NodeFields
 
 from ...book_search import ListedBook, remarks_on
+from ...uploads import ONLY_COPY
 from ..jobs import Job
 from .parts import action, address, calibre_button, facts, note, page_of, read_button, show_button
 
@@ -86,7 +87,7 @@ def no_book() -> Element:
     return p(".placeholder")["Choose a book to see its outline and its summaries."]
 
 
-def book_heading(book: BookEntry, link: str | None, *, has_llm: bool) -> Node:
+def book_heading(book: BookEntry, link: str | None, *, has_llm: bool, is_owner: bool) -> Node:
     here = ("books", book["book_id"])
     sizes = {
         "chapter": book["parent_count"],
@@ -109,11 +110,11 @@ def book_heading(book: BookEntry, link: str | None, *, has_llm: bool) -> Node:
         div(".tools")[
             button(".primary", type="button", data_ask_book=book["book_id"])["Ask this book"],
             calibre_button(link),
-            link and show_button("Highlights", address(*here, "highlights"), "reader"),
+            is_owner and link and show_button("Highlights", address(*here, "highlights"), "reader"),
             show_button("Cite", address(*here, "references"), "prompt"),
             has_llm and show_button("Summarize with the LLM…", address(*here, "summaries", model=""), "prompt"),
             action("Summarize by extraction", address(*here, "summaries", extractive=True), refresh="job"),
-            show_button("Remove…", address(*here, "removal"), "prompt"),
+            is_owner and show_button("Remove…", address(*here, "removal"), "prompt"),
         ],
         div("#prompt"),
     ]
@@ -131,8 +132,9 @@ def summary_offer(book_id: str, model: str, estimate: SummaryReport) -> Node:
     return _offer(question, "Write the summaries", book_id, address("books", book_id, "summaries", model=model))
 
 
-def removal_offer(book: BookEntry) -> Node:
-    question = f"Remove {book['book_title']} and its summaries from the library? Its file is not touched."
+def removal_offer(book: BookEntry, *, is_upload: bool) -> Node:
+    file = ONLY_COPY if is_upload else "Its file is not touched."
+    question = f"Remove {book['book_title']} and its summaries from the library? {file}"
     return _offer(question, "Remove the book", book["book_id"], address("books", book["book_id"], "removal"))
 
 
