@@ -74,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        if self.path != "/v1/models":
+        if self.path != "/v1/models" or self.path in self.server.mock.routes:
             self._other_route(None)
             return
         mock = self.server.mock

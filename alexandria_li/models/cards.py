@@ -25,6 +25,7 @@ class ModelCard:
     prompt_price: float | None = None
     completion_price: float | None = None
     calls_tools: bool = True
+    owner: str | None = None  # A local server gives its own name.
 
 
 def model_cards(url: str, key: str) -> tuple[ModelCard, ...]:
@@ -88,4 +89,5 @@ def _read_card(entry: dict[str, Any]) -> ModelCard:
     window = entry.get("context_length") or entry.get("max_model_len") or llama_cpp.get("n_ctx")
     listed = (float(prices.get(side, -1)) for side in ("prompt", "completion"))
     prompt, completion = (price if price >= 0 else None for price in listed)  # A router lists -1: it depends.
-    return ModelCard(entry["id"], window, prompt, completion, "tools" in entry.get("supported_parameters", ["tools"]))
+    calls_tools = "tools" in entry.get("supported_parameters", ["tools"])
+    return ModelCard(entry["id"], window, prompt, completion, calls_tools, entry.get("owned_by"))

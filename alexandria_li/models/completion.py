@@ -1,6 +1,7 @@
 """One call to any LlamaIndex LLM, which ends in a whole reply or in an `LLMError` with a remedy."""
 
 import math
+import re
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -224,6 +225,8 @@ def _explain(error: Exception, llm: LLM) -> LLMError:
         return LLMError(_NO_PROVIDER)
     headers = getattr(getattr(error, "response", None), "headers", {})
     retry_after, remedy = _retry_after(headers), _REMEDIES.get(status, _DEFAULT_REMEDY)
+    if status == 400 and re.search("thinking|reasoning", message, re.IGNORECASE):
+        remedy = "Change ALEXANDRIA_LLM_REASONING_EFFORT, or leave it unset."
     if status == 429 and retry_after is None:  # An error that comes in a 200 has its headers in its body.
         retry_after = _seconds_until_reset(headers) or _seconds_until_reset(metadata.get("headers"))
     if status == 429 and retry_after and retry_after > _MAX_WAIT_SECONDS:

@@ -90,7 +90,7 @@ def load_llm(
         timeout=settings.alexandria_llm_timeout,
         max_retries=0,  # The stock retries multiply to 30 requests; `completion` owns the policy.
         reuse_client=True,
-        additional_kwargs=_request_options(settings, is_openrouter or key.startswith(_OPENROUTER_KEY_PREFIX)),
+        additional_kwargs=_request_options(settings, url, key),
         callback_manager=CallbackManager([]),
         http_client=openai.DefaultHttpxClient(event_hooks={"request": [start_clock], "response": [_on_response]}),
         async_http_client=openai.DefaultAsyncHttpxClient(
@@ -100,16 +100,21 @@ def load_llm(
     )
 
 
-def _request_options(settings: AlexandriaSettings, reaches_openrouter: bool) -> dict[str, Any]:
+def _request_options(settings: AlexandriaSettings, url: str, key: str) -> dict[str, Any]:
     """What each request says besides its messages. OpenRouter may be reached through a proxy."""
     effort = settings.alexandria_llm_reasoning_effort
+    reaches_openrouter = urlsplit(url).hostname == OPENROUTER_HOST or key.startswith(_OPENROUTER_KEY_PREFIX)
     body: dict[str, Any] = {}
     if reaches_openrouter:
         body["provider"] = {"data_collection": settings.alexandria_llm_data_collection}
         # It would otherwise cut the middle out of a prompt that is too long for a small model.
         body["plugins"] = [{"id": "context-compression", "enabled": False}]
-    if effort:
-        body |= {"reasoning": {"effort": effort}} if reaches_openrouter else {"reasoning_effort": effort}
+    if effort and reaches_openrouter:
+        body["reasoning"] = {"effort": effort}
+    elif effort:
+        body["reasoning_effort"] = effort
+        if any(card.owner == "llamacpp" for card in model_cards(url, key)):  # It heeds only its template's variables.
+            body["chat_template_kwargs"] = {"enable_thinking": effort != "none", "reasoning_effort": effort}
     return {"stream_options": {"include_usage": True}, "extra_body": body}  # The first is sent only with a stream.
 
 

@@ -101,10 +101,9 @@ class Librarian:
             with capped(self.library.settings.alexandria_max_cost) as allowance:
                 if llm and is_owner:
                     offer = self.library.summarize(book_id, llm=llm, dry_run=True)
-                    if not allowance.covers(
-                        cost := dollars(llm, offer.cost, offer.prompt_tokens + offer.completion_tokens)
-                    ):
-                        allowance.consent_to(cost)
+                    estimate = dollars(llm, offer.cost, offer.prompt_tokens + offer.completion_tokens)
+                    if not allowance.covers(estimate):
+                        allowance.consent_to(estimate)
                 report = self.library.summarize(
                     book_id,
                     llm=llm,

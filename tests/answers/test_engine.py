@@ -214,6 +214,22 @@ def test_the_reasoning_effort_is_sent_only_if_set_and_in_the_servers_form(llm_se
     assert sent == [(None, None), ("none", None), (None, {"effort": "low"})]
 
 
+def test_llama_cpp_gets_the_reasoning_effort_as_its_templates_variables(llm_server):
+    llm_server.routes["/v1/models"] = lambda _: {
+        "data": [{"id": MODEL, "owned_by": "llamacpp", "meta": {"n_ctx": 2048}}]
+    }
+    llm = llm_server.llm(alexandria_llm_reasoning_effort="none")
+    llm.complete("Why?")
+    assert llm_server.requests[0]["chat_template_kwargs"]["enable_thinking"] is False
+    assert llm.metadata.context_window == 2048
+
+
+def test_a_model_that_cannot_think_names_the_setting(llm_server):
+    llm_server.script.append(Scripted(status=400, error={"message": '"smol:latest" does not support thinking'}))
+    with pytest.raises(LLMError, match="ALEXANDRIA_LLM_REASONING_EFFORT"):
+        completion.complete(llm_server.llm(alexandria_llm_reasoning_effort="high"), [ChatMessage(content="Why?")])
+
+
 def test_lm_studios_loaded_window_holds(llm_server):
     def listed(key, *windows):
         instances = [{"id": key, "config": {"context_length": each}} for each in windows]

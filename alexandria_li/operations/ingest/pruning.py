@@ -54,7 +54,7 @@ def vanished(entries: Iterable[ManifestEntry], found: Survey) -> Vanished:
 
     result = Vanished()
     for root, stored in by_root.items():
-        gone = []
+        gone: list[ManifestEntry] = []
         for entry in (each for each in stored if each.source not in present):
             path = Path(entry.source)
             if entry.calibre_uuid and root in libraries:
