@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from threading import Timer
 from typing import Any
 
@@ -38,7 +39,7 @@ class _BoundedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         self._alarm.start()
         try:
-            yield from self._body
+            yield from takewhile(lambda _: not self._has_hung_up, self._body)
         except Exception:
             if not self._has_hung_up:
                 raise
