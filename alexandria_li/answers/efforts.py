@@ -70,8 +70,9 @@ class GuidedSearch:
         is_open = bool(by_rules.parts) and can_be_improved(by_rules)
         with collecting():  # The search itself will say it all again.
             has_sources = is_open and bool(await asyncio.to_thread(planner.sources_of, by_rules))
-        is_worth_a_call = has_sources or (
-            is_open and await asyncio.to_thread(needs_translation, planner.index, question)
+        # A follow-up such as "Are you sure?" finds nothing until it is reworded, nor does one in another language.
+        is_worth_a_call = is_open and (
+            has_sources or bool(history) or await asyncio.to_thread(needs_translation, planner.index, question)
         )
         if is_worth_a_call:
             seconds, prompt = self.settings.alexandria_planning_timeout, self.prompts["planning_template"]

@@ -140,13 +140,10 @@ def test_the_model_and_the_tools_work_in_a_function_agent(sample_library, llm_se
 
 
 @pytest.mark.parametrize("effort", ["quick", "planned", "research"])
-@pytest.mark.parametrize(
-    "history", [[], [{"role": "user", "content": OYSTERS}, {"role": "assistant", "content": "Silt."}]]
-)
-def test_an_off_topic_question_costs_no_call(sample_library, llm_server, effort, history):
+def test_an_off_topic_question_costs_no_call(sample_library, llm_server, effort):
     stages = {"hyde": True, "multi_query": True, "enable_reranking": True}
     for question in ("quantum entanglement in medieval poetry", "What is a good recipe for tiramisu?"):
-        result = ask(sample_library, llm_server, question=question, effort=effort, history=history, **stages)
+        result = ask(sample_library, llm_server, question=question, effort=effort, **stages)
         assert (result.results, result.warnings[0]) == ([], "The library has nothing on this.")
     assert llm_server.requests == []
 
@@ -163,3 +160,13 @@ def test_an_english_question_of_books_in_another_language_is_translated(empty_li
     empty_library.ingest(write_book(tmp_path / "a.md", "Košnica", text, front_matter="---\nlang: hr\n---\n"))
     plan = json.dumps({"parts": [{"search": search}]})
     assert text in ask(empty_library, llm_server, plan, question="Why do bees swarm?", effort="planned").context
+
+
+def test_a_follow_up_that_finds_nothing_is_sent_for_rewording_without_titles(sample_library, llm_server):
+    history = [{"role": "user", "content": OYSTERS}, {"role": "assistant", "content": "Silt."}]
+    question = "Any counterarguments?"
+    assert not sample_library.search(question, history=history).results
+    assert (
+        "oyster" in ask(sample_library, llm_server, PLAN, question=question, history=history, effort="planned").context
+    )
+    assert "Scour" not in llm_server.prompts[0]
