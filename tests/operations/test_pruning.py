@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 def shelve(folder, *seeds):
-    return [write_book(folder / f"{seed}.md", f"Book {seed}", prose(5, seed)) for seed in seeds]
+    return [write_book(folder / f"Book {seed}.md", f"Book {seed}", prose(5, seed)) for seed in seeds]
 
 
 def titles(entries):
