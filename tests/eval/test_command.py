@@ -162,6 +162,17 @@ def test_failed_calls_are_counted_and_made_again_next_time(run, model):
     assert results()["answers"]["modes"]["contextual"]["failed"] == 0
 
 
+def test_answers_stop_at_the_cap_on_cost(run, model, monkeypatch):
+    monkeypatch.setenv("ALEXANDRIA_LLM_API_KEY", "paid-for")
+    options = ("--answers", "--systems", "contextual", "--budgets", "500", "--concurrency", "1")
+    monkeypatch.setenv("ALEXANDRIA_MAX_COST", "0.005")
+    assert run(*options) == 1
+    assert sum(mode["failed"] for mode in results()["answers"]["modes"].values())
+    calls = len(model.prompts)
+    monkeypatch.delenv("ALEXANDRIA_MAX_COST")
+    assert run(*options) == 0 and len(model.prompts) > calls
+
+
 def test_a_model_that_never_works_stops_the_run_at_once(run, model, capsys):
     model.refuses = ""
     assert run("--answers", "--systems", "contextual") == 1
