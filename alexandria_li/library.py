@@ -23,6 +23,7 @@ from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.tools import DeskTools
+from alexandria_li.models.spending import capped
 from alexandria_li.operations import catalog, embedding
 from alexandria_li.operations.embedding import EmbedReport, OnEmbedding
 from alexandria_li.operations.health import check_health
@@ -116,7 +117,8 @@ class Library:
             llm: Any LlamaIndex LLM, in place of the configured one.
             settings: In place of those from the environment.
         """
-        settings = settings or AlexandriaSettings()
+        if settings is None:  # They must know that the caller chose this server, or it might get no key.
+            settings = AlexandriaSettings(**{"alexandria_library": location} if "://" in str(location) else {})
         store = open_store(location or settings.alexandria_library, collection, settings)
         return cls(store, embed_model=embed_model, llm=llm, settings=settings)
 
@@ -175,8 +177,10 @@ class Library:
         authors: Sequence[str] = (),
         calibre_ids: Sequence[int] = (),
         prune: bool = False,
+        prune_all: bool = False,
         force: bool = False,
         reread: bool = False,
+        recut: bool = False,
         embed: bool = True,
         scheduler: str | None = None,
         on_progress: OnProgress | None = None,
@@ -190,9 +194,11 @@ class Library:
             tags: Of Calibre's books, only those with one of these tags.
             authors: Only those by one of these authors.
             calibre_ids: Only those with these ids.
-            prune: Remove the books that have gone from these folders.
+            prune: Remove the books that have gone from these folders, but for those whose drive may only be away.
+            prune_all: Remove those too. A named folder that gives no books still loses none.
             force: Build unchanged books again.
             reread: Build again those that an older reader read. Only passages that change are embedded.
+            recut: Build again those that were cut under other settings.
             embed: With False, new books are searchable by keywords at once, and `embed` adds their vectors.
             scheduler: The address of a Dask cluster on which to build the books.
             on_progress: Is called with an `IngestProgress` as the work goes on.
@@ -203,10 +209,10 @@ class Library:
         found = survey(listed(paths), CalibreSelection(listed(tags), listed(authors), listed(calibre_ids)))
         parser = self.as_node_parser()
         check_embedder(self.store, self.embed_model)
-        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed)
+        policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed, recut)
         with closing(builder_for(scheduler, parser, self.settings, found.sources)) as builder:
             ingest = Ingest(self.store, builder, self._backups, self.embed_model, carried_over, on_progress)
-            return ingest.run(found, policy, prune=prune)
+            return ingest.run(found, policy, prune=prune, prune_all=prune_all)
 
     def embed(
         self, books: str | Iterable[str] | None = None, *, muvera: bool = False, on_progress: OnEmbedding | None = None
@@ -241,13 +247,14 @@ class Library:
                 written, and `force` starts from nothing.
 
         Returns:
-            The sizes of its levels, its apex, and what the calls cost.
+            The sizes of its levels, its apex, and what the calls cost. Above ALEXANDRIA_MAX_COST, it raises `LLMError`.
         """
         writer = None if extractive else llm or self.llm
         entry = find_book(self.store, named(book))
         if entry.awaits_vectors and not options.get("dry_run"):  # A summary's vector draws on its sections'.
             embedding.embed(self.store, self.embed_model, [entry])
-        return summarize(self.store, entry, self.embed_model, writer, **options)
+        with capped(self.settings.alexandria_max_cost) as allowance:
+            return summarize(self.store, entry, self.embed_model, writer, allowance, **options)
 
     # Moving and migrating
 
@@ -344,22 +351,27 @@ class Library:
 
     # Asking
 
-    def search(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
+    def search(
+        self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
+    ) -> RAGResult:
         """Find the best context for a question.
 
         Args:
             question: In the reader's own words.
+            history: The conversation so far, as in `ask`.
             llm: For the options that need a model, if not the library's. No answer is written.
             **options: The mode, the budget, filters and stages.
 
         Returns:
             The context, with its citations and matches.
         """
-        return self._engine_for_search(llm, options).search(question)
+        return self._engine_for_search(llm, options).search(question, history)
 
-    async def asearch(self, question: str, *, llm: LLM | None = None, **options: Unpack[SearchArguments]) -> RAGResult:
+    async def asearch(
+        self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]
+    ) -> RAGResult:
         """`search`, without blocking the event loop."""
-        return await (await asyncio.to_thread(self._engine_for_search, llm, options)).asearch(question)
+        return await (await asyncio.to_thread(self._engine_for_search, llm, options)).asearch(question, history)
 
     def ask(
         self, question: str, *, history: History = (), llm: LLM | None = None, **options: Unpack[SearchArguments]

@@ -17,6 +17,7 @@ from alexandria_li.codec import book_entry
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Chapter, Level, ManifestEntry
 from alexandria_li.operations.export_file import read_archive_desk
+from alexandria_li.operations.ingest.jobs import LOST_RECIPE
 from alexandria_li.operations.ingest.report import IngestReport
 from alexandria_li.operations.keyword_index import add_keywords
 from alexandria_li.operations.merging import merge_book
@@ -43,8 +44,6 @@ from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
 
 logger = logging.getLogger(__name__)
-
-_LOST = "lost"  # The `recipe` of a book that could not be restored, which no ingest takes for its own.
 
 
 @dataclass
@@ -159,7 +158,7 @@ class Repair:
             self._import(lambda filed: filed.book.id in pending)
             settle()
         for entry in pending.values():
-            manifest.update_entry(store, entry.book.id, recipe=_LOST)
+            manifest.update_entry(store, entry.book.id, recipe=LOST_RECIPE)
             why = unread.get(entry.source, "its file is not there." if not entry.stored_by else "it came from no file.")
             remedy = "Ingest it again, repair from an export that has it, or remove it."
             self.report.lost.append({"path": entry.source, "reason": f"{entry.book.title}: {why} {remedy}"})

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from alexandria_li.errors import LLMError
 from alexandria_li.notices import Notice
 
-from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_json, with_remedy
+from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_error, print_json, with_remedy
+from .consent import YesToCost
 from .ingest_display import IngestDisplay
 from .summarize import summarize_books
 
@@ -18,21 +20,24 @@ def ingest(
     domain: Annotated[str | None, typer.Option(help="A subject to file these books under.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Only Calibre books with this tag. Repeatable.")] = None,
     author: Annotated[list[str] | None, typer.Option(help="Only Calibre books by this author. Repeatable.")] = None,
-    calibre_id: Annotated[
-        list[int] | None, typer.Option("--id", "--calibre-id", help="Only this Calibre book. Repeatable.")
-    ] = None,
+    calibre_id: Annotated[list[int] | None, typer.Option("--id", help="Only this Calibre book. Repeatable.")] = None,
     tag_domain: Annotated[
         list[str] | None,
         typer.Option(metavar="TAG[=DOMAIN]", help="File Calibre books with this tag under this domain. Repeatable."),
     ] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Remove books that have gone from these folders.")] = False,
+    prune_all: Annotated[
+        bool, typer.Option("--prune-all", help="Prune, even where a subfolder's drive may only be away.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
     reread: Annotated[bool, typer.Option("--reread", help="Read again the books that an older version read.")] = False,
+    recut: Annotated[bool, typer.Option("--recut", help="Cut again the books that other settings cut.")] = False,
     embed_later: Annotated[
         bool, typer.Option("--embed-later", help="Make books searchable by keywords now, and leave vectors to `embed`.")
     ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", help="A line for each book, however many.")] = False,
     summarize: Annotated[bool, typer.Option("--summarize", help="Then build these books' pyramids.")] = False,
+    yes: YesToCost = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Build the books on this Dask cluster.")
     ] = None,
@@ -53,8 +58,10 @@ def ingest(
                 authors=author or (),
                 calibre_ids=calibre_id or (),
                 prune=prune,
+                prune_all=prune_all,
                 force=force,
                 reread=reread,
+                recut=recut,
                 embed=not embed_later,
                 scheduler=scheduler,
                 on_progress=display.show,
@@ -62,14 +69,18 @@ def ingest(
         finally:
             display.finish(report)
         stored = {entry["book_id"]: entry for entry in (*report.added, *report.updated, *report.unchanged)}
-        summaries = summarize_books(opened, list(stored.values())) if summarize else []
+        summaries, refusal = [], None
+        try:
+            summaries = summarize_books(opened, list(stored.values()), yes=yes) if summarize else []
+        except LLMError as error:  # The books are in all the same, and that is still to be reported.
+            print_error(refusal := error)
     if as_json:
         print_json(report.to_dict() | ({"summaries": summaries} if summarize else {}))
     else:
-        outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune else [])]
+        outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune or prune_all else [])]
         totals = ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes)
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
         if any(entry["awaits_vectors"] for entry in stored.values()) and not summarize:
             out.print(plain(with_remedy(_NEXT_STEP), "dim"), soft_wrap=True)
-    if report.failed or any(each["status"] == "failed" for each in summaries):
+    if report.failed or refusal or any(each["status"] == "failed" for each in summaries):
         raise typer.Exit(FAILED)

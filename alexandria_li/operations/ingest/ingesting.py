@@ -11,15 +11,17 @@ from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.models.embedders import knows_language
 from alexandria_li.nodes import ManifestEntry
 from alexandria_li.notices import Notice
+from alexandria_li.operations.embedding import embed_stored_book
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.committing import edit_book, store_book
 from alexandria_li.operations.ingest.cutting import BuiltBook
-from alexandria_li.operations.ingest.doubts import offer_to_reread
+from alexandria_li.operations.ingest.doubts import offer_to_recut, offer_to_reread
 from alexandria_li.operations.ingest.jobs import Job, Policy
+from alexandria_li.operations.ingest.pruning import vanished
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
 from alexandria_li.operations.ingest.reuse import CarryOver, with_summaries
-from alexandria_li.operations.ingest.sources import Source, Survey, path_text, vanished
+from alexandria_li.operations.ingest.sources import Source, Survey, path_text
 from alexandria_li.operations.legacy.backups import Backups
 from alexandria_li.operations.legacy.replacing import superseded_by
 from alexandria_li.operations.section_sizes import size_warning
@@ -59,7 +61,7 @@ class Ingest:
         self._warned_of_language = self._may_suggest_two_passes = False
         self._started = time.monotonic()
 
-    def run(self, found: Survey, policy: Policy, *, prune: bool = False) -> IngestReport:
+    def run(self, found: Survey, policy: Policy, *, prune: bool = False, prune_all: bool = False) -> IngestReport:
         store, report = self._store, self._report
         if store.dimension is not None:
             manifest.recover(store)
@@ -77,24 +79,39 @@ class Ingest:
             self._show_progress(source)
             self._queue.submit(Task(source, policy, self._finish, partial(self._fail, source)))
         self._queue.drain()
-        report.warnings += offer_to_reread(self._kept.values())
-        for entry in vanished(manifest.stored_entries(store), found) if prune else ():
-            manifest.remove_book(store, entry.book.id)
-            report.removed.append(book_entry(entry))
+        report.warnings += offer_to_reread(self._kept.values()) + offer_to_recut(self._kept.values(), policy.recipe)
+        if prune or prune_all:
+            self._prune(found, prune_all)
         if report.added or report.updated or report.removed:
             store.optimize()
         store.flush()
         return report
+
+    def _prune(self, found: Survey, even_in_doubt: bool) -> None:
+        missing = vanished(manifest.stored_entries(self._store), found)
+        for entry in missing.gone + (missing.doubtful if even_in_doubt else []):
+            manifest.remove_book(self._store, entry.book.id)
+            self._report.removed.append(book_entry(entry))
+        if missing.in_doubt and not even_in_doubt:
+            self._report.warnings.append(missing.warning())
 
     def _finish(self, job: Job, built: BuiltBook | None) -> None:
         if built:
             self._commit(job, built)
         elif job.stored:
             entry, is_edited = edit_book(self._store, job, job.stored) if job.action == "keep" else (job.stored, False)
+            if job.action == "keep" and job.embeds and entry.awaits_vectors:  # It keeps the cut that it has.
+                entry, is_edited = self._embed_as_cut(job, entry), True
             self._kept[entry.book.id] = entry
             outcome = self._report.updated if is_edited else self._report.unchanged
             outcome.append(book_entry(entry, path=job.source.name))
         self._count_done(job.source)
+
+    def _embed_as_cut(self, job: Job, entry: ManifestEntry) -> ManifestEntry:
+        def show(_: float) -> None:
+            self._show_progress(job.source)
+
+        return embed_stored_book(self._store, entry.book.id, self._embed_model, None, show) or entry
 
     def _commit(self, job: Job, built: BuiltBook) -> None:
         with self._store.writing():
