@@ -30,6 +30,11 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in longest)
 
 
+def pytest_runtest_setup(item):
+    if (mark := item.get_closest_marker("posix")) and os.name != "posix":
+        pytest.skip(f"It needs POSIX: {mark.kwargs['reason']}")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings(tmp_path_factory):
     """Keep the developer's keys, `.env` file and library out of every test."""
@@ -43,6 +48,7 @@ def _own_settings(tmp_path_factory):
         patch.setenv("ALEXANDRIA_LIBRARY", str(home / "library"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home / "data"))
         yield
 
 

@@ -6,6 +6,9 @@ import threading
 from contextlib import ExitStack
 
 import pytest
+
+pytest.importorskip("playwright", reason="It needs the dev extra")
+
 from alexandria_apps.web.access import Access
 from playwright.sync_api import expect, sync_playwright
 

@@ -3,10 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-import nbformat
 import pytest
 from lxml import html
-from nbclient import NotebookClient
 
 from alexandria_li.answers.display import result_html
 
@@ -17,9 +15,13 @@ LIVELY = "<script>x()</script> <img src=x> ![x](/x.png) [y](/y)"
 
 
 def test_the_tour_runs():
+    nbclient, nbformat = (
+        pytest.importorskip(name, reason="It needs the dev extra") for name in ("nbclient", "nbformat")
+    )
     notebook = nbformat.read(TOUR, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(notebook, timeout=600, startup_timeout=300, resources={"metadata": {"path": TOUR.parent}}).execute()
+    resources = {"metadata": {"path": TOUR.parent}}
+    nbclient.NotebookClient(notebook, timeout=600, startup_timeout=300, resources=resources).execute()
     printed = str([cell.get("outputs") for cell in notebook.cells])
     assert "4 added" in printed
     assert "The Scour: A History of Marlhaven › Chapter" in printed

@@ -9,6 +9,8 @@ from threading import Thread
 
 import pytest
 
+pytest.importorskip("bm25s", reason="It needs the eval extra")
+
 from alexandria_li import Library
 from eval.harness.command import main
 from eval.harness.systems import parse_variant

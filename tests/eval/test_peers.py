@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from llama_index.core import Document, VectorStoreIndex
 from llama_index.core.node_parser import SentenceSplitter
 
+pytest.importorskip("bm25s", reason="It needs the eval extra")
+
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import count_tokens
 from eval.harness.cache import Cache, CachedEmbedding

@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+pytest.importorskip("bm25s", reason="It needs the eval extra")
+
 from alexandria_li.readers import read_book
 from eval.harness.command import main
 from eval.harness.datasets import sample_dataset

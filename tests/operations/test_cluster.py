@@ -1,8 +1,6 @@
 """Ingest on a Dask cluster of real worker processes, on loopback."""
 
-import os
 import pickle
-import signal
 import socket
 from dataclasses import replace
 from importlib.metadata import version
@@ -14,6 +12,7 @@ from alexandria_li import AlexandriaError, AlexandriaSettings, Library
 from alexandria_li.operations.ingest.jobs import Policy, job_for
 from alexandria_li.operations.ingest.sources import Source
 from tests.cached_embedding import CachedEmbedding
+from tests.operations.processes import kill
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -33,7 +32,7 @@ class DeadlyEmbedding(CachedEmbedding):
         if is_first_unlucky:
             Path(self.marker).touch()
         if is_first_unlucky or "year 666." in texts[0]:
-            os.kill(os.getpid(), signal.SIGKILL)
+            kill()
         return super()._get_text_embeddings(texts)
 
 

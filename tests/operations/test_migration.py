@@ -1,9 +1,7 @@
 import itertools
 import json
-import multiprocessing
 import os
 import random
-import signal
 from pathlib import Path
 
 import pytest
@@ -25,16 +23,13 @@ from alexandria_li.stores.points import Point
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
 from tests.mock_qdrant import MockQdrant
-from tests.operations.processes import in_this_process
+from tests.operations.processes import KILLED, in_child, in_this_process, kill
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
 
 # Title: its domain, and the years that its chapters tell of.
 LEGACY_BOOKS = {"Annals": ("war", (1, 2)), "Chronicle": ("art", (3, 4)), "Lost Book": ("art", (5, 6))}
-
-processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["alexandria_li.library"])
 
 
 @pytest.fixture(autouse=True)
@@ -209,7 +204,7 @@ def work_and_die(location, database, backups, books, fatal_step):
     def fatal(method):
         def call(*arguments, **options):
             if next(steps) == fatal_step:
-                os.kill(os.getpid(), signal.SIGKILL)
+                kill()
             return method(*arguments, **options)
 
         return call
@@ -222,7 +217,7 @@ def work_and_die(location, database, backups, books, fatal_step):
     library.rollback(None)
 
 
-@pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 3), ("mixed_on_server", 28, 2)])
+@pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 6), ("mixed_on_server", 28, 3)])
 def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, steps, kills):
     library = request.getfixturevalue(kind)
     store, before = library.store, points(library)
@@ -230,10 +225,8 @@ def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books
     pick = random.Random(7)
     for fatal_step in (pick.randrange(steps * n // kills, steps * (n + 1) // kills) for n in range(kills)):
         arguments = location, library.embed_model.database, str(tmp_path / "backups"), books, fatal_step
-        child = processes.Process(target=work_and_die, args=arguments)
-        child.start()
-        child.join()
-        assert child.exitcode == -signal.SIGKILL, fatal_step
+        (child := in_child(work_and_die, *arguments)).join()
+        assert child.exitcode == KILLED, fatal_step
 
         leaves = all_of(any_of(LEGACY, at_level(Level.PASSAGE)), manifest.visible(store))
         for title, (_, years) in LEGACY_BOOKS.items():

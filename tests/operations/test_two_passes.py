@@ -1,9 +1,7 @@
 """`ingest(embed=False)` and `embed`: searchable at once, fair meanwhile, and in the end as if done in one pass."""
 
 import json
-import os
 import shlex
-import signal
 import time
 
 import numpy as np
@@ -19,7 +17,7 @@ from alexandria_li.operations.ingest import builders, ingesting
 from alexandria_li.stores import shard_layout
 from tests.cached_embedding import CachedEmbedding
 from tests.mock_qdrant import MockQdrant
-from tests.operations.processes import in_child
+from tests.operations.processes import KILLED, in_child, kill
 from tests.texts import OYSTERS, assert_healthy, prose, write_book
 
 FAILOVER = "How do I promote the standby?"
@@ -101,7 +99,7 @@ def test_books_that_are_asked_about_go_first_even_in_the_middle_of_a_run(waiting
 
 
 def embed_and_die(location, database):
-    EmbeddedQdrantStore.flush = lambda self: os.kill(os.getpid(), signal.SIGKILL)
+    EmbeddedQdrantStore.flush = lambda self: kill()
     Library.open(location, embed_model=CachedEmbedding(database=database)).embed()
 
 
@@ -109,7 +107,7 @@ def embed_and_die(location, database):
 def test_a_killed_run_resumes(waiting, sample_library, embedder):
     waiting.close()
     (child := in_child(embed_and_die, waiting.location, embedder.database)).join()
-    assert child.exitcode == -signal.SIGKILL
+    assert child.exitcode == KILLED
     assert "standby" in waiting.search(FAILOVER).context
     assert len(waiting.embed().embedded) == 4
     assert stored(waiting) == stored(sample_library)
