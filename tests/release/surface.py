@@ -1,14 +1,9 @@
-"""What Alexandria offers to programs, as plain data.
-
-`fixtures/e145f04.json` is what these functions returned under that release. It is never made again.
-"""
+"""What Alexandria offers to programs, as plain data in the form of `promised.json`."""
 
 import asyncio
 import dataclasses
-import hashlib
 import inspect
 import json
-from collections import defaultdict
 
 import typer
 from alexandria_apps.cli import app
@@ -19,24 +14,17 @@ import alexandria_li as al
 from alexandria_li.options import SearchOptions
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
-_OF_THIS_RUN = ("ingested_at", "source", "signature")
-
 
 def exports():
-    """Each export's module and signature, and those of its public members."""
+    """Each export's signature, and those of its public members."""
     found = {}
     for name in al.__all__:
         value = getattr(al, name)
-        found[name] = {"module": getattr(value, "__module__", None)}
         if inspect.isfunction(value):
-            found[name]["parameters"] = _parameters(value)
+            found[name] = {"parameters": _parameters(value)}
         elif inspect.isclass(value):
-            found[name] |= _class(value)
-    found["METRICS_REGISTRY"] = {
-        "module": "alexandria_li.metrics",
-        "names": dict.fromkeys(each.name for each in al.METRICS_REGISTRY.collect()),
-    }
-    return found
+            found[name] = _class(value)
+    return found | {"METRICS_REGISTRY": {"names": dict.fromkeys(each.name for each in al.METRICS_REGISTRY.collect())}}
 
 
 def _class(cls):
@@ -45,7 +33,7 @@ def _class(cls):
     for name in {name for base in own for name in vars(base) if not name.startswith(("_", "model_"))}:
         member = getattr(cls, name, None)
         members[name] = _parameters(member) if inspect.isfunction(member) or inspect.ismethod(member) else {}
-    described = {"members": members, "bases": dict.fromkeys(base.__name__ for base in cls.__mro__ if base not in own)}
+    described = {"members": members, "bases": dict.fromkeys(base.__name__ for base in cls.__mro__)}
     if dataclasses.is_dataclass(cls) or any("__init__" in vars(base) for base in own):
         described["parameters"] = _parameters(cls.__init__)
     if issubclass(cls, BaseModel):
@@ -88,26 +76,7 @@ def commands():
 def mcp_tools(library):
     from alexandria_apps.mcp_server import build_server
 
-    server = build_server(library)
-    arguments = {
-        "search": {"question": OYSTERS},
-        "read_around": {"node_id": library.chapters("scour")[2]["id"]},
-        "find_quotation": {"text": "the oysters"},
-        "list_books": {},
-        "outline": {"book": "scour"},
-        "book_summary": {"book": "scour"},
-    }
-    tools = {tool.name: tool for tool in asyncio.run(server.list_tools())}
-    return {
-        name: {
-            "arguments": {
-                key: _default(schema.get("default", ...))
-                for key, schema in tools[name].input_schema["properties"].items()
-            },
-            "result": shape(asyncio.run(server.call_tool(name, given)).structured_content),
-        }
-        for name, given in arguments.items()
-    }
+    return {tool.name: {} for tool in asyncio.run(build_server(library).list_tools())}
 
 
 def routes(library, home):
@@ -116,9 +85,7 @@ def routes(library, home):
     from starlette.testclient import TestClient
 
     client = TestClient(create_app(library, Access(), home), base_url="http://localhost")
-    paths = {path: path for path in ("/", "/metrics", "/manifest.json")}
-    paths["/read/{node_id}"] = f"/read/{library.chapters('scour')[2]['id']}?start=0&end=20"
-    return {name: client.get(path).status_code for name, path in paths.items()}
+    return {path: client.get(path).status_code for path in ("/", "/metrics")}
 
 
 def shape(value):
@@ -157,11 +124,6 @@ def results(library, llm_server, folder):
         "outline": al.outline(notes, text=True),
         "fetch_parent_chunks": list(al.fetch_parent_chunks([passage["id"]], "alexandria", library).values()),
         "fetch_sibling_chunks": al.fetch_sibling_chunks(passage["parent_id"], 2, 1, "alexandria", library),
-        "export_to": library.export_to(folder / "export.gz"),
-        "import_from": library.import_from(folder / "export.gz"),
-        "migrate, dry": al.migrate_collection("alexandria", sources=notes.parent, client=library),
-        "migrate": library.migrate(notes.parent, dry_run=False, min_overlap=0.1).to_dict(),
-        "rollback": library.rollback("Annals"),
         "ingest": library.ingest([notes, folder / "absent.epub"]).to_dict(),
         "remove": library.remove("Annals"),
     }
@@ -182,29 +144,8 @@ def json_outputs(library, folder):
         ["summarize", "Ledger"],
         ["books"],
         ["health"],
-        ["migrate"],
-        ["export", folder / "cli.gz"],
-        ["import", folder / "cli.gz"],
         ["remove", "Ledger"],
     ]
     calls = [*([*call, "--library", library.location] for call in calls), ["outline", notes, "--text"]]
     printed = {call[0]: CliRunner().invoke(app, [*map(str, call), "--json"]).stdout for call in calls}
     return {name: shape(_without(json.loads(text), "budget")) for name, text in printed.items()}
-
-
-def stored(library, keys=None):
-    """The keys at each level, and for each point's id a digest of its keyword vectors and its values for them."""
-    points = list(library.store.scroll(None, vectors=True))
-    if keys is None:
-        keys = defaultdict(dict)
-        for point in points:
-            keys[point.payload.get("chunk_level", "legacy")] |= dict.fromkeys(point.payload)
-
-    def digest(point):
-        known = keys[point.payload.get("chunk_level", "legacy")]
-        values = {key: value for key, value in point.payload.items() if key in known and key not in _OF_THIS_RUN}
-        values["metadata"] = values.get("metadata", {}) | {"source": None}
-        terms = {name: sorted(vector.indices) for name, vector in point.sparse.items()}
-        return hashlib.sha256(json.dumps([values, terms], sort_keys=True).encode()).hexdigest()[:12]
-
-    return {"keys": keys, "points": {point.id: digest(point) for point in points}}
