@@ -2,8 +2,8 @@
 
 import logging
 import os
+import re
 import shlex
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +13,8 @@ from alexandria_li.errors import AlexandriaError
 logger = logging.getLogger("alexandria_li")
 
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+_PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\-]+")
+_ACTIVE_IN_POWERSHELL = re.compile(r"\$[\w{(?^$:]|[`“”„]")  # Even between double quotes.
 
 
 class Notice(str):
@@ -54,7 +56,20 @@ def skip(title: str, reason: Exception | str) -> None:
 
 def command_line(*words: str) -> str:
     """The words as this system's shell takes them."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return " ".join(map(windows_word if os.name == "nt" else shlex.quote, words))
+
+
+def windows_word(word: str) -> str:
+    """Quoted for both cmd and PowerShell or, where no form suits both, for PowerShell, which is the default.
+
+    `subprocess.list2cmdline` quotes for no shell: it leaves "&", "(" and "'" bare.
+    """
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    if _ACTIVE_IN_POWERSHELL.search(word):
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+    # A backslash before a quotation mark would escape it.
+    return '"' + re.sub(r'\\+(?="|\Z)', r"\g<0>\g<0>", word).replace('"', '""') + '"'
 
 
 def with_command(message: object, options: str = "") -> str:

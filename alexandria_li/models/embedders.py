@@ -121,7 +121,7 @@ def _load_huggingface(name: str, reads_settings: bool) -> BaseEmbedding:
         from llama_index.embeddings.huggingface import HuggingFaceEmbedding
     except ImportError as error:
         raise ModelError(
-            f"The embedding model {name!r} needs PyTorch. Run: pip install 'alexandria-li[huggingface]'"
+            f'The embedding model {name!r} needs PyTorch. Run: pip install "alexandria-li[huggingface]"'
         ) from error
     from huggingface_hub.constants import HF_HUB_CACHE
 

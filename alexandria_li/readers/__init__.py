@@ -7,6 +7,7 @@ from pathlib import Path
 from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
+from alexandria_li.readers.long_paths import too_long
 from alexandria_li.readers.properties import storable
 from alexandria_li.readers.signatures import check_signature
 
@@ -51,7 +52,7 @@ def _read(path: Path) -> Book:
     if path.is_dir():
         raise ReadError(path, "it is a folder. Name a file in it.")
     if not path.is_file():
-        raise ReadError(path, "there is no such file. Check the path.")
+        raise ReadError(path, too_long(path) or "there is no such file. Check the path.")
     module = _READER_MODULES.get(path.suffix.lower())
     if module is None:
         kinds = ", ".join(sorted(SUPPORTED_SUFFIXES))

@@ -12,11 +12,12 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from alexandria_li.errors import ReadError
 from alexandria_li.readers.language import language_code
+from alexandria_li.readers.long_paths import too_long
+from alexandria_li.readers.scratch import scratch_folder
 
 DATABASE = "metadata.db"
 DATABASE_VARIABLE = "CALIBRE_OVERRIDE_DATABASE_PATH"
@@ -205,7 +206,8 @@ def _find_files(root: Path, folder: str, formats: Sequence[Sequence[str]]) -> tu
         return [], "its path leads outside the Calibre library. Add the book to Calibre again."
     if not files:
         missing = inside[0].relative_to(root)
-        return [], f"Calibre lists {missing}, which is not on disk. Restore the file, or add it in Calibre."
+        absent = f"Calibre lists {missing}, which is not on disk. Restore the file, or add it in Calibre."
+        return [], too_long(inside[0]) or absent
     return files, None
 
 
@@ -257,7 +259,7 @@ def _safe_to_open(database: Path) -> Iterator[Path]:
         return
     deadline = time.monotonic() + BUSY_SECONDS
     while time.monotonic() < deadline:
-        with TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             before = _versions(database)
             with suppress(FileNotFoundError):  # Calibre closed meanwhile, which the versions will show.
                 for path in before:

@@ -6,12 +6,12 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.readers import epub
 from alexandria_li.readers.heartbeat import beat
+from alexandria_li.readers.scratch import scratch_folder
 
 CONVERSION_SECONDS = 600
 _BEAT_SECONDS = 1
@@ -26,7 +26,7 @@ def read(path: Path) -> Book:
     program = shutil.which("ebook-convert")
     if program is None:
         raise ReadError(path, "its format needs Calibre's ebook-convert on PATH. Install Calibre, or get an EPUB.")
-    with TemporaryDirectory(prefix="alexandria-") as folder:
+    with scratch_folder() as folder:
         converted = Path(folder, "book.epub")
         _convert(program, path, converted)
         try:

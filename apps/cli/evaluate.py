@@ -49,7 +49,8 @@ def evaluate(
     from alexandria_li.retrieval.stages.variants import NO_LLM
     from alexandria_li.text.decoding import read_text
 
-    own = [check_question(line) for line in read_text(questions).splitlines() if line.strip()] if questions else []
+    lines = read_text(questions.expanduser()).splitlines() if questions else []
+    own = [check_question(line) for line in lines if line.strip()]
     setups = [Setup(mode, effort or "quick") for mode, _, effort in (each.partition("/") for each in setup or _SETUPS)]
     with open_library(library, collection) as opened:
         (budget,) = {

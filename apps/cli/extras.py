@@ -9,5 +9,5 @@ def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise alexandria_li.AlexandriaError(
-                f"This command needs {module}, which is not installed. Run: pip install 'alexandria-li[{extra}]'"
+                f'This command needs {module}, which is not installed. Run: pip install "alexandria-li[{extra}]"'
             )

@@ -103,7 +103,7 @@ def migrate(
 
 def _read_counts(file: Path) -> Counter[str]:
     """A row that is only a title counts once, so a log of the books that were opened will do."""
-    text = read_text(file)
+    text = read_text(file.expanduser())
     first = text.partition("\n")[0]
     delimiter = next((each for each in "\t;" if first.rpartition(each)[2].strip().isalnum() and each in first), ",")
     counts: Counter[str] = Counter()

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
@@ -96,7 +96,7 @@ class PreferenceFile:
 
     def __init__(self, path: Path, defaults: Preferences) -> None:
         self.defaults = defaults
-        self._path, self._lock = path, Lock()
+        self._path, self._lock = path, RLock()
 
     def load(self, person: str) -> Preferences:
         try:
@@ -120,6 +120,6 @@ class PreferenceFile:
                 logger.warning("%s cannot be written (%s), so settings are not kept.", self._path, error.strerror)
 
     def _read(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError, TypeError):
+        with self._lock, suppress(OSError, ValueError, TypeError):  # Windows cannot replace a file that is being read.
             return dict(json.loads(self._path.read_bytes()))
         return {}

@@ -1,7 +1,6 @@
 """Who gets in, what they may read, and what `/metrics` says."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
 from alexandria_li import AlexandriaSettings, Library, UsageError
+from tests.operations.processes import in_own_terminal, press_ctrl_c
 
 pytestmark = pytest.mark.slow
 
@@ -125,13 +125,13 @@ def test_serve_refuses_an_unsafe_start(arguments, password, remedy, tmp_path, mo
 def test_serve_starts_with_no_library_and_ends_quietly_on_ctrl_c(tmp_path):
     command = [sys.executable, "-m", "alexandria_apps.cli", "serve", "--port", "0", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*command, "--library", tmp_path / "new"], cwd=tmp_path, text=True, **pipes) as server:
+    with in_own_terminal([*command, "--library", tmp_path / "new"], cwd=tmp_path, text=True, **pipes) as server:
         try:
             url = json.loads("".join(server.stdout.readline() for _ in range(4)))["url"]
             assert url.startswith("http://127.0.0.1:")
             assert "Speaker" in httpx.get(url, timeout=120, trust_env=False).text
         finally:
-            server.send_signal(signal.SIGINT)
+            press_ctrl_c(server)
         assert len(server.communicate()[1].splitlines()) == 1
     assert server.returncode == 0
 
@@ -146,4 +146,4 @@ def test_serve_names_a_port_that_is_taken():
 @pytest.mark.parametrize(("command", "module", "extra"), [("serve", "gradio", "ui"), ("mcp", "mcp", "mcp")])
 def test_a_missing_extra_is_named(command, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"pip install 'alexandria-li[{extra}]'" in CliRunner().invoke(cli, [command]).stderr
+    assert f'pip install "alexandria-li[{extra}]"' in CliRunner().invoke(cli, [command]).stderr

@@ -1,8 +1,11 @@
-"""Child processes for tests, and their sudden death."""
+"""Child processes for tests: starting them, interrupting them and killing them, on any system."""
 
+import json
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 
 if os.name == "nt":
     processes = multiprocessing.get_context("spawn")
@@ -12,6 +15,16 @@ else:
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(["alexandria_li.library"])
     _KILL, KILLED = signal.SIGKILL, -signal.SIGKILL
+
+# Only a process on the same console can send it.
+_PRESS_ON_WINDOWS = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 def in_child(function, *arguments):
@@ -23,6 +36,26 @@ def in_child(function, *arguments):
 def kill(pid=None):
     """End a process, or this one, with no chance to clear up. Its `exitcode` is `KILLED`."""
     os.kill(pid or os.getpid(), _KILL)
+
+
+def in_own_terminal(command, **options):
+    """A `Popen` whose Ctrl-C reaches it and its children, and not the tests."""
+    return subprocess.Popen(
+        command, start_new_session=True, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0), **options
+    )
+
+
+def press_ctrl_c(program):
+    if os.name == "posix":
+        os.killpg(program.pid, signal.SIGINT)
+    else:
+        subprocess.run([sys.executable, "-c", _PRESS_ON_WINDOWS, str(program.pid)], check=True, capture_output=True)
+
+
+def as_the_shell_splits(line):
+    """The arguments that a program gets when the line is pasted after its name, in sh or cmd."""
+    echo = f'"{sys.executable}" -c "import json, sys; print(json.dumps(sys.argv[1:]))"'
+    return json.loads(subprocess.run(f"{echo} {line}", shell=True, check=True, capture_output=True).stdout)
 
 
 def in_this_process(worker, request, path):

@@ -1,7 +1,6 @@
 """`ingest(embed=False)` and `embed`: searchable at once, fair meanwhile, and in the end as if done in one pass."""
 
 import json
-import shlex
 import time
 
 import numpy as np
@@ -17,7 +16,7 @@ from alexandria_li.operations.ingest import builders, ingesting
 from alexandria_li.stores import shard_layout
 from tests.cached_embedding import CachedEmbedding
 from tests.mock_qdrant import MockQdrant
-from tests.operations.processes import KILLED, in_child, kill
+from tests.operations.processes import KILLED, as_the_shell_splits, in_child, kill
 from tests.texts import OYSTERS, assert_healthy, prose, write_book
 
 FAILOVER = "How do I promote the standby?"
@@ -138,7 +137,7 @@ def test_the_suggested_command_finds_a_document_by_its_own_id(empty_library):
     empty_library.ingest(Document(text=prose(20), id_="Tom's notes; 2nd draft"), embed=False)
     with pytest.raises(UsageError) as refusal:
         empty_library.similar(empty_library.chapters("Tom's notes; 2nd draft")[0]["id"])
-    *command, book = shlex.split(refusal.value.args[0].command)
+    *command, book = as_the_shell_splits(refusal.value.args[0].command)
     assert (command, empty_library.embed(book).remaining) == (["alexandria", "embed"], 0)
 
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -37,7 +38,7 @@ def made_by_calibre(tmp_path_factory):
 
 @pytest.fixture
 def library(made_by_calibre, tmp_path):
-    return shutil.copytree(made_by_calibre, tmp_path / "Knjige #1? 100% (č)")
+    return shutil.copytree(made_by_calibre, tmp_path / f"Knjige #1{'' if os.name == 'nt' else '?'} 100% (č)")
 
 
 def connect(library):

@@ -186,4 +186,4 @@ def test_a_stage_that_lacks_its_model_is_skipped(monkeypatch):
         assert rerankers(SearchOptions(late_interaction=True), MockEmbedding(8), lambda _: None) == []
         assert CrossEncoderReranker(model="any").postprocess_nodes(matches(), query_str=BEES) == matches()
     assert "needs an ONNX embedder" in warnings[0]
-    assert "pip install 'alexandria-li[huggingface]'" in warnings[1]
+    assert 'pip install "alexandria-li[huggingface]"' in warnings[1]

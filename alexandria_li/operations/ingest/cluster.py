@@ -2,7 +2,6 @@
 
 import math
 import pickle
-import tempfile
 import threading
 import time
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -23,13 +22,14 @@ from alexandria_li.operations.ingest.trees import OnStep, build_best, cut_book, 
 from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.readers import read_book
+from alexandria_li.readers.scratch import scratch_folder
 from alexandria_li.settings import AlexandriaSettings
 
 try:
     import cloudpickle
     import distributed
 except ImportError as error:
-    raise UsageError("A scheduler needs Dask. Run: pip install 'alexandria-li[dask]'") from error
+    raise UsageError('A scheduler needs Dask. Run: pip install "alexandria-li[dask]"') from error
 
 _DISTRIBUTION = "alexandria-li"
 _MOST_BOOKS_AT_ONCE = 64  # Each may wait here, built, for its turn to be stored.
@@ -137,7 +137,7 @@ def _build_here(packed: bytes, content: bytes, parser: HierarchyNodeParser) -> B
         )
 
     def read(original: Path) -> Book:
-        with tempfile.TemporaryDirectory(prefix="alexandria-") as folder:
+        with scratch_folder() as folder:
             copy = Path(folder, original.name)  # A book without a title is named after its file.
             copy.write_bytes(content)
             try:

@@ -19,6 +19,7 @@ from alexandria_li.nodes import DEFAULT_DOMAIN, ManifestEntry, Payload, stable_i
 from alexandria_li.operations.ingest.sources import Source, content_hash
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.readers import READER_VERSION
+from alexandria_li.readers.long_paths import too_long
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import equals
@@ -180,7 +181,7 @@ def opening(path: str | Path) -> Iterator[None]:
 def _check_is_file(path: Path) -> None:
     """Hashing a pipe or a device would never end, and hashing a huge file is time spent on a refusal."""
     if not path.is_file():
-        raise ReadError(path, "there is no such file. Check the path.")
+        raise ReadError(path, too_long(path) or "there is no such file. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ReadError(path, f"it is over the limit of {MAX_FILE_BYTES // MEGABYTE:,} MB. Split it into volumes.")
 

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from stat import FILE_ATTRIBUTE_HIDDEN
 
 from llama_index.core.schema import BaseNode
 
@@ -148,7 +150,7 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
             return
         if (folder / "META-INF/container.xml").is_file():  # Apple Books keeps them so.
             raise ReadError(folder, "it is an unpacked EPUB. Zip what is in it, and name the archive .epub.")
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+        entries = sorted(entry for entry in folder.iterdir() if not _is_hidden(entry))
     except (ReadError, OSError) as error:
         found.unreadable.append(folder)
         found.problems.append(error if isinstance(error, ReadError) else _unlistable(folder, error))
@@ -160,6 +162,14 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
                 continue
         if entry.suffix.lower() in _SOUGHT:
             found.sources.append(Source((entry,), is_in_folder=True))
+
+
+def _is_hidden(entry: Path) -> bool:
+    if sys.platform == "win32":  # Where a drive's deleted books lie in its hidden $RECYCLE.BIN.
+        with suppress(OSError):
+            if entry.lstat().st_file_attributes & FILE_ATTRIBUTE_HIDDEN:
+                return True
+    return entry.name.startswith((".", "~$"))
 
 
 def _unlistable(folder: Path, error: OSError) -> ReadError:

@@ -100,7 +100,9 @@ class WorkerProcess(Generic[_Request, _Result]):
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            # Ctrl-C must not reach it, or its death would be blamed on the file. Each system ignores the other's way.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._replies = SimpleQueue()
         threading.Thread(target=_relay, args=[self._child.stdout, self._replies], daemon=True).start()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, MatterSpan, PageStart, Span
 from alexandria_li.errors import ReadError
@@ -15,6 +14,7 @@ from alexandria_li.readers.office.package import Package, inspect_package
 from alexandria_li.readers.office.pieces import Piece
 from alexandria_li.readers.office.rtf_escapes import with_plain_characters
 from alexandria_li.readers.properties import real_author, real_title
+from alexandria_li.readers.scratch import scratch_folder
 from alexandria_li.text.decoding import read_bytes
 
 _NOTES_TITLE = "Notes"
@@ -28,7 +28,7 @@ def read(path: Path) -> Book:
     except (ReadError, MemoryError):
         raise
     except ImportError as error:
-        remedy = "Run: pip install 'alexandria-li[unstructured]'"
+        remedy = 'Run: pip install "alexandria-li[unstructured]"'
         raise ReadError(path, f"{kind.upper()} files need the unstructured extra. {remedy}") from error
     except Exception as error:  # zipfile, lxml, python-docx and pandoc each fail in their own way.
         cause = f"it is damaged, or is not really {kind.upper()} ({type(error).__name__})"
@@ -65,7 +65,7 @@ def _through_pandoc(data: bytes, kind: str, *options: str) -> tuple[tuple[str, .
     """The notes and the pieces. Pandoc gets a copy, as its wrapper takes "notes [1].odt" for a pattern."""
     import pypandoc
 
-    with TemporaryDirectory(prefix="alexandria-") as folder:
+    with scratch_folder() as folder:
         source, converted = Path(folder, f"book.{kind}"), Path(folder, "book.docx")
         source.write_bytes(data)
         pypandoc.convert_file(source, "docx", kind, ["--quiet", *options], outputfile=converted, sandbox=True)

@@ -19,7 +19,10 @@ from alexandria_li.readers.pdf.text_layer import read_text_layer
 
 _FEW_PAGES = 10
 _AGAIN = "ingest this file again with --force"  # Or a book that was stored in part would count as unchanged.
-_GET_TESSERACT = f"Install Tesseract (`apt install tesseract-ocr` or `brew install tesseract`) and {_AGAIN}."
+_GET_TESSERACT = (
+    "Install Tesseract (`apt install tesseract-ocr`, `brew install tesseract` or, on Windows, its installer "
+    f"with its folder added to PATH) and {_AGAIN}."
+)
 _OPENING_FAULTS = {
     raw.FPDF_ERR_PASSWORD: "it is encrypted with a password. Save a copy without one (`qpdf --decrypt`).",
     raw.FPDF_ERR_SECURITY: "it is encrypted by DRM. Use a copy without DRM.",

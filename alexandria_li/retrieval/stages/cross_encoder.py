@@ -41,7 +41,7 @@ def _load(model: str) -> Any:
     try:
         from sentence_transformers import CrossEncoder
     except ImportError as error:
-        raise ModelError("It needs PyTorch. Run: pip install 'alexandria-li[huggingface]'") from error
+        raise ModelError('It needs PyTorch. Run: pip install "alexandria-li[huggingface]"') from error
 
     name = str(folder) if (folder := Path(model).expanduser()).is_dir() else model
     try:
