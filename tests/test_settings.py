@@ -14,6 +14,7 @@ def env_file(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.platform
 def test_an_env_file_is_read_however_it_was_saved(env_file, encoding):
     env_file.write_bytes(
         "HIERARCHY_DEFAULT_MODE=Precise\r\nALEXANDRIA_WEB_PASSWORD='café au lait'\r\n".encode(encoding)
@@ -38,6 +39,7 @@ def test_an_argument_beats_the_environment_which_beats_the_file(env_file, monkey
             assert AlexandriaSettings(**{argument: "given"}).parent_embedding_model == "given"
 
 
+@pytest.mark.platform
 def test_paths_spaces_and_capitals_are_taken_as_meant(monkeypatch):
     monkeypatch.setenv("HIERARCHY_ENABLED", "false ")
     monkeypatch.setenv("ALEXANDRIA_LLM_BASE_URL", " HTTP://localhost:11434/v1 ")

@@ -44,6 +44,7 @@ def test_quote_takes_the_filters_of_ask(sample_library):
     assert {place["book_title"] for place in json.loads(found.stdout)} == {"Orders database failover"}
 
 
+@pytest.mark.platform
 def test_a_books_life(tmp_path):
     book, library = (
         write_book(tmp_path / "a.html", "Annals", prose(45, 1), prose(45, 2)),
@@ -82,6 +83,7 @@ def test_ask_prints_the_answer_as_text_and_fails_with_its_sources(sample_library
     assert "OPENROUTER_API_KEY" in failed.stderr
 
 
+@pytest.mark.platform
 def test_outline_needs_no_library(sample_files):
     book = next(sample_files.glob("*.epub"))
     found = json.loads(run("outline", book, "--json", "--text").stdout)

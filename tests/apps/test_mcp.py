@@ -28,6 +28,7 @@ def call(library, tool, **arguments):
     return result.content[0].text if result.is_error else result.structured_content
 
 
+@pytest.mark.platform
 def test_the_command_serves_read_only_tools_over_stdio(sample_library):
     arguments = ["-m", "alexandria_apps.cli", "mcp", "--library", sample_library.location]
 

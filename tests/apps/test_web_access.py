@@ -92,14 +92,22 @@ def test_metrics_are_found_under_their_promised_names(alone, sample_library):
     }
 
 
+@pytest.mark.posix(reason="Windows lets few users make a symbolic link")
+def test_a_link_does_not_lead_out_of_a_root(tmp_path):
+    (root := tmp_path / "books").mkdir()
+    (root / "link").symlink_to(tmp_path)
+    with pytest.raises(UsageError, match="--root"):
+        Access(password=PASSWORD, roots=(root,)).checked_path(str(root / "link"))
+
+
+@pytest.mark.platform
 def test_with_a_login_paths_keep_to_the_roots(tmp_path):
     root, private = tmp_path / "books", tmp_path / "books-private"
     root.mkdir()
     private.mkdir()
-    (root / "link").symlink_to(private)
     access = Access(password=PASSWORD, roots=(root,))
     assert access.checked_path(f"{root}/novels") == root.resolve() / "novels"
-    for outside in (private, root / ".." / private.name, root / "link"):
+    for outside in (private, root / ".." / private.name):
         with pytest.raises(UsageError, match="--root"):
             access.checked_path(str(outside))
     with pytest.raises(UsageError, match="--root"):
@@ -122,6 +130,7 @@ def test_serve_refuses_an_unsafe_start(arguments, password, remedy, tmp_path, mo
     assert remedy in result.stderr
 
 
+@pytest.mark.platform
 def test_serve_starts_with_no_library_and_ends_quietly_on_ctrl_c(tmp_path):
     command = [sys.executable, "-m", "alexandria_apps.cli", "serve", "--port", "0", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -136,6 +145,7 @@ def test_serve_starts_with_no_library_and_ends_quietly_on_ctrl_c(tmp_path):
     assert server.returncode == 0
 
 
+@pytest.mark.platform
 def test_serve_names_a_port_that_is_taken():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = CliRunner().invoke(cli, ["serve", "--port", str(taken.getsockname()[1])])

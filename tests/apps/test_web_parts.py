@@ -58,6 +58,7 @@ def upload(librarian, folder, files):
     return librarian.jobs.latest
 
 
+@pytest.mark.platform
 def test_uploads_with_one_name_are_two_books_with_lasting_files(empty_library, tmp_path):
     librarian = Librarian(empty_library, Access(), tmp_path / "home")
     upload(librarian, tmp_path / "first", [("notes.txt", "Bees swarm in May.")])
@@ -98,6 +99,7 @@ def test_an_unexpected_error_is_not_shown_to_the_visitor():
     assert jobs.latest.error == "Something went wrong. The server's log has the cause."
 
 
+@pytest.mark.platform
 def test_settings_are_personal_and_follow_the_configuration_where_unchanged(tmp_path):
     PreferenceFile(tmp_path / "settings.json", Preferences()).save("first", {"mode": "precise"})
     reconfigured = PreferenceFile(tmp_path / "settings.json", Preferences(budget=4000))

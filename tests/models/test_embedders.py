@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def onnx_folder(folder, **files):
     """The default model's weights under another name, with these settings files."""
     for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).symlink_to(model_file("Xenova/all-MiniLM-L6-v2", name))
+        shutil.copyfile(model_file("Xenova/all-MiniLM-L6-v2", name), folder / name)
     names = {"pooling": "1_Pooling/config.json", "length": "sentence_bert_config.json", "prompts": PROMPTS}
     for key, content in files.items():
         (folder / names[key]).parent.mkdir(exist_ok=True)

@@ -33,6 +33,7 @@ def texts(library):
     return "".join(point.payload["text"] for point in library.store.scroll(equals("chunk_level", "child")))
 
 
+@pytest.mark.platform
 def test_an_unchanged_file_is_not_embedded_again(empty_library, embedder, book):
     assert outcomes(empty_library.ingest([book])) == {"added": 1}
     before = embedder.texts_embedded, empty_library.store.count()
@@ -42,6 +43,7 @@ def test_an_unchanged_file_is_not_embedded_again(empty_library, embedder, book):
     assert (embedder.texts_embedded, empty_library.store.count()) == before
 
 
+@pytest.mark.platform
 def test_a_changed_file_replaces_all_of_its_points(empty_library, book):
     (first,) = empty_library.ingest(book, domain="history").added
     times = book.stat()
@@ -63,6 +65,7 @@ def test_a_book_replaces_its_own_legacy_chunks_only(empty_library, tmp_path):
     assert_healthy(empty_library)
 
 
+@pytest.mark.platform
 def test_replaced_legacy_chunks_can_be_rolled_back(empty_library, book):
     add_legacy(empty_library, "Annals", [prose(5, 1), "A licence that the file lacks."])
     before = list(empty_library.store.scroll(LEGACY, vectors=True))
@@ -92,6 +95,7 @@ def test_legacy_chunks_that_cannot_be_saved_are_not_replaced(empty_library, book
     assert (empty_library.health()["legacy_chunks"], empty_library.books()) == (1, [])
 
 
+@pytest.mark.platform
 def test_a_copy_or_a_move_is_not_a_second_book(empty_library, book, tmp_path):
     shutil.copy(book, book.with_name("copy.html"))
     assert outcomes(empty_library.ingest(book.parent)) == {"added": 1, "unchanged": 1}
@@ -144,6 +148,7 @@ def test_other_settings_cut_the_book_again(empty_library, embedder, book):
     assert_healthy(empty_library)
 
 
+@pytest.mark.platform
 def test_prune_removes_only_what_has_gone_from_the_named_folder(empty_library, book, tmp_path):
     gone = write_book(book.with_name("gone.html"), "Gone", prose(10, 4))
     outside = write_book(tmp_path / "other/away.html", "Away", prose(10, 5))
@@ -159,6 +164,7 @@ def test_prune_removes_only_what_has_gone_from_the_named_folder(empty_library, b
     assert [entry["book_title"] for entry in empty_library.books()] == ["Annals", "Away"]
 
 
+@pytest.mark.platform
 def test_prune_spares_a_folder_that_cannot_be_listed(empty_library, book, monkeypatch):
     empty_library.ingest(book.parent)
     book.unlink()
@@ -182,22 +188,30 @@ def test_an_unpacked_epub_is_not_a_shelf_of_books(empty_library, book):
 
 
 def test_titles_that_no_store_could_hold_do_not_stop_the_run(empty_library, book):
-    book.with_name(os.fsdecode(b"Caf\xe9.txt")).write_text(prose(10, 7))
     write_book(book.with_name("a.md"), "", prose(10, 8), front_matter='---\ntitle: "Joy \\ud83d\\ude00 \\ud800"\n---\n')
     write_book(book.with_name("long.html"), "Word " * 1000, prose(10, 9))
     empty_library.ingest(book.parent)
     *titles, long = (entry["book_title"] for entry in empty_library.books())
-    assert (titles, len(long) <= 500) == (["Annals", "Caf\ufffd", "Joy 😀 \ufffd"], True)
+    assert (titles, len(long) <= 500) == (["Annals", "Joy 😀 \ufffd"], True)
 
 
+@pytest.mark.posix(reason="only there is a file's name bytes, and may anyone make a symbolic link")
+def test_names_that_are_not_utf8_and_a_loop_of_links_do_not_stop_the_run(empty_library, book):
+    book.with_name(os.fsdecode(b"Caf\xe9.txt")).write_text(prose(10, 7))
+    write_book(book.with_name(os.fsdecode(b"caf\xe9.html")), "Good", prose(10, 6))
+    book.with_name("loop").symlink_to(book.parent)
+    assert not empty_library.ingest(book.parent).failed
+    assert [entry["book_title"] for entry in empty_library.books()] == ["Annals", "Caf\ufffd", "Good"]
+
+
+@pytest.mark.platform
 def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_library, book):
     empty_library.ingest(book)
     book.write_bytes(b"")
     book.with_name("broken.epub").write_bytes(b"PK not a zip")
     book.with_name("scan.djvu").write_bytes(b"AT&T")
     book.with_name("cover.jpg").write_bytes(b"not a book, and not worth a word")
-    book.with_name("loop").symlink_to(book.parent)
-    write_book(book.with_name(os.fsdecode(b"caf\xe9.html")), "Good", prose(10, 6))
+    write_book(book.with_name("café.html"), "Good", prose(10, 6))
     report = empty_library.ingest([book.parent, "no-such.epub"])
     assert sorted(Path(each["path"]).name for each in report.failed) == [
         "annals.html",
@@ -209,6 +223,7 @@ def test_bad_files_are_reported_and_a_damaged_update_keeps_the_old_book(empty_li
 
 
 @pytest.mark.usefixtures("real_workers")
+@pytest.mark.platform
 def test_a_parser_that_hangs_or_crashes_costs_one_file(tmp_path, embedder, monkeypatch):
     faulty = """
 import os, sys, time

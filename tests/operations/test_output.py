@@ -34,6 +34,7 @@ def test_control_and_override_characters_reach_no_terminal_or_export(empty_libra
     )
 
 
+@pytest.mark.platform
 def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch):
     monkeypatch.delenv("PYTHONIOENCODING", raising=False)
     for name in ("stderr", "stdout"):

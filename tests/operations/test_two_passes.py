@@ -103,6 +103,7 @@ def embed_and_die(location, database):
 
 
 @pytest.mark.slow
+@pytest.mark.platform
 def test_a_killed_run_resumes(waiting, sample_library, embedder):
     waiting.close()
     (child := in_child(embed_and_die, waiting.location, embedder.database)).join()
@@ -133,6 +134,7 @@ def test_a_plain_ingest_finishes_a_book_and_a_quick_one_never_undoes_it(empty_li
     assert empty_library.health(deep=True)["incomplete_books"] == []
 
 
+@pytest.mark.platform
 def test_the_suggested_command_finds_a_document_by_its_own_id(empty_library):
     empty_library.ingest(Document(text=prose(20), id_="Tom's notes; 2nd draft"), embed=False)
     with pytest.raises(UsageError) as refusal:
@@ -164,6 +166,7 @@ def test_a_half_embedded_library_moves_to_a_server_and_is_finished_there(waiting
 
 
 @pytest.mark.usefixtures("real_workers")
+@pytest.mark.platform
 def test_workers_cut_books_as_this_process_does(empty_library, sample_library, sample_files, monkeypatch, caplog):
     monkeypatch.setattr(builders, "_WORTH_A_WORKER", 0)
     with caplog.at_level("INFO", "alexandria_li"):

@@ -11,7 +11,7 @@ from alexandria_li.readers import SUPPORTED_SUFFIXES, calibre
 from alexandria_li.readers.calibre import calibre_books, calibre_highlights, is_calibre_library, read_only_uri
 from tests.calibre_library import add_book
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.platform]
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +87,7 @@ def test_a_book_without_a_readable_file_says_why(library):
     assert (wish.files, wish.series, wish.series_index, wish.language) == ([], None, None, None)
 
 
+@pytest.mark.posix(reason="Windows lets few users make a symbolic link")
 @pytest.mark.parametrize("way_out", ["../outside", "{parent}/outside", "link/outside"])
 def test_paths_never_lead_outside(library, way_out):
     (library.parent / "outside.txt").write_text("Private.")

@@ -10,6 +10,8 @@ from alexandria_li.parsers.chapters import detect_chapters
 from alexandria_li.readers import read_book
 from tests.readers.epubs import nav, ncx, package, page, prose, write_epub
 
+pytestmark = pytest.mark.platform  # libxml2 has other limits on Windows.
+
 A, B = page("<p>Alpha sails.</p>"), page("<p>Beta anchors.</p>")
 PAGES = {"a.xhtml": A, "b.xhtml": B}
 TOC = [("One", "a.xhtml"), ("Two", "b.xhtml")]

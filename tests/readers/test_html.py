@@ -2,6 +2,8 @@ import pytest
 
 from alexandria_li.readers import read_book
 
+pytestmark = pytest.mark.platform  # libxml2 has other limits on Windows.
+
 
 @pytest.fixture
 def read(tmp_path):
