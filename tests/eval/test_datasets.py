@@ -11,7 +11,7 @@ from tests.texts import write_book
 
 def write(path, text, encoding="utf-8"):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding=encoding)
+    path.write_text(text, encoding=encoding, newline="")
     return path
 
 

@@ -15,6 +15,7 @@ from llama_index.core.schema import BaseNode
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.nodes import ManifestEntry, Payload
+from alexandria_li.operations.ingest.change_time import change_time
 from alexandria_li.readers import SUPPORTED_SUFFIXES
 from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
 
@@ -52,8 +53,8 @@ class Source:
 
     def signature(self) -> str:
         """Changes whenever a file may have, and spares reading 9,000 files to learn that none has."""
-        stats = [(path_text(file), file.stat()) for file in self.files]
-        facts = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+        stats = [(file, file.stat()) for file in self.files]
+        facts = [(path_text(file), stat.st_size, stat.st_mtime_ns, change_time(file)) for file, stat in stats]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
