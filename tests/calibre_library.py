@@ -23,7 +23,8 @@ def in_calibre(library, code, **values):
     opening = f"import json; globals().update(json.loads({json.dumps(values)!r})); result = None"
     connecting = f"from calibre.library import db; db = db({str(library)!r}).new_api"
     script = library.with_name("script.py")
-    script.write_text("\n".join([opening, connecting, textwrap.dedent(code), "db.close(); print(json.dumps(result))"]))
+    lines = [opening, connecting, textwrap.dedent(code), "db.close(); print(json.dumps(result))"]
+    script.write_text("\n".join(lines), encoding="utf-8")
     return json.loads(_run(library, "calibre-debug", "-e", script).splitlines()[-1])
 
 
@@ -40,7 +41,9 @@ def _run(library, *command):
     # Without its own settings folder, Calibre would write to the home folder.
     environment = {**os.environ, "CALIBRE_CONFIG_DIRECTORY": str(library.with_name("calibre-settings"))}
     with FileLock(Path(tempfile.gettempdir(), "alexandria-tests-calibredb.lock")):  # It runs one at a time.
-        done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            list(map(str, command)), env=environment, capture_output=True, encoding="utf-8", timeout=120
+        )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

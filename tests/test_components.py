@@ -66,6 +66,7 @@ def test_every_option_is_typed():
 
 @pytest.mark.slow
 def test_a_type_checker_catches_a_callers_mistakes():
+    pytest.importorskip("mypy", reason="It needs the dev extra")
     program = """
 from alexandria_li import Library
 result = Library.open().search("Why?", max_context_tokens="lots")

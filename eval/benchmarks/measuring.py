@@ -42,12 +42,12 @@ def command(name: str, description: str | None) -> ArgumentParser:
 
 def report(out: Path, measure: Callable[[], Figures]) -> None:
     """Print the hardware, measure, and print and save the figures."""
-    machine, load_before = hardware(), psutil.getloadavg()[0]
+    machine, load_before = hardware(), _load()
     print(", ".join(f"{key}: {value}" for key, value in machine.items()), flush=True)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         figures = measure()
-        load = [round(load_before, 1), round(psutil.getloadavg()[0], 1)]
+        load = [load_before, _load()]
         print(json.dumps({"load_average": load, **figures}, indent=2))
         out.write_text(json.dumps({"hardware": machine, "load_average": load, **figures}, indent=2) + "\n")
     except (AlexandriaError, OSError) as error:
@@ -101,6 +101,11 @@ def passages_added(ingested: IngestReport) -> int:
         path, reason = (ingested.failed[0][key] for key in ("path", "reason"))
         raise UsageError(f"{path} could not be read ({reason}) Leave it out of the benchmark.")
     return sum(entry["child_count"] for entry in ingested.added)
+
+
+def _load() -> float | None:
+    """Windows keeps no such figure, and psutil's stand-in for it starts at zero."""
+    return round(os.getloadavg()[0], 1) if hasattr(os, "getloadavg") else None
 
 
 def _processor() -> str:

@@ -6,7 +6,6 @@ import pytest
 from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
-from eval.harness.command import main
 from tests.mock_llm import Scripted
 from tests.texts import OYSTERS
 
@@ -54,5 +53,8 @@ def test_the_script_runs_it_for_a_library_with_no_labels(sample_library, llm_ser
     llm_server.reply = reply
     for name, value in llm_server.environment.items():
         monkeypatch.setenv(name, value)
+    pytest.importorskip("bm25s", reason="It needs the eval extra")
+    from eval.harness.command import main
+
     assert main(["--library", sample_library.location, "--count", "1", "--setup", "precise"]) == 0
     assert "model-labelled" in capsys.readouterr().out

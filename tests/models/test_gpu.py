@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import onnxruntime
 import pytest
+from huggingface_hub import constants, try_to_load_from_cache
 
 from alexandria_li import OnnxEmbedding
 from alexandria_li.models import gpu, onnx
@@ -38,6 +39,8 @@ def test_pytorch_agrees_with_the_cpu(embedder, on_cpu, monkeypatch):
 
 
 def test_the_cuda_provider_agrees_with_the_cpu(embedder, on_cpu, monkeypatch):
+    if constants.HF_HUB_OFFLINE and not try_to_load_from_cache("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"):
+        pytest.skip("HF_HUB_OFFLINE is set, and the model's float32 weights are not cached")
     monkeypatch.setattr(gpu, "_device", lambda: "cuda")
     monkeypatch.setattr(gpu, "_CUDA", "CPUExecutionProvider")
     monkeypatch.setattr(gpu, "_on_torch", None)
