@@ -19,6 +19,7 @@ DEFAULT_TARGET = Path("build/sample-library")
 
 _SOURCES = Path(__file__).parent
 _FIXED_TIME = datetime(2000, 1, 1, tzinfo=UTC)  # With the real time, each build would look like a new book.
+_UNIX = 3
 _TITLE_PAGE = f"""<section epub:type="titlepage">
 <h1>{TITLE}</h1><p>{AUTHOR}</p><p>A work of fiction, written as a sample text for Alexandria.</p>
 </section>"""
@@ -43,6 +44,7 @@ def epub_bytes(book: epub.EpubBook) -> bytes:
     with zipfile.ZipFile(stamped) as source, zipfile.ZipFile(packed, "w") as archive:
         for entry in source.infolist():
             undated = zipfile.ZipInfo(entry.filename, _FIXED_TIME.timetuple()[:6])
+            undated.create_system = _UNIX  # Or the bytes, and so the book's id, would differ on Windows.
             archive.writestr(undated, source.read(entry), entry.compress_type)
     return packed.getvalue()
 
