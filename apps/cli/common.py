@@ -125,3 +125,4 @@ def _set_up_logs(debug: bool) -> None:
     logging.getLogger("huggingface_hub").disabled = not debug
     os.environ.setdefault("HF_HUB_VERBOSITY", "debug" if debug else "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")  # On Windows it copies instead, which does no harm.
