@@ -201,7 +201,8 @@ def _find_files(root: Path, folder: str, formats: Sequence[Sequence[str]]) -> tu
         inside = [path for path in map(_as_found, listed) if path.resolve().is_relative_to(root)]
         files = [path for path in inside if path.is_file()]
     except (OSError, ValueError, RuntimeError) as error:  # No access, a NUL in a name, a loop of links.
-        return [], f"its folder cannot be opened ({error}). Check the folder and its permissions."
+        closed = f"its folder cannot be opened ({error}). Check the folder and its permissions."
+        return [], too_long(listed[0]) or closed
     if not inside:
         return [], "its path leads outside the Calibre library. Add the book to Calibre again."
     if not files:

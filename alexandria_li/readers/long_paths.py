@@ -6,11 +6,11 @@ _LONGEST = 259
 
 
 def too_long(missing: PurePath) -> str | None:
-    """The likely cause and the remedy, if the length of its absolute path may be why a file was not found."""
+    """The likely cause and the remedy, if the length of its absolute path may be why a file cannot be opened."""
     length = len(str(missing))
     if not isinstance(missing, PureWindowsPath) or length <= _LONGEST:
         return None
     return (
-        f"it was not found, and its path has {length} characters, where Windows stops at {_LONGEST}. "
+        f"it cannot be opened, and its path has {length} characters, where Windows stops at {_LONGEST}. "
         "Set LongPathsEnabled in the registry, or move its folder to a shorter path."
     )
