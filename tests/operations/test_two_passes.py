@@ -1,9 +1,6 @@
 """`ingest(embed=False)` and `embed`: searchable at once, fair meanwhile, and in the end as if done in one pass."""
 
 import json
-import os
-import shlex
-import signal
 import time
 
 import numpy as np
@@ -19,7 +16,7 @@ from alexandria_li.operations.ingest import builders, ingesting
 from alexandria_li.stores.edge import layout
 from tests.cached_embedding import CachedEmbedding
 from tests.mock_qdrant import MockQdrant
-from tests.operations.processes import in_child
+from tests.operations.processes import KILLED, as_the_shell_splits, in_child, kill
 from tests.texts import OYSTERS, assert_healthy, prose, write_book
 
 FAILOVER = "How do I promote the standby?"
@@ -101,15 +98,16 @@ def test_books_that_are_asked_about_go_first_even_in_the_middle_of_a_run(waiting
 
 
 def embed_and_die(location, database):
-    EmbeddedQdrantStore.flush = lambda self: os.kill(os.getpid(), signal.SIGKILL)
+    EmbeddedQdrantStore.flush = lambda self: kill()
     Library.open(location, embed_model=CachedEmbedding(database=database)).embed()
 
 
 @pytest.mark.slow
+@pytest.mark.platform
 def test_a_killed_run_resumes(waiting, sample_library, embedder):
     waiting.close()
     (child := in_child(embed_and_die, waiting.location, embedder.database)).join()
-    assert child.exitcode == -signal.SIGKILL
+    assert child.exitcode == KILLED
     assert "standby" in waiting.search(FAILOVER).context
     assert len(waiting.embed().embedded) == 4
     assert stored(waiting) == stored(sample_library)
@@ -136,11 +134,12 @@ def test_a_plain_ingest_finishes_a_book_and_a_quick_one_never_undoes_it(empty_li
     assert empty_library.health(deep=True)["incomplete_books"] == []
 
 
+@pytest.mark.platform
 def test_the_suggested_command_finds_a_document_by_its_own_id(empty_library):
     empty_library.ingest(Document(text=prose(20), id_="Tom's notes; 2nd draft"), embed=False)
     with pytest.raises(UsageError) as refusal:
         empty_library.similar(empty_library.chapters("Tom's notes; 2nd draft")[0]["id"])
-    *command, book = shlex.split(refusal.value.args[0].command)
+    *command, book = as_the_shell_splits(refusal.value.args[0].command)
     assert (command, empty_library.embed(book).remaining) == (["alexandria", "embed"], 0)
 
 
@@ -167,6 +166,7 @@ def test_a_half_embedded_library_moves_to_a_server_and_is_finished_there(waiting
 
 
 @pytest.mark.usefixtures("real_workers")
+@pytest.mark.platform
 def test_workers_cut_books_as_this_process_does(empty_library, sample_library, sample_files, monkeypatch, caplog):
     monkeypatch.setattr(builders, "_WORTH_A_WORKER", 0)
     with caplog.at_level("INFO", "alexandria_li"):

@@ -2,17 +2,20 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from stat import FILE_ATTRIBUTE_HIDDEN
 
 from llama_index.core.schema import BaseNode
 
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.nodes import Payload
+from alexandria_li.operations.ingest.change_time import change_time
 from alexandria_li.readers import SUPPORTED_SUFFIXES
 from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
 
@@ -50,8 +53,8 @@ class Source:
 
     def signature(self) -> str:
         """Changes whenever a file may have, and spares reading 9,000 files to learn that none has."""
-        stats = [(path_text(file), file.stat()) for file in self.files]
-        facts = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+        stats = [(file, file.stat()) for file in self.files]
+        facts = [(path_text(file), stat.st_size, stat.st_mtime_ns, change_time(file)) for file, stat in stats]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
@@ -121,7 +124,7 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
             return
         if (folder / "META-INF/container.xml").is_file():  # Apple Books keeps them so.
             raise ReadError(folder, "it is an unpacked EPUB. Zip what is in it, and name the archive .epub.")
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+        entries = sorted(entry for entry in folder.iterdir() if not _is_hidden(entry))
     except (ReadError, OSError) as error:
         found.unreadable.append(folder)
         found.problems.append(error if isinstance(error, ReadError) else _unlistable(folder, error))
@@ -133,6 +136,14 @@ def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Pa
                 continue
         if entry.suffix.lower() in _SOUGHT:
             found.sources.append(Source((entry,), is_in_folder=True))
+
+
+def _is_hidden(entry: Path) -> bool:
+    if sys.platform == "win32":  # Where a drive's deleted books lie in its hidden $RECYCLE.BIN.
+        with suppress(OSError):
+            if entry.lstat().st_file_attributes & FILE_ATTRIBUTE_HIDDEN:
+                return True
+    return entry.name.startswith((".", "~$"))
 
 
 def _unlistable(folder: Path, error: OSError) -> ReadError:
