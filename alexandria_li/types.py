@@ -371,7 +371,7 @@ class TransferReport(TypedDict):
     file: str
     books: int
     points: int
-    warnings: list[str]  # Of an import: what the library kept, since the file's was older.
+    warnings: list[str]  # Such as what the library kept, since the file's was older.
     left_out: list[Failure]  # Of an export: the books that are not whole.
     bytes: NotRequired[int]
 

@@ -81,7 +81,7 @@ class Desk:
         opening = {"id": turn.conversation_id, "person": self._person, "title": _title(turn.question)}
         with self._file.changing() as change:
             earlier = change.get("conversations", turn.conversation_id)
-            change.put("conversations", (earlier or opening) | {"updated_at": turn.asked_at})
+            change.put("conversations", (earlier or opening) | {"updated_at": turn.asked_at}, is_edit=not earlier)
             change.put("turns", vars(turn) | {"answer": _storable(turn.answer), "details": asdict(turn)})
         return turn
 

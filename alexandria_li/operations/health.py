@@ -12,7 +12,7 @@ from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.retrieval.unembedded import awaiting_notice
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.damage import REPAIR
+from alexandria_li.stores.damage import REPAIR, DamageError
 from alexandria_li.stores.describing import BIN_TOKENS, BINS
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, at_level
@@ -24,7 +24,8 @@ _NO_KEYWORDS = "A search by keywords misses {}, stored without them. A repair ad
 
 def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
     """The report that docs/operations.md describes. Raises `DamageError` if any file is damaged."""
-    store.check(deep=deep)
+    if cause := store.check(deep=deep):
+        raise DamageError.at(store.location, cause)
     DeskFile.of(store).check()
     with store.session():
         visible = manifest.visible(store)

@@ -5,29 +5,31 @@ from datetime import datetime
 
 from alexandria_li.codec import encode
 from alexandria_li.nodes import Chunk, Level, ManifestEntry
-from alexandria_li.operations.whole_books import stored_book, what_is_missing, without_vectors
+from alexandria_li.operations.whole_books import stored_book, without_vectors
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import has_id
 from alexandria_li.stores.points import Point, with_keywords
 
 
-def merge_book(store: PointStore, filed: ManifestEntry, points: list[Point]) -> bool:
-    """False if the library's is another version of the text, and stays."""
+def merge_book(store: PointStore, filed: ManifestEntry, points: list[Point], *, insist: bool = False) -> bool:
+    """False if the library's is another version of the text, and stays. With `insist`, it never does."""
     with store.writing():
-        own, own_points = stored = stored_book(store, filed.book.id)
+        own, own_points = stored_book(store, filed.book.id)
         if own and own.book.revision == filed.book.revision:
             if (merged := _merged(store, own, own_points, filed, points)) is None:
                 return True
             filed, points = merged
-        elif own and not what_is_missing(store, stored) and not _supersedes(filed, own):
+        elif own and not (insist or _supersedes(filed, own)):
             return False
         manifest.commit(store, filed, with_keywords(points), None)
     return True
 
 
 def _supersedes(filed: ManifestEntry, own: ManifestEntry) -> bool:
-    return _changed_at(filed) > _changed_at(own) and (own.awaits_vectors or not filed.awaits_vectors)
+    """An edit of the file's says nothing of the age of its text."""
+    is_later = _changed_at(replace(filed, edited_at=None)) > _changed_at(own)
+    return is_later and (own.awaits_vectors or not filed.awaits_vectors)
 
 
 def _merged(

@@ -16,7 +16,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from alexandria_li.codec import book_entry
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Chapter, Level, ManifestEntry
-from alexandria_li.operations.export_file import read_archive_desk
+from alexandria_li.operations.export_file import read_archive_desk, read_archive_header
 from alexandria_li.operations.ingest.jobs import LOST_RECIPE
 from alexandria_li.operations.ingest.report import IngestReport
 from alexandria_li.operations.keyword_index import add_keywords
@@ -94,11 +94,11 @@ class Repair:
             report.warnings.append(
                 f"Conversations or notes may have been lost. {remedy}. The damaged files are in {mended.set_aside}."
             )
-        if self.export and desk.may_have_lost_rows:
-            had_none = not desk.exists
+        if self.export and desk.identity != read_archive_header(self.export).get("desk", 0):
+            before = len(list(desk.rows()))
             desk.add_rows(read_archive_desk(self.export), overwrite=False)
-            if had_none and desk.exists:
-                report.damage = report.damage or "its conversations and notes were missing"
+            if len(list(desk.rows())) > before:
+                report.damage = report.damage or "conversations or notes were missing"
 
     def _repair_books(self, mended: Mended) -> None:
         store, report = self.store, self.report
@@ -115,8 +115,8 @@ class Repair:
         store.flush()
         if not report.lost and (fewer := mended.points_before - store.count()) > 0:
             report.warnings.append(
-                f"The library has {fewer:,} fewer points than before. If it held legacy chunks, or nodes of no "
-                "book, repair it again from an export."
+                f"The library has {fewer:,} fewer points than before. For books that are wholly gone, and legacy "
+                "chunks, repair it from a recent export, or ingest your folders again."
             )
 
     def _take_stock(self) -> None:
@@ -142,7 +142,15 @@ class Repair:
                     self.report.restored.append(book_entry(book.entry))
                     del pending[book_id]
 
-        self._import(lambda filed: (own := pending.get(filed.book.id)) is not None and _same_text(own, filed))
+        def has_something_to_give(filed: ManifestEntry) -> bool:
+            if own := manifest.entry_of(store, filed.book.id):
+                return own.book.revision == filed.book.revision
+            if store.lossy_repairs:  # Otherwise it has been removed.
+                pending[filed.book.id] = filed
+                self.report.damage = self.report.damage or "books were missing"
+            return filed.book.id in pending
+
+        self._import(has_something_to_give)
         settle()
         for book_id in pending:
             self._mend_from_text(book_id)
@@ -174,7 +182,7 @@ class Repair:
                 absent = [each for each in points if each.id not in here and each.node().book.title not in titles]
                 store.upsert(with_keywords(absent))
             elif is_wanted(entry):
-                merge_book(store, entry, points)
+                merge_book(store, entry, points, insist=True)
 
     def _mend_from_text(self, book_id: str) -> None:
         """Drop a pyramid that has holes, and embed a book again if it has lost nothing but vectors."""
@@ -198,10 +206,6 @@ class Repair:
         for point in without_vectors(self.store, points):
             point.dense = vectors[point.id]
         self.store.upsert(with_keywords(points))
-
-
-def _same_text(first: ManifestEntry, second: ManifestEntry) -> bool:
-    return first.book.revision == second.book.revision
 
 
 def _only_summaries(entry: ManifestEntry) -> ManifestEntry:

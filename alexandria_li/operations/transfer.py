@@ -6,7 +6,7 @@ bounded by the largest book, and an import can commit each one as an ingest does
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from itertools import groupby, islice
 from pathlib import Path
@@ -51,16 +51,17 @@ def export_library(
         raise UsageError(f"{file} exists already. {remedy}.")
     if store.dimension is None:
         raise StoreError(f"There is no library at {store.location} to export. Check its address and name.")
-    store.check(deep=True)
+    spare_damage = store.check(deep=True)
     desk, left_out = DeskFile.of(store), list[ManifestEntry]()
     rows = list(desk.rows())
-    if file.exists() and desk.may_have_lost_rows:
-        _check_has_no_lost_notes(file, rows)
+    if file.exists():
+        _check_has_no_lost_notes(file, rows, desk.identity)
     header = read_header(store)
     described = {
         "dimension": store.dimension,
         "embedding_model": header.embedding_model,
         "analysers": header.analysers,
+        "desk": desk.identity,
     }
     tally: Counter[str] = Counter(books=0)
 
@@ -70,8 +71,8 @@ def export_library(
             tally["books"] += bool(group and tree_of(group[0]))
             if on_progress:
                 on_progress(len(group))
-        if left_out and file.exists():
-            _check_has_no_lost_book(file, left_out)
+        if file.exists() and (left_out or store.lossy_repairs):
+            _check_has_no_lost_book(store, file, {entry.book.id for entry in left_out})
 
     count = write_archive(file, described, points(), rows)
     remedy = "is not whole, and was left out. Ingest it again, repair the library from an export, or remove it."
@@ -81,7 +82,7 @@ def export_library(
         "books": tally["books"],
         "points": count,
         "bytes": file.stat().st_size,
-        "warnings": [],
+        "warnings": [Notice(f"The library needs a repair: {spare_damage}.", REPAIR)] if spare_damage else [],
         "left_out": failures,
     }
 
@@ -150,22 +151,31 @@ def _stored_groups(store: PointStore, left_out: list[ManifestEntry]) -> Iterator
             yield [Point(entry_id(entry.book.id), encode_entry(entry)), *book.points]
 
 
-def _check_has_no_lost_notes(file: Path, rows: list[Payload]) -> None:
+def _check_has_no_lost_notes(file: Path, rows: list[Payload], identity: int | None) -> None:
     here = {row["id"] for row in rows}
     with suppress(ReadError):  # Then it is no good export.
-        if any(row["id"] not in here for row in read_archive_desk(file)):
+        is_another_desks = read_archive_header(file).get("desk", 0) != identity
+        if is_another_desks and any(row["id"] not in here for row in read_archive_desk(file)):
             raise _only_copy(file, "conversations or notes")
 
 
-def _check_has_no_lost_book(file: Path, lost: list[ManifestEntry]) -> None:
-    titles = {entry.book.id: entry.book.title for entry in lost}
+def _check_has_no_lost_book(store: PointStore, file: Path, left_out: set[str]) -> None:
+    """After a repair that saved everything, what the library lacks has been removed on purpose."""
+    doubts = store.lossy_repairs
     with suppress(ReadError):
-        if book_id := next((each for each in map(tree_of, read_archive(file)) if each in titles), None):
-            raise _only_copy(file, f"the book {titles[book_id]!r}")
+        for group in _filed_groups(file):
+            filed, own = _entry_in(group), _stored_entry(store, group)
+            if filed and (filed.book.id in left_out or (doubts and not own)):
+                raise _only_copy(file, f"the book {filed.book.title!r}", doubts)
+            if doubts and filed and own and filed.summary_model and not own.summary_model:
+                raise _only_copy(file, f"summaries of {filed.book.title!r}", doubts)
+            if doubts and not filed and len(store.retrieve([point.id for point in group], ())) < len(group):
+                raise _only_copy(file, "legacy chunks or other points", doubts)
 
 
-def _only_copy(file: Path, what: str) -> StoreError:
-    message = f"{file} has {what} that the library has lost, and was not replaced. Export to another file, or restore."
+def _only_copy(file: Path, what: str, doubts: Sequence[Path] = ()) -> StoreError:
+    accept = f"If that is as you want it, delete {doubts[0]}. Otherwise export" if doubts else "Export"
+    message = f"{file} has {what} that the library lacks, and was not replaced. {accept} to another file, or restore."
     return StoreError(Notice(message, f"{REPAIR} --from-export {command_line(str(file))}"))
 
 

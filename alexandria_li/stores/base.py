@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
 from alexandria_li.models.vectors import DenseVector
@@ -64,9 +65,17 @@ class PointStore(ABC):
         lacking = none_of({"has_vector": field}, is_empty("revision"))
         return sorted(self.distinct("book_id", all_of(at_level(Level.PASSAGE), lacking)))
 
-    def check(self, *, deep: bool = False) -> None:
-        """Raise `DamageError` if the store's files are damaged. `deep` reads every byte. A server minds its own."""
-        return
+    def check(self, *, deep: bool = False) -> str | None:
+        """Raise `DamageError` if the store's files are damaged. `deep` reads every byte. A server minds its own.
+
+        Damage to a spare copy alone, which keeps nothing from being read, is returned in a few words.
+        """
+        return None
+
+    @property
+    def lossy_repairs(self) -> list[Path]:
+        """The damaged files of repairs that may have lost books. To delete them is to accept that."""
+        return []
 
     def repairing(self) -> AbstractContextManager[Mended]:
         """Mends the store's own files, and keeps others from seeing a library whose books are still being restored."""

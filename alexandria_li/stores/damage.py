@@ -29,4 +29,5 @@ class Mended:
     damage: str | None = None  # What was wrong. None: nothing.
     set_aside: str | None = None  # Where the damaged files are.
     points_before: int = 0  # How many the store had before the damage, if that is known.
+    is_lossy: bool = False  # Whether anything may not have been saved.
     warnings: list[str] = field(default_factory=list)

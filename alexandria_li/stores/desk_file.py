@@ -5,12 +5,12 @@ checksum that tells which of the two is right.
 """
 
 import os
+import random
 import shutil
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, Self
@@ -23,7 +23,7 @@ from alexandria_li.stores import desk_rows
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import DamageError, Mended
 from alexandria_li.stores.desk_rows import VERSION, Contents, Rows, connect, unpacked, version_of
-from alexandria_li.stores.files import replacing
+from alexandria_li.stores.files import move, replacing
 from alexandria_li.stores.opening import file_beside
 
 
@@ -37,8 +37,11 @@ class Change:
         row = self._connection.execute(f"SELECT * FROM {table} WHERE id = ?", [row_id]).fetchone()
         return row and unpacked(desk_rows.verified(table, dict(row)))
 
-    def put(self, table: str, row: Payload) -> None:
-        self._store(table, {**row, "changed_at": datetime.now(UTC).isoformat(timespec="microseconds")})
+    def put(self, table: str, row: Payload, *, is_edit: bool = True) -> None:
+        """What is no edit keeps its `changed_at`, and so does not win against another desk's edit."""
+        self._store(
+            table, row | ({"changed_at": datetime.now(UTC).isoformat(timespec="microseconds")} if is_edit else {})
+        )
 
     def update(self, table: str, row_id: str, **changes: Any) -> None:
         """A row that has been deleted stays so."""
@@ -52,6 +55,9 @@ class Change:
     def take_in(self, row: Payload, *, overwrite: bool) -> bool:
         """Add a row of an export. False if the one that is here differs, and stays."""
         own, row = self.get(row["table"], row["id"]), {"changed_at": None} | row
+        if own and "updated_at" in own and own["updated_at"] != row["updated_at"]:  # The turns of both are kept.
+            own["updated_at"] = row["updated_at"] = max(own["updated_at"], row["updated_at"])
+            self._store(row["table"], own)
         if own is None or (overwrite and _changed_at(row) > _changed_at(own)):
             self._store(row["table"], row)
             return True
@@ -79,9 +85,10 @@ class DeskFile:
         return self.path.exists() or self._twin.exists()
 
     @property
-    def may_have_lost_rows(self) -> bool:
-        """True if it is not there, and for as long as a repair's damaged files are."""
-        return not self.exists or any(each.name.startswith(self._set_aside) for each in self.path.parent.iterdir())
+    def identity(self) -> int | None:
+        """Of two desks with the same one, what the later lacks was deleted, and not lost."""
+        with self._explained():
+            return desk_rows.identity_of(self.path) if self.exists else None
 
     def select(self, query: str, *values: object) -> list[Payload]:
         """The query's rows. If there is no file yet there are none, and none is made."""
@@ -99,7 +106,7 @@ class DeskFile:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self._lock:
                 if not self._is_ready():
-                    self._write_anew(self._sound_rows())
+                    self._write_anew(self._sound_rows(), self.identity)
                 with connect(self.path) as connection:
                     connection.execute("ATTACH ? AS twin", [str(self._twin)])
                     connection.execute("PRAGMA secure_delete = ON")
@@ -136,16 +143,12 @@ class DeskFile:
                 return Mended()
             mended = Mended(damage)
             if all(each.flaw for each in both):
-                mended.set_aside = mkdtemp(dir=self.path.parent, prefix=self._set_aside + time.strftime("%Y-%m-%d-"))
+                mended.set_aside = mkdtemp(dir=self.path.parent, prefix=f"{self.path.stem}.damaged-{date.today()}-")
                 for file in filter(Path.exists, (self.path, self._twin)):
                     shutil.copy(file, mended.set_aside)
             rows = sorted((item for each in both for item in each.rows.items()), key=lambda item: _changed_at(item[1]))
-            self._write_anew(dict(rows))
+            self._write_anew(dict(rows), next((each.identity for each in both if not each.flaw), None))
             return mended
-
-    @property
-    def _set_aside(self) -> str:
-        return f"{self.path.stem}.damaged-"
 
     def _is_ready(self) -> bool:
         return version_of(self.path) == version_of(self._twin) == VERSION
@@ -166,11 +169,11 @@ class DeskFile:
         self._check_version(min(map(version_of, files)))  # If just one says that it is newer, it is damaged.
         return list(map(desk_rows.read_all, files))
 
-    def _write_anew(self, rows: Rows) -> None:
+    def _write_anew(self, rows: Rows, identity: int | None) -> None:
         (draft := self.path.with_suffix(".draft")).unlink(missing_ok=True)
-        desk_rows.write_all(draft, rows)
+        desk_rows.write_all(draft, rows, random.SystemRandom().randrange(1, 2**31) if identity is None else identity)
         content = draft.read_bytes()
-        draft.replace(self.path)
+        move(draft, self.path)
         with replacing(self._twin) as stream:
             stream.write(content)
 

@@ -41,6 +41,7 @@ Rows = dict[tuple[str, str], Payload]  # By table and id, with `details` packed.
 class Contents(NamedTuple):
     rows: Rows  # Those that are sound.
     flaw: str | None
+    identity: int = 0
 
 
 @contextmanager
@@ -52,11 +53,12 @@ def connect(file: Path) -> Iterator[sqlite3.Connection]:
 
 def version_of(file: Path) -> int:
     """0 if it is not there, or is no desk."""
-    if not file.exists():
-        return 0
-    with _noting([]), connect(file) as connection:
-        return int(connection.execute("PRAGMA user_version").fetchone()[0])
-    return 0
+    return _pragma(file, "user_version")
+
+
+def identity_of(file: Path) -> int:
+    """The number that a desk is given when it is begun. Those of version 1 all have 0."""
+    return _pragma(file, "application_id")
 
 
 def read_all(file: Path) -> Contents:
@@ -73,13 +75,14 @@ def read_all(file: Path) -> Contents:
                 for row in connection.execute(f"SELECT * FROM {table}"):
                     with _noting(flaws):
                         rows[table, row["id"]] = verified(table, dict(row), has_checksum=version != 1)
-    return Contents(rows, f"{file.name} cannot be read ({' '.join(flaws[0].split())})" if flaws else None)
+    flaw = f"{file.name} cannot be read ({' '.join(flaws[0].split())})" if flaws else None
+    return Contents(rows, flaw, identity_of(file))
 
 
-def write_all(file: Path, rows: Rows) -> None:
+def write_all(file: Path, rows: Rows, identity: int) -> None:
     """Into a new file."""
     with connect(file) as connection, connection:
-        connection.executescript(_SCHEMA)
+        connection.executescript(f"{_SCHEMA} PRAGMA application_id = {identity:d};")
         for (table, _), row in rows.items():
             insert(connection, "main", table, row)
 
@@ -115,6 +118,13 @@ def unpacked(row: Mapping[str, object]) -> Payload:
 
 def is_the_systems(error: Exception) -> bool:
     return isinstance(error, OSError) or any(each in getattr(error, "sqlite_errorname", "") for each in _OF_THE_SYSTEM)
+
+
+def _pragma(file: Path, name: str) -> int:
+    if file.exists():
+        with _noting([]), connect(file) as connection:
+            return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
+    return 0
 
 
 def _checksum(table: str, row: Payload) -> int:

@@ -5,13 +5,19 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO
+from pathlib import Path, PurePath, PureWindowsPath
+from typing import IO, TypeVar
+
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from alexandria_li.errors import StoreError
 
 MEBIBYTE = 2**20
 
+_P = TypeVar("_P", bound=PurePath)
+
+_IN_USE = (5, 32)  # Windows' codes for "access denied" and "used by another process".
+_LONGEST_PATH, _VERBATIM = 259, "\\\\?\\"
 _EMPTY_BLOCK = bytes(2**16)
 
 
@@ -26,7 +32,7 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(file)
+            move(draft, file)
         finally:
             draft.unlink(missing_ok=True)
         sync_folder(file.parent)
@@ -34,6 +40,25 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
         raise StoreError(
             f"{file} cannot be written ({error.strerror}). Check its folder's permissions and free space."
         ) from error
+
+
+@retry(
+    retry=retry_if_exception(lambda error: getattr(error, "winerror", None) in _IN_USE),
+    wait=wait_exponential(0.02),
+    stop=stop_after_attempt(8),
+    reraise=True,
+)
+def move(source: Path, target: Path) -> None:
+    """Windows refuses for as long as a virus scanner or an indexer looks at a new file."""
+    source.replace(target)
+
+
+def without_length_limit(folder: _P, room: int) -> _P:
+    """The absolute path, in the form that Windows does not stop at 259 characters if it needs `room` for more."""
+    text = str(folder)
+    if not isinstance(folder, PureWindowsPath) or len(text) + room <= _LONGEST_PATH or text.startswith(_VERBATIM):
+        return folder
+    return type(folder)(f"{_VERBATIM}UNC{text[1:]}" if text.startswith("\\\\") else _VERBATIM + text)
 
 
 def copy_sparse(source: str | Path, target: str | Path) -> None:

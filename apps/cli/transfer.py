@@ -39,6 +39,8 @@ def export(
     else:
         size = f"{counted(done['books'], 'book')}, {counted(done['points'], 'point')}"
         out.print(plain(f"Exported {size} to {done['file']} ({done['bytes'] / 1e6:,.1f} MB)."), soft_wrap=True)
+    for warning in done["warnings"]:
+        print_warning(warning)
     for book in done["left_out"]:
         print_error(book["reason"])
     if done["left_out"]:

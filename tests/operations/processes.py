@@ -1,11 +1,17 @@
 """Child processes for tests: starting them, interrupting them and killing them, on any system."""
 
+import ctypes
 import json
 import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+
+import pytest
+
+ON_WINE = os.name == "nt" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+builds_an_index = pytest.mark.skipif(ON_WINE, reason="Wine lacks a rename that the engine needs to build an index")
 
 if os.name == "nt":
     processes = multiprocessing.get_context("spawn")

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from alexandria_li import Library
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.parsers import cutter
+from alexandria_li.stores import manifest
 from tests.operations.processes import in_this_process
 from tests.texts import assert_healthy, prose, write_book
 
@@ -58,10 +60,12 @@ def send(source, target, tmp_path):
     return target.import_from(source.export_to(tmp_path / "sent.gz", overwrite=True)["file"], overwrite=True)
 
 
+@pytest.mark.platform
 def test_the_later_edit_of_a_note_or_a_title_wins_either_way(library, other, tmp_path):
     (note,), ((conversation, _),) = on_desk(library)
     library.desk().edit_note(note.id, "Second thoughts.")
     other.desk().rename(conversation.id, "Bells")
+    library.desk().ask("And who bought it?", conversation.id)
     (warning,) = send(other, library, tmp_path)["warnings"]
     assert "keeps its own version of 1 item" in warning
     assert send(library, other, tmp_path)["warnings"] == []
@@ -110,6 +114,8 @@ def test_another_version_of_the_text_wins_if_it_is_later_and_costs_no_vectors(li
         patch.setattr(WorkerProcess, "run", in_this_process)
         library.ingest(write_book(book, "Annals", prose(45, 7)), embed=embed)
     new = library.book("Annals")["revision"]
+    if not embed:  # The old text is no newer for having been moved.
+        manifest.update_entry(other.store, other.book("Annals")["book_id"], edited_at="3000-01-01T00:00:00+00:00")
     assert "remove the book first" in send(other, library, tmp_path)["warnings"][0]
     send(library, other, tmp_path)
     assert [each.book("Annals")["revision"] for each in (library, other)] == [new, new if embed else old]
@@ -141,13 +147,15 @@ def test_damage_to_either_file_of_the_desk_is_repaired_or_harmless(library, back
     assert named > 15 and backup.read_bytes() == good
 
 
+@pytest.mark.platform
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: os.truncate(file, 0)])
 def test_a_desk_that_is_wholly_lost_spares_the_export_and_comes_back_from_it(library, backup, harm):
     held, good = on_desk(library), backup.read_bytes()
     for name in (DESK, TWIN):
         harm(Path(library.location, name))
     library.repair()
-    with pytest.raises(StoreError, match="has conversations or notes that the library has lost"):
+    library.desk().delete(library.desk().ask(QUESTION).conversation_id)  # Which begins another desk.
+    with pytest.raises(StoreError, match="has conversations or notes that the library lacks"):
         library.export_to(backup, overwrite=True)
     assert backup.read_bytes() == good
     library.repair(backup)
@@ -160,3 +168,31 @@ def test_a_note_that_was_deleted_stops_no_export_and_no_repair_brings_it_back(li
     library.repair(backup)
     assert library.desk().notes() == []
     assert library.export_to(backup, overwrite=True)["books"] == 1
+
+
+def spare_copy(library):
+    return max(Path(library.location).glob("alexandria/books/*.zst"), key=lambda file: file.stat().st_size)
+
+
+@pytest.mark.parametrize(("bytes_left", "lost"), [(0, "the book 'Annals'"), (-20, "summaries of 'Annals'")])
+def test_what_both_halves_have_lost_spares_the_export_and_comes_back(library, llm_server, tmp_path, bytes_left, lost):
+    library.summarize("Annals", llm=llm_server.llm())
+    summaries, backup = library.summaries("Annals"), library.export_to(tmp_path / "backup.gz")["file"]
+    library.close()
+    shutil.rmtree(Path(library.location, "alexandria/shard"))
+    (file := spare_copy(library)).write_bytes(file.read_bytes()[:bytes_left])
+    aside = library.repair().set_aside
+    with pytest.raises(StoreError, match=lost):
+        library.export_to(backup, overwrite=True)
+    assert library.repair(backup).lost == []
+    assert library.summaries("Annals") == summaries
+    shutil.rmtree(aside)
+    library.remove("Annals")
+    library.repair(backup)
+    assert library.export_to(backup, overwrite=True)["books"] == 0
+
+
+def test_a_damaged_spare_copy_stops_no_export(library, tmp_path):
+    spare_copy(library).write_bytes(b"")
+    done = library.export_to(tmp_path / "backup.gz")
+    assert done["books"] == 1 and "spare copy" in done["warnings"][0]

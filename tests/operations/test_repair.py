@@ -26,7 +26,7 @@ from alexandria_li.errors import StoreError
 from alexandria_li.stores.edge import apart, layout, seal
 from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.files import copy_sparse, space_used
-from tests.operations.processes import in_child
+from tests.operations.processes import ON_WINE, in_child
 from tests.texts import add_legacy, assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -73,7 +73,7 @@ def original(tmp_path_factory, embedder):
             library.ingest(files[:2])
         library.ingest(files[2])
         held = contents(library)
-    assert list(folder.rglob("matrix.dat"))
+    assert list(folder.rglob("matrix.dat")) or ON_WINE
     return folder / "library", held
 
 
@@ -191,6 +191,7 @@ def test_repair_restores_every_book_after_damage_to_any_kind_of_file(original, e
         assert_holds_all(library, held)
 
 
+@pytest.mark.platform
 def test_another_version_of_the_engine_needs_none_of_the_old_ones_files(original, embedder, tmp_path):
     (folder, held), copy = original, tmp_path / "copy"
     copy_tree(folder, copy)
@@ -267,6 +268,7 @@ def test_a_damaged_library_of_format_1_is_not_made_worse(unpack, archive, file):
         assert "Ingest your folders again" in report.warnings[0]
 
 
+@pytest.mark.platform
 def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -280,6 +282,7 @@ def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
         assert (library.repair().kept, contents(library)) == (3, held)
 
 
+@pytest.mark.platform
 def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
     held = contents(small)
     lose(small, "books")
@@ -334,12 +337,41 @@ def test_damage_after_a_kill_is_met_in_another_process_and_within_bounds(small, 
 def test_a_trial_that_fails_on_a_full_disk_is_no_sign_of_damage(small, tmp_path):
     lose(small, "seal")
     usage = shutil.disk_usage(tmp_path)
-    (script := tmp_path / "child.py").write_text("import os; os._exit(135)")
+    (script := tmp_path / "child.py").write_text("import os; os.abort()")
     with pytest.MonkeyPatch.context() as patch, pytest.raises(StoreError, match="is full"):
         patch.setattr(apart.child, "__file__", str(script))
         patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
         small.books()
     assert small.repair().damage is None
+
+
+def test_a_trial_that_is_interrupted_is_no_sign_of_damage(small, tmp_path):
+    lose(small, "seal")
+    (script := tmp_path / "child.py").write_text("raise KeyboardInterrupt")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(StoreError, match="run this again"):
+        patch.setattr(apart.child, "__file__", str(script))
+        small.books()
+    assert small.repair().damage is None
+
+
+@pytest.mark.posix(reason="Windows lets nobody read the locks of an open library")
+def test_a_copy_made_beside_a_reader_opens_and_litter_is_no_part_of_it(small, embedder, tmp_path):
+    (litter := Path(small.location, "alexandria/shard/desktop.ini")).write_text("[.ShellClassInfo]")
+    small.books()
+    with copy_of(small.location, tmp_path / "copy", embedder) as copy:
+        assert not copy.health(deep=True)["incomplete_books"]
+    small.close()
+    litter.unlink()
+    assert small.repair().damage is None
+
+
+def test_a_write_that_is_cut_off_is_copied_when_the_library_closes(small):
+    with pytest.raises(KeyboardInterrupt), small.store.writing():
+        add_legacy(small, "Winds", ["The trade winds blow from the east."])
+        raise KeyboardInterrupt
+    held = contents(small)
+    lose(small, "shard")
+    assert (small.repair().warnings, contents(small)) == ([], held)
 
 
 def ask_in_vain(location):

@@ -4,7 +4,6 @@ import json
 import multiprocessing
 import os
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -23,7 +22,7 @@ from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.files import copy_sparse
 from alexandria_li.stores.filters import has_id
 from tests.cached_embedding import CachedEmbedding
-from tests.operations.processes import in_child, in_this_process, processes
+from tests.operations.processes import KILLED, in_child, in_this_process, kill, processes
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -39,10 +38,10 @@ def ingest_and_die(location, folder, database, fatal_step, delay):
     def fatal(method):
         def call(*arguments, **options):
             if next(steps) == fatal_step:
-                if delay:
+                if delay and os.name == "posix":
                     os.posix_spawnp("sh", ["sh", "-c", f"sleep {delay}; kill -9 {os.getpid()}"], os.environ)
                 else:
-                    os.kill(os.getpid(), signal.SIGKILL)
+                    kill()
             return method(*arguments, **options)
 
         return call
@@ -80,7 +79,7 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
         arguments = (location, folder, embedder.database, chance.randrange(10), chance.choice([0, 0, 0.001, 0.02]))
         child = in_child(ingest_and_die, *arguments)
         child.join()
-        assert child.exitcode == -signal.SIGKILL
+        assert child.exitcode == KILLED
 
         after = years_seen(library)
         assert after in (before, [year])
@@ -94,6 +93,7 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
     assert survived == {"old", "new"}
 
 
+@pytest.mark.platform
 def test_a_kill_while_the_library_is_created(tmp_path, embedder):
     write_edition(tmp_path / "books", 1)
     in_child(ingest_and_die, tmp_path / "library", tmp_path / "books", embedder.database, 0, 0.05).join()
@@ -119,6 +119,7 @@ def test_a_full_disk_keeps_the_old_version(empty_library, tmp_path, monkeypatch)
     assert_healthy(empty_library)
 
 
+@pytest.mark.posix(reason="a bus error")
 def test_a_bus_error_is_explained(tmp_path):
     """Cutting a mapped file gives the signal that a disk does which fills under it."""
     program = """if True:
@@ -142,6 +143,8 @@ def test_a_bus_error_is_explained(tmp_path):
 
 def ingest_until_writes_fail(location, folder, database, sound_flushes, errors):
     """After some flushes, the kernel refuses this process's writes, which no check of free space foresees."""
+    import resource
+
     flush, flushes = EmbeddedQdrantStore.flush, iter(range(10**6))
 
     def flush_or_fail(store):
@@ -158,6 +161,7 @@ def ingest_until_writes_fail(location, folder, database, sound_flushes, errors):
 
 
 @pytest.mark.parametrize(("sound_flushes", "outcomes"), [(0, [[1]]), (1, [[1], [2]])])
+@pytest.mark.posix(reason="a limit on file size")
 def test_a_write_that_fails_loses_nothing(empty_library, tmp_path, embedder, sound_flushes, outcomes):
     folder, errors = tmp_path / "books", processes.SimpleQueue()
     write_edition(folder, 1)
@@ -226,6 +230,7 @@ def test_a_book_can_be_removed_from_a_nearly_full_disk(empty_library, tmp_path, 
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.posix(reason="fork")
 def test_a_library_can_be_used_on_both_sides_of_a_fork(empty_library, tmp_path):
     for title in ("Annals", "Ledger"):
         empty_library.ingest(write_book(tmp_path / f"{title}.html", title, prose(10)))
@@ -285,6 +290,7 @@ def read_as_another_user(location, database, out):
             library.remove("Annals")
 
 
+@pytest.mark.posix(reason="users and permission bits")
 def test_a_read_only_library_can_be_listed_asked_and_exported(embedder):
     with tempfile.TemporaryDirectory() as name:
         (top := Path(name)).chmod(0o777)

@@ -1,7 +1,6 @@
 import os
 import random
 import shutil
-import signal
 import subprocess
 import threading
 import time
@@ -16,7 +15,7 @@ from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.edge.store import EmbeddedQdrantStore
 from alexandria_li.stores.filters import all_of, equals, has_id
 from alexandria_li.stores.points import Point, Search
-from tests.operations.processes import in_child
+from tests.operations.processes import ON_WINE, builds_an_index, in_child, kill
 from tests.texts import prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -49,6 +48,7 @@ def store(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("on_windows", [False, True])
+@builds_an_index
 def test_optimizing_keeps_every_point_and_later_write(store, tmp_path, monkeypatch, on_windows):
     monkeypatch.setattr(embedded, "_ON_WINDOWS", on_windows)
     store.delete_points(equals("book_id", "book-0"))
@@ -65,6 +65,7 @@ def test_optimizing_keeps_every_point_and_later_write(store, tmp_path, monkeypat
     assert not list(tmp_path.glob("*/upkeep")) + list(tmp_path.glob("*/shard/segments.*"))
 
 
+@builds_an_index
 def test_a_long_write_optimizes_as_it_goes(store, monkeypatch):
     monkeypatch.setattr(embedded, "POINTS_BETWEEN_OPTIMIZING", 600)
     assert indexed(store) == 0
@@ -72,6 +73,7 @@ def test_a_long_write_optimizes_as_it_goes(store, monkeypatch):
     assert indexed(store) == 600
 
 
+@builds_an_index
 def test_queries_are_answered_meanwhile(store, monkeypatch):
     optimize, answers = optimizer.Optimizer.optimize, []
 
@@ -89,6 +91,7 @@ def test_queries_are_answered_meanwhile(store, monkeypatch):
 
 
 @pytest.mark.parametrize("renames", range(3))
+@builds_an_index
 def test_a_crash_at_any_step_loses_nothing(store, tmp_path, renames):
     store.flush()
     keeper, shard = store._folder.optimizer, store._folder.path / "shard"
@@ -100,7 +103,7 @@ def test_a_crash_at_any_step_loses_nothing(store, tmp_path, renames):
         (shard / source).rename(shard / target)
     store.upsert(points([300]))
     assert (store.count(), nearest(store, 7), indexed(store)) == (301, (7, 1), 300 if renames == 2 else 0)
-    store.check(deep=True)
+    assert store.check(deep=True) is None
     assert not draft.exists()
 
 
@@ -115,8 +118,8 @@ def break_the_child(patch, tmp_path):
 
 def refuse_to_move(name):
     def fail(patch, tmp_path):
-        rename = Path.rename
-        patch.setattr(Path, "rename", lambda path, to: (refuse if path.match(name) else rename)(path, to))
+        rename = Path.replace
+        patch.setattr(Path, "replace", lambda path, to: (refuse if path.match(name) else rename)(path, to))
 
     return fail
 
@@ -126,6 +129,7 @@ def fill_the_disk(patch, tmp_path):
     patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
 
 
+@pytest.mark.platform
 @pytest.mark.parametrize(
     "fail", [break_the_child, refuse_to_move("shard/segments"), refuse_to_move("upkeep/*/segments"), fill_the_disk]
 )
@@ -135,12 +139,14 @@ def test_a_failure_is_told_and_leaves_the_library_whole_and_in_use(store, tmp_pa
         store.optimize()
     assert warnings == store.shortcomings() and "could not be optimised" in warnings[0]
     store.upsert(points([300]))
-    store.check(deep=True)
+    assert store.check(deep=True) is None
     assert (store.count(), nearest(store, 7), indexed(store)) == (301, (7, 1), 0)
     store.optimize()
-    assert (indexed(store), store.shortcomings()) == (301, [])
+    assert (indexed(store), len(store.shortcomings())) == ((0, 1) if ON_WINE else (301, 0))
+    assert nearest(store, 300) == (300, 1)
 
 
+@builds_an_index
 def test_without_hard_links_it_is_done_on_a_copy(store, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     store.optimize()
@@ -174,7 +180,7 @@ def test_no_history_of_writes_looks_like_damage(store, monkeypatch, seed):
     ]
     for step in chance.choices(steps, k=25):
         step()
-    store.check(deep=True)
+    assert store.check(deep=True) is None
     copies = store._folder.copies
     copied = [point.id for label in copies.labels() for point in copies.read(label.group)]
     assert sorted(copied) == sorted(point.id for point in store.scroll(None, ()))
@@ -189,16 +195,15 @@ def optimize_and_die(path, victim, delay):
         while not list(Path(command[-2]).glob("wal")) and child.poll() is None:
             time.sleep(0.001)
         pids = {"writer": [os.getpid()], "child": [child.pid], "both": [child.pid, os.getpid()]}[victim]
-        threading.Timer(
-            delay, lambda: [os.kill(pid, signal.SIGKILL) for pid in pids if pid != child.pid or child.poll() is None]
-        ).start()
+        threading.Timer(delay, lambda: [kill(pid) for pid in pids if pid != child.pid or child.poll() is None]).start()
         return child
 
     subprocess.Popen = start_and_kill
     EmbeddedQdrantStore(path).optimize()
 
 
-@pytest.mark.parametrize("victim", ["child", "both"])
+@pytest.mark.parametrize("victim", ["writer", "child", "both"])
+@builds_an_index
 def test_a_kill_while_a_small_library_is_optimized_leaves_it_healthy(empty_library, tmp_path, victim):
     library, chance = empty_library, random.Random(victim)
     library.ingest(write_book(tmp_path / "annals.html", "Annals", prose(45, 1), prose(45, 2)))

@@ -20,8 +20,12 @@ _ROOM_TO_JUDGE = 16 * MEBIBYTE
 _LEAST_SECONDS, _BYTES_A_SECOND = 120, 5 * MEBIBYTE
 
 
-class ChildError(OSError):
-    """The child failed. The text says how, in a few words."""
+# SIGILL, SIGABRT, SIGBUS on Linux and on macOS, and SIGSEGV. On Windows a fault, an abort and a failed page.
+_CRASHES = (-4, -6, -7, -10, -11, 0xC0000005, 0xC0000409, 0xC0000006)
+
+
+class _EngineError(OSError):
+    """It was the engine that failed in the child, and not Python, Ctrl-C or a kill."""
 
 
 def run(
@@ -45,7 +49,9 @@ def run(
             process.kill()
     if process.returncode not in (0, child.NOTHING_DUE):
         lines = [line for line in said.decode(errors="replace").splitlines() if line and not line.startswith("note:")]
-        raise ChildError(lines[-1] if lines else "the engine crashed")
+        cause = lines[-1] if lines else "the engine's process died"
+        is_the_engines = process.returncode in (child.REFUSED, *_CRASHES) and not is_the_systems(cause)
+        raise (_EngineError if is_the_engines else OSError)(cause)
     return process.returncode == 0
 
 
@@ -57,18 +63,16 @@ def try_out(job: Literal["open", "read"], shard: Path, lock: Path) -> str | None
 
     def watch() -> None:
         if size() > before + _MOST_GROWTH:
-            raise ChildError("the engine writes without end when it opens the files")
+            raise _EngineError("the engine writes without end when it opens the files")
         if time.monotonic() > deadline:
-            raise ChildError("the engine never finishes opening the files")
+            raise _EngineError("the engine never finishes opening the files")
 
     before = size()
     deadline = time.monotonic() + _LEAST_SECONDS + before / _BYTES_A_SECOND
     try:
         run(job, shard, lock, watch)
         watch()
-    except ChildError as error:
-        if is_the_systems(str(error)):
-            raise
+    except _EngineError as error:
         check_space(shard, _ROOM_TO_JUDGE)  # A disk that is full makes sound files fail too.
         return str(error)
     return None

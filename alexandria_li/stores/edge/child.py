@@ -10,8 +10,13 @@ from pathlib import Path
 import qdrant_edge as edge
 from filelock import FileLock
 
-NOTHING_DUE = 3  # An exit status.
+NOTHING_DUE, REFUSED = 3, 4  # Exit statuses.
 _MOST_MEMORY_FOR_A_TRIAL = 4 * 2**30
+
+
+def is_the_engines(error: BaseException) -> bool:
+    """It raises bare Exceptions, and panics, which have no class to import."""
+    return type(error) is Exception or type(error).__name__ == "PanicException"
 
 
 def _read_everything(shard: edge.EdgeShard) -> None:
@@ -41,4 +46,10 @@ def _main(job: str, path: str, lock: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_main(*sys.argv[1:]))
+    try:
+        sys.exit(_main(*sys.argv[1:]))
+    except BaseException as failure:
+        if not is_the_engines(failure):
+            raise
+        print(*str(failure).split(), file=sys.stderr)
+        sys.exit(REFUSED)

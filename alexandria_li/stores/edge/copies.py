@@ -45,9 +45,12 @@ class Copies:
     def __init__(self, folder: Path) -> None:
         self.folder, self._changing = folder, folder / "changing.json"
 
+    def files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"*{_SUFFIX}"))
+
     def labels(self) -> Iterator[Label]:
         """Those that can be read."""
-        for file in sorted(self.folder.glob(f"*{_SUFFIX}")):
+        for file in self.files():
             with suppress(*_UNREADABLE), file.open("rb") as stream:
                 yield _label(stream)
 

@@ -9,6 +9,7 @@ from filelock import Timeout
 
 from alexandria_li.errors import AlexandriaError, StoreError
 from alexandria_li.stores.damage import DamageError
+from alexandria_li.stores.edge.child import is_the_engines
 
 _LONGEST_CAUSE = 300
 # In either of Rust's two wordings, but for a file or a folder that is not there.
@@ -36,12 +37,10 @@ def explained(location: str) -> Iterator[None]:
             "Try again, or stop that process if it is stuck."
         ) from error
     except BaseException as error:
-        is_panic = type(error).__name__ == "PanicException"  # It has no class to import.
-        if not (is_panic or isinstance(error, Exception)):
+        if not (is_the_engines(error) or isinstance(error, Exception)):
             raise
         cause = in_short(error, location)
-        # The engine raises bare Exceptions. Any other kind is about what it was given, or is the system's.
-        if (is_panic or type(error) is Exception) and not is_the_systems(cause) and "Wrong input" not in cause:
+        if is_the_engines(error) and not is_the_systems(cause) and "Wrong input" not in cause:
             raise DamageError.at(location, cause) from error
         raise StoreError(
             f"The library at {location} cannot be used: {cause}. "

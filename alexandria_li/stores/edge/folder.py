@@ -33,14 +33,15 @@ from alexandria_li.stores.edge.optimizer import Optimizer
 from alexandria_li.stores.edge.process_lock import ProcessLock
 from alexandria_li.stores.edge.repair_lock import RepairLock
 from alexandria_li.stores.edge.seal import STAMP, Seal, Sealed
-from alexandria_li.stores.files import copy_sparse, replacing
+from alexandria_li.stores.files import copy_sparse, move, replacing, without_length_limit
 
 logger = logging.getLogger(__name__)
 
 FOLDER_FORMAT = 2
 _ENGINE = "qdrant-edge-py"
 _ENGINE_VERSION = version(_ENGINE)
-_SET_ASIDE = "damaged-"
+_DEEPEST = 190  # Characters in the longest path under the folder, which an index has during a repair.
+_SET_ASIDE, _LOSSY = "damaged-", "not-all-was-saved"
 
 
 class CollectionFolder:
@@ -49,7 +50,7 @@ class CollectionFolder:
     def __init__(self, location: Path) -> None:
         self.location = location
         self._copy = _temporary_copy(location) if _is_read_only(location) else None
-        self.path = path = Path(self._copy.name) if self._copy else location
+        self.path = path = without_length_limit(Path(self._copy.name) if self._copy else location, _DEEPEST)
         self.shard_path, self._rebuilt = path / "shard", path / "rebuilt"
         self.copies, self.seal = Copies(path / "books"), Seal(path)
         self.optimizer = Optimizer(self.shard_path, self._seal_new_segments)
@@ -70,6 +71,11 @@ class CollectionFolder:
         return any(
             map(Path.is_dir, (self.shard_path, self.copies.folder, self._rebuilt, self.path / version_1.RECORDS))
         )
+
+    @property
+    def lossy_repairs(self) -> list[Path]:
+        """The folders that were set aside by repairs which could not save everything."""
+        return [mark.parent for mark in self.path.glob(f"{_SET_ASIDE}*/{_LOSSY}")]
 
     def damaged(self, cause: str) -> DamageError:
         return DamageError.at(self.location, cause)
@@ -100,7 +106,7 @@ class CollectionFolder:
         draft.mkdir(parents=True)
         create_shard(draft, dimension)
         self._write_stamp(dimension)
-        draft.rename(self.shard_path)
+        move(draft, self.shard_path)
         self.seal.renew(0, None)
 
     # With the shard open
@@ -111,6 +117,10 @@ class CollectionFolder:
             for group in fresh - self._compared:
                 self.compare(shard, group)
             self.copies.mark(fresh)
+
+    def copy_changes(self, shard: edge.EdgeShard) -> None:
+        shard.flush()
+        self.copies.catch_up(shard, self.stamp()["dimension"])
 
     def compare(self, shard: edge.EdgeShard, group: Group) -> bool:
         """Whether the group has a sound copy. Raises if the shard differs from that."""
@@ -128,9 +138,11 @@ class CollectionFolder:
 
     # With the shard closed and locked
 
-    def replace_with(self, rebuilt: Path) -> Path:
+    def replace_with(self, rebuilt: Path, *, is_lossy: bool) -> Path:
         """Take the files of another closed folder, and return where the old ones are."""
-        rebuilt.rename(self._rebuilt)
+        if is_lossy:
+            (rebuilt / _LOSSY).touch()
+        move(rebuilt, self._rebuilt)
         return self._finish_replacing()
 
     def finish_moves(self) -> None:
@@ -152,10 +164,10 @@ class CollectionFolder:
             return sealed
         if change and not left_open_in:
             raise self.damaged(change)
-        if left_open_in != {self._identity}:
-            raise self.damaged("it was copied in the middle of a write")
         if loss := self.seal.find_loss(sealed):
             raise self.damaged(loss)
+        if left_open_in != {self._identity} and (self.copies.changing() or self.seal.was_written(sealed)):
+            raise self.damaged("it was copied while it was open for writing")  # Its files may be of different moments.
         return None
 
     @property
@@ -184,8 +196,11 @@ class CollectionFolder:
             raise
 
     def _close(self, shard: edge.EdgeShard) -> None:
-        points = shard.info().points_count
-        shard.close()
+        with closing(shard):
+            points = shard.info().points_count
+            if self.copies.changing() and not self.write_lock.is_locked:  # A write was cut off,
+                with suppress(StoreError, OSError), self.write_lock.acquire(blocking=False):  # or another is at it.
+                    self.copy_changes(shard)
         # What is not sealed now is checked by whoever opens it next. A loss must not pass for normal.
         with suppress(StoreError, OSError):
             if not (self._sealed and self.seal.find_loss(self._sealed)):
@@ -210,9 +225,11 @@ class CollectionFolder:
         for name in (*version_1.NAMES, self.copies.folder.name, self.shard_path.name, self.seal.path.name, STAMP):
             new, old = self._rebuilt / name, self.path / name
             if old.exists() and (new.exists() or name in version_1.NAMES):
-                old.rename(aside / name)
+                move(old, aside / name)
             if new.exists():
-                new.rename(old)
+                move(new, old)
+        if (self._rebuilt / _LOSSY).exists():
+            (aside / _LOSSY).touch()
         shutil.rmtree(self._rebuilt)
         return aside
 

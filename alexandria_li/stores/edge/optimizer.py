@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from alexandria_li.stores.edge import apart
 from alexandria_li.stores.edge.layout import CONFIG, Limits, read_config
-from alexandria_li.stores.files import check_space, copy_sparse, space_used
+from alexandria_li.stores.files import check_space, copy_sparse, move, space_used
 
 
 class Optimizer:
@@ -55,8 +55,8 @@ class Optimizer:
     def commit(self, draft: Path) -> None:
         """For the process that has the lock on the closed shard."""
         try:
-            self._segments.rename(self._old)
-            (draft / "segments").rename(self._segments)
+            move(self._segments, self._old)
+            move(draft / "segments", self._segments)
         finally:
             self.finish()
 
@@ -66,9 +66,9 @@ class Optimizer:
             return
         if self._segments.exists():
             self._on_replaced()
-            self._old.rename(self._new_draft() / "segments")
+            move(self._old, self._new_draft() / "segments")
         else:
-            self._old.rename(self._segments)
+            move(self._old, self._segments)
 
     def clear(self, timeout: float = -1) -> None:
         """Comes before any write, since the child of a killed writer may still be at the linked files."""

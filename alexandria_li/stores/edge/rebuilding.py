@@ -38,7 +38,8 @@ def refill(target: PointStore, folder: CollectionFolder, scratch: Path) -> Mende
         if points := folder.copies.restored(label.group):
             _store(target, points)
             restored.add(label.group)
-    if not size or target.count() < size:
+    is_lossy = not restored or len(restored) < len(folder.copies.files()) or target.count() < size
+    if is_lossy or not size:
         for points in _remains(folder.shard_path, scratch, restored):
             _store(target, points)
     entries = [Point(label.entry["id"], label.entry) for label in labels if label.entry]
@@ -47,7 +48,7 @@ def refill(target: PointStore, folder: CollectionFolder, scratch: Path) -> Mende
     target.upsert([point for point in known if point.id not in present])
     unknown = "Nothing says which books the library had, so one that is wholly gone cannot be named."
     warnings = [] if size or known else [f"{unknown} Ingest your folders again to be sure."]
-    return Mended(points_before=size, warnings=warnings)
+    return Mended(points_before=size, is_lossy=is_lossy, warnings=warnings)
 
 
 def _last_size(folder: CollectionFolder) -> int:

@@ -4,6 +4,7 @@ The engine trusts its files. Given a damaged one it may delete what it cannot pl
 disk. So they are checked before it sees them. Their bytes mean nothing here: only a few of their names do.
 """
 
+import errno
 import json
 import os
 import re
@@ -27,7 +28,7 @@ _EMPTY_BLOCK = bytes(_BLOCK)
 _IDS = "id_tracker"  # Files that are parsed to their end, and are all head.
 _SEGMENT_STATE = "segment.json"  # It changes with every write to its segment.
 _IN_A_SEGMENT = re.compile(r"shard/segments/([^/]+)/")
-_LITTER = re.compile(r"/\.|\.tmp$|^shard/segments(\.|/[^/]*\.)")
+_LITTER = re.compile(r"/\.|\.tmp$|^shard/segments(\.|/[^/]*\.)|/(desktop\.ini|Thumbs\.db)$")
 _JOURNAL = "_journal.dat"  # It comes and goes.
 
 
@@ -72,6 +73,11 @@ class Seal:
         files = sealed.files if (sealed := self.read()) else {}
         found = (name for name, sums in files.items() if segment_of(name) == segment and self._sums(name) != sums)
         return next((f"{name} has changed" for name in found), None)
+
+    def was_written(self, sealed: Sealed) -> bool:
+        """Whether the engine has stored anything since. Merely by opening, it changes other files."""
+        states = (name for name in sealed.files if name.endswith(f"/{_SEGMENT_STATE}"))
+        return any(self._head(name) != sealed.files[name].head for name in states)
 
     def find_loss(self, sealed: Sealed) -> str | None:
         """A difference that no write explains."""
@@ -173,8 +179,9 @@ def _blocks(file: Path, offsets: Iterable[int]) -> Iterator[tuple[int, bytes]]:
             if offset + _BLOCK > data and hasattr(os, "SEEK_DATA"):
                 try:
                     data = stream.seek(offset, os.SEEK_DATA)
-                except OSError:  # There is no more.
-                    return
+                except OSError as error:  # Otherwise this file system cannot tell.
+                    if error.errno == errno.ENXIO:
+                        return
             if offset + _BLOCK > data:
                 stream.seek(offset)
                 if not _EMPTY_BLOCK.startswith(block := stream.read(_BLOCK)):

@@ -46,6 +46,7 @@ _T = TypeVar("_T")
 _MAX_DISTINCT = 1_000_000
 _WRITE_WAIT_SECONDS = 600
 _ON_WINDOWS = os.name == "nt"
+_RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*[. ]")
 # The engine maps its files, and would die of a full disk with no error. NTFS gives a new segment 400 MB at once.
 _ROOM_TO_ADD = (768 if _ON_WINDOWS else 256) * MEBIBYTE
 _ROOM_TO_REMOVE = 4 * MEBIBYTE
@@ -69,6 +70,8 @@ class EmbeddedQdrantStore(LibraryStore):
         root = Path(path).expanduser().resolve()
         if not re.fullmatch(r"\w[\w .-]{0,100}", collection_name):
             raise UsageError(f"{collection_name!r} cannot name a collection. Use letters, digits, '-' and '_'.")
+        if _ON_WINDOWS and _RESERVED_ON_WINDOWS.fullmatch(collection_name):
+            raise UsageError(f"Windows cannot have a folder named {collection_name!r}. Name the collection otherwise.")
         if root.exists() and not root.is_dir():
             raise UsageError(f"{root} is a file, and a library is a folder. Name a folder, new or existing.")
         super().__init__(path=str(root), collection_name=collection_name, **options)  # type: ignore[call-arg]
@@ -111,9 +114,12 @@ class EmbeddedQdrantStore(LibraryStore):
     def shortcomings(self) -> list[str]:
         return [_NOT_OPTIMIZED.format(cause)] if (cause := self._folder.optimizer.failure) else []
 
-    def check(self, *, deep: bool = False) -> None:
-        if self._folder.exists() and (uncopied := self._check(deep=deep)):
-            raise self._folder.damaged(_lacks_copies(uncopied))
+    @property
+    def lossy_repairs(self) -> list[Path]:
+        return self._folder.lossy_repairs
+
+    def check(self, *, deep: bool = False) -> str | None:
+        return _lacks_copies(uncopied) if self._folder.exists() and (uncopied := self._check(deep=deep)) else None
 
     @contextmanager
     def repairing(self) -> Iterator[Mended]:
@@ -280,11 +286,10 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def _copy_changes(self) -> None:
         with self._shard() as shard:
-            shard.flush()
             try:
-                self._folder.copies.catch_up(shard, self.dimension or 0)
+                self._folder.copy_changes(shard)
             except StoreError as error:
-                warn(f"The change is stored, but its spare copy has to wait for the next one. {error}")
+                warn(f"The change is stored, but its spare copy has to wait. {error}")
 
     def _check(self, *, deep: bool) -> set[Group]:
         with self._explained():
@@ -312,7 +317,9 @@ class EmbeddedQdrantStore(LibraryStore):
                 with closing(EmbeddedQdrantStore(scratch, "new")) as target:
                     mended = refill(target, folder, scratch / "old")
                     target.optimize()
-                return replace(mended, set_aside=str(folder.replace_with(target._folder.path)))
+                return replace(
+                    mended, set_aside=str(folder.replace_with(target._folder.path, is_lossy=mended.is_lossy))
+                )
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
 
