@@ -39,9 +39,8 @@ class Change:
 
     def put(self, table: str, row: Payload, *, is_edit: bool = True) -> None:
         """What is no edit keeps its `changed_at`, and so does not win against another desk's edit."""
-        self._store(
-            table, row | ({"changed_at": datetime.now(UTC).isoformat(timespec="microseconds")} if is_edit else {})
-        )
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        self._store(table, row | {"changed_at": now} if is_edit else row)
 
     def update(self, table: str, row_id: str, **changes: Any) -> None:
         """A row that has been deleted stays so."""

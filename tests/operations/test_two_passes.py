@@ -16,7 +16,7 @@ from alexandria_li.operations.ingest import builders, ingesting
 from alexandria_li.stores.edge import layout
 from tests.cached_embedding import CachedEmbedding
 from tests.mock_qdrant import MockQdrant
-from tests.operations.processes import KILLED, as_the_shell_splits, in_child, kill
+from tests.operations.processes import KILLED, as_the_shell_splits, builds_an_index, in_child, kill
 from tests.texts import OYSTERS, assert_healthy, prose, write_book
 
 FAILOVER = "How do I promote the standby?"
@@ -226,7 +226,7 @@ def test_the_server_embeds_in_the_background(waiting, tmp_path):
 
 
 class TestMuvera:
-    @pytest.mark.parametrize("kind", ["folder", "indexed folder", "client"])
+    @pytest.mark.parametrize("kind", ["folder", pytest.param("indexed folder", marks=builds_an_index), "client"])
     def test_late_interaction_then_embeds_only_the_question(self, kind, tmp_path, embedder, sample_files, monkeypatch):
         store = QdrantClient(":memory:") if kind == "client" else EmbeddedQdrantStore(tmp_path / "library")
         if kind == "indexed folder":

@@ -317,9 +317,8 @@ class EmbeddedQdrantStore(LibraryStore):
                 with closing(EmbeddedQdrantStore(scratch, "new")) as target:
                     mended = refill(target, folder, scratch / "old")
                     target.optimize()
-                return replace(
-                    mended, set_aside=str(folder.replace_with(target._folder.path, is_lossy=mended.is_lossy))
-                )
+                aside = folder.replace_with(target._folder.path, is_lossy=mended.is_lossy)
+                return replace(mended, set_aside=str(aside))
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
 
