@@ -108,13 +108,14 @@ def test_another_version_of_the_text_wins_if_it_is_later_and_costs_no_vectors(li
             return super().now(zone).replace(year=2999)
 
     old = library.book("Annals")["revision"]
-    library.remove("Annals")  # Or it would get vectors, as it had them.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cutter, "datetime", Tomorrow)
         patch.setattr(WorkerProcess, "run", in_this_process)
-        library.ingest(write_book(book, "Annals", prose(45, 7)), embed=embed)
+        library.ingest(write_book(book, "Annals", prose(45, 7)))
     new = library.book("Annals")["revision"]
-    if not embed:  # The old text is no newer for having been moved.
+    if not embed:
+        manifest.update_entry(library.store, library.book("Annals")["book_id"], awaits_vectors=True)
+        # The old text is no newer for having been moved.
         manifest.update_entry(other.store, other.book("Annals")["book_id"], edited_at="3000-01-01T00:00:00+00:00")
     assert "remove the book first" in send(other, library, tmp_path)["warnings"][0]
     send(library, other, tmp_path)

@@ -66,17 +66,21 @@ def years_seen(library):
     return sorted({int(each["text"].split()[-1].rstrip(".")) for each in results})
 
 
-def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder):
+@pytest.mark.parametrize(
+    "steps",
+    [(0, 9, 2, 4, 6, 8, 3, 7), pytest.param(random.Random(7).choices(range(10), k=24), marks=pytest.mark.exhaustive)],
+)
+def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder, steps):
     folder, location, chance = tmp_path / "books", tmp_path / "library", random.Random(7)
     library, survived = Library.open(location, embed_model=embedder), set()
     library.ingest(write_book(tmp_path / "other.html", "Bystander", prose(20, 99)))
-    for year in range(1, 25):
+    for year, step in enumerate(steps, 1):
         write_edition(folder, year)
         if year % 4 == 0:
             library.remove("Annals")  # This round kills a first ingest.
         before = years_seen(library)
         library.close()
-        arguments = (location, folder, embedder.database, chance.randrange(10), chance.choice([0, 0, 0.001, 0.02]))
+        arguments = (location, folder, embedder.database, step, chance.choice([0, 0, 0.001, 0.02]))
         child = in_child(ingest_and_die, *arguments)
         child.join()
         assert child.exitcode == KILLED

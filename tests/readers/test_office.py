@@ -117,7 +117,7 @@ def test_reading_never_reaches_for_the_network(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "unstructured.partition.docx", None)
-    with pytest.raises(ReadError, match=r"pip install 'alexandria-li\[unstructured\]'"):
+    with pytest.raises(ReadError, match=r'pip install "alexandria-li\[unstructured\]"'):
         read_book(make(tmp_path, "docx"))
 
 
