@@ -148,8 +148,9 @@ def test_damage_to_either_file_of_the_desk_is_repaired_or_harmless(library, back
     assert named > 15 and backup.read_bytes() == good
 
 
-@pytest.mark.platform
-@pytest.mark.parametrize("harm", [Path.unlink, lambda file: os.truncate(file, 0)])
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, pytest.param(lambda file: os.truncate(file, 0), marks=pytest.mark.platform)]
+)
 def test_a_desk_that_is_wholly_lost_spares_the_export_and_comes_back_from_it(library, backup, harm):
     held, good = on_desk(library), backup.read_bytes()
     for name in (DESK, TWIN):

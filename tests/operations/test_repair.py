@@ -268,7 +268,6 @@ def test_a_damaged_library_of_format_1_is_not_made_worse(unpack, archive, file):
         assert "Ingest your folders again" in report.warnings[0]
 
 
-@pytest.mark.platform
 def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -282,7 +281,6 @@ def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
         assert (library.repair().kept, contents(library)) == (3, held)
 
 
-@pytest.mark.platform
 def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
     held = contents(small)
     lose(small, "books")

@@ -129,9 +129,14 @@ def fill_the_disk(patch, tmp_path):
     patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
 
 
-@pytest.mark.platform
 @pytest.mark.parametrize(
-    "fail", [break_the_child, refuse_to_move("shard/segments"), refuse_to_move("upkeep/*/segments"), fill_the_disk]
+    "fail",
+    [
+        pytest.param(break_the_child, marks=pytest.mark.platform),
+        refuse_to_move("shard/segments"),
+        refuse_to_move("upkeep/*/segments"),
+        fill_the_disk,
+    ],
 )
 def test_a_failure_is_told_and_leaves_the_library_whole_and_in_use(store, tmp_path, fail):
     with pytest.MonkeyPatch.context() as patch, collecting() as warnings:
