@@ -132,7 +132,7 @@ def _book_info(book: Book, book_id: str, revision: str, metadata: Mapping[str, A
         author=book.author,
         domain=metadata.get("domain") or DEFAULT_DOMAIN,
         language=book.language,
-        ingested_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        ingested_at=datetime.now(UTC).isoformat(timespec="milliseconds"),  # An import keeps the later of two versions.
         source=own.pop("source", None) or own.get("file_path"),
         calibre_id=own.pop("calibre_id", None),
         metadata=own,

@@ -187,7 +187,8 @@ def test_what_both_halves_have_lost_spares_the_export_and_comes_back(library, ll
     with pytest.raises(StoreError, match=lost):
         library.export_to(backup, overwrite=True)
     assert library.repair(backup).lost == []
-    assert library.summaries("Annals") == summaries
+    undated = {"ingested_at": None}  # Its file may have been read again.
+    assert [each | undated for each in library.summaries("Annals")] == [each | undated for each in summaries]
     shutil.rmtree(aside)
     library.remove("Annals")
     library.repair(backup)
