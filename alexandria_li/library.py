@@ -269,7 +269,7 @@ class Library:
             on_progress: Is told how many more points are done.
 
         Returns:
-            The numbers of books, points and bytes.
+            The numbers of books, points and bytes, and the books that were left out.
         """
         return export_library(self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
 
@@ -280,7 +280,7 @@ class Library:
 
         Args:
             file: What `export_to` wrote.
-            overwrite: Replace a book that the library has in another version.
+            overwrite: Where the two differ, keep the newer, with the vectors and summaries of both.
             on_progress: Is told how many more points are done.
 
         Returns:
@@ -499,7 +499,7 @@ class Library:
         """Whether every passage has its chapter and every book all of its passages, with counts and sizes.
 
         Args:
-            deep: Also read every point and vector.
+            deep: Also check every byte, point and vector.
 
         Returns:
             The counts, and the books that are incomplete. Damaged files raise a `StoreError`.
@@ -507,7 +507,7 @@ class Library:
         return check_health(self.store, deep=deep)
 
     def repair(self, export: str | Path | None = None) -> RepairReport:
-        """Save every whole book of a damaged library, restore the others, and add any missing keywords.
+        """Mend a damaged library and its desk, restore the books that are lost, and add any missing keywords.
 
         Args:
             export: A file of `export_to`, from which to take what is lost, besides the books' own files.

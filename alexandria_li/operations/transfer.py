@@ -6,9 +6,9 @@ bounded by the largest book, and an import can commit each one as an ingest does
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 
 from alexandria_li.codec import decode_entry, encode_entry, entry_id
@@ -31,7 +31,7 @@ from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.header import check_model, prepare, read_header
-from alexandria_li.stores.points import Point, tree_of, with_keywords
+from alexandria_li.stores.points import Point, batches, tree_of, with_keywords
 from alexandria_li.text.keywords import analyser_name
 from alexandria_li.text.words import counted
 from alexandria_li.types import Failure, TransferReport
@@ -140,7 +140,7 @@ def filed_books(file: Path, store: PointStore) -> Iterator[StoredBook]:
 
 def _stored_groups(store: PointStore, left_out: list[ManifestEntry]) -> Iterator[list[Point]]:
     # Legacy chunks go first: a book that is migrated meanwhile is then exported twice, and not never.
-    yield from _batches(loose_points(store))
+    yield from batches(loose_points(store), PAGE)
     for book in stored_books(store):
         if (entry := book.entry) is None:
             yield book.points
@@ -181,13 +181,7 @@ def _only_copy(file: Path, what: str, doubts: Sequence[Path] = ()) -> StoreError
 
 def _filed_groups(file: Path) -> Iterator[list[Point]]:
     for book_id, points in groupby(read_archive(file), tree_of):
-        yield from _batches(points, None if book_id else PAGE)
-
-
-def _batches(points: Iterable[Point], size: int | None = PAGE) -> Iterator[list[Point]]:
-    remaining = iter(points)
-    while batch := list(islice(remaining, size)):
-        yield batch
+        yield from batches(points, None if book_id else PAGE)
 
 
 def _entry_in(group: list[Point]) -> ManifestEntry | None:

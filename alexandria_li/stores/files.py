@@ -11,13 +11,14 @@ from typing import IO, TypeVar
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from alexandria_li.errors import StoreError
+from alexandria_li.limits import MAX_WINDOWS_PATH
 
 MEBIBYTE = 2**20
 
 _P = TypeVar("_P", bound=PurePath)
 
 _IN_USE = (5, 32)  # Windows' codes for "access denied" and "used by another process".
-_LONGEST_PATH, _VERBATIM = 259, "\\\\?\\"
+_VERBATIM = "\\\\?\\"
 _EMPTY_BLOCK = bytes(2**16)
 
 
@@ -56,7 +57,7 @@ def move(source: Path, target: Path) -> None:
 def without_length_limit(folder: _P, room: int) -> _P:
     """The absolute path, in the form that Windows does not stop at 259 characters if it needs `room` for more."""
     text = str(folder)
-    if not isinstance(folder, PureWindowsPath) or len(text) + room <= _LONGEST_PATH or text.startswith(_VERBATIM):
+    if not isinstance(folder, PureWindowsPath) or len(text) + room <= MAX_WINDOWS_PATH or text.startswith(_VERBATIM):
         return folder
     return type(folder)(f"{_VERBATIM}UNC{text[1:]}" if text.startswith("\\\\") else _VERBATIM + text)
 

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +63,13 @@ class Point:
 def tree_of(point: Point) -> str | None:
     """The id of the book in whose tree the point is, if it is in one."""
     return str(point.payload["book_id"]) if all(point.payload.get(key) for key in TREE_KEYS) else None
+
+
+def batches(points: Iterable[Point], size: int | None) -> Iterator[list[Point]]:
+    """With no `size`, all of them in one."""
+    remaining = iter(points)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def is_point_id(text: str) -> bool:

@@ -35,7 +35,7 @@ from alexandria_li.stores.edge.rebuilding import refill
 from alexandria_li.stores.edge.sharing import shared_folder
 from alexandria_li.stores.files import MEBIBYTE, check_space
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import MUVERA, WRITE_BATCH, Fields, Hit, Point, Search
+from alexandria_li.stores.points import MUVERA, WRITE_BATCH, Fields, Hit, Point, Search, batches
 from alexandria_li.stores.vector_store import LibraryStore
 from alexandria_li.text.words import counted
 
@@ -144,7 +144,7 @@ class EmbeddedQdrantStore(LibraryStore):
         with self.writing():
             if points and not self._folder.exists():
                 raise StoreError(f"The library at {self.location} has gone. Check that its disk is there.")
-            for batch in _batches(points):
+            for batch in batches(points, WRITE_BATCH):
                 operation = edge.UpdateOperation.upsert_points([to_edge_point(point) for point in batch])
                 room = _ROOM_TO_ADD if any(point.vectors() for point in batch) else _ROOM_TO_REMOVE
                 self._update(operation, partial(groups, batch), room)
@@ -160,7 +160,7 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def set_vectors(self, points: Sequence[Point]) -> None:
         with self.writing():
-            for batch in _batches(points):
+            for batch in batches(points, WRITE_BATCH):
                 operation = edge.UpdateOperation.update_vectors([to_vector_update(point) for point in batch])
                 self._update(operation, partial(self._stored_groups, batch))
                 self._count_written(len(batch))
@@ -350,10 +350,6 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def _explained(self) -> AbstractContextManager[None]:
         return explained(self.location)
-
-
-def _batches(points: Sequence[Point]) -> Iterator[Sequence[Point]]:
-    return (points[start : start + WRITE_BATCH] for start in range(0, len(points), WRITE_BATCH))
 
 
 def _lacks_copies(groups: set[Group]) -> str:
