@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from llama_index.core.schema import BaseNode, TextNode
 
 APEX_STATE = "apex"  # Unlike `is_apex`, `state` has an index, which finds apexes among millions of points.
+GENERATION = "_generation"  # In which a point was written. See `stores.changes`.
 STOCK_KEYS = frozenset({"_node_content", "_node_type", "doc_id", "document_id", "ref_doc_id"})  # LlamaIndex's own.
 
 _T = TypeVar("_T")
@@ -53,8 +54,10 @@ _BOOK_KEYS = {
 }
 _STORED_WHEN_NONE = frozenset({"parent_section_id", "covered_by", "calibre_uuid"})
 _OF_A_CUT_CHAPTER = ("child_count", "passage_ends", "section_ends", "places", "pages", "is_runbook")
-_DERIVED = frozenset({"id", "chunk_level", "strategy", "metadata", "full_text", "section_id", *_BOOK_KEYS.values()})
-_DERIVED_IN = {Summary: {"state"}, ManifestEntry: {"source", "calibre_id", "state", "replaces", "names"}}
+_DERIVED = frozenset(
+    {"id", "chunk_level", "strategy", "metadata", "full_text", "section_id", GENERATION, *_BOOK_KEYS.values()}
+)
+_DERIVED_IN = {Summary: {"state"}, ManifestEntry: {"source", "calibre_id", "state", "replaces", "names", "_writer"}}
 _SHOWN_TO_LLM = frozenset({"book_title", "section_name"})
 
 
@@ -82,6 +85,12 @@ def decode(point_id: str, payload: Mapping[str, Any]) -> Node:
         return _chunk(point_id, payload)
     whole = {"text": payload["full_text"], "stored_text": payload["text"]} if "full_text" in payload else {}
     return _load(kind, payload, book=_book(kind, payload), **whole)
+
+
+def book_id_in(payload: Mapping[str, Any]) -> str:
+    """Chunks that have no id for their book are known by its title and author."""
+    own, title = payload.get("book_id"), payload.get("book_title")
+    return str(own or (stable_id("legacy", title, payload.get("author") or "") if title else ""))
 
 
 def decode_entry(payload: Mapping[str, Any]) -> ManifestEntry:
@@ -138,6 +147,7 @@ def _chunk(point_id: str, payload: Mapping[str, Any]) -> Chunk:
     trail = payload.get("breadcrumbs") or ()
     own = {key: value for key, value in own_metadata(payload).items() if key not in STOCK_KEYS}
     names = {name: text(key) for name, key in _BOOK_KEYS.items() if name not in ("revision", "embedding_model")}
+    names["id"] = book_id_in(payload)
     return Chunk(
         id=point_id,
         text=text("full_text") or text("text"),

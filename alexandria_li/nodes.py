@@ -253,6 +253,7 @@ class ManifestEntry:
     summary_model: str | None = None
     summary_levels: Sequence[int] | None = None
     awaits_vectors: bool = False  # From `ingest(embed=False)` until `embed` has been there.
+    stand_ins: Sequence[str] | None = None  # The ids of the legacy books that it replaces once it has them.
     edited_at: str | None = None  # When its title, tags or the like were last changed, if ever since the ingest.
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.opening import file_beside
+from alexandria_li.stores.beside import file_beside
 
 _SUFFIX = "asked.txt"
 

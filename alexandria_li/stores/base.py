@@ -1,11 +1,11 @@
 """The few operations that Alexandria needs of Qdrant, wherever Qdrant runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Node, Payload
@@ -13,8 +13,6 @@ from alexandria_li.stores.damage import Mended
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, is_empty, none_of
 from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
 from alexandria_li.text.keywords import KEYWORD_FIELDS
-
-_T = TypeVar("_T")
 
 
 class PointStore(ABC):
@@ -29,6 +27,29 @@ class PointStore(ABC):
     @abstractmethod
     def dimension(self) -> int | None:
         """The size of its dense vectors, or None if it does not exist yet."""
+
+    @property
+    def folder(self) -> Path | None:
+        """The collection's folder, if it is on this machine."""
+        return None
+
+    @property
+    @abstractmethod
+    def memory(self) -> dict[object, Any]:
+        """What this process has learnt of the collection."""
+
+    @property
+    def excludes_other_writers(self) -> bool:
+        """Whether `writing` keeps out other processes too, so that no write can arrive late."""
+        return False
+
+    @abstractmethod
+    def size(self) -> int:
+        """The number of points, at a cost that does not grow with it. It may be off while they are being moved."""
+
+    @abstractmethod
+    def can_filter_by(self, key: str) -> bool:
+        """Whether that needs no long scan."""
 
     @property
     def has_keywords(self) -> bool:
@@ -86,7 +107,8 @@ class PointStore(ABC):
         """Make the collection ready for writing. It may exist already."""
 
     @abstractmethod
-    def upsert(self, points: Sequence[Point]) -> None: ...
+    def upsert(self, points: Sequence[Point], only_if: Filter | None = None) -> None:
+        """A point that exists is replaced only if it matches `only_if`. Nothing tells whether it was."""
 
     @abstractmethod
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
@@ -120,17 +142,13 @@ class PointStore(ABC):
     def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
         """The values of a keyword field, and how many points have each."""
 
-    @abstractmethod
-    def remembered(self, key: str, compute: Callable[[], _T]) -> _T:
-        """`compute()`, or what it last gave for this key if the library has hardly changed since."""
-
     def session(self) -> AbstractContextManager[object]:
         """Reads inside it see one state of the library, as far as the store can promise that."""
         return nullcontext()
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[object]:
-        """Keeps other writers out while one book is changed. It can be nested."""
+        """Keeps this store's other threads from writing. It can be nested."""
 
     @abstractmethod
     def flush(self) -> None:
@@ -145,6 +163,10 @@ class PointStore(ABC):
 
     def first(self, where: Filter | None, fields: Fields = None) -> Point | None:
         return next(self.scroll(where, fields, page_size=1), None)
+
+    def firsts(self, filters: Sequence[Filter], fields: Fields = None) -> list[Point | None]:
+        """For each filter, a point that matches."""
+        return [self.first(where, fields) for where in filters]
 
     def nodes(self, ids: Sequence[str]) -> dict[str, Node]:
         """The nodes that exist, by id, in the order asked for."""

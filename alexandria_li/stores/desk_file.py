@@ -24,7 +24,7 @@ from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import DamageError, Mended
 from alexandria_li.stores.desk_rows import VERSION, Contents, Rows, connect, unpacked, version_of
 from alexandria_li.stores.files import move, replacing
-from alexandria_li.stores.opening import file_beside
+from alexandria_li.stores.beside import file_beside
 
 
 class Change:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from alexandria_li.codec import APEX_STATE
+from alexandria_li.codec import APEX_STATE, GENERATION
 from alexandria_li.nodes import BookInfo, Level, node_id
 
 Filter = dict[str, Any]
@@ -45,6 +45,11 @@ def is_empty(key: str) -> Filter:
 
 def has_id(ids: Iterable[str]) -> Filter:
     return {"has_id": list(ids)}
+
+
+def written_before(generation: int) -> Filter:
+    """Points that bear no generation are older than any."""
+    return none_of({"key": GENERATION, "range": {"gte": generation}})
 
 
 def at_level(*levels: Level) -> Filter:

@@ -29,13 +29,6 @@ def open_store(location: str | Path, collection: str, settings: AlexandriaSettin
     return EmbeddedQdrantStore(location, collection)
 
 
-def file_beside(store: PointStore, suffix: str) -> Path:
-    """Beside a collection's folder, where a repair leaves it alone. For a server, in the user's data folder."""
-    if isinstance(store, EmbeddedQdrantStore):
-        return Path(store.path, f"{store.collection_name}.{suffix}")
-    return user_data_path("alexandria", appauthor=False) / f"{stable_id(store.location)}.{suffix}"
-
-
 def as_library_store(store: object, collection: str | None = None) -> LibraryStore:
     """Our own store, or a Library's, as it is; a stock QdrantVectorStore or a QdrantClient, wrapped."""
     if isinstance(store, dict) and store.get("class_name") == EmbeddedQdrantStore.class_name():  # From `to_dict`.

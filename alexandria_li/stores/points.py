@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alexandria_li.codec import decode, encode
+from alexandria_li.codec import book_id_in, decode, encode
 from alexandria_li.models.tokens import first_tokens
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Payload, Section
@@ -25,7 +25,8 @@ MUVERA = "muvera"  # The field for a passage's encoding of its token vectors, wh
 KEYWORD_INDEXES = (
     *("chunk_level", "parent_id", "book_id", "book_title", "author", "domain", "language", "tags"),
     *("severity", "service_owner", "doc_id"),
-    *("source", "content_hash", "calibre_uuid", "names", "state"),  # Of manifest entries. An apex has a `state` too.
+    *("source", "content_hash", "calibre_uuid"),  # Of manifest entries.
+    "state",  # Of an apex.
 )
 INTEGER_INDEXES = ("sequence_index",)
 TREE_KEYS = ("book_id", "revision", "chunk_level")  # A point with all of them is in a book's tree.
@@ -110,7 +111,8 @@ class Hit(NamedTuple):
 
     @property
     def book_id(self) -> str:
-        return str(self.payload.get("book_id") or "")
+        """A legacy chunk's takes its `book_title` and `author`."""
+        return book_id_in(self.payload)
 
 
 def to_point(

@@ -52,10 +52,9 @@ def _whole_chapter(store: PointStore, chapter: Node) -> Node:
     return replace(chapter, text=text, stored_text=chapter.text)
 
 
-def list_chapters(store: PointStore, book_id: str) -> list[ChapterInfo]:
+def list_chapters(store: PointStore, book: BookInfo) -> list[ChapterInfo]:
     """A book's chapters in reading order, without their text."""
-    where = all_of(equals("book_id", book_id), at_level(Level.CHAPTER), manifest.visible(store))
-    found = store.scroll(where, list(stored_keys(ChapterInfo).values()))
+    found = store.scroll(of_book(book, Level.CHAPTER), list(stored_keys(ChapterInfo).values()))
     return sorted((decode_chapter_info(point.payload) for point in found), key=lambda each: each.chapter_index)
 
 
@@ -85,12 +84,10 @@ def fetch_siblings(store: PointStore, chapter_id: str, centre: int, window: int)
     return [passage for passage in around if passage.index != centre]
 
 
-def fetch_summaries(store: PointStore, book_id: str) -> list[Summary]:
+def fetch_summaries(store: PointStore, book: BookInfo) -> list[Summary]:
     """A book's pyramid: the apex first, then each lower level in reading order. Without its apex there is none."""
-    with store.session():
-        apex = store.first(all_of(equals("book_id", book_id), APEXES, manifest.visible(store)))
-        found = scroll_nodes(store, Summary, of_book(apex.node().book, Level.SUMMARY)) if apex else []
-    return sorted(found, key=lambda summary: summary.index)
+    found = sorted(scroll_nodes(store, Summary, of_book(book, Level.SUMMARY)), key=lambda summary: summary.index)
+    return found if found and found[0].is_apex else []
 
 
 def with_whole_text(store: PointStore, nodes: Sequence[_N]) -> list[_N]:

@@ -12,23 +12,20 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore, Vector
 from llama_index.core.vector_stores.utils import metadata_dict_to_node, node_to_metadata_dict
 from pydantic import PrivateAttr
 
-from alexandria_li.codec import decode, from_llama, to_llama
+from alexandria_li.codec import GENERATION, decode, from_llama, to_llama
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Chunk, Level, Node, stable_id
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes, manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
 from alexandria_li.stores.describing import describe_pipeline_book
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, has_id, none_of, one_of
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, has_id, is_empty, none_of, one_of
 from alexandria_li.stores.header import check_model, prepare
 from alexandria_li.stores.metadata_filters import mentions, translate
 from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
 from alexandria_li.stores.texts import with_whole_text
 from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name, query_terms, query_vector
 
-_T = TypeVar("_T")
-
-# What is slow to work out in a large library may lag a little, or each search during an ingest would redo it.
-_LARGE, _SECONDS_BEHIND = 50_000, 60
 _NODES = none_of(at_level(Level.LIBRARY, Level.BOOK, Level.REPLY))
 _LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 _DENSE_WEIGHTS = {
@@ -44,19 +41,15 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
 
     stores_text: bool = True
 
-    _memory: dict[str, tuple[int, float, Any]] = PrivateAttr(default_factory=dict)
+    _memory: dict[object, Any] = PrivateAttr(default_factory=dict)
 
-    def remembered(self, key: str, compute: Callable[[], _T]) -> _T:
-        size, now = self._rough_count(), time.monotonic()
-        then_size, then, value = self._memory.get(key, (-1, 0.0, None))
-        is_stale = size != then_size and (then_size < _LARGE or now - then > _SECONDS_BEHIND)
-        if is_stale:
-            self._memory[key] = (size, now, value := compute())
-        return cast(_T, value)
+    @property
+    def memory(self) -> dict[object, Any]:
+        return self._memory
 
-    def _rough_count(self) -> int:
-        """A number that changes when the number of points does."""
-        return self.count()
+    def __getstate__(self) -> dict[str, Any]:
+        self._memory.clear()  # It refers to this very store.
+        return super().__getstate__()
 
     def add(self, nodes: Sequence[BaseNode], **_: Any) -> list[str]:
         """Store the nodes. Those of a tree, which may come in several calls, are committed as a book."""
@@ -84,18 +77,19 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
         stored = manifest.describing_nodes(self, all_of(equals("book_id", book.id), equals("revision", book.revision)))
         ids = {node.id for node in batch}
         entry = describe_pipeline_book([*batch, *(node for node in stored if node.id not in ids)])
-        manifest.commit(self, entry, points, book.embedding_model)
+        changes.commit(self, entry, points, book.embedding_model)
 
     def query(self, query: VectorStoreQuery, **_: Any) -> VectorStoreQueryResult:
         if query.mode not in _DENSE_WEIGHTS:
             raise UsageError(f"The query mode {query.mode.value!r} is not supported. Use default, sparse or hybrid.")
         is_weighted = query.mode == VectorStoreQueryMode.HYBRID and query.alpha is not None
         dense_weight = query.alpha or 0.0 if is_weighted else _DENSE_WEIGHTS[query.mode]
-        with self.session():
-            header = check_model(self, None, len(query.query_embedding or ()))
+
+        def read(catalogue: Catalogue) -> tuple[list[Node], dict[str, float]]:
+            header = check_model(self, None, len(query.query_embedding or ()), catalogue.header)
             where = all_of(
-                self._selection(query.node_ids, query.filters),
-                None if query.node_ids or mentions(query.filters, "chunk_level") else _LEAVES,
+                _selection(catalogue, query.node_ids, query.filters),
+                None if query.node_ids or mentions(query.filters, "chunk_level") or catalogue.is_flat else _LEAVES,
                 _of_documents(query.doc_ids) if query.doc_ids else None,
             )
             weighted: list[tuple[float, Search]] = []
@@ -107,29 +101,36 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
                 weighted.append((1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE])))
             found = self.search([search for _, search in weighted])
             scores = _fuse([weight for weight, _ in weighted], found, query.hybrid_top_k or query.similarity_top_k)
-            stored = list(self.nodes(list(scores)).values())
-            nodes = self._to_llama(stored)
+            return with_whole_text(self, list(self.nodes(list(scores)).values())), scores
+
+        with self.session():
+            stored, scores = consistently(self, read, lambda result: result[0])
+        nodes = _to_llama(stored)
         return VectorStoreQueryResult(nodes, [scores[each.id] for each in stored], [node.node_id for node in nodes])
 
     def get_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None) -> list[BaseNode]:
         if node_ids == []:
             return []
+        order = {_point_id(each): rank for rank, each in enumerate(node_ids or ())}
+
+        def read(catalogue: Catalogue) -> list[Node]:
+            found = (point.node() for point in self.scroll(_selection(catalogue, node_ids, filters)))
+            return with_whole_text(self, sorted(found, key=lambda node: order.get(node.id, 0)))
+
         with self.session():
-            found = self.scroll(self._selection(node_ids, filters))
-            order = {_point_id(each): rank for rank, each in enumerate(node_ids or ())}
-            return self._to_llama(sorted((point.node() for point in found), key=lambda node: order.get(node.id, 0)))
+            return _to_llama(consistently(self, read, list))
 
     def delete(self, ref_doc_id: str, **_: Any) -> None:
         with self.writing():
             if manifest.entry_of(self, ref_doc_id):
-                manifest.remove_book(self, ref_doc_id)
-            self.delete_points(_of_documents([ref_doc_id]))
+                changes.remove_book(self, ref_doc_id)
+            self.delete_points(all_of(_NODES, _of_documents([ref_doc_id]), is_empty(GENERATION)))
 
     def delete_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **_: Any) -> None:
         """With nothing named, nothing is deleted. `clear` empties the collection."""
         if node_ids or (node_ids is None and translate(filters)):
             with self.writing():
-                self.delete_points(self._selection(node_ids, filters))
+                self.delete_points(_selection(catalogue_of(self), node_ids, filters))
 
     def clear(self) -> None:
         with self.writing():
@@ -141,18 +142,20 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
     async def async_add(self, nodes: Sequence[BaseNode], **_: Any) -> list[str]:
         return await asyncio.to_thread(self.add, nodes)
 
-    def _selection(self, node_ids: list[str] | None, filters: MetadataFilters | None) -> Filter:
-        # A stock retriever sends an empty list of ids to mean no restriction.
-        ids = has_id(map(_point_id, node_ids)) if node_ids else None
-        return all_of(_NODES, ids, translate(filters), manifest.visible(self))
 
-    def _to_llama(self, nodes: Sequence[Node]) -> list[BaseNode]:
-        return [
-            metadata_dict_to_node(dict(node.payload), node.text)
-            if isinstance(node, Chunk) and "_node_content" in node.payload
-            else to_llama(node)
-            for node in with_whole_text(self, nodes)
-        ]
+def _selection(catalogue: Catalogue, node_ids: list[str] | None, filters: MetadataFilters | None) -> Filter:
+    # A stock retriever sends an empty list of ids to mean no restriction.
+    ids = has_id(map(_point_id, node_ids)) if node_ids else None
+    return all_of(None if catalogue.is_flat else _NODES, ids, translate(filters), catalogue.visible)
+
+
+def _to_llama(nodes: Sequence[Node]) -> list[BaseNode]:
+    return [
+        metadata_dict_to_node(dict(node.payload), node.text)
+        if isinstance(node, Chunk) and "_node_content" in node.payload
+        else to_llama(node)
+        for node in nodes
+    ]
 
 
 def _typed(node: BaseNode) -> Node:

@@ -35,7 +35,7 @@ from alexandria_li.stores.edge.rebuilding import refill
 from alexandria_li.stores.edge.sharing import shared_folder
 from alexandria_li.stores.files import MEBIBYTE, check_space
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import MUVERA, WRITE_BATCH, Fields, Hit, Point, Search, batches
+from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES, MUVERA, WRITE_BATCH, Fields, Hit, Point, Search, batches
 from alexandria_li.stores.vector_store import LibraryStore
 from alexandria_li.text.words import counted
 
@@ -92,11 +92,25 @@ class EmbeddedQdrantStore(LibraryStore):
 
     @property
     def location(self) -> str:
-        return self.path if self.collection_name == DEFAULT_COLLECTION else str(Path(self.path, self.collection_name))
+        return self.path if self.collection_name == DEFAULT_COLLECTION else str(self.folder)
 
     @property
     def dimension(self) -> int | None:
         return int(self._folder.stamp()["dimension"]) if self._folder.exists() else None
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.path, self.collection_name)
+
+    @property
+    def excludes_other_writers(self) -> bool:
+        return True
+
+    def size(self) -> int:
+        return self._if_exists(lambda shard: shard.info().points_count) or 0  # `count` would visit every point.
+
+    def can_filter_by(self, key: str) -> bool:
+        return key in (*KEYWORD_INDEXES, *INTEGER_INDEXES)
 
     @property
     def has_unit_vectors(self) -> bool:
@@ -129,6 +143,7 @@ class EmbeddedQdrantStore(LibraryStore):
                 with self.writing(), self._explained():
                     stack.enter_context(self._folder.repair_lock.hold())
                     mended = self._mend()
+                    self.memory.clear()
             yield mended
 
     def create(self, dimension: int) -> None:
@@ -137,15 +152,16 @@ class EmbeddedQdrantStore(LibraryStore):
                 self._check_space(_ROOM_TO_ADD)
                 self._folder.create(dimension)
 
-    def upsert(self, points: Sequence[Point]) -> None:
+    def upsert(self, points: Sequence[Point], only_if: Filter | None = None) -> None:
         def groups(batch: Sequence[Point]) -> set[Group]:
             return groups_of(batch) | self._stored_groups(batch)
 
+        condition = to_filter(only_if) if only_if else None
         with self.writing():
             if points and not self._folder.exists():
                 raise StoreError(f"The library at {self.location} has gone. Check that its disk is there.")
             for batch in batches(points, WRITE_BATCH):
-                operation = edge.UpdateOperation.upsert_points([to_edge_point(point) for point in batch])
+                operation = edge.UpdateOperation.upsert_points(list(map(to_edge_point, batch)), condition)
                 room = _ROOM_TO_ADD if any(point.vectors() for point in batch) else _ROOM_TO_REMOVE
                 self._update(operation, partial(groups, batch), room)
                 self._count_written(len(batch))
@@ -244,9 +260,6 @@ class EmbeddedQdrantStore(LibraryStore):
         """Let go of the folder. A later call, by this store or another on the same folder, opens it again."""
         with self._explained():
             self._folder.lock.release()
-
-    def _rough_count(self) -> int:
-        return self._if_exists(lambda shard: shard.info().points_count) or 0  # `count` would visit every point.
 
     def _count_written(self, points: int) -> None:
         self._written += points

@@ -1,0 +1,119 @@
+"""The books that a collection holds as legacy chunks, learnt from a chunk or two of each and not from millions."""
+
+import json
+import logging
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from alexandria_li.codec import decode
+from alexandria_li.nodes import BookInfo, Payload
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.beside import file_beside
+from alexandria_li.stores.files import replacing
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, equals, is_empty, none_of
+
+logger = logging.getLogger(__name__)
+
+PATH_KEYS = ("file_path", "source", "path", "file_name")  # Where old programs note the file that they read.
+LABEL_FIELDS = ("book_id", "doc_id", "book_title", "author", "domain", "language", "calibre_id", "metadata", *PATH_KEYS)
+
+_MANY_TITLES = 200  # What is learnt of more than these is kept in a file, for the next process.
+_KEPT_SECONDS = 7 * 24 * 3600  # An old program may edit an author in place, which no count shows.
+_PAGE = 4096
+
+
+@dataclass(frozen=True)
+class LegacyBook:
+    """The chunks that share a title and an author."""
+
+    label: Payload  # The `LABEL_FIELDS` of one of them.
+    chunk_count: int
+    has_namesake: bool = False  # Other points have the title too.
+
+    @cached_property
+    def book(self) -> BookInfo:
+        return decode("", self.label).book
+
+    @property
+    def where(self) -> Filter:
+        titled = equals("book_title", self.book.title)
+        return all_of(titled, LEGACY, _by_the_author_of(self.label)) if self.has_namesake else titled
+
+
+class Shelf(NamedTuple):
+    """What one title holds."""
+
+    points: int  # Of any kind. While that stays the same, so do its books.
+    books: Sequence[LegacyBook]
+
+
+def shelves(
+    store: PointStore, titles: Mapping[str, int], of_trees: Collection[str], earlier: Mapping[str, Shelf] | None
+) -> dict[str, Shelf]:
+    """For each of these titles, with its number of points, the legacy books. Only those that have changed are read."""
+    if not titles or (not any(each.books for each in (earlier or {}).values()) and not store.first(LEGACY, ())):
+        return {title: Shelf(points, ()) for title, points in titles.items()}
+    made_at, known = (None, earlier) if earlier is not None or len(titles) <= _MANY_TITLES else _load(store)
+    kept = {title: shelf for title, shelf in (known or {}).items() if shelf.points == titles.get(title)}
+    due = [title for title in titles if title not in kept]
+    if len(due) > _MANY_TITLES:
+        logger.info("Looking up the authors of %d titles, which is remembered for a week", len(due))
+    for title, books in zip(due, _books_titled(store, due, titles, of_trees), strict=True):
+        kept[title] = Shelf(titles[title], books)
+    if made_at and due:
+        _save(store, made_at, kept)
+    return kept
+
+
+def _books_titled(
+    store: PointStore, due: Sequence[str], points: Mapping[str, int], of_trees: Collection[str]
+) -> list[list[LegacyBook]]:
+    chunks = {title: all_of(equals("book_title", title), LEGACY) for title in due}
+    firsts = zip(due, store.firsts(list(chunks.values()), LABEL_FIELDS), strict=True)
+    labels = {title: point.payload for title, point in firsts if point}
+    shared = set(labels).intersection(of_trees)
+    if store.can_filter_by("author"):  # Or two poets' "Poems" pass for one book, until the indexes are there.
+        others = [all_of(chunks[title], none_of(_by_the_author_of(label))) for title, label in labels.items()]
+        shared.update(title for title, point in zip(labels, store.firsts(others, ()), strict=True) if point)
+
+    def books(title: str) -> list[LegacyBook]:
+        if title not in shared:
+            return [LegacyBook(labels[title], points[title])] if title in labels else []
+        found = [point.payload for point in store.scroll(chunks[title], LABEL_FIELDS, page_size=_PAGE)]
+        counts, by_author = Counter(map(_author, found)), {_author(label): label for label in reversed(found)}
+        return [LegacyBook(by_author[author], count, has_namesake=True) for author, count in counts.items()]
+
+    return list(map(books, due))
+
+
+def _author(label: Payload) -> str | None:
+    """Old programs store anything there. Of a list, a filter matches any one."""
+    author = label.get("author")
+    first = author[0] if isinstance(author, list) and author else author
+    return first if isinstance(first, str) else None
+
+
+def _by_the_author_of(label: Payload) -> Filter:
+    return is_empty("author") if (author := _author(label)) is None else equals("author", author)
+
+
+def _load(store: PointStore) -> tuple[float, dict[str, Shelf]]:
+    with suppress(OSError, ValueError, TypeError):
+        made_at, saved = json.loads(file_beside(store, "legacy.json").read_bytes())
+        if time.time() - made_at < _KEPT_SECONDS:
+            return made_at, {title: Shelf(n, [LegacyBook(*each) for each in books]) for title, n, books in saved}
+    return time.time(), {}
+
+
+def _save(store: PointStore, made_at: float, known: Mapping[str, Shelf]) -> None:
+    saved = [
+        (title, shelf.points, [(each.label, each.chunk_count, each.has_namesake) for each in shelf.books])
+        for title, shelf in known.items()
+    ]
+    with suppress(OSError), replacing(file_beside(store, "legacy.json")) as stream:  # It only saves time.
+        stream.write(json.dumps([made_at, saved]).encode())
