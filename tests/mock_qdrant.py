@@ -11,6 +11,7 @@ import threading
 import time
 from collections import defaultdict, deque
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -19,22 +20,30 @@ from pydantic_core import to_json
 from qdrant_client import QdrantClient, models
 
 _DONE = {"operation_id": 0, "status": "completed"}
+_STRICT = {"enabled": True, "unindexed_filtering_retrieve": False, "unindexed_filtering_update": False}
 _READS = re.compile(r"GET .*|POST (points|points/scroll|points/count|points/query.*|facet)")
 
 
 @dataclass
 class Fault(Exception):
-    """What happens to a request. With no `status` it is served, after `delay`."""
+    """What happens to a request. With no `status` it is served, after `delay`.
+
+    With `is_applied` it is carried out before it fails, as when only the reply is lost.
+    """
 
     status: int | None = None
     message: str = "Service unavailable"
     delay: float = 0
     headers: dict = field(default_factory=dict)
     raw: bytes | None = None
+    is_applied: bool = False
 
 
 class MockQdrant:
-    """`faults` meet the next requests, and after them `fault_for(route, body)` decides."""
+    """`faults` meet the next requests, and after them `fault_for(route, body)` decides.
+
+    To hold a write back, keep its route and body in `fault_for`, fail it, and `apply` it later.
+    """
 
     def __init__(self):
         self.local = QdrantClient(":memory:")
@@ -42,6 +51,8 @@ class MockQdrant:
         self.version = "1.19.0"
         self.connections = 0
         self.is_strict = False
+        self.is_ready = True
+        self.replicas = {}
         self.queries = []
         self.faults = deque()
         self.fault_for = lambda route, body: None
@@ -70,25 +81,40 @@ class MockQdrant:
         self._server.server_close()
 
     def answer(self, method, path, key, body):
-        if path == "/":
-            return {"title": "qdrant", "version": self.version}
-        if not (parts := re.fullmatch(r"/collections/([^/]+)/?(.*)", path)):
-            raise Fault(404, "")
-        name, route = unquote(parts[1]), f"{method} {parts[2]}"
+        if parts := re.fullmatch(r"/collections/([^/]+)/?(.*)", path):
+            name, route = unquote(parts[1]), f"{method} {parts[2]}"
+        elif path in ("/", "/readyz"):
+            name, route = None, f"{method} {path}"
+        else:
+            raise Fault(404, raw=b"")
         self.requests.append((route, body))
         if fault := self.faults.popleft() if self.faults else self.fault_for(route, body):
             time.sleep(fault.delay)
             if fault.status:
+                if fault.is_applied:
+                    self.apply(name, route, body)
                 raise fault
         if self.api_key and key != self.api_key:
             raise Fault(401, f"Invalid API key: {key}")
+        return self.apply(name, route, body)
+
+    def apply(self, name, route, body):
+        """Carry out a request to the collection `name` now. It is not recorded, and meets no fault."""
+        if route == "GET /":
+            return {"title": "qdrant", "version": self.version}
+        if route == "GET /readyz":
+            raise (
+                Fault(200, raw=b"all shards are ready")
+                if self.is_ready
+                else Fault(503, raw=b"some shards are not ready")
+            )
         with self._lock:
             if route not in ("GET exists", "PUT ") and not self.local.collection_exists(name):
                 raise Fault(404, f"Not found: Collection `{name}` doesn't exist!")
             if self.is_strict and (unindexed := set(_filtered_keys(body)) - self.indexes[name].keys()):
                 raise Fault(400, f"Bad request: Index required but not found for {unindexed}")
             try:
-                return self._serve(name, route, body)
+                return self._serve(name, route, deepcopy(body))
             except (ValueError, KeyError) as error:
                 raise Fault(400, f"Wrong input: {error}") from error
 
@@ -101,10 +127,14 @@ class MockQdrant:
                 info = local.get_collection(name).model_dump(mode="json")
                 indexes = {key: {"data_type": kind, "points": 0} for key, kind in self.indexes[name].items()}
                 info["config"]["quantization_config"] = self.quantization.get(name)
+                info["config"]["params"]["replication_factor"] = self.replicas.get(name) or 1
+                if self.is_strict:
+                    info["config"]["strict_mode_config"] = _STRICT
                 return info | {"payload_schema": indexes}
             case "PUT ":
                 request = models.CreateCollection(**body)
                 self.quantization[name] = body.get("quantization_config")
+                self.replicas[name] = request.replication_factor
                 return local.create_collection(name, request.vectors, request.sparse_vectors)
             case "PATCH ":
                 self.quantization[name] = body["quantization_config"]
@@ -116,7 +146,10 @@ class MockQdrant:
                 self.indexes[name][body["field_name"]] = body["field_schema"]["type"]
                 return _DONE
             case "PUT points":
-                return local.upsert(name, models.PointsList(**body).points)
+                request = models.PointsList(**body)
+                return local.upsert(
+                    name, request.points, update_filter=request.update_filter, update_mode=request.update_mode
+                )
             case "POST points/payload":
                 request = models.SetPayload(**body)
                 return local.set_payload(name, request.payload, request.filter, request.key)

@@ -1,14 +1,15 @@
-import os
-import uuid
-
 import pytest
 from qdrant_client import QdrantClient
 
-from alexandria_li import AlexandriaSettings, EmbeddedQdrantStore, ServerQdrantStore
+from alexandria_li import EmbeddedQdrantStore, ServerQdrantStore
 from tests.mock_qdrant import MockQdrant
+from tests.servers import throwaway_collection
 
-_REAL_URL = os.environ.get("ALEXANDRIA_TEST_QDRANT_URL")
-_REAL_KEY = os.environ.get("ALEXANDRIA_TEST_QDRANT_API_KEY")
+
+@pytest.fixture
+def server():
+    with throwaway_collection() as place:
+        yield place
 
 
 @pytest.fixture
@@ -25,12 +26,8 @@ def store(request, tmp_path):
         store = EmbeddedQdrantStore(tmp_path / "library")
     elif request.param == "local-mode":
         store = ServerQdrantStore(QdrantClient(":memory:"))
-    elif _REAL_URL:
-        settings = AlexandriaSettings(qdrant_api_key=_REAL_KEY)
-        store = ServerQdrantStore(_REAL_URL, f"alexandria-test-{uuid.uuid4().hex}", settings=settings)
     else:
-        store = ServerQdrantStore(request.getfixturevalue("qdrant").url)
+        store = request.getfixturevalue("server").store()
     yield store
-    if request.param == "server" and _REAL_URL and store.dimension:
-        store.client.delete_collection(store.collection_name)
-    store.close()
+    if request.param != "server":
+        store.close()

@@ -3,10 +3,7 @@
 import socket
 import subprocess
 import sys
-import threading
-import time
 import traceback
-from types import SimpleNamespace
 
 import pytest
 from alexandria_apps.cli import app
@@ -19,9 +16,9 @@ from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Level
 from alexandria_li.retrieval.expansion import PARTIAL_CONTEXT
 from alexandria_li.retrieval.ranking import NO_KEYWORDS
-from alexandria_li.stores.filters import all_of, at_level, has_id
+from alexandria_li.stores.filters import all_of, at_level, between, equals, has_id
 from alexandria_li.stores.points import Point, Search
-from alexandria_li.stores.server import client_types, connection, lease, schema
+from alexandria_li.stores.server import client_types, connection, schema
 from alexandria_li.stores.server.store import NO_INDEXES
 from alexandria_li.text.keywords import SparseVector
 from tests.mock_qdrant import Fault
@@ -37,7 +34,7 @@ BELL = "Who sold the copper bell?"
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
     monkeypatch.setattr(connection, "_backoff", lambda state: 0)
-    monkeypatch.setattr(lease, "_POLL_SECONDS", 0.02)
+    monkeypatch.setattr(connection, "_READY_POLL_SECONDS", 0)
 
 
 def connect(qdrant, **settings):
@@ -220,52 +217,84 @@ def test_a_write_that_the_server_has_only_queued_is_no_success(qdrant):
 # Several writers
 
 
-def test_writers_on_different_connections_take_turns(qdrant):
-    def increment(store):
-        for _ in range(2):
-            with store.writing():
-                seen = store.payloads(["1"])["1"]["n"]
-                time.sleep(0.02)
-                store.set_payload(has_id(["1"]), {"n": seen + 1})
-
-    store = filled(qdrant)
-    threads = [threading.Thread(target=increment, args=[connect(qdrant)]) for _ in range(3)]
-    [thread.start() for thread in threads]
-    [thread.join() for thread in threads]
-    assert [point.payload for point in store.scroll(None)] == [{"n": 6}]
+def test_a_write_with_a_condition_changes_only_what_matches_or_is_absent(server):
+    store = server.store()
+    store.create(2)
+    store.upsert([Point("1", {"_generation": 1}), Point("2", {"_generation": 5})])
+    store.upsert([Point(each, {"_generation": 3}) for each in "123"], only_if=between("_generation", 0, 2))
+    assert [point.payload["_generation"] for point in store.scroll(None)] == [3, 5, 3]
 
 
-def test_a_writer_that_falls_silent_is_replaced_and_writes_no_more(qdrant, monkeypatch):
-    monkeypatch.setattr(lease, "_SILENCE_SECONDS", 0.3)
-    monkeypatch.setattr(lease.Lease, "_keep_alive", lambda self: None)
-    asleep, other = filled(qdrant), connect(qdrant)
-    with asleep.writing():
-        with other.writing():
-            other.set_payload(has_id(["1"]), {"n": 1})
-        with pytest.raises(StoreError, match="another writer took over"):
-            asleep.delete_points(all_of())
-    assert [point.payload for point in other.scroll(None)] == [{"n": 1}]
+def test_a_write_that_arrives_late_meets_its_condition_then(qdrant):
+    store = filled(qdrant, alexandria_qdrant_retries=0)
+    qdrant.faults.append(Fault(504))
+    with pytest.raises(StoreError):
+        store.upsert([Point("1", {"n": 1})], only_if=equals("n", 0))
+    held = qdrant.requests[-1]
+    store.upsert([Point("1", {"n": 2})], only_if=equals("n", 0))
+    qdrant.apply("alexandria", *held)
+    assert store.payloads(["1"])["1"]["n"] == 2
+    assert all("ordering=strong" in query for query in qdrant.queries[-3:-1])
 
 
-def test_a_living_writer_is_not_replaced(qdrant, monkeypatch):
-    def claims():
-        return [point.payload for point in holder.scroll(lease.CLAIMS)]
+def test_a_server_too_old_to_fence_is_read_and_not_written(qdrant, legacy, annals):
+    qdrant.version = "1.16.3"
+    assert legacy.search("What causes the tides?").results
+    with pytest.raises(StoreError, match=r"Qdrant 1\.16 .* Upgrade it to 1\.17"):
+        legacy.ingest(annals)
+    assert qdrant.writes == []
 
-    def sleep(_):
-        """For the waiter, minutes pass between one beat and the next, however long that really takes."""
-        before, deadline = claims(), time.monotonic() + 60
-        while claims() == before and time.monotonic() < deadline:
-            time.sleep(0.01)
-        clock.now += 200
 
-    holder = filled(qdrant)
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, time=time.time, sleep=sleep)
-    monkeypatch.setattr(lease, "time", clock)
-    monkeypatch.setattr(lease, "_BEATS_IN_A_SILENCE", 1000)
-    with holder.writing():
-        holder.delete_points(all_of())  # Which spares the claim.
-        with pytest.raises(StoreError, match="busy for too long"), connect(qdrant).writing():
-            pass
+def test_a_hidden_version_is_trusted_and_an_unanswered_one_is_not(qdrant):
+    store = connect(qdrant)
+    qdrant.fault_for = lambda route, body: Fault(503) if route == "GET /" else None
+    with pytest.raises(StoreError, match="busy or failing"):
+        store.create(2)
+    qdrant.fault_for = lambda route, body: Fault(403) if route == "GET /" else None
+    store.create(2)
+    assert store.dimension == 2
+
+
+def test_a_node_that_was_away_is_not_read_until_it_has_caught_up(qdrant):
+    store = filled(qdrant, alexandria_qdrant_replicas=2)
+    qdrant.faults += [Fault(502), Fault(503), Fault(503)]
+    assert store.count() == 1
+    assert [route for route, _ in qdrant.requests][-4:] == ["GET /readyz"] * 3 + ["POST points/count"]
+
+
+def test_a_node_that_stays_behind_is_named(qdrant):
+    filled(qdrant, alexandria_qdrant_replicas=2)
+    store = connect(qdrant, alexandria_qdrant_timeout=1)
+    qdrant.is_ready = False
+    with pytest.raises(StoreError, match=r"catching up.*another node"):
+        store.count()
+    assert not qdrant.bodies("POST points/count")
+
+
+# What a reader asks first
+
+
+def test_the_size_takes_one_request_which_serves_the_reads_after_it(qdrant):
+    store = connect(qdrant)
+    assert (store.size(), qdrant.requests) == (0, [("GET ", {})])
+    filled(qdrant)
+    assert store.size() == len(store.retrieve(["1"])) == 1
+    assert [route for route, _ in qdrant.requests] == ["GET ", "POST points"]
+
+
+def test_a_wrong_path_is_not_taken_for_an_empty_library(qdrant):
+    with pytest.raises(StoreError, match="REST port"):
+        ServerQdrantStore(f"{qdrant.url}/elsewhere").size()
+
+
+@pytest.mark.parametrize(("points", "is_strict", "can_scan"), [(2, False, True), (1, False, False), (2, True, False)])
+def test_a_field_needs_an_index_in_a_large_or_strict_collection(
+    qdrant, legacy, monkeypatch, points, is_strict, can_scan
+):
+    monkeypatch.setattr(schema, "_POINTS_THAT_NEED_INDEXES", points)
+    qdrant.is_strict = is_strict
+    qdrant.indexes["alexandria"] = {"domain": "keyword", "book_title": "text"}
+    assert [legacy.store.can_filter_by(key) for key in ("domain", "book_title", "author")] == [True, can_scan, can_scan]
 
 
 # Collections that the old program made

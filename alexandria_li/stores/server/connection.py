@@ -2,8 +2,10 @@
 
 import json
 import logging
+import math
 import re
 import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
@@ -28,6 +30,9 @@ _DEFAULT_PORT = 6333
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)  # A cluster says 500 while a replica is away.
 _LONGEST_PAUSE_SECONDS = 10
+_RESTART_SECONDS = 1.0  # A node that answered more recently than this cannot have been away and missed a write.
+_READY_POLL_SECONDS = 0.25
+_NO_COLLECTION = re.compile(r"Collection \S.* (doesn't exist|not found)")
 # The client would open a connection for each request to this machine. Qdrant drops an idle one after 5 seconds.
 _KEEP_ALIVE = httpx.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=4)
 _backoff = wait_random_exponential(multiplier=0.25, max=_LONGEST_PAUSE_SECONDS)
@@ -37,9 +42,17 @@ _local_locks: WeakKeyDictionary[QdrantClient, threading.Lock] = WeakKeyDictionar
 class ServerError(StoreError):
     """`status` is the HTTP status, if the server got as far as giving one."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, may_pass: bool = False) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.may_pass = status, may_pass
+
+
+class _NotReadyError(Exception):
+    pass
+
+
+class NoCollectionError(ServerError):
+    """The server itself says so, unlike a proxy that answers 404 to a wrong path."""
 
 
 class Connection:
@@ -51,6 +64,8 @@ class Connection:
         self._client: QdrantClient | None = None
         self._exclusive: AbstractContextManager[object] = nullcontext()
         self.is_local_mode = False
+        self.is_replicated = False  # Whoever reads the collection's layout sets it.
+        self._heard_at = -math.inf
         if isinstance(server, str):
             self.address = _checked_url(server)
             self._client = self._connect()
@@ -72,8 +87,16 @@ class Connection:
         client = self.client
 
         def attempt() -> _T:
-            with self._exclusive:
-                result = action(client)
+            if self.is_replicated and time.monotonic() - self._heard_at > _RESTART_SECONDS:
+                self._await_catching_up(client)
+            try:
+                with self._exclusive:
+                    result = action(client)
+            except Exception:
+                self._heard_at = -math.inf
+                raise
+            if self.is_replicated:  # Until that is known, nobody has asked whether the node is ready.
+                self._heard_at = time.monotonic()
             if isinstance(result, models.UpdateResult) and result.status == models.UpdateStatus.WAIT_TIMEOUT:
                 raise TimeoutError
             return result
@@ -84,20 +107,38 @@ class Connection:
         except Exception as error:
             message = _explain(error, f"Qdrant at {self.address}")
             # The cause is not chained, because a proxy may quote the request, key and all.
-            raise ServerError(self._without_key(message), _status(error)) from None
+            kind = NoCollectionError if _NO_COLLECTION.search(_detail(error)) else ServerError
+            raise kind(self._without_key(message), _status(error), _may_pass(error)) from None
 
     def version(self) -> tuple[int, int] | None:
         """The server's major and minor version, if it tells. A proxy may keep that route to itself."""
-        with suppress(ServerError):
-            if found := re.match(r"v?(\d+)\.(\d+)", self.call(lambda client: client.info()).version):
-                return None if self.is_local_mode else (int(found[1]), int(found[2]))
-        return None
+        if self.is_local_mode:
+            return None
+        try:
+            found = re.match(r"v?(\d+)\.(\d+)", self.call(lambda client: client.info()).version)
+        except ServerError as error:
+            if error.may_pass:
+                raise
+            return None
+        return (int(found[1]), int(found[2])) if found else None
 
     def close(self) -> None:
         """A later call connects again."""
         if self._owns_client and (client := self._client):
             self._client = None
             client.close()
+
+    def _await_catching_up(self, client: QdrantClient) -> None:
+        """Wait while the node is not ready. One that has just restarted serves its stale replicas as current.
+
+        Qdrant's read consistency is no cure: it leaves out each point on which replicas differ, so that a
+        book would seem to be gone, and it fails while one of two replicas is away.
+        """
+        deadline = time.monotonic() + self._settings.alexandria_qdrant_timeout
+        while not _is_ready(client):
+            if time.monotonic() > deadline:
+                raise _NotReadyError
+            time.sleep(_READY_POLL_SECONDS)
 
     def _connect(self) -> QdrantClient:
         key, url = self._key(), urlsplit(self.address)
@@ -120,6 +161,17 @@ class Connection:
     def _without_key(self, message: str) -> str:
         key = self._key() or self.client.init_options.get("api_key")
         return message.replace(key, "***") if key else message
+
+
+def _is_ready(client: QdrantClient) -> bool:
+    """True also if a proxy keeps the route to itself, since such a proxy sends requests to ready nodes alone."""
+    try:
+        client.http.service_api.readyz()
+    except UnexpectedResponse as error:
+        return error.status_code != httpx.codes.SERVICE_UNAVAILABLE
+    except json.JSONDecodeError:  # The answer is plain text.
+        pass
+    return True
 
 
 def _checked_url(text: str) -> str:
@@ -154,6 +206,8 @@ def _pause(state: RetryCallState) -> float:
 
 def _explain(error: Exception, server: str) -> str:
     cause, status, detail = _cause(error), _status(error), _detail(error)
+    if isinstance(error, _NotReadyError):
+        return f"{server} is still catching up with its cluster. Try again later, or use another node's address."
     if isinstance(cause, httpx.TimeoutException | TimeoutError) or status in (408, 504):
         return f"{server} did not answer in time. Try again, or raise ALEXANDRIA_QDRANT_TIMEOUT."
     if isinstance(cause, httpx.TransportError):

@@ -19,7 +19,7 @@ from alexandria_li.stores.points import (
     POINTS_SCANNED,
     kilobytes,
 )
-from alexandria_li.stores.server.connection import Connection, ServerError
+from alexandria_li.stores.server.connection import Connection, NoCollectionError, ServerError
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 logger = logging.getLogger(__name__)
@@ -28,14 +28,15 @@ _STOCK_DENSE_NAME = "text-dense"
 _INDEX_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
 _POINTS_THAT_NEED_INDEXES = 50_000
 _UNKNOWN_ROUTE = (404, 405)
-_KEYWORD_FIELDS_SINCE, _ACORN_SINCE = (1, 18), (1, 16)
+_KEYWORD_FIELDS_SINCE, _FENCING_SINCE, _ACORN_SINCE = (1, 18), (1, 17), (1, 16)
+_EXACT_INDEXES = (models.PayloadSchemaType.KEYWORD, models.PayloadSchemaType.UUID, models.PayloadSchemaType.INTEGER)
 # As in a folder: indexes stay on disk, and none gets a graph of its own.
 _KEYWORD = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=False)
 _INTEGER = models.IntegerIndexParams(type=models.IntegerIndexType.INTEGER, on_disk=True, enable_hnsw=False)
 _INDEXES: dict[str, models.PayloadSchemaParams] = {
     # A server in strict mode, as Qdrant Cloud is, refuses any filter on a field without an index.
     **dict.fromkeys((*KEYWORD_INDEXES, "revision"), _KEYWORD),
-    **dict.fromkeys(INTEGER_INDEXES, _INTEGER),
+    **dict.fromkeys((*INTEGER_INDEXES, "_generation"), _INTEGER),
 }
 _INT8_IN_MEMORY = models.ScalarQuantization(
     scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, quantile=0.99, always_ram=True)
@@ -50,8 +51,17 @@ class Schema:
     indexes: dict[str, models.PayloadSchemaType]
     is_euclidean: bool
     is_quantized: bool
-    is_large: bool
+    is_strict: bool  # Whether the server refuses a filter on a field without an index.
     has_muvera: bool
+    size: int
+
+    @property
+    def is_large(self) -> bool:
+        return self.size >= _POINTS_THAT_NEED_INDEXES
+
+    def has_index(self, key: str) -> bool:
+        """Whether the key has an index that finds whole values, which a full-text index does not."""
+        return self.indexes.get(key) in _EXACT_INDEXES
 
     @property
     def has_keywords(self) -> bool:
@@ -63,9 +73,12 @@ class Schema:
 
 def read_schema(connection: Connection, name: str, dense_name: str | None) -> Schema | None:
     """None if there is no such collection. `dense_name` chooses among several dense vectors."""
-    if not connection.call(lambda client: client.collection_exists(name)):
+    try:
+        info = connection.call(lambda client: client.get_collection(name))
+    except NoCollectionError:
         return None
-    info = connection.call(lambda client: client.get_collection(name))
+    connection.is_replicated = (info.config.params.replication_factor or 1) > 1
+    strict = info.config.strict_mode_config
     vectors = info.config.params.vectors or {}
     dense = vectors if isinstance(vectors, dict) else {DENSE: vectors}
     others = dense.keys() - {MUVERA}
@@ -83,9 +96,20 @@ def read_schema(connection: Connection, name: str, dense_name: str | None) -> Sc
         indexes={key: index.data_type for key, index in info.payload_schema.items()},
         is_euclidean=dense[chosen].distance == models.Distance.EUCLID,
         is_quantized=bool(info.config.quantization_config or dense[chosen].quantization_config),
-        is_large=(info.points_count or 0) >= _POINTS_THAT_NEED_INDEXES,
+        is_strict=bool(strict and strict.enabled and strict.unindexed_filtering_retrieve is False),
         has_muvera=MUVERA in dense,
+        size=info.points_count or 0,
     )
+
+
+def check_can_fence(connection: Connection) -> None:
+    """Refuse a server that would ignore the condition on a write. One that hides its version is trusted."""
+    if (version := connection.version()) and version < _FENCING_SINCE:
+        raise StoreError(
+            f"Qdrant {version[0]}.{version[1]} at {connection.address} is too old to keep a late write from harming a "
+            "book, so nothing was written. Upgrade it to 1.17 or later, one minor version at a time. "
+            "It can still be searched."
+        )
 
 
 def create_collection(connection: Connection, name: str, dimension: int, settings: AlexandriaSettings) -> None:
@@ -114,17 +138,18 @@ def create_collection(connection: Connection, name: str, dimension: int, setting
             raise
 
 
-def add_indexes(connection: Connection, name: str, schema: Schema) -> None:
-    """An index that the collection has already is left alone, whatever its type."""
+def add_indexes(connection: Connection, name: str, schema: Schema) -> bool:
+    """Whether any was added. An index that the collection has already is left alone, whatever its type."""
 
     def add(key: str) -> None:
         if schema.is_large:
             logger.info("Indexing the field %s of %s, which is done once", key, name)
         connection.call(lambda client: client.create_payload_index(name, key, _INDEXES[key], timeout=_INDEX_SECONDS))
 
-    for key in _INDEXES:
-        if key not in schema.indexes and not connection.is_local_mode:  # Which has no indexes.
-            add(key)
+    missing = [] if connection.is_local_mode else [key for key in _INDEXES if key not in schema.indexes]
+    for key in missing:
+        add(key)
+    return bool(missing)
 
 
 def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> None:

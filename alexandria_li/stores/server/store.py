@@ -28,7 +28,6 @@ from alexandria_li.stores.server.client_types import (
     to_vector_update,
 )
 from alexandria_li.stores.server.connection import Connection
-from alexandria_li.stores.server.lease import CLAIMS, Lease
 from alexandria_li.stores.vector_store import LibraryStore
 
 NO_INDEXES = (
@@ -58,7 +57,7 @@ class ServerQdrantStore(LibraryStore):
     _known: tuple[float, schemas.Schema] | None = PrivateAttr(default=None)
     _writer: threading.RLock = PrivateAttr(default_factory=threading.RLock)
     _depth: int = PrivateAttr(default=0)
-    _lease: Lease | None = PrivateAttr(default=None)
+    _can_fence: bool = PrivateAttr(default=False)
 
     def __init__(
         self,
@@ -100,6 +99,20 @@ class ServerQdrantStore(LibraryStore):
     def has_muvera(self) -> bool:
         return schema.has_muvera if (schema := self._schema()) else False
 
+    @property
+    def excludes_other_writers(self) -> bool:
+        return False
+
+    def size(self) -> int:
+        """It is the server's own estimate, which may be too high while it rebuilds a segment."""
+        self._known = None
+        return schema.size if (schema := self._schema()) else 0
+
+    def can_filter_by(self, key: str) -> bool:
+        if (schema := self._schema()) is None or self._connection.is_local_mode:
+            return True
+        return schema.has_index(key) or not (schema.is_large or schema.is_strict)
+
     def add_muvera_field(self, size: int) -> None:
         with self.writing():
             schemas.add_muvera_field(self._connection, self.collection_name, size)
@@ -123,20 +136,20 @@ class ServerQdrantStore(LibraryStore):
         with self.writing():
             if (schema := self._schema()) is None:
                 schemas.create_collection(self._connection, self.collection_name, dimension, self._settings)
-                self._take_lease()
+                self._prepare()
             # Passages that are stored without keywords would lose every vote to newer ones.
             elif not (schema.has_keywords or self.first(at_level(Level.PASSAGE), ()) or self.add_keyword_fields()):
                 for shortcoming in self.shortcomings():
                     warn(shortcoming)
 
-    def upsert(self, points: Sequence[Point]) -> None:
+    def upsert(self, points: Sequence[Point], only_if: Filter | None = None) -> None:
         if (schema := self._schema()) is None:
             raise StoreError(f"There is no collection at {self.location}. Run this again to make it anew.")
         for batch in to_batches(points, schema):
-            self._write("upsert", points=batch)
+            self._write("upsert", points=batch, update_filter=None if only_if is None else to_filter(only_if))
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
-        self._write("set_payload", payload=values, points=_unclaimed(where), key=under)
+        self._write("set_payload", payload=values, points=to_filter(where), key=under)
 
     def set_vectors(self, points: Sequence[Point]) -> None:
         if schema := self._schema():
@@ -145,7 +158,7 @@ class ServerQdrantStore(LibraryStore):
                 self._write("update_vectors", points=[to_vector_update(point, schema) for point in batch])
 
     def delete_points(self, where: Filter) -> None:
-        self._write("delete", points_selector=_unclaimed(where))
+        self._write("delete", points_selector=to_filter(where))
 
     def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
         if not ids or (schema := self._schema()) is None:
@@ -209,17 +222,15 @@ class ServerQdrantStore(LibraryStore):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Keeps out only this store's other threads, since a server has no locks."""
         with self._writer:
             self._depth += 1
             try:
-                if self._lease is None:
-                    self._take_lease()
+                if self._depth == 1:
+                    self._prepare()
                 yield
             finally:
                 self._depth -= 1
-                if self._depth == 0 and (lease := self._lease):
-                    self._lease = None
-                    lease.release()
 
     def flush(self) -> None:
         """Each write has waited for the server to log and apply it."""
@@ -241,13 +252,14 @@ class ServerQdrantStore(LibraryStore):
         self._known = (time.monotonic(), schema) if schema else None
         return schema
 
-    def _take_lease(self) -> None:
-        """A collection that does not exist yet has nothing to guard, and nowhere to keep a claim."""
-        self._known = None
-        if self._lease is None and (schema := self._schema()):
-            schemas.add_indexes(self._connection, self.collection_name, schema)  # Claims are found by one.
-            self._lease = Lease(self._connection, self.collection_name)
-            self._known = None  # The writer before may have changed the layout.
+    def _prepare(self) -> None:
+        """Make the collection ready for writing, if it exists."""
+        if not self._can_fence:
+            schemas.check_can_fence(self._connection)
+            self._can_fence = True
+        self._known = None  # Another writer may have changed the layout.
+        if (schema := self._schema()) and schemas.add_indexes(self._connection, self.collection_name, schema):
+            self._known = None
 
     def _call(self, method: str, **arguments: Any) -> Any:
         if (timeout := self._settings.alexandria_qdrant_timeout) > _SERVER_TIMEOUT_SECONDS:
@@ -255,11 +267,6 @@ class ServerQdrantStore(LibraryStore):
         return self._connection.call(lambda client: getattr(client, method)(self.collection_name, **arguments))
 
     def _write(self, method: str, **arguments: Any) -> None:
-        if lease := self._lease:
-            lease.confirm()
         if self._schema():
-            self._call(method, wait=True, **arguments)
-
-
-def _unclaimed(where: Filter) -> models.Filter:
-    return to_filter(all_of(where, none_of(CLAIMS)))
+            # One replica orders all writes to its shard, or two of them could each let a different writer win.
+            self._call(method, wait=True, ordering=models.WriteOrdering.STRONG, **arguments)
