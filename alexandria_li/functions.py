@@ -1,6 +1,7 @@
 """The function API, for programs written against Alexandria's earlier calls."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from alexandria_li.answers.result import RAGResult
@@ -25,6 +26,8 @@ from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
 from alexandria_li.types import HealthReport, NodeFields, ScoredNode, SearchArguments
 
 NO_LLM = "No language model is set up. Set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local server."
+
+_open_libraries: dict[tuple[str | None, str, Path], Library] = {}
 
 
 def perform_rag_query(
@@ -87,8 +90,7 @@ def perform_rag_query(
     }
     mode = SearchOptions.resolve(settings, **options).context_mode
     try:
-        # It is left open, since opening takes a second. Another process can still take its turn.
-        library = Library.open(_server_url(host, port), collection_name, settings=settings)
+        library = _kept_open(_server_url(host, port), collection_name, settings)
         llm = library.load_llm(answer_model, temperature) if generate_llm_answer else None
         result = library.ask(query, llm=llm, **options) if llm else library.search(query, **options)
     except (StoreError, ModelError) as error:
@@ -235,6 +237,14 @@ def retrieve_context(
         Payloads in reading order, each with its `score`.
     """
     return _library(client, collection_name).retrieve_context(node_id, query, token_budget)
+
+
+def _kept_open(url: str | None, collection: str, settings: AlexandriaSettings) -> Library:
+    """The last call's library, with its connection and its catalogue. Another process can still take its turn."""
+    key = (url, collection, Path.cwd())
+    if (library := _open_libraries.get(key)) is None or library.settings != settings:
+        library = _open_libraries[key] = Library.open(url, collection, settings=settings)
+    return library
 
 
 def _library(client: Any, collection: str) -> Library:

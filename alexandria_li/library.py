@@ -34,6 +34,7 @@ from alexandria_li.operations.ingest.jobs import Policy, recipe_of
 from alexandria_li.operations.ingest.report import IngestReport, OnProgress
 from alexandria_li.operations.ingest.sources import CalibreSelection, survey
 from alexandria_li.operations.legacy.backups import Backups
+from alexandria_li.operations.legacy.replacing import MIN_OVERLAP, Replacer
 from alexandria_li.operations.migration.migrating import MigrationOptions, migrate
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
 from alexandria_li.operations.migration.rollback import rollback
@@ -50,7 +51,8 @@ from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.retrieval.search import Searcher
 from alexandria_li.retrieval.similar import similar_passages
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores.header import check_embedder, embedder_for
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.embedder_checks import check_embedder, embedder_for
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.opening import as_library_store, open_store
 from alexandria_li.stores.texts import fetch_node, fetch_summaries, list_chapters
@@ -161,9 +163,8 @@ class Library:
 
         return load_llm(self.settings, model=model, temperature=temperature)
 
-    @property
-    def _backups(self) -> Backups:
-        return Backups(self.settings.alexandria_migration_backups, self.store)
+    def _replacer(self) -> Replacer:
+        return Replacer(self.store, Backups(self.settings.alexandria_migration_backups, self.store))
 
     # Adding and removing books
 
@@ -208,10 +209,10 @@ class Library:
         """
         found = survey(listed(paths), CalibreSelection(listed(tags), listed(authors), listed(calibre_ids)))
         parser = self.as_node_parser()
-        check_embedder(self.store, self.embed_model)
+        check_embedder(catalogue_of(self.store), self.embed_model)
         policy = Policy(recipe_of(parser), domain, tag_domains or {}, force, reread, embed, recut)
         with closing(builder_for(scheduler, parser, self.settings, found.sources)) as builder:
-            ingest = Ingest(self.store, builder, self._backups, self.embed_model, carried_over, on_progress)
+            ingest = Ingest(self.store, builder, self._replacer(), self.embed_model, carried_over, on_progress)
             return ingest.run(found, policy, prune=prune, prune_all=prune_all)
 
     def embed(
@@ -228,11 +229,11 @@ class Library:
             The books that were embedded, and how many are left.
         """
         chosen = None if books is None else [find_book(self.store, named(book)) for book in listed(books)]
-        return embedding.embed(self.store, self.embed_model, chosen, on_progress, muvera=muvera)
+        return embedding.embed(self._replacer(), self.embed_model, chosen, on_progress, muvera=muvera)
 
     def remove(self, book: str) -> BookEntry:
         """Remove the book with this id or whole title, and return its manifest entry. Its file is not touched."""
-        return remove(self.store, named(book))
+        return remove(self._replacer(), named(book))
 
     def summarize(
         self, book: str, *, llm: LLM | None = None, extractive: bool = False, **options: Unpack[SummaryArguments]
@@ -252,7 +253,7 @@ class Library:
         writer = None if extractive else llm or self.llm
         entry = find_book(self.store, named(book))
         if entry.awaits_vectors and not options.get("dry_run"):  # A summary's vector draws on its sections'.
-            embedding.embed(self.store, self.embed_model, [entry])
+            embedding.embed(self._replacer(), self.embed_model, [entry])
         with capped(self.settings.alexandria_max_cost) as allowance:
             return summarize(self.store, entry, self.embed_model, writer, allowance, **options)
 
@@ -286,7 +287,7 @@ class Library:
         Returns:
             The numbers of books and points.
         """
-        return import_library(self.store, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
+        return import_library(self._replacer(), Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
 
     def migrate(
         self,
@@ -294,11 +295,13 @@ class Library:
         *,
         dry_run: bool = True,
         priority_books: Sequence[str] = (),
+        domains: Sequence[str] = (),
+        tags: Sequence[str] = (),
         order: str = "domain",
         use_counts: Mapping[str, float] | None = None,
         batch_size: int = 10,
         limit: int | None = None,
-        min_overlap: float = 0.6,
+        min_overlap: float = MIN_OVERLAP,
         scheduler: str | None = None,
         on_progress: OnMigrated | None = None,
     ) -> MigrationReport:
@@ -308,6 +311,8 @@ class Library:
             sources: The folders and Calibre libraries that hold them. By default ALEXANDRIA_MIGRATION_SOURCES.
             dry_run: Only say what would be done.
             priority_books: Titles that go first.
+            domains: Only the books in one of these domains.
+            tags: Only those that have one of these tags in Calibre.
             order: The others go by "domain", "title" or "use".
             use_counts: For "use", a number for each title.
             batch_size: Books between two rounds of index upkeep.
@@ -322,6 +327,8 @@ class Library:
         options = MigrationOptions(
             dry_run=dry_run,
             priority_books=listed(priority_books),
+            domains=listed(domains),
+            tags=listed(tags),
             order=order,
             use_counts=use_counts or {},
             batch_size=batch_size,
@@ -343,11 +350,11 @@ class Library:
         Returns:
             Each book, with the number of its chunks.
         """
-        return rollback(self.store, self._backups, None if books is None else listed(books), dry_run=dry_run)
+        return rollback(self.store, self._replacer().backups, None if books is None else listed(books), dry_run=dry_run)
 
     def migrated_ids(self) -> Iterator[tuple[str, list[str]]]:
         """Each migrated chunk's id, and the ids of the passages that hold its text, by how much of it."""
-        return (pair for _, record in self._backups.records() for pair in record.ids.items())
+        return (pair for _, record in self._replacer().backups.records() for pair in record.ids.items())
 
     # Asking
 
@@ -411,7 +418,7 @@ class Library:
         """
         if near:
             return find_near_quote(self.store, self.embed_model, text, Scope(**scope), limit)
-        return find_quote(self.store, text, Scope(**scope), limit)
+        return find_quote(self.store, lambda: self.embed_model, text, Scope(**scope), limit)
 
     def similar(self, node_id: str, limit: int = 5, **scope: Unpack[Filters]) -> list[SimilarPassage]:
         """Find where else the library says what a passage says.
@@ -454,7 +461,7 @@ class Library:
         return [book_entry(entry) for entry in catalog.books(self.store)]
 
     def legacy_books(self) -> list[LegacyBookEntry]:
-        """The title and the number of chunks of each book that is stored as legacy chunks."""
+        """The title, author, domain and number of chunks of each book that is stored as legacy chunks."""
         return catalog.legacy_books(self.store)
 
     def book(self, book: str) -> BookEntry:
@@ -463,11 +470,11 @@ class Library:
 
     def chapters(self, book: str) -> list[ChapterEntry]:
         """A book's chapters in reading order, without their text."""
-        return [chapter_entry(each) for each in list_chapters(self.store, find_book(self.store, named(book)).book.id)]
+        return [chapter_entry(each) for each in list_chapters(self.store, find_book(self.store, named(book)).book)]
 
     def summaries(self, book: str) -> list[NodeFields]:
         """A book's pyramid, if it has one: the apex, then each lower level in reading order."""
-        return [node_fields(each) for each in fetch_summaries(self.store, find_book(self.store, named(book)).book.id)]
+        return [node_fields(each) for each in fetch_summaries(self.store, find_book(self.store, named(book)).book)]
 
     def reference(self, book: str, style: str = "apa") -> str:
         """A book's entry for a bibliography, in the style "apa", "mla", "chicago" or "bibtex"."""

@@ -337,6 +337,8 @@ class ChapterEntry(TypedDict):
 
 class LegacyBookEntry(TypedDict):
     book_title: str
+    author: str
+    domain: str
     legacy_chunks: int
 
 
@@ -390,6 +392,7 @@ class MigratedBook(TypedDict, total=False):
     child_count: int
     unmapped_chunks: int
     book_removed: bool
+    replies_kept: bool  # A model wrote summaries of the tree that a rollback removed. They need not be paid for again.
 
 
 class HealthReport(TypedDict):

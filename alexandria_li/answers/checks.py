@@ -9,8 +9,10 @@ from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.errors import StoreError
+from alexandria_li.nodes import BookInfo
 from alexandria_li.retrieval import plan
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.filters import Filter, all_of, equals, has_id, none_of, one_of
 from alexandria_li.stores.texts import fetch_chapters, list_chapters
 from alexandria_li.types import Citation, QuotationCheck, QuotationStatus
@@ -59,7 +61,7 @@ def _check(
         if source["kind"] != "summary" and (place := _place_in(source, phrase, store)):
             return verdict("found_elsewhere", source["number"], place)
     # A line that many books repeat most likely comes from one of those in hand.
-    in_hand = one_of("book_id", {source["book_id"] for source in sources if source["book_id"]})
+    in_hand = catalogue_of(store).points_of(BookInfo(id=source["book_id"] or "") for source in sources)
     place = _first_place(store, phrase, all_of(where, in_hand)) or _first_place(store, phrase, where)
     if place is None:
         return verdict("not_found", None, {}) | {"nearest": nearest_wording(store, phrase, all_of(where, in_hand))}
@@ -67,7 +69,7 @@ def _check(
 
 
 def _not_beyond(store: PointStore, read: plan.Span) -> Filter:
-    later = [each.id for each in list_chapters(store, read.book.id) if each.chapter_index > read.last[0]]
+    later = [each.id for each in list_chapters(store, read.book) if each.chapter_index > read.last[0]]
     return none_of(has_id(later), one_of("parent_id", later))
 
 

@@ -1,15 +1,16 @@
 """The texts in which a phrase could stand, likeliest first: chapters, and chunks that have none."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, node_id
+from alexandria_li.notices import warn
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty
-from alexandria_li.stores.header import read_header
 from alexandria_li.stores.points import Search
 from alexandria_li.stores.texts import fetch_chapters, scroll_nodes
 from alexandria_li.text.keywords import KEYWORD_FIELDS, query_terms, query_vector
@@ -18,22 +19,48 @@ _LIKELIEST_PASSAGES = 30
 _MOST_TERMS = 4
 _FEW_ENOUGH = 20  # Chapters. Reading these is quicker than another look-up.
 _BATCH_SIZE = 16
+_MOST_CHUNKS, _NEAREST_CHUNKS = 3000, 500  # A few books' worth. The user's collection has millions.
+_NOT_ALL_READ = (
+    f"Of the legacy chunks, only the {_NEAREST_CHUNKS} nearest in meaning were read, so the words may stand in others "
+    "too. Name a book to have all of it read, or migrate."
+)
 
 _PASSAGES = any_of(at_level(Level.PASSAGE), LEGACY)
 _FLAT = all_of(at_level(Level.PASSAGE), is_empty("parent_id"))
 
 
-def texts_to_search(store: PointStore, phrase: Phrase, where: Filter) -> Iterator[Node]:
+def texts_to_search(
+    catalogue: Catalogue, phrase: Phrase, where: Filter | None, meaning: Callable[[], DenseVector] | None = None
+) -> Iterator[Node]:
     """Each chapter, and each chunk that has none, unless the keyword index rules the phrase out there."""
-    seen: set[str] = set()
+    where = all_of(where, catalogue.visible)
+    if not catalogue.is_flat:
+        yield from _indexed_texts(catalogue, phrase, where)
+    # Legacy chunks have no keywords. The text of those that stand in for a tree has been read there.
+    yield from (each for each in _chunks(catalogue, where, meaning) if each.book.id not in catalogue.stand_ins)
+
+
+def _chunks(catalogue: Catalogue, where: Filter, meaning: Callable[[], DenseVector] | None) -> list[Node]:
+    """All of them if they are few, and otherwise those nearest in meaning. With no `meaning`, the first."""
+    store, among = catalogue.store, all_of(where, catalogue.only_legacy)
+    ids = [point.id for point in islice(store.scroll(among, (), page_size=_MOST_CHUNKS + 1), _MOST_CHUNKS + 1)]
+    if len(ids) <= _MOST_CHUNKS or not meaning:
+        return list(store.nodes(ids).values())
+    warn(_NOT_ALL_READ)
+    (hits,) = store.search([Search(meaning(), among, _NEAREST_CHUNKS, fields=None)])
+    return [hit.node() for hit in hits]
+
+
+def _indexed_texts(catalogue: Catalogue, phrase: Phrase, where: Filter) -> Iterator[Node]:
+    store, seen = catalogue.store, set[str]()
 
     def is_new(key: str) -> bool:
         was_seen = key in seen
         seen.add(key)
         return not was_seen
 
-    analysers = read_header(store).analysers if store.has_keywords else ()
-    for passage in _likeliest(store, phrase.text, analysers, where):
+    analysers = catalogue.header.analysers if store.has_keywords else ()
+    for passage in _likeliest(store, phrase.text, analysers, all_of(where, at_level(Level.PASSAGE))):
         if is_new(passage.chapter_key if isinstance(passage, Passage) else _parent_of(passage) or passage.id):
             yield _around(store, passage)
 
@@ -44,21 +71,19 @@ def texts_to_search(store: PointStore, phrase: Phrase, where: Filter) -> Iterato
     for key, passage in _flat_chapters_with(store, terms, where).items():
         if is_new(key):
             yield _around(store, passage)
-    for point in store.scroll(all_of(where, LEGACY)):  # Another program may have left them out of the index.
-        if point.id not in seen:
-            yield point.node()
 
 
 def texts_like(
-    store: PointStore, phrase: Phrase, where: Filter, meaning: DenseVector | None
+    catalogue: Catalogue, phrase: Phrase, where: Filter | None, meaning: DenseVector | None
 ) -> Iterator[tuple[Node, Span]]:
     """The passages that share most of the phrase's words or its meaning: each as a text, and its range in that.
 
     The range reaches into the passages either side, since a line may cross from one into the next.
     """
-    passages = _likeliest(store, phrase.text, read_header(store).analysers, where)
+    store, where = catalogue.store, all_of(where, catalogue.visible, None if catalogue.is_flat else _PASSAGES)
+    passages = _likeliest(store, phrase.text, catalogue.header.analysers, where)
     if meaning is not None:
-        (hits,) = store.search([Search(meaning, all_of(where, _PASSAGES), _LIKELIEST_PASSAGES, fields=None)])
+        (hits,) = store.search([Search(meaning, where, _LIKELIEST_PASSAGES, fields=None)])
         passages += [hit.node() for hit in hits]
     chapters = fetch_chapters(store, filter(None, map(_parent_of, passages)))
     for passage in {each.id: each for each in passages}.values():
@@ -68,11 +93,10 @@ def texts_like(
             yield passage, Span(0, len(passage.text))
 
 
-def _likeliest(store: PointStore, text: str, analysers: Sequence[str], where: Filter) -> list[Node]:
+def _likeliest(store: PointStore, text: str, analysers: Sequence[str], among: Filter) -> list[Node]:
     vector = query_vector(query_terms(text, analysers))
     if not store.has_keywords or not vector.indices:
         return []
-    among = all_of(where, _PASSAGES)
     (hits,) = store.search([Search(vector, among, _LIKELIEST_PASSAGES, KEYWORD_FIELDS[Level.PASSAGE], None)])
     return [hit.node() for hit in hits]
 

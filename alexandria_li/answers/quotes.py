@@ -1,8 +1,7 @@
 """Finding words anywhere in the library: exactly, or as they really stand if they are half remembered."""
 
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -18,10 +17,10 @@ from alexandria_li.models.vectors import DenseVector, unit
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force
 from alexandria_li.options import Scope, check_question
 from alexandria_li.retrieval.runs import Piece, label_of, piece_of
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of
-from alexandria_li.stores.header import check_embedder
+from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
+from alexandria_li.stores.embedder_checks import check_embedder
+from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.stores.texts import fetch_node
 from alexandria_li.text.words import count_words
@@ -36,21 +35,33 @@ _MOST_NEAR_PLACES = 5
 _CUT_FIRST_WORD, _CUT_LAST_WORD = re.compile(r"^\S{0,25}\s"), re.compile(r"\s\S{0,25}\Z")
 
 
-def find_quote(store: PointStore, text: str, scope: Scope, limit: int | None) -> list[QuotePlace]:
-    """Up to `limit` places where the words stand, by book and in reading order."""
+def find_quote(
+    store: PointStore, embedder: Callable[[], BaseEmbedding], text: str, scope: Scope, limit: int | None
+) -> list[QuotePlace]:
+    """Up to `limit` places where the words stand, by book and in reading order. `embedder` is seldom called."""
     phrase = _checked_phrase(text, limit)
-    return sorted(islice(places_of(store, phrase, scope_filter(store, scope)), limit), key=_reading_order)
+
+    def read(catalogue: Catalogue) -> list[tuple[Node, Span]]:
+        def meaning() -> DenseVector:
+            check_embedder(catalogue, embed_model := embedder())
+            return embed_model.get_query_embedding(text)
+
+        texts = texts_to_search(catalogue, phrase, scope_filter(catalogue, scope), meaning)
+        return list(islice(((node, span) for node in texts for span in phrase.find_in(node.text)), limit))
+
+    found = consistently(store, read, lambda places: (node for node, _ in places))
+    return sorted((describe_place(*each) for each in found), key=_reading_order)
 
 
 def find_near_quote(
     store: PointStore, embed_model: BaseEmbedding, text: str, scope: Scope, limit: int | None
 ) -> list[QuotePlace]:
     """The places where the words stand or, if there are none, the few wordings most like them, best first."""
-    if exact := find_quote(store, text, scope, limit):
+    if exact := find_quote(store, lambda: embed_model, text, scope, limit):
         return exact
-    check_embedder(store, embed_model)
+    check_embedder(catalogue := catalogue_of(store), embed_model)
     meaning = unit(embed_model.get_query_embedding(check_question(text)))
-    places = _near_places(store, Phrase(text), scope_filter(store, scope), meaning)[:_WORDINGS_COMPARED]
+    places = _near_places(store, Phrase(text), scope_filter(catalogue, scope), meaning)[:_WORDINGS_COMPARED]
     # A line is remembered by its sense as much as by its words: "stare" for "gaze".
     for place, vector in zip(
         places, embed_model.get_text_embedding_batch([each["text"] for each in places]), strict=True
@@ -71,7 +82,7 @@ def _near_places(
 ) -> list[QuotePlace]:
     """The likest wording in each passage that could hold the phrase, best first."""
     places: dict[tuple[str, int], QuotePlace] = {}  # Two passages may lead to one place.
-    for node, within in texts_like(store, phrase, all_of(where, manifest.visible(store)), meaning):
+    for node, within in texts_like(catalogue_of(store), phrase, where, meaning):
         span, closeness = phrase.closest_in(node.text, within)
         places[node.id, span.start] = describe_place(node, span) | {"exact": False, "closeness": round(closeness, 2)}
     return sorted(places.values(), key=lambda place: -place["closeness"])
@@ -90,11 +101,9 @@ def _checked_phrase(text: str, limit: int | None) -> Phrase:
     return phrase
 
 
-def places_of(
-    store: PointStore, phrase: Phrase, where: Filter | None, max_characters: float = math.inf
-) -> Iterator[QuotePlace]:
+def places_of(store: PointStore, phrase: Phrase, where: Filter | None, max_characters: int) -> Iterator[QuotePlace]:
     """Every place, the likeliest first, until `max_characters` of text have been read."""
-    for node in texts_to_search(store, phrase, all_of(where, manifest.visible(store))):
+    for node in texts_to_search(catalogue_of(store), phrase, where):
         yield from (describe_place(node, span) for span in phrase.find_in(node.text))
         if (max_characters := max_characters - len(node.text)) <= 0:
             return

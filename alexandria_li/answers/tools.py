@@ -12,12 +12,12 @@ from pydantic import Field, validate_call
 from alexandria_li.answers.quotes import find_quote
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import BookInfo, Chapter, Level, Passage, Payload, Section, node_id
-from alexandria_li.notices import Notice, with_command
+from alexandria_li.notices import Notice, collecting, with_command
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.search import Searcher
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.lookup import find_book, legacy_titles, scope_filter
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.lookup import find_book, scope_filter
 from alexandria_li.stores.texts import fetch_node, fetch_summaries, list_chapters
 from alexandria_li.text.names import command_for, holds_words
 
@@ -112,15 +112,17 @@ class Tools:
         self, text: str, book: _Book | None = None, limit: Annotated[int, Field(ge=1, le=100)] = 10
     ) -> Payload:
         """Find where these exact words occur. If `places` is empty, they are not a quotation from this library."""
+        with collecting() as warnings:
+            found = find_quote(self._store, lambda: self._searcher().embed_model, text, self._with(book=book), limit)
         places = [
             {
                 **_picked(place, "label", "author", "before", "text", "after"),
                 "node_id": place["parent_id"],
                 "offset": place["start"],
             }
-            for place in find_quote(self._store, text, self._with(book=book), limit)
+            for place in found
         ]
-        return {"places": places}
+        return {"places": places} | ({"warnings": warnings} if warnings else {})
 
     def list_books(
         self,
@@ -132,11 +134,13 @@ class Tools:
 
         A book with `legacy_chunks` can be searched by its title, but has no outline or summary.
         """
-        stored = (entry.book for entry in manifest.entries(self._store, scope_filter(self._store, self._options)))
-        books = [_described(book) for book in stored if holds_words(words, *book.names)]
-        legacy = legacy_titles(self._store).items()
-        books += [{"book_title": title, "legacy_chunks": count} for title, count in legacy if holds_words(words, title)]
-        books.sort(key=lambda book: book["book_title"].casefold())
+        catalogue = catalogue_of(self._store)
+        books = [
+            _described(book) | ({"legacy_chunks": old.chunk_count} if (old := catalogue.legacy.get(book.id)) else {})
+            for book in catalogue.matching(scope_filter(catalogue, self._options))
+            if holds_words(words, *book.names) and book.id not in catalogue.stand_ins
+        ]
+        books.sort(key=lambda book: str(book["book_title"]).casefold())
         return {"total": len(books), "books": books[skip : skip + limit]}
 
     def outline(self, book: _Book) -> Payload:
@@ -144,7 +148,7 @@ class Tools:
         found = find_book(self._store, book).book
         chapters = [
             {"node_id": each.id, "breadcrumbs": list(each.breadcrumbs), **_picked(vars(each), "page", "token_count")}
-            for each in list_chapters(self._store, found.id)
+            for each in list_chapters(self._store, found)
         ]
         return {**_described(found), "chapters": chapters}
 
@@ -155,7 +159,7 @@ class Tools:
     ) -> Payload:
         """Read the summary of a whole book, or of one part. It is not the author's own text."""
         found = find_book(self._store, book).book
-        by_id = {summary.id: summary for summary in fetch_summaries(self._store, found.id)}
+        by_id = {summary.id: summary for summary in fetch_summaries(self._store, found)}
         if not by_id:
             command = command_for("summarize", found.id)
             raise UsageError(Notice(f"{found.title} has no summary yet. The user can make one.", command))

@@ -18,8 +18,8 @@ from alexandria_li.operations.highlights import list_highlights
 from alexandria_li.operations.references import reference, work_of
 from alexandria_li.options import Scope
 from alexandria_li.retrieval.similar import passage_at, similar_passages
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.lookup import find_book, scope_filter
 from alexandria_li.stores.texts import fetch_node
 
@@ -76,8 +76,10 @@ class DeskTools:
 
     def highlights(self, words: _Words = "", book: _Book | None = None, limit: _Limit = 30) -> Payload:
         """List what the user has highlighted in their books, with their own notes on it."""
+        catalogue = catalogue_of(self._store)
+        books = catalogue.matching(scope_filter(catalogue, self._in(book)))
         with notices.collecting() as warnings:
-            found = list_highlights(manifest.entries(self._store, scope_filter(self._store, self._in(book))), words)
+            found = list_highlights([catalogue.entries[each.id] for each in books if each.revision], words)
         listed = [_picked(each, "label", "text", "note", "link") for each in found[:limit]]
         return {"total": len(found), "highlights": listed, "warnings": warnings}
 

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.completion import complete
 from alexandria_li.models.replies import read_json
-from alexandria_li.nodes import Level, Node, Passage
+from alexandria_li.nodes import BookInfo, Level, Node, Passage
 from alexandria_li.parsers.editorial import is_editorial
 from alexandria_li.retrieval.runs import as_material
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.filters import all_of, at_level, equals, one_of
 from alexandria_li.stores.points import Search
 from alexandria_li.stores.texts import fetch_passages, list_chapters
@@ -46,9 +46,13 @@ class _Written(BaseModel):
 def sample_passages(store: PointStore, count: int, seed: int) -> list[tuple[Node, ...]]:
     """Up to `count` passages, from each book in turn. Every third comes with the nearest one of another book."""
     pick = random.Random(seed)
-    ids = sorted(entry.book.id for entry in manifest.entries(store))
+    ids = sorted((catalogue := catalogue_of(store)).entries)
     pick.shuffle(ids)
-    drawn = {each.id: each for book in islice(cycle(ids), 2 * count) for each in _one_passage(store, book, pick)}
+    drawn = {
+        each.id: each
+        for book in islice(cycle(ids), 2 * count)
+        for each in _one_passage(store, catalogue.books[book], pick)
+    }
     return [
         (passage, *_partner(store, passage, ids[:_OTHER_BOOKS])) if number % _CROSS_BOOK_EVERY == 0 else (passage,)
         for number, passage in enumerate(islice(drawn.values(), count), start=1)
@@ -66,10 +70,10 @@ def write_question(llm: LLM, passages: tuple[Node, ...]) -> Question:
     return Question(written.question.strip(), tuple(each.text for each in passages))
 
 
-def _one_passage(store: PointStore, book_id: str, pick: random.Random) -> Iterator[Node]:
+def _one_passage(store: PointStore, book: BookInfo, pick: random.Random) -> Iterator[Node]:
     chapters = [
         each
-        for each in list_chapters(store, book_id)
+        for each in list_chapters(store, book)
         if each.matter == "body" and each.token_count and not is_editorial(each.chapter_title)
     ]
     for chapter in pick.choices(chapters, [each.token_count for each in chapters]) if chapters else ():
@@ -83,7 +87,7 @@ def _partner(store: PointStore, passage: Node, books: list[str]) -> list[Node]:
     if not others or point.dense is None:
         return []
     among = all_of(
-        manifest.visible(store), at_level(Level.PASSAGE), equals("matter", "body"), one_of("book_id", others)
+        catalogue_of(store).visible, at_level(Level.PASSAGE), equals("matter", "body"), one_of("book_id", others)
     )
     (hits,) = store.search([Search(point.dense, among, 1, fields=None)])
     return [node for hit in hits if isinstance(node := hit.node(), Passage)]

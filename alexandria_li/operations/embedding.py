@@ -4,7 +4,8 @@ A book's entry says that it awaits them until all are on the disk, so a run that
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -16,13 +17,17 @@ from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.operations.ingest.trees import OnStep, with_vectors
+from alexandria_li.operations.legacy.replacing import Replacer
 from alexandria_li.parsers.pooling import vector_key
 from alexandria_li.stores import manifest
 from alexandria_li.stores.asked import asked_about, forget_asked
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import of_book, one_of
-from alexandria_li.stores.header import check_embedder
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.changes import changing, recover
+from alexandria_li.stores.embedder_checks import check_embedder
+from alexandria_li.stores.filters import of_book
 from alexandria_li.stores.points import MUVERA, Point
+from alexandria_li.stores.refusals import OvertakenError
 from alexandria_li.types import BookEntry
 
 _LEVELS = (Level.CHAPTER, Level.SECTION, Level.ABSTRACT, Level.PASSAGE)
@@ -56,7 +61,7 @@ OnEmbedding = Callable[[EmbedProgress], None]  # It may raise to stop the work.
 
 
 def embed(
-    store: PointStore,
+    replacer: Replacer,
     embed_model: BaseEmbedding,
     books: Sequence[ManifestEntry] | None = None,
     on_progress: OnEmbedding | None = None,
@@ -64,15 +69,18 @@ def embed(
     muvera: bool = False,
 ) -> EmbedReport:
     """Embed these books, or else all: those that have been asked about first, and then the shortest."""
-    report = EmbedReport()
+    store, report = replacer.store, EmbedReport()
     if store.dimension is None:
         return report
-    check_embedder(store, embed_model)
-    manifest.recover(store)
+    check_embedder(catalogue_of(store), embed_model)
     encoder = _ready_for_muvera(store, embed_model) if muvera else None
-    due = manifest.awaiting_vectors(store).union(store.books_lacking(MUVERA) if muvera else ())
-    if books is None:
-        books = manifest.entries(store, one_of("book_id", sorted(due))) if due else []
+    recover(store)
+    catalogue = catalogue_of(store)
+    for entry in catalogue.entries.values():
+        if entry.stand_ins and not entry.awaits_vectors:  # A run was cut off between the two steps.
+            replacer.apply_to_stored(entry)
+    due = catalogue.awaiting_vectors.union(store.books_lacking(MUVERA) if muvera else ())
+    books = list(catalogue.entries.values()) if books is None else books
     waiting = {each.book.id: each for each in sorted(books, key=_by_size) if each.book.id in due}
     book_count, total, done = len(waiting), sum(each.passage_count for each in waiting.values()), 0
 
@@ -84,12 +92,13 @@ def embed(
     while waiting:
         entry = waiting.pop(next(each for each in (*asked_about(store), *waiting) if each in waiting))
         if embedded := embed_stored_book(store, entry.book.id, embed_model, encoder, show):
-            report.embedded.append(book_entry(embedded))
+            replacer.apply_to_stored(embedded)
+            report.embedded.append(book_entry(replace(embedded, stand_ins=None)))
         done += entry.passage_count
     if report.embedded:
         store.optimize()
         store.flush()
-    report.remaining = len(manifest.awaiting_vectors(store))
+    report.remaining = len(catalogue_of(store).awaiting_vectors)
     if not report.remaining:
         forget_asked(store)
     return report
@@ -107,12 +116,11 @@ def embed_stored_book(
     known = _encode_tokens(points, encoder, on_step) if encoder else {}
     if entry.awaits_vectors:
         points = with_vectors(points, embed_model, (lambda _: None) if known else on_step, known)
-    with store.writing():
-        if not (current := manifest.entry_of(store, book_id)) or current.book.revision != entry.book.revision:
-            return None
-        store.set_vectors([point for point in points if point.vectors()])
-        store.flush()
-        return manifest.update_entry(store, book_id, awaits_vectors=False)
+    with suppress(OvertakenError), changing(store, book_id) as change:
+        if change.entry and change.entry.book.revision == entry.book.revision:
+            change.set_vectors([point for point in points if point.vectors()])
+            return change.update(awaits_vectors=False)
+    return None
 
 
 def _ready_for_muvera(store: PointStore, embed_model: BaseEmbedding) -> OnnxEmbedding:

@@ -12,12 +12,12 @@ from pathlib import Path
 from alexandria_li.errors import ReadError
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.files import replacing
-from alexandria_li.stores.header import FORMAT_VERSION, check_format
+from alexandria_li.stores.header import check_format
 from alexandria_li.stores.point_lines import from_line, to_line
 from alexandria_li.stores.points import Point
 from alexandria_li.text.controls import escape_controls
 
-_KIND = "alexandria-export"
+_KIND, _FORMAT = "alexandria-export", 1
 _COMPRESSION = 3  # Vectors hardly compress, so more effort buys little.
 _LONGEST_HEADER, _LONGEST_LINE = 2**20, 2**29
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, ValueError, KeyError, TypeError, AttributeError)
@@ -27,7 +27,7 @@ def write_archive(file: Path, header: Payload, points: Iterable[Point], desk: It
     """Returns the number of points. `header` must give the `dimension`."""
     count = 0
     with replacing(file) as raw, gzip.GzipFile("", "wb", _COMPRESSION, raw, mtime=0) as stream:
-        stream.write(_line({"kind": _KIND, "format": FORMAT_VERSION, **header}))
+        stream.write(_line({"kind": _KIND, "format": _FORMAT, **header}))
         stream.writelines(_line({"desk": row}) for row in desk)
         for point in points:
             stream.write(_line(to_line(replace(point, muvera=None))))
@@ -81,7 +81,7 @@ def _header(file: Path, stream: gzip.GzipFile) -> Payload:
         header = {}
     if not isinstance(header, dict) or header.get("kind") != _KIND:
         raise ReadError(file, "`alexandria export` did not write it. To add a book, use `alexandria ingest`.")
-    check_format(header["format"], str(file))
+    check_format(header["format"], _FORMAT, str(file))
     if not isinstance(header["dimension"], int) or header["dimension"] < 1:
         raise ValueError
     return header

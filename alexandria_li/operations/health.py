@@ -10,8 +10,8 @@ from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.operations.whole_books import stored_books, what_is_missing
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
 from alexandria_li.retrieval.unembedded import awaiting_notice
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.damage import REPAIR, DamageError
 from alexandria_li.stores.describing import BIN_TOKENS, BINS
 from alexandria_li.stores.desk_file import DeskFile
@@ -28,7 +28,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
         raise DamageError.at(store.location, cause)
     DeskFile.of(store).check()
     with store.session():
-        visible = manifest.visible(store)
+        visible = (catalogue := catalogue_of(store)).visible
 
         def level(name: Level) -> Filter:
             return all_of(at_level(name), visible)
@@ -39,7 +39,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
         children, legacy = store.count(level(Level.PASSAGE)), store.count(all_of(LEGACY, visible))
         summaries = store.count(level(Level.SUMMARY))
         hidden = store.count() - store.count(visible) if visible else 0
-        books, unindexed = manifest.entries(store), store.books_without_keywords()
+        books, unindexed = list(catalogue.entries.values()), store.books_without_keywords()
 
     linked = sum(count for parent, count in by_parent.items() if parent in parents)
     missing = {book.book.id: "passages" for book in books if by_book.get(book.book.id, 0) != book.passage_count}

@@ -3,27 +3,39 @@
 from dataclasses import replace
 from datetime import datetime
 
-from alexandria_li.codec import encode
-from alexandria_li.nodes import Chunk, Level, ManifestEntry
+from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.operations.whole_books import stored_book, without_vectors
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import has_id
-from alexandria_li.stores.points import Point, with_keywords
+from alexandria_li.stores.changes import changing, prepare_for
+from alexandria_li.stores.filters import at_level
+from alexandria_li.stores.manifest import entry_of
+from alexandria_li.stores.points import Point, relabelled, with_keywords
 
 
 def merge_book(store: PointStore, filed: ManifestEntry, points: list[Point], *, insist: bool = False) -> bool:
     """False if the library's is another version of the text, and stays. With `insist`, it never does."""
-    with store.writing():
-        own, own_points = stored_book(store, filed.book.id)
-        if own and own.book.revision == filed.book.revision:
-            if (merged := _merged(store, own, own_points, filed, points)) is None:
-                return True
-            filed, points = merged
-        elif own and not (insist or _supersedes(filed, own)):
-            return False
-        manifest.commit(store, filed, with_keywords(points), None)
+    book_id = filed.book.id
+    if not _merge(store, filed, points, insist=insist):  # As a rule there is nothing to claim the book for.
+        return (own := entry_of(store, book_id)) is not None and own.book.revision == filed.book.revision
+    prepare_for(store, filed, points, None)
+    with changing(store, book_id) as change:
+        if merged := _merge(store, filed, points, insist=insist):
+            entry, kept = merged
+            change.upsert(with_keywords(kept))
+            if entry.summary_model and change.entry and change.entry.book.revision == entry.book.revision:
+                change.delete(at_level(Level.SUMMARY))  # What was left of a pyramid of another shape.
+            change.put(entry, ())
     return True
+
+
+def _merge(
+    store: PointStore, filed: ManifestEntry, points: list[Point], *, insist: bool
+) -> tuple[ManifestEntry, list[Point]] | None:
+    """The book as it should be stored. None if that is as it is."""
+    own, own_points = stored_book(store, filed.book.id)
+    if own and own.book.revision == filed.book.revision:
+        return _merged(store, own, own_points, filed, points)
+    return (filed, points) if not own or insist or _supersedes(filed, own) else None
 
 
 def _supersedes(filed: ManifestEntry, own: ManifestEntry) -> bool:
@@ -45,8 +57,6 @@ def _merged(
         summary_levels=summarised.summary_levels,
         awaits_vectors=own.awaits_vectors and filed.awaits_vectors,
     )
-    if own_summaries and summarised is filed:  # What is left of a pyramid may be of another shape.
-        store.delete_points(has_id(point.id for point in own_summaries))
     unsound = {point.id for point in without_vectors(store, own_points)}
     points = {point.id: point for point in own_points if summarised is own or not _is_summary(point)}
     is_richer = False
@@ -59,14 +69,7 @@ def _merged(
             points[point.id], is_richer = replace(mine, dense=point.dense), True
     if entry == own and not is_richer:
         return None
-    return entry, [point if own.book == filed.book else _described(point, entry) for point in points.values()]
-
-
-def _described(point: Point, entry: ManifestEntry) -> Point:
-    if isinstance(node := point.node(), Chunk):
-        return point
-    sparse = point.sparse if node.book.language == entry.book.language else {}
-    return replace(point, payload=encode(replace(node, book=entry.book)), sparse=sparse)
+    return entry, [point if own.book == filed.book else relabelled(point, entry.book) for point in points.values()]
 
 
 def _is_summary(point: Point) -> bool:

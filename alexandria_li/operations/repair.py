@@ -32,12 +32,14 @@ from alexandria_li.operations.whole_books import (
     without_vectors,
 )
 from alexandria_li.parsers.pooling import embed_tree
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes, manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.damage import Mended
 from alexandria_li.stores.desk_file import DeskFile
+from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.filters import all_of, at_level, equals
-from alexandria_li.stores.header import check_embedder, prepare
+from alexandria_li.stores.header import prepare
 from alexandria_li.stores.points import Point, with_keywords
 from alexandria_li.text.keywords import analyser_name
 from alexandria_li.text.words import counted
@@ -102,11 +104,11 @@ class Repair:
 
     def _repair_books(self, mended: Mended) -> None:
         store, report = self.store, self.report
-        manifest.recover(store)
+        changes.recover(store, at_once=True)
         if mended.set_aside:
             self._take_stock()
         broken = [book.entry for book in stored_books(store) if book.entry and what_is_missing(store, book)]
-        report.kept = len(manifest.entries(store)) - len(broken)
+        report.kept = len(catalogue_of(store).entries) - len(broken)
         if broken and not report.damage:
             report.damage = f"{counted(len(broken), 'book')} had missing parts"
         self._restore(broken)
@@ -122,14 +124,14 @@ class Repair:
     def _take_stock(self) -> None:
         """After a rebuild from remains, in which the header, an entry or a legacy chunk's vector may be missing."""
         store = self.store
-        entries = manifest.entries(store)
+        entries = catalogue_of(store).entries.values()
         prepare(store, store.dimension or 0, None, {analyser_name(entry.book.language) for entry in entries})
         for entry in entries:
             # An entry that is derived from nodes is taken for a pipeline's. But a pipeline's nodes name their model.
             if is_a_pipelines(entry) and entry.source and not entry.book.embedding_model:
                 nodes = manifest.describing_nodes(store, equals("book_id", entry.book.id))
                 chapters = max((node.sibling_count for node in nodes if isinstance(node, Chapter)), default=1)
-                manifest.update_entry(store, entry.book.id, stored_by=None, chapter_count=chapters)
+                changes.update_entry(store, entry.book.id, stored_by=None, chapter_count=chapters)
         self._embed([each for each in without_vectors(store, loose_points(store)) if "text" in each.payload])
 
     def _restore(self, broken: list[ManifestEntry]) -> None:
@@ -166,7 +168,7 @@ class Repair:
             self._import(lambda filed: filed.book.id in pending)
             settle()
         for entry in pending.values():
-            manifest.update_entry(store, entry.book.id, recipe=LOST_RECIPE)
+            changes.update_entry(store, entry.book.id, recipe=LOST_RECIPE)
             why = unread.get(entry.source, "its file is not there." if not entry.stored_by else "it came from no file.")
             remedy = "Ingest it again, repair from an export that has it, or remove it."
             self.report.lost.append({"path": entry.source, "reason": f"{entry.book.title}: {why} {remedy}"})
@@ -192,7 +194,7 @@ class Repair:
             return
         summaries = [point for point in points if point.node().level == Level.SUMMARY]
         if what_is_missing(store, StoredBook(_only_summaries(entry), summaries)):
-            manifest.update_entry(store, book_id, summary_model=None, summary_levels=None)
+            changes.update_entry(store, book_id, summary_model=None, summary_levels=None)
             store.delete_points(all_of(equals("book_id", book_id), at_level(Level.SUMMARY)))
             self.report.warnings.append(f"{entry.book.title} has lost its summaries. Summarise it again.")
         if what_is_missing(store, book := stored_book(store, book_id)) == "vectors":
@@ -201,7 +203,7 @@ class Repair:
     def _embed(self, points: list[Point]) -> None:
         if not points:
             return
-        check_embedder(self.store, embed_model := self.embedder())
+        check_embedder(catalogue_of(self.store), embed_model := self.embedder())
         vectors = embed_tree([point.node() for point in points], embed_model)
         for point in without_vectors(self.store, points):
             point.dense = vectors[point.id]

@@ -16,6 +16,7 @@ from alexandria_li.errors import ReadError, StoreError, UsageError
 from alexandria_li.nodes import Chunk, Level, ManifestEntry, Payload
 from alexandria_li.notices import Notice, command_line
 from alexandria_li.operations.export_file import read_archive, read_archive_desk, read_archive_header, write_archive
+from alexandria_li.operations.legacy.replacing import Replacer
 from alexandria_li.operations.merging import merge_book
 from alexandria_li.operations.whole_books import (
     PAGE,
@@ -25,19 +26,22 @@ from alexandria_li.operations.whole_books import (
     stored_books,
     what_is_missing,
 )
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes, manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.header import check_model, prepare, read_header
 from alexandria_li.stores.points import Point, batches, tree_of, with_keywords
 from alexandria_li.text.keywords import analyser_name
+from alexandria_li.text.names import short_id
 from alexandria_li.text.words import counted
 from alexandria_li.types import Failure, TransferReport
 
 OnPoints = Callable[[int], None]  # Is told how many more points are done.
 
+_REPLACED = "{!r} replaced {} with its text. `alexandria migrate --rollback {} --apply` brings them back."
 _KEPT_BOOK = "{}: the library's version is newer or has vectors, and stays. For the file's, remove the book first."
 _KEPT_ROWS = "Of the conversations and notes, the library keeps its own version of {}."
 
@@ -88,10 +92,10 @@ def export_library(
 
 
 def import_library(
-    store: PointStore, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
+    replacer: Replacer, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
 ) -> TransferReport:
     """Add the file's points. All of it is checked first, and after a kill the same call resumes."""
-    described = read_archive_header(file)
+    store, described = replacer.store, read_archive_header(file)
     model, dimension = described.get("embedding_model"), described["dimension"]
     check_model(store, model, dimension)
     analysers = set(described.get("analysers", ()))
@@ -104,7 +108,7 @@ def import_library(
 
     with store.writing():
         prepare(store, dimension, model, analysers)
-        manifest.recover(store)
+        changes.recover(store)
     tally, warnings = Counter(books=0, points=0), []
     for in_books, books in groupby(filed_books(file, store), lambda book: book.entry is not None):
         with nullcontext() if in_books else store.writing():  # A legacy book's chunks are all over the file.
@@ -116,6 +120,9 @@ def import_library(
                 tally.update(books=in_books, points=(count := len(book.points) + in_books))
                 if on_progress:
                     on_progress(count)
+    for entry in catalogue_of(store).entries.values():  # The file may have brought the tree, or the chunks.
+        if gone := replacer.apply_to_stored(entry):
+            warnings.append(_REPLACED.format(entry.book.title, counted(gone, "legacy chunk"), short_id(entry.book.id)))
     if kept := desk.add_rows(read_archive_desk(file), overwrite=overwrite):
         warnings.append(_KEPT_ROWS.format(counted(kept, "item")))
     store.optimize()

@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alexandria_li.codec import GENERATION
 from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import all_of, any_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.filters import Filter, all_of, any_of, at_level, equals, is_empty, none_of
 from alexandria_li.stores.points import TREE_KEYS, Point, is_unit
 
 PAGE = 256
 
 _OUTSIDE_TREES = any_of(*map(is_empty, TREE_KEYS))
-_BOOKKEEPING = any_of(at_level(Level.LIBRARY), all_of(at_level(Level.BOOK), none_of(is_empty("state"))))
+_BOOKKEEPING = at_level(Level.LIBRARY, Level.BOOK)
 
 
 class StoredBook(NamedTuple):
@@ -27,8 +29,8 @@ class StoredBook(NamedTuple):
 
 def loose_points(store: PointStore) -> Iterator[Point]:
     """The points of no book's tree: legacy chunks, other parsers' nodes and a model's saved replies."""
-    where = all_of(_OUTSIDE_TREES, none_of(_BOOKKEEPING), manifest.visible(store))
-    return store.scroll(where, vectors=True, page_size=PAGE)
+    where = all_of(_OUTSIDE_TREES, none_of(_BOOKKEEPING), catalogue_of(store).visible)
+    return _read(store, where)
 
 
 def stored_books(store: PointStore) -> Iterator[StoredBook]:
@@ -38,11 +40,19 @@ def stored_books(store: PointStore) -> Iterator[StoredBook]:
 def stored_book(store: PointStore, book_id: str) -> StoredBook:
     while True:
         with store.session():
-            entry, visible = state = manifest.entry_of(store, book_id), manifest.visible(store)
-            nodes = all_of(equals("book_id", book_id), none_of(_OUTSIDE_TREES, at_level(Level.BOOK)), visible)
-            points = list(store.scroll(nodes, vectors=True, page_size=PAGE))
-            if state == (manifest.entry_of(store, book_id), manifest.visible(store)):
+            entry = manifest.entry_in(store, listing := manifest.listing_of(store, book_id))
+            # Without an entry, the nodes that we wrote are those of a write that was never committed.
+            seen = equals("revision", entry.book.revision) if entry else is_empty(GENERATION)
+            points = list(_read(store, all_of(manifest.nodes_of(book_id), none_of(_OUTSIDE_TREES), seen)))
+            if listing == manifest.listing_of(store, book_id):
                 return StoredBook(entry, points)
+
+
+def _read(store: PointStore, where: Filter) -> Iterator[Point]:
+    """A generation means nothing in another library."""
+    for point in store.scroll(where, vectors=True, page_size=PAGE):
+        point.payload.pop(GENERATION, None)
+        yield point
 
 
 def what_is_missing(store: PointStore, book: StoredBook) -> str | None:

@@ -18,8 +18,9 @@ from alexandria_li.pyramid.reply_cache import StoredReplies
 from alexandria_li.pyramid.shape import Block, grow, level_sizes
 from alexandria_li.pyramid.writing import DEFAULT_CONCURRENCY, Estimator, LLMWriter, SummaryUsage
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.describing import pyramid_levels
-from alexandria_li.stores.header import check_embedder
+from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.texts import fetch_summaries
 
 OnProgress = Callable[[int, int], None]  # Steps done, and steps in all.
@@ -63,7 +64,7 @@ def summarize(
     """With no `llm` the pyramid is extractive. `force` rebuilds it from nothing, whatever is there."""
     if abstracts and llm is None:
         raise UsageError("Written abstracts need a language model. Set one up, or leave that option out.")
-    check_embedder(store, embed_model)
+    check_embedder(catalogue_of(store), embed_model)
     model = llm.metadata.model_name if llm else EXTRACTIVE
     if not (force or abstracts) and (kept := _report_if_kept(store, entry, model)):
         return kept
@@ -97,7 +98,7 @@ def summarize(
 
 def _report_if_kept(store: PointStore, entry: ManifestEntry, model: str) -> SummaryReport | None:
     """The report on a pyramid that is to stay: this model's own, or a written one that an extract would undo."""
-    summaries = fetch_summaries(store, entry.book.id)
+    summaries = fetch_summaries(store, entry.book)
     if not summaries:
         return None
     apex = summaries[0]

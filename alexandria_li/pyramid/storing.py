@@ -12,9 +12,9 @@ from alexandria_li.nodes import Abstract, Level, ManifestEntry, Section, node_id
 from alexandria_li.parsers.abstracts import ABSTRACT_TOKENS
 from alexandria_li.pyramid.shape import Block
 from alexandria_li.pyramid.summaries import body_in_order, embed_whole, summary_nodes, summary_vectors
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import all_of, at_level, equals, has_id, of_book
+from alexandria_li.stores.changes import Change, changing
+from alexandria_li.stores.filters import at_level, has_id, of_book
 from alexandria_li.stores.points import to_point
 from alexandria_li.stores.texts import scroll_nodes, with_whole_text
 from alexandria_li.text.extracts import condense
@@ -48,38 +48,35 @@ def store_pyramid(
     """Replace the book's summaries, and its sections' abstracts if any were written."""
     book_id = entry.book.id
     vectors = summary_vectors(summary_nodes(sections, levels, model), section_vectors, embed_model)
-    with store.writing():
-        current = manifest.entry_of(store, book_id)
-        if current is None or current.book.revision != entry.book.revision:
+    with changing(store, book_id) as change:
+        if change.entry is None or change.entry.book.revision != entry.book.revision:
             raise _changed(entry)
         # The book's title or tags may have been edited while the model wrote.
         sections = body_in_order(scroll_nodes(store, Section, of_book(entry.book, Level.SECTION)))
         for section, abstract in zip(sections, abstracts, strict=False):
-            _replace_abstract(store, section, abstract, model, embed_model)
+            _replace_abstract(change, section, abstract, model, embed_model)
         apex, *lower = (to_point(each, vectors[each.id]) for each in summary_nodes(sections, levels, model))
         # The apex is the first to go and the last to come.
-        manifest.update_entry(store, book_id, summary_model=None, summary_levels=None)
-        store.delete_points(has_id([apex.id]))
+        change.update_and_go_on(summary_model=None, summary_levels=None)
+        change.delete(has_id([apex.id]))
         store.flush()
-        store.delete_points(all_of(equals("book_id", book_id), at_level(Level.SUMMARY)))
-        store.upsert(lower)
+        change.delete(at_level(Level.SUMMARY))
+        change.upsert(lower)
         store.flush()
-        store.upsert([apex])
-        manifest.update_entry(store, book_id, summary_model=model, summary_levels=list(map(len, levels)))
+        change.upsert([apex])
+        change.update(summary_model=model, summary_levels=list(map(len, levels)))
         store.flush()
 
 
-def _replace_abstract(
-    store: PointStore, section: Section, written: str, model: str, embed_model: BaseEmbedding
-) -> None:
+def _replace_abstract(change: Change, section: Section, written: str, model: str, embed_model: BaseEmbedding) -> None:
     """A section is indexed by its whole text, so only a runbook's separate abstract needs new vectors."""
     language = section.book.language
     text = condense(written, language, ABSTRACT_TOKENS[1])
-    store.set_payload(has_id([section.id]), {"abstract": text, "text": text, "abstract_model": model})
+    change.set_payload(has_id([section.id]), {"abstract": text, "text": text, "abstract_model": model})
     twin_id = node_id(section.book.revision, Level.ABSTRACT, section.chapter_index, section.index)
-    if isinstance(twin := store.nodes([twin_id]).get(twin_id), Abstract):
+    if isinstance(twin := change.store.nodes([twin_id]).get(twin_id), Abstract):
         changed = replace(twin, text=text, token_count=count_tokens(text), abstract_model=model)
-        store.upsert([to_point(changed, embed_whole(text, language, embed_model))])
+        change.upsert([to_point(changed, embed_whole(text, language, embed_model))])
 
 
 def _changed(entry: ManifestEntry) -> StoreError:

@@ -13,10 +13,20 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from alexandria_li.codec import GENERATION
-from alexandria_li.errors import UsageError
+from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import BookInfo, Level, ManifestEntry, Node
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, is_empty, none_of, one_of, written_before
+from alexandria_li.stores.filters import (
+    LEGACY,
+    Filter,
+    all_of,
+    any_of,
+    at_level,
+    is_empty,
+    none_of,
+    one_of,
+    written_before,
+)
 from alexandria_li.stores.header import Header, read_header
 from alexandria_li.stores.legacy_books import LegacyBook, Shelf, shelves
 from alexandria_li.stores.manifest import Listing, entry_in, latest
@@ -163,7 +173,7 @@ def consistently(
     for _ in range(_MOST_READINGS):
         try:
             result = read(catalogue)
-        except UsageError:  # It may name a book that is newer than the catalogue.
+        except UnknownBookError:  # It may be newer than the catalogue.
             if not is_assumed or (now := catalogue_of(store)) is catalogue:
                 raise
         else:
@@ -230,4 +240,6 @@ def _read(store: PointStore, size: int, header: Header, base: Catalogue | None, 
 def _unlisted(store: PointStore, points: Mapping[str, int], listings: Mapping[str, Listing]) -> list[str]:
     """The ids of the trees that have no entry. A removed book has one point, and legacy chunks may have ids too."""
     ids = [key for key, count in points.items() if key not in listings or (count > 1 and not listings[key].entry)]
-    return sorted(store.distinct("book_id", all_of(one_of("book_id", ids), none_of(is_empty("revision"))))) if ids else []
+    return (
+        sorted(store.distinct("book_id", all_of(one_of("book_id", ids), none_of(is_empty("revision"))))) if ids else []
+    )

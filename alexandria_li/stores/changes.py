@@ -20,18 +20,15 @@ from alexandria_li.errors import StoreError
 from alexandria_li.nodes import BookInfo, Level, ManifestEntry, Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
-from alexandria_li.stores.filters import Filter, all_of, at_level, equals, written_before
+from alexandria_li.stores.filters import Filter, all_of, at_level, equals, is_empty, none_of, written_before
 from alexandria_li.stores.header import Header, attempts, next_generation, prepare, propose, read_header
 from alexandria_li.stores.manifest import Listing, entry_in, latest, nodes_of, replies_of
 from alexandria_li.stores.points import Point
+from alexandria_li.stores.refusals import OvertakenError
 from alexandria_li.text.keywords import analyser_name
 
 _ABANDONED_AFTER_SECONDS = 3600  # If the clocks are wrong about that, a writer is fenced and told. Nothing is lost.
 _RELEASE_1_CLAIMS = all_of(at_level(Level.LIBRARY), equals("state", "writing"))
-
-
-class OvertakenError(StoreError):
-    """Another writer claimed the book before this one's commit was seen to take."""
 
 
 class Change:
@@ -104,6 +101,10 @@ class Change:
         self.commit(entry := self.entry and replace(self.entry, **fields))
         return entry
 
+    def update_and_go_on(self, **fields: Any) -> None:
+        """Have readers see these fields now, and keep the claim."""
+        self._list(replace(self._listing, entry=self.entry and replace(self.entry, **fields)))
+
     def commit(self, entry: ManifestEntry | None, replaces: Filter | None = None) -> None:
         """In one step, readers see this entry's revision, no other, and none of the chunks that it `replaces`."""
         earlier, self.is_open = self.entry, False
@@ -123,7 +124,7 @@ class Change:
         self.delete(listing.uncommitted)
         if listing.replaces:  # Chunks bear no generation, so they are marked. Those that a rollback restores are not.
             store.set_payload(listing.replaces, {GENERATION: listing.generation})
-            store.delete_points(all_of(listing.replaces, equals(GENERATION, listing.generation)))
+            store.delete_points(all_of(listing.replaces, none_of(is_empty(GENERATION))))
 
     def _list(self, listing: Listing) -> None:
         for _ in attempts(self.store):

@@ -21,10 +21,10 @@ from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Payload
 from alexandria_li.stores import desk_rows
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.beside import file_beside
 from alexandria_li.stores.damage import DamageError, Mended
 from alexandria_li.stores.desk_rows import VERSION, Contents, Rows, connect, unpacked, version_of
 from alexandria_li.stores.files import move, replacing
-from alexandria_li.stores.beside import file_beside
 
 
 class Change:

@@ -76,4 +76,5 @@ def passages_between(book: BookInfo, first: Sequence[int], last: Sequence[int]) 
 
 
 LEGACY = all_of(is_empty("chunk_level"), is_empty("parent_id"))
+NODES = none_of(at_level(Level.LIBRARY, Level.BOOK, Level.REPLY))  # All but our own bookkeeping.
 APEXES = equals("state", APEX_STATE)

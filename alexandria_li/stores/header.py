@@ -52,7 +52,9 @@ def check_format(version: int, newest: int, location: str) -> None:
         )
 
 
-def check_model(store: PointStore, model: str | None, dimension: int | None = None, header: Header | None = None) -> Header:
+def check_model(
+    store: PointStore, model: str | None, dimension: int | None = None, header: Header | None = None
+) -> Header:
     """The header, if this model suits the library. Mixing the vectors of two would fail without a sign."""
     header = header or read_header(store)
     if model and (recorded := header.embedding_model) and model_key(recorded) != model_key(model):

@@ -10,17 +10,29 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.codec import decode
 from alexandria_li.nodes import BookInfo, Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.beside import file_beside
 from alexandria_li.stores.files import replacing
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, equals, is_empty, none_of
+from alexandria_li.text.words import fold
 
 logger = logging.getLogger(__name__)
 
-PATH_KEYS = ("file_path", "source", "path", "file_name")  # Where old programs note the file that they read.
-LABEL_FIELDS = ("book_id", "doc_id", "book_title", "author", "domain", "language", "calibre_id", "metadata", *PATH_KEYS)
+_PATH_KEYS = ("file_path", "source", "path", "file_name")  # Where old programs note the file that they read.
+LABEL_FIELDS = (
+    "book_id",
+    "doc_id",
+    "book_title",
+    "author",
+    "domain",
+    "language",
+    "calibre_id",
+    "metadata",
+    *_PATH_KEYS,
+)
 
 _MANY_TITLES = 200  # What is learnt of more than these is kept in a file, for the next process.
 _KEPT_SECONDS = 7 * 24 * 3600  # An old program may edit an author in place, which no count shows.
@@ -38,6 +50,26 @@ class LegacyBook:
     @cached_property
     def book(self) -> BookInfo:
         return decode("", self.label).book
+
+    @property
+    def has_title(self) -> bool:
+        return _is_known(self.book.title)
+
+    @property
+    def has_author(self) -> bool:
+        return _is_known(self.book.author)
+
+    @property
+    def name(self) -> str:
+        return (self.book.title if self.has_title else self.path or self.book.title) or "Untitled"
+
+    @property
+    def path(self) -> str | None:
+        return next((value for key in _PATH_KEYS if isinstance(value := self.noted(key), str) and value), None)
+
+    def noted(self, key: str) -> object:
+        nested = self.label.get("metadata")
+        return self.label.get(key, nested.get(key) if isinstance(nested, dict) else None)
 
     @property
     def where(self) -> Filter:
@@ -91,6 +123,10 @@ def _books_titled(
     return list(map(books, due))
 
 
+def _is_known(name: str) -> bool:
+    return fold(name) not in ("", UNKNOWN_AUTHOR.lower(), "untitled")
+
+
 def _author(label: Payload) -> str | None:
     """Old programs store anything there. Of a list, a filter matches any one."""
     author = label.get("author")
@@ -104,8 +140,8 @@ def _by_the_author_of(label: Payload) -> Filter:
 
 def _load(store: PointStore) -> tuple[float, dict[str, Shelf]]:
     with suppress(OSError, ValueError, TypeError):
-        made_at, saved = json.loads(file_beside(store, "legacy.json").read_bytes())
-        if time.time() - made_at < _KEPT_SECONDS:
+        made_at, tells_authors_apart, saved = json.loads(file_beside(store, "legacy.json").read_bytes())
+        if time.time() - made_at < _KEPT_SECONDS and tells_authors_apart == store.can_filter_by("author"):
             return made_at, {title: Shelf(n, [LegacyBook(*each) for each in books]) for title, n, books in saved}
     return time.time(), {}
 
@@ -116,4 +152,4 @@ def _save(store: PointStore, made_at: float, known: Mapping[str, Shelf]) -> None
         for title, shelf in known.items()
     ]
     with suppress(OSError), replacing(file_beside(store, "legacy.json")) as stream:  # It only saves time.
-        stream.write(json.dumps([made_at, saved]).encode())
+        stream.write(json.dumps([made_at, store.can_filter_by("author"), saved]).encode())

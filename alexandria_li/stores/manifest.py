@@ -63,10 +63,13 @@ def latest(header: Header, stored: Iterable[Payload]) -> dict[str, Listing]:
     return {each.book_id: each for each in sorted(listings, key=lambda each: each.generation)}
 
 
+def listing_of(store: PointStore, book_id: str) -> Listing:
+    return latest(read_header(store), store.payloads([entry_id(book_id)]).values()).get(book_id, Listing(book_id))
+
+
 def entry_of(store: PointStore, book_id: str) -> ManifestEntry | None:
     """One book's entry as it is now. The catalogue has them all."""
-    listing = latest(read_header(store), store.payloads([entry_id(book_id)]).values()).get(book_id)
-    return entry_in(store, listing or Listing(book_id))
+    return entry_in(store, listing_of(store, book_id))
 
 
 def entry_in(store: PointStore, listing: Listing) -> ManifestEntry | None:

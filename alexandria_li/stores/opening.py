@@ -6,12 +6,8 @@ qdrant-client takes most of a second to import, so a library in a folder does wi
 import re
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from alexandria_li.errors import UsageError
-from alexandria_li.nodes import stable_id
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
-from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.edge.store import EmbeddedQdrantStore
 from alexandria_li.stores.vector_store import LibraryStore
 

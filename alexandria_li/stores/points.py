@@ -12,7 +12,7 @@ import numpy as np
 from alexandria_li.codec import book_id_in, decode, encode
 from alexandria_li.models.tokens import first_tokens
 from alexandria_li.models.vectors import DenseVector
-from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Payload, Section
+from alexandria_li.nodes import BookInfo, Chapter, Chunk, Level, Node, Passage, Payload, Section
 from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores.filters import Filter
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, document_vector
@@ -130,6 +130,14 @@ def as_stored(node: Node, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full
     opening = first_tokens(node.text, parent_max_tokens) if node.token_count > parent_max_tokens else node.text
     opening = node.text if opening == node.text else f"{opening}..."
     return encode(replace(node, stored_text=opening) if store_full_text else replace(node, text=opening))
+
+
+def relabelled(point: Point, book: BookInfo) -> Point:
+    """A tree's point, of the same book under another title, say. Its keywords do not outlive a change of language."""
+    if isinstance(node := point.node(), Chunk):
+        return point
+    sparse = point.sparse if node.book.language == book.language else {}
+    return replace(point, payload=encode(replace(node, book=book)), sparse=sparse)
 
 
 def keyword_vectors(node: Node) -> dict[str, SparseVector]:

@@ -9,9 +9,8 @@ from alexandria_li.book import Matter
 from alexandria_li.codec import decode_chapter_info, stored_keys
 from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import Address, BookInfo, Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import APEXES, Filter, all_of, at_level, between, equals, of_book
+from alexandria_li.stores.filters import Filter, all_of, at_level, between, equals, of_book
 
 _N = TypeVar("_N", bound=Node)
 

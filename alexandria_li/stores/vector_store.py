@@ -1,10 +1,9 @@
 """LlamaIndex's vector store interface, for any store that has the basic operations."""
 
 import asyncio
-import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any
 
 from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import MetadataFilters, VectorStoreQuery, VectorStoreQueryResult
@@ -19,14 +18,24 @@ from alexandria_li.stores import changes, manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
 from alexandria_li.stores.describing import describe_pipeline_book
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, has_id, is_empty, none_of, one_of
+from alexandria_li.stores.filters import (
+    LEGACY,
+    NODES,
+    Filter,
+    all_of,
+    any_of,
+    at_level,
+    equals,
+    has_id,
+    is_empty,
+    one_of,
+)
 from alexandria_li.stores.header import check_model, prepare
 from alexandria_li.stores.metadata_filters import mentions, translate
 from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
 from alexandria_li.stores.texts import with_whole_text
 from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name, query_terms, query_vector
 
-_NODES = none_of(at_level(Level.LIBRARY, Level.BOOK, Level.REPLY))
 _LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 _DENSE_WEIGHTS = {
     VectorStoreQueryMode.DEFAULT: 1.0,
@@ -124,7 +133,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
         with self.writing():
             if manifest.entry_of(self, ref_doc_id):
                 changes.remove_book(self, ref_doc_id)
-            self.delete_points(all_of(_NODES, _of_documents([ref_doc_id]), is_empty(GENERATION)))
+            self.delete_points(all_of(NODES, _of_documents([ref_doc_id]), is_empty(GENERATION)))
 
     def delete_nodes(self, node_ids: list[str] | None = None, filters: MetadataFilters | None = None, **_: Any) -> None:
         """With nothing named, nothing is deleted. `clear` empties the collection."""
@@ -146,7 +155,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
 def _selection(catalogue: Catalogue, node_ids: list[str] | None, filters: MetadataFilters | None) -> Filter:
     # A stock retriever sends an empty list of ids to mean no restriction.
     ids = has_id(map(_point_id, node_ids)) if node_ids else None
-    return all_of(None if catalogue.is_flat else _NODES, ids, translate(filters), catalogue.visible)
+    return all_of(None if catalogue.is_flat else NODES, ids, translate(filters), catalogue.visible)
 
 
 def _to_llama(nodes: Sequence[Node]) -> list[BaseNode]:

@@ -8,6 +8,7 @@ import typer
 from rich.table import Column, Table
 
 from alexandria_li.errors import UnknownBookError, UsageError
+from alexandria_li.notices import command_line
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry
 
@@ -57,7 +58,7 @@ def books(library: Location = None, collection: Collection = "alexandria", as_js
 
 def _row(book: Mapping[str, Any]) -> list[str]:
     if "legacy_chunks" in book:
-        return ["legacy", book["book_title"], "", "", "", f"{book['legacy_chunks']:,}"]
+        return ["legacy", book["book_title"], book["author"], book["domain"], "", f"{book['legacy_chunks']:,}"]
     remarks = ", ".join(remarks_on(cast(BookEntry, book)))
     names = (book["book_id"][:8], book["book_title"] + (remarks and f" ({remarks})"), book["author"], book["domain"])
     return [*names, f"{book['parent_count']:,}", f"{book['child_count']:,}"]
@@ -83,8 +84,11 @@ def remove(
     if as_json:
         print_json(entry)
     else:
-        passages = counted(entry["child_count"], "passage")
-        out.print(plain(f"Removed {entry['book_title']} ({passages}){' and its file' if upload else ''}."))
+        parts = counted(entry["child_count"], "legacy chunk" if "legacy_chunks" in entry else "passage")
+        out.print(plain(f"Removed {entry['book_title']} ({parts}){' and its file' if upload else ''}."))
+        if "legacy_chunks" in entry:
+            undo = command_line("alexandria", "migrate", "--rollback", entry["book_title"], "--apply")
+            out.print(plain(f"A copy was saved: `{undo}` brings them back."), soft_wrap=True)
 
 
 def _upload_of(library: "Library", name: str, home: Path) -> Path | None:

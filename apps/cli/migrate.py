@@ -3,11 +3,13 @@
 import csv
 import json
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+from rich.filesize import decimal
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
@@ -47,6 +49,8 @@ def migrate(
     priority: Annotated[
         list[str] | None, typer.Option(metavar="TITLE", help="Migrate this book first. Repeatable.")
     ] = None,
+    domain: Annotated[list[str] | None, typer.Option(help="Only the books in this domain. Repeatable.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only those with this tag in Calibre. Repeatable.")] = None,
     order: Annotated[str | None, typer.Option(help="The other books' order: domain (default), use or title.")] = None,
     use_counts: Annotated[
         Path | None,
@@ -88,6 +92,8 @@ def migrate(
                     sources or None,
                     dry_run=not apply,
                     priority_books=priority or (),
+                    domains=domain or (),
+                    tags=tag or (),
                     order=order or ("use" if use_counts else "domain"),
                     use_counts=_read_counts(use_counts) if use_counts else None,
                     batch_size=batch_size,
@@ -97,7 +103,7 @@ def migrate(
                     on_progress=display.show,
                 )
             _show_report(report, as_json)
-            if report.failed or (apply and report.missing):
+            if report.failed:
                 raise typer.Exit(FAILED)
 
 
@@ -121,12 +127,15 @@ def _show_report(report: "MigrationReport", as_json: bool) -> None:
         return
     for book in report.pending if report.dry_run else ():
         _line(out, "Pending", "green", book, book["path"])
-    for book in report.missing:
+    for book in report.missing if report.dry_run else ():
         _line(out, "Missing", "yellow", book, "no file was found")
     outcomes = ("pending", "missing") if report.dry_run else ("migrated", "pending", "missing", "failed")
     remarks = [", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes) + "."]
     if report.missing:
         remarks.append("Missing books stay searchable; name the folders or Calibre libraries that hold them.")
+    if report.estimated_bytes:
+        wait, room = timedelta(seconds=report.estimated_seconds), decimal(report.estimated_bytes)
+        remarks.append(f"Embedding them takes about {wait} on this machine, and the library wants {room} free.")
     if report.dry_run:
         remarks.append("Nothing was changed: add --apply to migrate.")
     if report.migrated:
@@ -139,7 +148,8 @@ def _show_rollback(books: list[MigratedBook], is_applied: bool, as_json: bool) -
         print_json(books)
         return
     for book in books:
-        tree = "in place of its tree" if book["book_removed"] else "beside its tree, which was there before"
+        tree = "in place of its tree" if book["book_removed"] else "and no tree is removed"
+        tree += ". Its summaries cost nothing to make again" if book.get("replies_kept") else ""
         _line(out, "Restored" if is_applied else "Pending", "green", book, tree)
     if not is_applied:
         out.print("Nothing was changed: add --apply to roll back.")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from alexandria_li import EmbedProgress, Library
-from alexandria_li.stores import manifest
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.text.words import counted
 
 from .failures import explain
@@ -40,7 +40,7 @@ class BackgroundEmbedding(Thread):
             self.join(wait_seconds)
 
     def _embed(self) -> None:
-        if waiting := len(manifest.awaiting_vectors(self._library.store)):
+        if waiting := len(catalogue_of(self._library.store).awaiting_vectors):
             logger.info("Embedding %s in the background", counted(waiting, "book"))
             with suppress(_StoppedError):
                 report = self._library.embed(on_progress=self._stop_if_wanted)

@@ -20,16 +20,16 @@ from alexandria_li.operations.ingest.jobs import Job, Policy
 from alexandria_li.operations.ingest.pruning import vanished
 from alexandria_li.operations.ingest.queue import BuildQueue, Task
 from alexandria_li.operations.ingest.report import IngestProgress, IngestReport, OnProgress
-from alexandria_li.operations.ingest.reuse import CarryOver, with_summaries
+from alexandria_li.operations.ingest.reuse import CarryOver
 from alexandria_li.operations.ingest.sources import Source, Survey, path_text
-from alexandria_li.operations.legacy.backups import Backups
-from alexandria_li.operations.legacy.replacing import superseded_by
+from alexandria_li.operations.legacy.replacing import Comparison, Replacer
 from alexandria_li.operations.section_sizes import size_warning
 from alexandria_li.readers.markdown import ONLY_FRONT_MATTER
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes, manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import equals
+from alexandria_li.stores.filters import all_of, equals
 from alexandria_li.stores.header import prepare
+from alexandria_li.text.names import short_id
 from alexandria_li.text.words import counted
 
 logger = logging.getLogger(__name__)
@@ -46,12 +46,12 @@ class Ingest:
         self,
         store: PointStore,
         builder: Builder,
-        backups: Backups,
+        replacer: Replacer,
         embed_model: BaseEmbedding,
         carry_over: CarryOver,
         on_progress: OnProgress | None,
     ) -> None:
-        self._store, self._backups, self._on_progress = store, backups, on_progress
+        self._store, self._replacer, self._on_progress = store, replacer, on_progress
         self._embed_model, self._model = embed_model, embed_model.model_name
         self._queue = BuildQueue(store, builder, self._show_progress)
         self._carry_over, self._report = carry_over, IngestReport()
@@ -63,8 +63,7 @@ class Ingest:
 
     def run(self, found: Survey, policy: Policy, *, prune: bool = False, prune_all: bool = False) -> IngestReport:
         store, report = self._store, self._report
-        if store.dimension is not None:
-            manifest.recover(store)
+        changes.recover(store)
         if not (policy.embed or store.add_keyword_fields()):
             raise UsageError(
                 f"{store.location} cannot be searched by keywords, so a book without vectors would never be found. "
@@ -88,9 +87,9 @@ class Ingest:
         return report
 
     def _prune(self, found: Survey, even_in_doubt: bool) -> None:
-        missing = vanished(manifest.stored_entries(self._store), found)
+        missing = vanished(manifest.stored_entries(self._store, all_of()), found)
         for entry in missing.gone + (missing.doubtful if even_in_doubt else []):
-            manifest.remove_book(self._store, entry.book.id)
+            changes.remove_book(self._store, entry.book.id)
             self._report.removed.append(book_entry(entry))
         if missing.in_doubt and not even_in_doubt:
             self._report.warnings.append(missing.warning())
@@ -111,21 +110,31 @@ class Ingest:
         def show(_: float) -> None:
             self._show_progress(job.source)
 
-        return embed_stored_book(self._store, entry.book.id, self._embed_model, None, show) or entry
+        entry = embed_stored_book(self._store, entry.book.id, self._embed_model, None, show) or entry
+        self._replacer.apply_to_stored(entry)
+        return entry
 
     def _commit(self, job: Job, built: BuiltBook) -> None:
-        with self._store.writing():
-            if earlier := manifest.entry_of(self._store, job.book_id):
-                built = with_summaries(self._store, built, earlier, self._carry_over)
-            if self._store.dimension is None and built.entry.awaits_vectors:  # Only the model can tell their size.
-                prepare(self._store, len(self._embed_model.get_query_embedding("size")), self._model, ())
-            legacy = superseded_by(self._store, built.entry.book, built.passages)
-            entry = store_book(self._store, built, self._model, self._backups, legacy)
+        if self._store.dimension is None and built.entry.awaits_vectors:  # Only the model can tell their size.
+            prepare(self._store, len(self._embed_model.get_query_embedding("size")), self._model, ())
+        compared = self._replacer.compare(self._replacer.namesakes(built.entry), built.passages)
+        entry = (built := store_book(self._replacer, built, self._model, compared, self._carry_over)).entry
         path = job.source.name if job.source.document else entry.source
-        (self._report.updated if job.stored or legacy else self._report.added).append(book_entry(entry, path=path))
-        remarks = [*built.warnings, size_warning(entry), _replacement_note(entry, len(legacy.ids) if legacy else 0)]
+        is_update = job.stored or any(map(self._replacer.matches, compared))
+        (self._report.updated if is_update else self._report.added).append(book_entry(entry, path=path))
+        remarks = [*built.warnings, size_warning(entry), *(self._note_on(each, entry) for each in compared)]
         self._report.warnings += [Notice(f"{path}: {each}", getattr(each, "command", "")) for each in remarks if each]
         self._check_language(entry)
+
+    def _note_on(self, compared: Comparison, entry: ManifestEntry) -> str:
+        chunks = f"the legacy chunks with its title ({len(compared.ids):,})"
+        if not self._replacer.matches(compared):
+            return f"It holds only {compared.overlap:.0%} of the text of {chunks}, so they stay."
+        if entry.awaits_vectors:
+            return f"It replaces {chunks} once it has its vectors."
+        return (
+            f"It replaced {chunks}. `alexandria migrate --rollback {short_id(entry.book.id)} --apply` brings them back."
+        )
 
     def _check_language(self, entry: ManifestEntry) -> None:
         if not self._warned_of_language and not knows_language(self._model, entry.book.language):
@@ -171,8 +180,3 @@ def two_pass_advice(seconds: float, work_done: float, work_total: float) -> str 
         f"At this pace the rest takes about {counted(round(left / 3600), 'hour')}. To search every book much sooner, "
         "stop, run this again with --embed-later, and then run `alexandria embed`. No stored book is lost."
     )
-
-
-def _replacement_note(entry: ManifestEntry, chunks: int) -> str | None:
-    undo = f"`alexandria migrate --rollback {entry.book.id[:8]} --apply` brings them back"
-    return f"It replaced the legacy chunks with its title ({chunks:,}). {undo}." if chunks else None

@@ -14,6 +14,7 @@ from alexandria_li.operations.ingest.jobs import Job, Policy, job_for
 from alexandria_li.operations.ingest.reuse import stored_vectors
 from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.refusals import RefusedError
 
 _PROGRESS_SECONDS = 0.2
 
@@ -46,7 +47,7 @@ class BuildQueue:
                 self._finish_oldest()
                 job = job_for(self.store, task.source, task.policy)
             if job.action != "build" or (job.stored and not task.rebuilds):
-                task.finish(job, None)
+                _finish(task, job, None)
                 return
         except ReadError as error:
             task.fail(error)
@@ -69,9 +70,16 @@ class BuildQueue:
             self.on_wait(task.source)
         self.shares_done.pop(task.source.name, None)
         try:
-            task.finish(job, future.result())
+            _finish(task, job, future.result())
         except ReadError as error:
             task.fail(error)
+
+
+def _finish(task: Task, job: Job, built: BuiltBook | None) -> None:
+    try:
+        task.finish(job, built)
+    except RefusedError as error:  # The store is sound, and takes the other books.
+        raise ReadError(task.source.name, f"it was not stored. {error}") from error
 
 
 def _concern_one_book(first: Job, second: Job) -> bool:

@@ -1,4 +1,4 @@
-"""The saved copies of migrated chunks. For each book: an export of its chunks, and a record beside it."""
+"""The saved copies of legacy chunks that have been replaced or removed: for each book an export, and a record."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from alexandria_li.errors import ReadError
 from alexandria_li.nodes import stable_id
 from alexandria_li.operations.export_file import read_archive, write_archive
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.beside import names_of
 from alexandria_li.stores.files import replacing
 from alexandria_li.stores.points import Point
 
@@ -24,12 +25,14 @@ class Record:
 
 
 class Backups:
-    """Each collection has its own folder under `root`."""
+    """Each library has its own folder under `root`. Earlier ones, named after its addresses, are read too."""
 
     def __init__(self, root: str | Path, store: PointStore) -> None:
-        readable = re.sub(r"\W+", "-", store.location)[-60:].strip("-")
-        self.folder = Path(root).expanduser().absolute() / f"{readable}-{stable_id(store.location)[:8]}"
-        self._store = store
+        self._root, self._store = Path(root).expanduser().absolute(), store
+
+    @property
+    def folder(self) -> Path:
+        return self._folders()[0]
 
     def save(self, record: Record, chunks: Sequence[Point]) -> None:
         # It is named after its chunks, so what a half-done deletion leaves cannot take a whole copy's place.
@@ -41,7 +44,7 @@ class Backups:
             stream.write(json.dumps(asdict(record), ensure_ascii=False).encode())
 
     def records(self) -> Iterator[tuple[Path, Record]]:
-        return ((file, _read(file)) for file in sorted(self.folder.glob("[0-9a-f]*.json")))
+        return ((file, _read(file)) for folder in self._folders() for file in sorted(folder.glob("[0-9a-f]*.json")))
 
     def chunks(self, file: Path) -> list[Point]:
         return list(read_archive(_chunks_file(file)))
@@ -49,6 +52,15 @@ class Backups:
     def discard(self, file: Path) -> None:
         file.unlink()
         _chunks_file(file).unlink()
+
+    def _folders(self) -> list[Path]:
+        identity, addresses = names_of(self._store)
+        return [self._root / name for name in (*filter(None, [identity]), *map(_folder_name, addresses))]
+
+
+def _folder_name(address: str) -> str:
+    readable = re.sub(r"\W+", "-", address)[-60:].strip("-")
+    return f"{readable}-{stable_id(address)[:8]}"
 
 
 def _chunks_file(record_file: Path) -> Path:

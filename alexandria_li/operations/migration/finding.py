@@ -13,8 +13,8 @@ from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import ReadError
 from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.operations.ingest.worker_process import WorkerProcess
-from alexandria_li.operations.legacy.chunks import LegacyBook
 from alexandria_li.readers import SUPPORTED_SUFFIXES, read_book
+from alexandria_li.stores.legacy_books import LegacyBook
 from alexandria_li.text.names import main_title
 from alexandria_li.text.words import words
 
@@ -64,7 +64,7 @@ class _ByPath:
                 found.append(self._at.get(str(file)) or Source((file,)))
             namesakes = self._called.get(PureWindowsPath(book.path).name, [])
             found += namesakes if len(namesakes) == 1 else []
-        return found + ([numbered] if (numbered := self._numbered.get(str(book.calibre_id))) else [])
+        return found + ([numbered] if (numbered := self._numbered.get(str(book.noted("calibre_id")))) else [])
 
 
 class _ByName:
@@ -77,7 +77,7 @@ class _ByName:
     def find(self, book: LegacyBook) -> list[Source]:
         title = book.name if book.has_title else ""
         whole, needed = _words(title), _words(main_title(title) or title)
-        author = _words(book.author or "") if book.has_author else set()
+        author = _words(book.book.author) if book.has_author else set()
 
         def fits(label: _Label) -> bool:
             is_by_another = author and label.author and not any(len(each) > 1 for each in author & label.author)

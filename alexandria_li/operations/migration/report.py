@@ -17,6 +17,8 @@ class MigrationReport:
     pending: list[MigratedBook] = field(default_factory=list)  # In order, each with its likeliest `path`.
     missing: list[MigratedBook] = field(default_factory=list)  # No file was found.
     failed: list[MigratedBook] = field(default_factory=list)  # With `path` and `reason`.
+    estimated_seconds: int = 0  # To embed the pending books on this machine. Only a dry run estimates.
+    estimated_bytes: int = 0  # Of free space that the library wants meanwhile.
     warnings: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

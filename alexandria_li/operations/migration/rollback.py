@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from alexandria_li.errors import StoreError, UnknownBookError
 from alexandria_li.operations.legacy.backups import Backups, Record
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.header import read_header
+from alexandria_li.stores.changes import changing
+from alexandria_li.stores.manifest import replies_of
 from alexandria_li.text.names import SHORTEST_ID, names_exactly
 from alexandria_li.types import MigratedBook
 
@@ -26,14 +26,13 @@ _Copies = list[_Copy]
 
 def rollback(store: PointStore, backups: Backups, names: Sequence[str] | None, *, dry_run: bool) -> list[MigratedBook]:
     """`names` are whole titles, old or new, or book ids. None means every book that has a saved copy."""
-    read_header(store)
     books: defaultdict[str, _Copies] = defaultdict(list)
     for file, record in backups.records():
         books[record.book_id].append(_Copy(file, replace(record, ids={}), len(record.ids)))
     if not books:
         raise UnknownBookError(
             f"{backups.folder} holds no saved copies, so there is nothing to roll back. "
-            "Give the library's address as it was given to `alexandria migrate`."
+            "Run this on the machine that migrated, with the same ALEXANDRIA_MIGRATION_BACKUPS."
         )
     chosen = books if names is None else dict.fromkeys(_named(name, books) for name in names)
     described = [_describe(books[book_id]) for book_id in chosen]
@@ -69,10 +68,12 @@ def _describe(copies: _Copies) -> MigratedBook:
 
 
 def _restore(store: PointStore, backups: Backups, book: MigratedBook, files: list[Path]) -> None:
-    """The chunks come back before the tree goes, so a kill leaves both, and a second run finishes."""
+    """The chunks come back before the tree goes, so a kill leaves both, and a second run finishes.
+
+    What a model wrote for the tree's summaries stays, so that they cost nothing if the book is migrated again.
+    """
     chunks = {chunk.id: chunk for file in files for chunk in backups.chunks(file)}
-    with store.writing():
-        manifest.recover(store)  # Or a migration that was cut short would delete them again.
+    with changing(store, book["book_id"]) as change:
         for point in store.retrieve(list(chunks)):
             if point.node().text != chunks[point.id].node().text:
                 raise StoreError(
@@ -80,9 +81,8 @@ def _restore(store: PointStore, backups: Backups, book: MigratedBook, files: lis
                     f"Delete that chunk, or import {files[0].with_suffix('.jsonl.gz')} into a new collection."
                 )
         store.upsert(list(chunks.values()))
+        book["replies_kept"] = book["book_removed"] and store.first(replies_of(book["book_id"]), ()) is not None
+        change.commit(None if book["book_removed"] else change.entry)
         store.flush()
-        if book["book_removed"]:
-            manifest.remove_book(store, book["book_id"])
-            store.flush()
     for file in files:
         backups.discard(file)

@@ -35,7 +35,17 @@ from alexandria_li.stores.edge.rebuilding import refill
 from alexandria_li.stores.edge.sharing import shared_folder
 from alexandria_li.stores.files import MEBIBYTE, check_space
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES, MUVERA, WRITE_BATCH, Fields, Hit, Point, Search, batches
+from alexandria_li.stores.points import (
+    INTEGER_INDEXES,
+    KEYWORD_INDEXES,
+    MUVERA,
+    WRITE_BATCH,
+    Fields,
+    Hit,
+    Point,
+    Search,
+    batches,
+)
 from alexandria_li.stores.vector_store import LibraryStore
 from alexandria_li.text.words import counted
 
