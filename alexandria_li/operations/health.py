@@ -69,7 +69,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
                 for book in incomplete
             ),
             *store.shortcomings(),
-            *([awaiting_notice(store, awaiting)] if awaiting else []),
+            *([awaiting_notice(catalogue_of(store))] if awaiting else []),
             *([Notice(_NO_KEYWORDS.format(counted(len(unindexed), "book")), REPAIR)] if unindexed else []),
             *reading_warnings(books),
             *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),

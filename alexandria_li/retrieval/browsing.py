@@ -13,8 +13,9 @@ from alexandria_li.options import check_question
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.repeats import with_text, without_repeats
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import Catalogue, consistently
+from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.filters import Filter, all_of, has_id, of_book, passages_between
-from alexandria_li.stores.header import check_embedder
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.points import Search
 from alexandria_li.stores.texts import fetch_summaries
@@ -34,13 +35,17 @@ def retrieve_context(
     query = check_question(query)
     if token_budget < 1:
         raise UsageError(f"token_budget cannot be {token_budget!r}: it should be 1 or more.")
-    check_embedder(store, embed_model)
     dense = embed_model.get_query_embedding(query)
     limit = max(_FEWEST_CANDIDATES, token_budget // _TOKENS_PER_CANDIDATE)
-    with store.session():
+
+    def under_the_node(catalogue: Catalogue) -> list[Match]:
+        check_embedder(catalogue, embed_model)
         book, levels = _levels_under(store, node_id)
         keywords = query_vector(query_terms(query, [analyser_name(book.language)]))
-        candidates = [node for level, where in levels for node in _scored(store, level, where, dense, keywords, limit)]
+        return [node for level, where in levels for node in _scored(store, level, where, dense, keywords, limit)]
+
+    with store.session():
+        candidates = consistently(store, under_the_node, lambda found: (each.node for each in found))
     return sorted(choose_across_levels(candidates, token_budget), key=_reading_order)
 
 
@@ -74,7 +79,7 @@ def _levels_under(store: PointStore, node_id: str) -> tuple[BookInfo, list[tuple
     if top and not isinstance(top, Summary) and node_id != entry_id(top.book.id):
         raise UsageError(f"{node_id} is neither a book nor a summary. Give the id of one of those.")
     book = top.book if isinstance(top, Summary) else find_book(store, top.book.id if top else node_id).book
-    summaries = {summary.id: summary for summary in fetch_summaries(store, book.id)}
+    summaries = {summary.id: summary for summary in fetch_summaries(store, book)}
     if not isinstance(top, Summary):
         *above, _ = _descend(list(summaries)[:1], summaries)
         text = [(level, of_book(book, level)) for level in (Level.SECTION, Level.PASSAGE)]

@@ -1,13 +1,15 @@
 """The searches behind a vote, in two round trips."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from alexandria_li.codec import decode_place, stored_keys
 from alexandria_li.models.vectors import DenseVector
-from alexandria_li.nodes import Level, NodePlace, node_id
+from alexandria_li.nodes import BookInfo, Level, NodePlace, node_id
+from alexandria_li.retrieval.contest import CONTESTANTS
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.voting import LevelScores, Position, vote
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id
@@ -56,47 +58,73 @@ class Candidates:
         return node
 
 
-def gather(
-    index: Index,
-    dense: DenseVector,
-    keywords: SparseVector,
-    where: Filter,
-    passages_where: Filter | None,
-    limit: int,
-    book_weights: Mapping[str, float],
-) -> Candidates:
-    """Search each level, then score exactly what the first round found by one measure only or passed over."""
-    store, found = index.store, Candidates(book_weights, index.unembedded)
-    lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
-    scopes = {level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in lengths}
+def nearest_chunks(index: Index, dense: DenseVector, books: Sequence[BookInfo] = (), limit: int = 0) -> Search:
+    """The search for the legacy chunks that are to contest, with their text."""
+    return Search(dense, index.chunks(books), max(limit, CONTESTANTS), fields=None)
 
-    def searches_at(level: Level) -> list[tuple[Level, Search]]:
+
+class Gathering:
+    """Searches each level, then scores exactly what the first round found by one measure only or passed over."""
+
+    def __init__(
+        self,
+        index: Index,
+        dense: DenseVector,
+        keywords: SparseVector,
+        where: Filter,
+        passages_where: Filter | None,
+        limit: int,
+        book_weights: Mapping[str, float],
+    ) -> None:
+        self._index, self._found = index, Candidates(book_weights, index.unembedded)
+        self._lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
+        self._scopes = {
+            level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in self._lengths
+        }
+        self.first_round = [each for level in self._lengths for each in self._searches_at(level, dense, keywords)]
+
+    @cached_property
+    def second_round(self) -> list[tuple[Level, Search]]:
+        searches = []
+        for level, search in self.first_round:
+            if unscored := self._wanted[level] - self._found.levels[level].by(search.using == DENSE).keys():
+                # Every new passage lacks a cosine, so that one search can bring all their places.
+                fields = PLACE_FIELDS if (level, search.using) == (Level.PASSAGE, DENSE) else ()
+                among = all_of(self._scopes[level], has_id(sorted(unscored)))
+                searches.append((level, search._replace(where=among, limit=len(unscored), fields=fields)))
+        return searches
+
+    @cached_property
+    def passage_ids(self) -> list[str]:
+        """All that either round can find."""
+        return sorted(self._wanted[Level.PASSAGE] | self._found.positions.keys())
+
+    def candidates(self) -> Candidates:
+        found = self._found
+        self._run(self.second_round)
+        if found.unembedded and (unplaced := self._wanted[Level.PASSAGE] - found.places.keys()):
+            among = all_of(self._scopes[Level.PASSAGE], has_id(sorted(unplaced)))
+            for point in self._index.store.scroll(among, PLACE_FIELDS):
+                found.place(Level.PASSAGE, Hit(point.id, 0.0, point.payload))
+        return found
+
+    @cached_property
+    def _wanted(self) -> dict[Level, set[str]]:
+        self._run(self.first_round)
+        for scores in self._found.levels.values():
+            scores.cosine_floor = min(scores.cosines.values(), default=0.0)
+        return _to_score(self._found, self._lengths[Level.PASSAGE])
+
+    def _searches_at(self, level: Level, dense: DenseVector, keywords: SparseVector) -> list[tuple[Level, Search]]:
         levels = (level, Level.ABSTRACT) if level == Level.SECTION else (level,)
         fields = () if level == Level.CHAPTER else PLACE_FIELDS
-        by_meaning = Search(dense, all_of(scopes[level], at_level(*levels)), lengths[level], DENSE, fields)
+        by_meaning = Search(dense, all_of(self._scopes[level], at_level(*levels)), self._lengths[level], DENSE, fields)
         by_words = by_meaning._replace(vector=keywords, using=KEYWORD_FIELDS[level])
         return [(level, by_meaning), (level, by_words)] if keywords.indices else [(level, by_meaning)]
 
-    def run(searches: list[tuple[Level, Search]], search_all: Callable[[list[Search]], list[list[Hit]]]) -> None:
-        for (level, search), hits in zip(searches, search_all([search for _, search in searches]), strict=True):
-            found.record(level, search.using, hits)
-
-    run(first_round := [each for level in lengths for each in searches_at(level)], index.search)
-    for scores in found.levels.values():
-        scores.cosine_floor = min(scores.cosines.values(), default=0.0)
-    wanted, second_round = _to_score(found, lengths[Level.PASSAGE]), []
-    for level, search in first_round:
-        if unscored := wanted[level] - found.levels[level].by(search.using == DENSE).keys():
-            # Every new passage lacks a cosine, so that one search can bring all their places.
-            fields = PLACE_FIELDS if (level, search.using) == (Level.PASSAGE, DENSE) else ()
-            among = all_of(scopes[level], has_id(sorted(unscored)))
-            second_round.append((level, search._replace(where=among, limit=len(unscored), fields=fields)))
-    if second_round:
-        run(second_round, store.search)
-    if found.unembedded and (unplaced := wanted[Level.PASSAGE] - found.places.keys()):
-        for point in store.scroll(all_of(scopes[Level.PASSAGE], has_id(sorted(unplaced))), PLACE_FIELDS):
-            found.place(Level.PASSAGE, Hit(point.id, 0.0, point.payload))
-    return found
+    def _run(self, searches: list[tuple[Level, Search]]) -> None:
+        for (level, search), hits in zip(searches, self._index.search([each for _, each in searches]), strict=True):
+            self._found.record(level, search.using, hits)
 
 
 def _to_score(found: Candidates, passage_count: int) -> dict[Level, set[str]]:

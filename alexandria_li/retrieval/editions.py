@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
-from alexandria_li.stores import manifest
+from alexandria_li.retrieval.plan import Plan
 from alexandria_li.text.names import editions_among, title_forms
 from alexandria_li.text.sentences import split_sentences
 from alexandria_li.text.words import spelled_out, words
@@ -15,11 +14,28 @@ from alexandria_li.text.words import spelled_out, words
 _NEW_ENOUGH = 0.4  # The share of a passage that no better match from a copy may have.
 
 
+class Forms:
+    """A tree that awaits its vectors has the same text as the chunks that stand in for it. A context shows only one."""
+
+    def __init__(self, index: Index, plan: Plan) -> None:
+        self._index = index
+        # By a book's id, the id of the form that is shown.
+        self._shown = {book.id: book.id for part in plan.parts if part.needs_order for book in part.books}
+
+    def one_of_each(self, matches: Sequence[Match]) -> list[Match]:
+        """The matches, which are best first, with each book in the form that has had its best match."""
+
+        def is_shown(book_id: str) -> bool:
+            return self._shown.setdefault(self._index.work_of(book_id), book_id) == book_id
+
+        return [match for match in matches if is_shown(match.node.book.id)]
+
+
 def with_editions(index: Index, question: str, matches: Sequence[Match]) -> list[Match]:
     """The matches with what tells namesakes apart, one that the question names first, and without copies."""
     editions: dict[str, str] = {}
-    for title in {match.node.book.title for match in matches if match.node.book.revision}:
-        editions |= index.remembered(("editions", title), partial(_editions, index, title), in_scope=False)
+    for title in {match.node.book.title for match in matches}:
+        editions |= _editions(index, title)
     if not editions:
         return list(matches)
     asked = set(words(question))
@@ -35,8 +51,8 @@ def with_editions(index: Index, question: str, matches: Sequence[Match]) -> list
 
 
 def _editions(index: Index, title: str) -> dict[str, str]:
-    entries = manifest.entries_called(index.store, title_forms(title)[:1])
-    return editions_among(entry.book for entry in entries if entry.book.title == title)
+    called = index.catalogue.called(title_forms(title)[:1])
+    return editions_among(book for book in called if book.title == title and index.work_of(book.id) == book.id)
 
 
 def _without_copies(matches: Sequence[Match]) -> list[Match]:

@@ -15,8 +15,8 @@ from pydantic import Field, SerializeAsAny
 from alexandria_li.codec import from_llama
 from alexandria_li.errors import UsageError
 from alexandria_li.models.tokens import Tokenizer
-from alexandria_li.nodes import Level, Node, node_id, stable_id
-from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts, TextSource
+from alexandria_li.nodes import Node, stable_id
+from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts, TextSource, sibling_ids
 from alexandria_li.retrieval.matches import Match, origin_of, to_match
 from alexandria_li.retrieval.retriever import Retrieval
 from alexandria_li.settings import (
@@ -110,14 +110,14 @@ class ContextExpander(Validated, BaseNodePostprocessor):
 class _DocstoreTexts:
     docstore: BaseDocumentStore
 
+    def expect(self, matches: Sequence[Match], window: int) -> None:
+        """A docstore gives one node at a time."""
+
     def chapters(self, ids: Iterable[str]) -> Mapping[str, Node]:
         return self._nodes(ids)
 
     def siblings(self, passage: Match, window: int) -> Sequence[Node]:
-        node, centre = passage.node, passage.index or 0
-        indexes = (each for each in range(max(centre - window, 0), centre + window + 1) if each != centre)
-        ids = (node_id(node.book.revision, Level.PASSAGE, node.chapter_index, each) for each in indexes)
-        return list(self._nodes(ids).values())
+        return list(self._nodes(sibling_ids(passage, window)).values())
 
     def _nodes(self, ids: Iterable[str]) -> dict[str, Node]:
         found = (self.docstore.get_document(each, raise_error=False) for each in ids)

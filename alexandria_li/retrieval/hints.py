@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -27,14 +28,13 @@ def with_hints(
     """The votes, best first, once the hints have had their share of the places. `found` gains their passages."""
     trust = [_trust(index, question, hint, found) for hint in hints]
     scores: Counter[str] = Counter()
-    among, searches, weights = all_of(where, at_level(Level.PASSAGE)), [], []
-    for hint, weight in zip(hints, trust, strict=True):
-        searches.append(Search(index.embed(hint), among, _LIST_LENGTH, DENSE, PLACE_FIELDS))
-        weights.append(0.5 + weight)
-        if (keywords := index.keywords(hint)).indices:
-            searches.append(Search(keywords, among, _LIST_LENGTH, KEYWORD_FIELDS[Level.PASSAGE], PLACE_FIELDS))
-            weights.append(_KEYWORD_WEIGHT * (0.5 + weight))
-    for weight, hits in zip(weights, index.store.search(searches), strict=True):
+    searches = [searches_for_hint(index, hint, where) for hint in hints]
+    weights = [
+        (1 if search.using == DENSE else _KEYWORD_WEIGHT) * (0.5 + weight)
+        for own, weight in zip(searches, trust, strict=True)
+        for search in own
+    ]
+    for weight, hits in zip(weights, index.search([*chain.from_iterable(searches)]), strict=True):
         floor = hits[-1].score if len(hits) == _LIST_LENGTH else 0.0
         for hit in hits:
             scaled = (hit.score - floor) / max(hits[0].score - floor, 1e-9)
@@ -45,6 +45,12 @@ def with_hints(
     # The places keep the question's own scale, on which the threshold and the budget rely.
     scale = sorted([*votes.values(), *list(votes.values())[1:]], reverse=True)
     return {node: scale[min(rank, len(scale) - 1)] for rank, node in enumerate(order)}
+
+
+def searches_for_hint(index: Index, hint: str, where: Filter) -> list[Search]:
+    by_meaning = Search(index.embed(hint), all_of(where, at_level(Level.PASSAGE)), _LIST_LENGTH, DENSE, PLACE_FIELDS)
+    by_words = by_meaning._replace(vector=(keywords := index.keywords(hint)), using=KEYWORD_FIELDS[Level.PASSAGE])
+    return [by_meaning, by_words] if keywords.indices else [by_meaning]
 
 
 def _trust(index: Index, question: str, hint: str, found: Candidates) -> float:

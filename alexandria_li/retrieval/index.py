@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import combinations
 from math import ceil
 from statistics import median
@@ -16,17 +16,18 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import BookInfo, Level, Node, Passage
 from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_editors
-from alexandria_li.stores import manifest
+from alexandria_li.retrieval.requests import Requests
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, one_of
-from alexandria_li.stores.points import Hit, Search
+from alexandria_li.stores.catalogue import Catalogue
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
+from alexandria_li.stores.points import DENSE, Hit, Search
 from alexandria_li.stores.texts import fetch_chapters
-from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector
+from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector, terms_in_order
 from alexandria_li.types import Voice
 
 _T = TypeVar("_T")
 
-LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
+MOST_WORDS_LOOKED_UP = 24  # Of a question.
 NAME_SAMPLE = 30  # Passages by which a name is placed.
 
 _MOST_REMEMBERED = 20_000
@@ -34,7 +35,9 @@ _FEW_AND_MANY, _SMALL_SCOPE_ALLOWANCE = (100, 500), 0.08  # Passages, and a cosi
 _CHANCE_BY_KEYWORDS = 0.09  # Of the way from an unrelated text to the same text.
 _BOOKS_BETWEEN_MEASURINGS = 100  # Of chance, while a library is being embedded.
 _EMBEDDED_TO_COMPARE = 6
+_SAMPLES_OF_A_WORD = 3
 _SAMPLE_FIELDS = ("text", "book_id")
+_CHUNK_SAMPLE_FIELDS = (*_SAMPLE_FIELDS, "book_title", "author", "language")
 # Each joins two everyday things that have nothing to do with each other, so no library answers them.
 _UNANSWERABLE = (
     "Why does a dishwasher need a passport in winter?",
@@ -63,15 +66,16 @@ class Usage:
 class Index:
     store: PointStore
     embed_model: BaseEmbedding
-    analysers: Sequence[str]
-    where: Filter  # What is in scope, and visible.
+    catalogue: Catalogue
+    scope: Filter
+    requests: Requests
     _vectors: dict[str, Vectors] = field(default_factory=dict)
-    _found: dict[object, tuple[int, list[Hit]]] = field(default_factory=dict)  # With the limit that was asked for.
     _passage_vectors: dict[str, Vectors] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._memory: dict[object, object] = self.store.remembered("searches", dict)
-        self._scope = json.dumps(self.where, sort_keys=True)
+        self.where = all_of(self.scope, self.catalogue.visible)
+        self._memory: dict[object, object] = self.catalogue.remembered("searches", dict)
+        self._scope = json.dumps(self.scope, sort_keys=True)
         if len(self._memory) > _MOST_REMEMBERED:
             self._memory.clear()
 
@@ -82,15 +86,73 @@ class Index:
             value = self._memory[key] = compute()
         return cast(_T, value)
 
+    def _remembers(self, key: object, *, in_scope: bool = True) -> bool:
+        return (key, self._scope if in_scope else None) in self._memory
+
+    # The books
+
+    @property
+    def analysers(self) -> Sequence[str]:
+        return self.catalogue.header.analysers
+
+    @property
+    def unembedded(self) -> Set[str]:
+        """The ids of the books that await their vectors. Keywords find their passages, and the best are embedded."""
+        return self.catalogue.awaiting_vectors
+
+    @cached_property
+    def books(self) -> dict[str, BookInfo]:
+        """Those in scope, by id. Chunks that stand in for a tree count as that tree."""
+        known = self.catalogue.books
+        if self.scope != all_of():
+            ids = self.remembered("book ids", lambda: [each.id for each in self.catalogue.matching(self.scope)])
+            return {key: known[key] for key in map(self.work_of, ids) if key in known}
+        stand_ins = self.catalogue.stand_ins
+        return {key: book for key, book in known.items() if key not in stand_ins} if stand_ins else known
+
+    def work_of(self, book_id: str) -> str:
+        """The id of the tree for which a legacy book stands in. Any other book's own."""
+        return self.catalogue.stand_ins.get(book_id, book_id)
+
+    def is_legacy(self, book: BookInfo) -> bool:
+        return book.id in self.catalogue.legacy and book.id not in self.catalogue.entries
+
+    def has_trees(self, books: Sequence[BookInfo] = ()) -> bool:
+        """Whether these books, or with none the scope, may have passages."""
+        return not self.catalogue.is_flat and not (books and all(map(self.is_legacy, books)))
+
+    def has_chunks(self, books: Sequence[BookInfo] = ()) -> bool:
+        """Whether these books, or with none the scope, have legacy chunks."""
+        if books:
+            return any(self.is_legacy(book) or book.id in self.catalogue.stand_ins.values() for book in books)
+        if self.catalogue.is_flat or (self.catalogue.legacy and self.scope == all_of()):
+            return True
+        # Chunks with no title are in no catalogue.
+        return self.remembered("has chunks", lambda: self.store.first(all_of(self.where, LEGACY), ()) is not None)
+
+    def within(self, books: Iterable[BookInfo]) -> Filter:
+        """The scope, narrowed to these books if there are any."""
+        books = list(books)
+        return all_of(self.where, self.catalogue.points_of(books) if books else None)
+
+    def leaves(self, books: Iterable[BookInfo] = ()) -> Filter:
+        """The passages and legacy chunks in scope, or of these books."""
+        return all_of(self.within(books), leaves_of(self.catalogue))
+
+    def chunks(self, books: Iterable[BookInfo] = ()) -> Filter:
+        return all_of(self.within(books), self.catalogue.only_legacy)
+
+    def narrowed(self, books: Sequence[BookInfo]) -> "Index":
+        index = replace(self, scope=all_of(self.scope, self.catalogue.points_of(books)))
+        index.books = {book.id: book for book in books if book.id in self.books}
+        return index
+
+    # Vectors and terms
+
     def embed(self, text: str) -> Vectors:
         if text not in self._vectors:
             self._vectors[text] = unit(self.embed_model.get_query_embedding(text))
         return self._vectors[text]
-
-    @cached_property
-    def unembedded(self) -> set[str]:
-        """The ids of the books that await their vectors. Keywords find their passages, and the best are embedded."""
-        return manifest.awaiting_vectors(self.store)
 
     def embed_passages(self, passages: Sequence[Node]) -> dict[str, Vectors]:
         """The vectors that these passages will have, by id."""
@@ -99,101 +161,148 @@ class Index:
             self._passage_vectors.update(zip(missing, made, strict=True))
         return {each.id: self._passage_vectors[each.text] for each in passages}
 
-    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
-        """As the store's, in which a search that planning has made already is not made again for ranking."""
-        keys = [(np.asarray(each.vector).tobytes(), repr((each.where, each.using, each.fields))) for each in searches]
-        asked = list(zip(keys, searches, strict=True))
-        if due := {key: each for key, each in asked if self._found.get(key, (0,))[0] < each.limit}:
-            for (key, search), hits in zip(due.items(), self.store.search([*due.values()]), strict=True):
-                self._found[key] = search.limit, hits
-        return [self._found[key][1][: each.limit] for key, each in asked]
-
     def know_vector(self, text: str, vector: Sequence[float]) -> None:
         self._vectors[text] = unit(vector)
 
     def terms(self, text: str) -> list[frozenset[int]]:
-        return query_terms(text, self.analysers)
+        # Legacy chunks seldom name a language, and are then read as English.
+        return query_terms(text, [*self.analysers, *(["english"] if self.catalogue.legacy else [])])
 
     def keywords(self, text: str) -> SparseVector:
         """The keyword vector of a text, which is empty if the store has no keyword index."""
-        return query_vector(self.terms(text) if self.store.has_keywords else [])
+        return query_vector(self.terms(text) if self.store.has_keywords and self.has_trees() else [])
 
-    def within(self, books: Iterable[BookInfo]) -> Filter:
-        """The scope, narrowed to these books if there are any."""
-        ids = sorted(book.id for book in books)
-        return all_of(self.where, one_of("book_id", ids) if ids else None)
+    # Searches
+
+    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        return self.requests.search(searches)
 
     def by_keywords(self, keywords: SparseVector, limit: int, books: Iterable[BookInfo] = (), **more: Any) -> Search:
         among = all_of(self.within(books), at_level(Level.PASSAGE))
         return Search(keywords, among, limit, KEYWORD_FIELDS[Level.PASSAGE], **more)
 
-    def usage(self, words: Iterable[str], samples: int = 3) -> dict[str, Usage]:
-        """How the books in scope use each of these words. Stop words are left out."""
-        keys = {word: (("usage", word.lower()), self._scope) for word in words if self.keywords(word).indices}
-        known = {word: cast(Usage | None, self._memory.get(key)) for word, key in keys.items()}
-        found = {word: usage for word, usage in known.items() if usage}
-        if missing := [word for word in keys if word not in found]:
-            searches = [self.by_keywords(self.keywords(word), samples, fields=_SAMPLE_FIELDS) for word in missing]
-            for word, hits in zip(missing, self.store.search(searches), strict=True):
-                usage = Usage(hits[0].score if hits else 0.0, tuple(hit.node() for hit in hits))
-                found[word] = self._memory[keys[word]] = usage
-        return found
+    def usage(self, words: Iterable[str]) -> dict[str, Usage]:
+        """How the trees in scope use each of these words. Stop words are left out."""
+        searches = self._usage_searches(words)
+        self.search(self.searches_for_usage(searches))
+
+        def usage_of(word: str) -> Usage:
+            (hits,) = self.search([searches[word]])
+            return Usage(hits[0].score if hits else 0.0, tuple(hit.node() for hit in hits))
+
+        return {word: self.remembered(("usage", word.lower()), partial(usage_of, word)) for word in searches}
+
+    def searches_for_usage(self, words: Iterable[str]) -> list[Search]:
+        """Those that `usage` has yet to make."""
+        return [*self._usage_searches(word for word in words if not self._remembers(("usage", word.lower()))).values()]
+
+    def _usage_searches(self, words: Iterable[str]) -> dict[str, Search]:
+        vectors = {word: keywords for word in words if (keywords := self.keywords(word)).indices}
+        return {
+            word: self.by_keywords(each, _SAMPLES_OF_A_WORD, fields=_SAMPLE_FIELDS) for word, each in vectors.items()
+        }
 
     def books_with(self, name: str, books: Sequence[BookInfo] = ()) -> Counter[str]:
-        """For the passages that use a name most, how many are in each book, by its id."""
+        """For the passages that use a name most, how many are in each book, by its id.
+
+        Legacy chunks have no keyword index, so those nearest to the name in meaning are read for it.
+        """
 
         def count() -> Counter[str]:
-            keywords = self.keywords(name)
-            if not keywords.indices:
-                return Counter()
-            (hits,) = self.store.search([self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"])])
-            return Counter(hit.book_id for hit in hits)
+            searches, terms = self.searches_for_name(name, books), self.terms(name)
+            found: Counter[str] = Counter()
+            for search, hits in zip(searches, self.search(searches), strict=True):
+                users = (hit for hit in hits if search.using != DENSE or _has_all(hit.node(), terms))
+                found |= Counter(self.work_of(hit.book_id) for hit in users)
+            return found
 
-        return self.remembered(("name", name.lower(), *sorted(book.id for book in books)), count)
+        return self.remembered(_name_key(name, books), count)
 
-    def voice_of(self, node: Node) -> Voice:
-        """Whose text it is. Notes count as an editor's, since a book seldom says whose they are."""
-        if is_note(node.matter, node.breadcrumbs):
-            return "editor"
-        if not (isinstance(node, Passage) and (chapter_id := node.chapter_id) and may_be_an_editors(node)):
-            return "author"
+    def searches_for_name(self, name: str, books: Sequence[BookInfo] = ()) -> list[Search]:
+        """Those that `books_with` has yet to make."""
+        if self._remembers(_name_key(name, books)) or not self.terms(name):
+            return []
+        searches = []
+        if self.has_trees(books) and (keywords := self.keywords(name)).indices:
+            searches.append(self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"]))
+        if self.has_chunks(books):
+            searches.append(Search(self.embed(name), self.chunks(books), NAME_SAMPLE, fields=_CHUNK_SAMPLE_FIELDS))
+        return searches
 
-        def judge() -> bool:
-            return any(map(is_by_an_editor, fetch_chapters(self.store, [chapter_id]).values()))
+    def voices_of(self, nodes: Iterable[Node]) -> dict[str, Voice]:
+        """Whose text each is, by id. Notes count as an editor's, since a book seldom says whose they are."""
+        voices: dict[str, Voice] = {}
+        doubtful: dict[str, tuple[str, str, str]] = {}  # Only its chapter's text tells.
+        for node in nodes:
+            voices[node.id] = "editor" if is_note(node.matter, node.breadcrumbs) else "author"
+            if (
+                voices[node.id] == "author"
+                and isinstance(node, Passage)
+                and node.chapter_id
+                and may_be_an_editors(node)
+            ):
+                doubtful[node.id] = ("voice", node.chapter_id, node.book.author)
+        unread = [key[1] for key in doubtful.values() if not self._remembers(key, in_scope=False)]
+        chapters = fetch_chapters(self.store, unread) if unread else {}
 
-        key = ("voice", chapter_id, node.book.author)
-        return "editor" if self.remembered(key, judge, in_scope=False) else "author"
+        def judge(chapter_id: str) -> Voice:
+            return "editor" if chapter_id in chapters and is_by_an_editor(chapters[chapter_id]) else "author"
 
-    def best_cosine(self, text: str, books: Sequence[BookInfo] = ()) -> float:
-        searches = [Search(vector := self.embed(text), all_of(self.within(books), LEAVES), 1)]
-        if self.unembedded and (keywords := self.keywords(text)).indices:
-            searches.append(self.by_keywords(keywords, _EMBEDDED_TO_COMPARE, books, fields=None))
-        nearest, *by_keywords = self.store.search(searches)
+        judged = {node: self.remembered(key, partial(judge, key[1]), in_scope=False) for node, key in doubtful.items()}
+        return voices | judged
+
+    def cosine_lead(self, text: str, books: Sequence[BookInfo], others: Sequence[BookInfo]) -> float:
+        """By how much these books come nearer to the text than the others do. No books stand for all in scope."""
+        sides = [self._searches_for_nearest(text, each) for each in (books, others)]
+        self.search([*sides[0], *sides[1]])
+        return self._best_cosine(text, sides[0]) - self._best_cosine(text, sides[1])
+
+    def _best_cosine(self, text: str, searches: Sequence[Search]) -> float:
+        nearest, *by_keywords = self.search(searches)
         waiting = [hit.node() for hits in by_keywords for hit in hits if hit.book_id in self.unembedded]
-        on_the_spot = (float(vector @ each) for each in self.embed_passages(waiting).values())
+        on_the_spot = (float(self.embed(text) @ each) for each in self.embed_passages(waiting).values())
         return max([*(hit.score for hit in nearest), *on_the_spot], default=0.0)
 
-    def chance_cosine(self, among: Filter | None = None) -> float:
-        """The cosine that a question with no answer here reaches all the same.
+    def _searches_for_nearest(self, text: str, books: Sequence[BookInfo]) -> list[Search]:
+        searches = [Search(self.embed(text), self.leaves(books), 1)]
+        if self.unembedded and (keywords := self.keywords(text)).indices:
+            searches.append(self.by_keywords(keywords, _EMBEDDED_TO_COMPARE, books, fields=None))
+        return searches
+
+    def chance_cosine(self, books: Sequence[BookInfo] = ()) -> float:
+        """The cosine that a question with no answer in scope, or in these books, reaches all the same.
 
         It is a property of the embedder and of how much is searched, so every bar is set against it.
         """
 
         def measure() -> float:
-            where = all_of(self.where, among, LEAVES)
+            found = self.search(self.searches_for_chance(books))
             # The probes range over many things, so among few passages they come nearer than a question on one thing.
-            allowance = float(np.interp(self.store.count(where), _FEW_AND_MANY, (_SMALL_SCOPE_ALLOWANCE, 0)))
-            searches = [Search(each, where, 1) for each in self._unanswerable()]
-            return median(hits[0].score if hits else 0.0 for hits in self.store.search(searches)) - allowance
+            size = max(map(len, found)) + self._unembedded_passages(books)
+            allowance = float(np.interp(size, _FEW_AND_MANY, (_SMALL_SCOPE_ALLOWANCE, 0)))
+            return median(hits[0].score if hits else 0.0 for hits in found) - allowance
 
-        stage = ceil(len(self.unembedded) / _BOOKS_BETWEEN_MEASURINGS)
-        key = ("chance", self.embed_model.model_name, json.dumps(among), stage)
-        measured = self.remembered(key, measure)
+        measured = self.remembered(self._chance_key(books), measure)
         if not self.unembedded:
             return measured
         # No stored vector shows how near a passage comes merely by sharing a word with the question.
         unrelated = median(float(one @ other) for one, other in combinations(self._unanswerable(), 2))
         return max(measured, unrelated + _CHANCE_BY_KEYWORDS * (1 - unrelated))
+
+    def searches_for_chance(self, books: Sequence[BookInfo] = ()) -> list[Search]:
+        """Those that `chance_cosine` has yet to make. The first also counts, as far as the number matters."""
+        if self._remembers(self._chance_key(books)):
+            return []
+        first, *others = (Search(each, self.leaves(books), 1) for each in self._unanswerable())
+        return [first._replace(limit=_FEW_AND_MANY[1]), *others]
+
+    def _unembedded_passages(self, books: Sequence[BookInfo]) -> int:
+        ids = self.unembedded & ({book.id for book in books} or self.books.keys()) if self.unembedded else ()
+        return sum(self.catalogue.entries[each].passage_count for each in ids)
+
+    def _chance_key(self, books: Sequence[BookInfo]) -> object:
+        stage = ceil(len(self.unembedded) / _BOOKS_BETWEEN_MEASURINGS)
+        return "chance", self.embed_model.model_name, stage, *sorted(book.id for book in books)
 
     def unrelated_cosine(self, text: str) -> float:
         """The usual cosine between this text and one that has nothing to do with it."""
@@ -202,3 +311,17 @@ class Index:
     def _unanswerable(self) -> list[Vectors]:
         key = ("unanswerable", self.embed_model.model_name)
         return self.remembered(key, lambda: [self.embed(each) for each in _UNANSWERABLE], in_scope=False)
+
+
+def leaves_of(catalogue: Catalogue) -> Filter | None:
+    """The filter for passages and legacy chunks. A flat collection has nothing else."""
+    return None if catalogue.is_flat else any_of(at_level(Level.PASSAGE), LEGACY)
+
+
+def _name_key(name: str, books: Sequence[BookInfo]) -> object:
+    return "name", name.lower(), *sorted(book.id for book in books)
+
+
+def _has_all(node: Node, terms: Sequence[Set[int]]) -> bool:
+    held = set(terms_in_order(node.text, node.book.language))
+    return all(not held.isdisjoint(word) for word in terms)

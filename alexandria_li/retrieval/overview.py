@@ -18,11 +18,11 @@ from alexandria_li.retrieval.expansion import Expander
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, in_turn
 from alexandria_li.retrieval.plan import Kind, Part, Plan
+from alexandria_li.retrieval.reading import in_no_order
 from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.retrieval.repeats import is_extract, with_text, without_repeats
 from alexandria_li.retrieval.runs import TRUNCATED
 from alexandria_li.retrieval.voting import coverage
-from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import APEXES, all_of, at_level, has_id, of_book, one_of, passages_between
 from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import list_chapters
@@ -66,14 +66,18 @@ def with_summaries(index: Index, matches: list[Match], plan: Plan, threshold: fl
 
 
 def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> tuple[list[Match], list[Match]]:
-    store, query, kind, books = index.store, index.embed(part.text), part.kind, part.books
+    query, kind, books = index.embed(part.text), part.kind, part.books
     budget, best = budget // len(books), max((match.score for match in matches), default=0.0)
     if kind is Kind.THREAD and not matches:  # It seeks something that the book lacks.
         return [], []
     summaries: list[Match] = []
     across = []
     for book in books:
-        if not (pyramid := _ranked_summaries(store, book, query)):
+        if index.is_legacy(book):
+            warn(in_no_order(book, "These are the nearest of them, and may leave out much of the book."))
+            across.append([match for match in matches if match.node.book.id == book.id])
+            continue
+        if not (pyramid := _ranked_summaries(index, book, query)):
             command = command_for("summarize", book.id)
             warn(Notice(f"{book.title} has no summaries yet, which this question would gain by.", command))
         choose = _closing_summaries if kind is Kind.ENDING else choose_summaries
@@ -81,7 +85,7 @@ def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> t
         room = MATCH_SHARE * (budget - _cost(chosen)) * (_ALONG_THE_THREAD if kind is Kind.THREAD else 1)
         count = int(room / _PASSAGE_TOKENS)
         if kind is Kind.ENDING:
-            across.append(_closing_passages(store, book, query, count))
+            across.append(_closing_passages(index, book, query, count))
         else:
             across.append(_passages_across(index, part, book, count))
         # They answer the question at least as well as the best passage does.
@@ -112,9 +116,9 @@ def _each_sentence_once(expander: Expander, summaries: list[Match], passages: li
 # Summaries
 
 
-def _ranked_summaries(store: PointStore, book: BookInfo, query: DenseVector) -> list[Match]:
+def _ranked_summaries(index: Index, book: BookInfo, query: DenseVector) -> list[Match]:
     """The book's pyramid from the apex down. Empty if it has none."""
-    (hits,) = store.search([Search(query, of_book(book, Level.SUMMARY), _MOST_SUMMARIES, fields=None)])
+    (hits,) = index.search([Search(query, of_book(book, Level.SUMMARY), _MOST_SUMMARIES, fields=None)])
     summaries = sorted(map(_match, hits), key=lambda match: _summary(match).index)
     return summaries if summaries and _summary(summaries[0]).is_apex else []
 
@@ -171,7 +175,7 @@ def _match(hit: Hit) -> Match:
 def _passages_across(index: Index, part: Part, book: BookInfo, count: int) -> list[Match]:
     """The best passage of each of about `count` equal stretches, so ordered that the first few span the book."""
     store = index.store
-    if not (chapters := _chapters_of_the_work(store, book)):
+    if not (chapters := _chapters_of_the_work(index, book)):
         return []
     most = min(sum(chapter.passage_count for chapter in chapters) // _SHORTEST_STRETCH, _MOST_STRETCHES)
     stretches = _equal_stretches(chapters, max(min(count, most), _FEWEST_STRETCHES))
@@ -197,20 +201,20 @@ def _search_across(index: Index, part: Part, book: BookInfo, chapters: Sequence[
     return Search(target, index.where, 1)
 
 
-def _closing_passages(store: PointStore, book: BookInfo, query: DenseVector, count: int) -> list[Match]:
+def _closing_passages(index: Index, book: BookInfo, query: DenseVector, count: int) -> list[Match]:
     """The last passages of the last chapter, the very last one first."""
-    if not (chapters := _chapters_of_the_work(store, book)):
+    if not (chapters := _chapters_of_the_work(index, book)):
         return []
-    index, size, count = chapters[-1].chapter_index, chapters[-1].passage_count, max(count, 1)
-    place = passages_between(book, (index, size - count), (index, size - 1))
-    return sorted(map(_match, store.with_cosines(query, place, count)), key=lambda passage: -(passage.index or 0))
+    last, size, count = chapters[-1].chapter_index, chapters[-1].passage_count, max(count, 1)
+    hits = index.store.with_cosines(query, passages_between(book, (last, size - count), (last, size - 1)), count)
+    return sorted(map(_match, hits), key=lambda passage: -(passage.index or 0))
 
 
-def _chapters_of_the_work(store: PointStore, book: BookInfo) -> list[ChapterInfo]:
-    listed = list_chapters(store, book.id)
+def _chapters_of_the_work(index: Index, book: BookInfo) -> list[ChapterInfo]:
+    listed = index.remembered(("chapters", book.revision), lambda: list_chapters(index.store, book), in_scope=False)
     body = [each for each in listed if each.matter == "body"] or listed
     editorial = editorial_parts(body)
-    return [chapter for index, chapter in enumerate(body) if index not in editorial]
+    return [chapter for at, chapter in enumerate(body) if at not in editorial]
 
 
 def _equal_stretches(chapters: Sequence[ChapterInfo], count: int) -> list[tuple[Address, Address]]:
@@ -242,6 +246,8 @@ def _for_topic(
 def _apexes_on(index: Index, part: Part, matches: Sequence[Match]) -> list[Match]:
     """Apexes, best first. One is too short to name all that its book treats, so what lies below speaks for it too."""
     store, where, query, terms = index.store, index.where, index.embed(part.text), index.terms(part.topic)
+    if not index.has_trees():
+        return []
     searches = [Search(query, all_of(where, APEXES), _NEAREST_APEXES, fields=None)]
     if terms and store.has_keywords:
         among, field = all_of(where, at_level(Level.SUMMARY)), KEYWORD_FIELDS[Level.SUMMARY]

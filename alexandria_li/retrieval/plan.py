@@ -52,6 +52,11 @@ class Part:
     anchor: Span | None = None  # An earlier source, to read around or on from.
     side: str = ""  # What to call it in a warning.
 
+    @property
+    def needs_order(self) -> bool:
+        """Whether it goes by places in a book, which legacy chunks do not have."""
+        return bool(self.spans or self.anchor) or self.kind not in (Kind.PASSAGES, Kind.WHICH_BOOKS, Kind.CATALOGUE)
+
     def allows(self, book_id: str, address: Address) -> bool:
         return not self.spans or any(span.holds(book_id, address) for span in self.spans)
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from alexandria_li.nodes import Address, BookInfo, Chunk, Level, Passage, node_id
-from alexandria_li.notices import warn
+from alexandria_li.notices import Notice, warn
 from alexandria_li.ranges import far_apart
+from alexandria_li.retrieval.contest import is_legacy
 from alexandria_li.retrieval.expansion import CATALOGUE_ID
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
@@ -29,6 +30,9 @@ def read(index: Index, part: Part, ranked: Sequence[Match], count: int) -> list[
         found = (_at(index, part, book, [row[at] for at in far_apart(len(row))][:count]) for book, row in rows)
         return [match for matches in found for match in matches][:count]
     if not ranked or not isinstance(event := ranked[0].node, Passage):
+        if ranked and is_legacy(chunk := ranked[0].node):
+            way = "after" if part.kind is Kind.AFTER else "before"
+            warn(in_no_order(chunk.book, f"These are nearest to the event, and may lack what comes {way} it."))
         return list(ranked)
     beyond = _beyond(index, part, Span(event.book, event.address, event.address))[: int(_AROUND_AN_EVENT * count) or 1]
     pinned = [
@@ -51,11 +55,18 @@ def with_kept(index: Index, plan: Plan, kept: Sequence[Passage], matches: list[M
 
     pinned = [match for each in kept for match in _at(index, part_for(each), each.book, [each.address])]
     best = max((match.score for match in matches), default=1.0)
-    ids = {each.id for each in kept}
+    ids, trees = {each.id for each in kept}, {each.book.id for each in kept}
+    matches = [each for each in matches if index.catalogue.stand_ins.get(each.node.book.id) not in trees]
     return [
         *(replace(match, score=best, is_pinned=True) for match in pinned),
         *(match for match in matches if match.node.id not in ids),
     ]
+
+
+def in_no_order(book: BookInfo, consequence: str) -> Notice:
+    """What to say when a question needs a legacy book's order, or all of it."""
+    cause = f"{book.title or 'The book'} is stored as legacy chunks, which have no order and no summaries."
+    return Notice(f"{cause} {consequence}", "alexandria migrate")
 
 
 def list_books(part: Part) -> list[Match]:
@@ -100,5 +111,5 @@ def _at(index: Index, part: Part, book: BookInfo, addresses: Sequence[Address]) 
     ids = [node_id(book.revision, Level.PASSAGE, *address) for address in addresses]
     where = all_of(index.where, has_id(ids))
     hits = {hit.id: hit for hit in index.store.with_cosines(index.embed(part.text), where, len(ids))}
-    found = ((hits[each].node(), hits[each].score) for each in ids if each in hits)
-    return [Match(node, 1.0, cosine, part=part, voice=index.voice_of(node)) for node, cosine in found]
+    voices = index.voices_of(nodes := [hits[each].node() for each in ids if each in hits])
+    return [Match(node, 1.0, hits[node.id].score, part=part, voice=voices[node.id]) for node in nodes]

@@ -21,6 +21,7 @@ from alexandria_li.retrieval.overview import BROAD, with_summaries
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.search import Searcher, candidate_count
 from alexandria_li.settings import no_such_option
+from alexandria_li.stores.catalogue import Catalogue, consistently
 from alexandria_li.stores.opening import as_library_store
 from alexandria_li.types import QuestionScope
 
@@ -98,11 +99,20 @@ class HierarchicalRetriever(BaseRetriever):
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         searcher, options = Searcher(self.store, self.embed_model), self._options
         count = options.limit or candidate_count(options)
-        with self.store.session():
-            index = searcher.index(query_bundle, options)
+
+        def run(catalogue: Catalogue) -> tuple[Index, Plan, list[Match], list[Match]]:
+            index = searcher.index(query_bundle, options, catalogue)
             plan = searcher.plan(index, query_bundle, options)
             ranked = searcher.rank(index, plan, options, count)
-            shown = with_summaries(index, ranked, plan, options.threshold, searcher.expander(options))
+            return (
+                index,
+                plan,
+                ranked,
+                with_summaries(index, ranked, plan, options.threshold, searcher.expander(options)),
+            )
+
+        with self.store.session():
+            index, plan, ranked, shown = consistently(self.store, run, lambda found: (each.node for each in found[-1]))
         shown = shown[: options.limit or DEFAULT_MATCHES]
         origin = Retrieval(searcher, index, plan, options, count, ranked, frozenset(each.node.id for each in shown))
         return [to_scored_node(match, origin) for match in shown]

@@ -11,10 +11,11 @@ from llama_index.core.schema import QueryBundle
 
 from alexandria_li import metrics
 from alexandria_li.models.tokens import Tokenizer
-from alexandria_li.nodes import Chapter, Passage
+from alexandria_li.nodes import Chapter, Node, Passage
 from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions, check_question
 from alexandria_li.retrieval.budget import ASSURED_MATCHES
+from alexandria_li.retrieval.editions import Forms
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, by_part, in_turn, to_match, to_scored_node
@@ -25,15 +26,17 @@ from alexandria_li.retrieval.planning.rules import Planner
 from alexandria_li.retrieval.planning.typos import is_in_another_language
 from alexandria_li.retrieval.ranking import Ranker
 from alexandria_li.retrieval.reading import list_books, read, with_kept
+from alexandria_li.retrieval.requests import Requests
 from alexandria_li.retrieval.stages import rerankers
 from alexandria_li.retrieval.stages.reranking import Reranker
 from alexandria_li.retrieval.stages.variants import LLMFor, imagined_hints
 from alexandria_li.retrieval.unembedded import note_unembedded
 from alexandria_li.settings import PARENT_MAX_TOKENS
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
+from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.filters import all_of
-from alexandria_li.stores.header import check_embedder, check_model
+from alexandria_li.stores.header import check_model
 from alexandria_li.stores.lookup import named_filter, scope_filter
 from alexandria_li.types import Citation
 
@@ -75,12 +78,13 @@ class Searcher:
 
         A model may have `given` the plan, and research may have `kept` passages, which then come first.
         """
-        with collecting() as warnings, metrics.timed(metrics.TOTAL_LATENCY):
+        with collecting() as skipped:
             stages = [*rerankers(options, self.embed_model, self.llm_for), *self.postprocessors]
-            # One session keeps a re-ingest from coming between the matches and their chapters.
-            # Models are too slow to keep other processes waiting for.
-            with nullcontext() if stages or options.hyde or options.multi_query else self.store.session():
-                index = self.index(query, options)
+
+        def run(catalogue: Catalogue) -> Outcome:
+            with collecting() as warnings:
+                warnings += skipped
+                index = self.index(query, options, catalogue)
                 plan = self.plan(index, query, options, history, given)
                 found = self.rank(index, plan, options, candidate_count(options, will_rerank=bool(stages)))
                 matches = in_turn(_reranked(each, stages, options.threshold) for each in by_part(found))
@@ -88,19 +92,25 @@ class Searcher:
                 expansion = self.expand(index, plan, matches, options.threshold, self.expander(options))
                 self._explain_gaps(index, plan, matches, expansion, options)
                 note_unembedded(index, plan, matches, by_keywords=options.keyword_search)
-        _record(expansion, options)
-        return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
+            return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
 
-    def index(self, query: QueryBundle, options: SearchOptions) -> Index:
+        # Models are too slow to keep other processes waiting for, or to call again without need.
+        is_costly = bool(stages or options.hyde or options.multi_query)
+        with metrics.timed(metrics.TOTAL_LATENCY), nullcontext() if is_costly else self.store.session():
+            outcome = consistently(self.store, run, _nodes_shown, is_costly=is_costly)
+        _record(outcome.expansion, options)
+        return outcome
+
+    def index(self, query: QueryBundle, options: SearchOptions, catalogue: Catalogue | None = None) -> Index:
         """The books in scope, once it is certain that the embedder is theirs."""
-        if self.store.dimension is None:
-            return Index(self.store, self.embed_model, (), all_of())
-        header = check_embedder(self.store, self.embed_model)
-        where = all_of(scope_filter(self.store, options), manifest.visible(self.store))
-        index = Index(self.store, self.embed_model, header.analysers, where)
+        store, catalogue = self.store, catalogue or catalogue_of(self.store)
+        if store.dimension is None:
+            return Index(store, self.embed_model, catalogue, all_of(), Requests(store))
+        check_embedder(catalogue, self.embed_model)
+        index = Index(store, self.embed_model, catalogue, scope_filter(catalogue, options), Requests(store))
         if query.embedding:
             index.know_vector(question_of(query), query.embedding)
-        check_model(self.store, None, len(index.embed(question_of(query))))
+        check_model(store, None, len(index.embed(question_of(query))), catalogue.header)
         return index
 
     def plan(
@@ -130,16 +140,25 @@ class Searcher:
 
     def rank(self, index: Index, plan: Plan, options: SearchOptions, count: int) -> list[Match]:
         """Up to `count` matches for each part, in turn."""
+        forms = Forms(index, plan)
+        rankers = {
+            id(part): Ranker(index, options, part, count + len(self.seen))
+            for part in plan.parts
+            if part.kind not in (Kind.CATALOGUE, Kind.READ) and not part.anchor
+        }
 
         def matches_of(part: Part) -> list[Match]:
             if part.kind is Kind.CATALOGUE:
                 return list_books(part)
-            is_ranked = part.kind is not Kind.READ and not part.anchor
-            ranked = Ranker(index, options, count + len(self.seen)).rank(part) if is_ranked else []
+            ranked = rankers[id(part)].rank(forms) if id(part) in rankers else []
             ranked = [match for match in ranked if match.node.id not in self.seen][:count]
             return read(index, part, ranked, count) if part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE) else ranked
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
+            for ranker in rankers.values():
+                index.requests.expect(ranker.first_searches)
+            for ranker in rankers.values():
+                index.requests.expect(ranker.second_searches)
             return in_turn(map(matches_of, plan.parts))
 
     def expand(self, index: Index, plan: Plan, matches: list[Match], threshold: float, expander: Expander) -> Expansion:
@@ -165,7 +184,7 @@ class Searcher:
         elif matches and not expansion.results:
             warn(f"No sentence of any match fits in {options.max_context_tokens} tokens. Raise the budget.")
         elif not expansion.results and any(part.kind is not Kind.CATALOGUE and not part.anchor for part in plan.parts):
-            for message in (NOTHING_FOUND, *self._filters_that_exclude_all(options)):
+            for message in (NOTHING_FOUND, *self._filters_that_exclude_all(index, options)):
                 warn(message)
         for part in plan.parts if expansion.results and len(plan.parts) > 1 else ():
             if not any(answered is part for answered in expansion.parts):
@@ -180,13 +199,15 @@ class Searcher:
             if result["section_complete"] is False and isinstance(chapter, Chapter) and chapter.is_runbook:
                 warn(f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all.")
 
-    def _filters_that_exclude_all(self, options: SearchOptions) -> Iterator[str]:
+    def _filters_that_exclude_all(self, index: Index, options: SearchOptions) -> Iterator[str]:
         """A mistyped filter would otherwise pass for a gap in the library."""
-        filters = options.named_filters()
-        empty = [name for name in filters if not self.store.first(named_filter(self.store, name, filters[name]), ())]
+        if not (filters := options.named_filters()) or index.books:
+            return
+        catalogue = index.catalogue
+        empty = [name for name in filters if not self.store.first(named_filter(catalogue, name, filters[name]), ())]
         for name in empty:
             yield f"No book has the {name} {' or '.join(map(repr, filters[name]))}. Check that filter, or leave it out."
-        if not empty and len(filters) > 1 and not self.store.first(scope_filter(self.store, options), ()):
+        if not empty and len(filters) > 1 and not self.store.first(index.scope, ()):
             yield f"No book passes all of the filters {' and '.join(filters)}. Leave one out."
 
 
@@ -205,6 +226,10 @@ def candidate_count(options: SearchOptions, *, will_rerank: bool = False) -> int
     if options.context_mode == "precise":
         return _MIN_CANDIDATES if will_rerank else ASSURED_MATCHES
     return min(max(_MIN_CANDIDATES, options.max_context_tokens // _TOKENS_PER_CANDIDATE), _MAX_CANDIDATES)
+
+
+def _nodes_shown(outcome: Outcome) -> list[Node]:
+    return [piece.node for run in outcome.expansion.context.runs for piece in run.pieces]
 
 
 def _reranked(matches: list[Match], stages: Sequence[BaseNodePostprocessor], threshold: float) -> list[Match]:

@@ -10,11 +10,12 @@ from alexandria_li.errors import UnknownBookError, UsageError
 from alexandria_li.nodes import Chapter, Level, Node
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import Scope
+from alexandria_li.retrieval.index import leaves_of
 from alexandria_li.retrieval.runs import label_of, piece_of
 from alexandria_li.retrieval.unembedded import awaiting_notice
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals, has_id, none_of
+from alexandria_li.stores.catalogue import Catalogue, consistently
+from alexandria_li.stores.filters import all_of, equals, has_id, none_of
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.stores.points import Hit, Search, is_point_id
 from alexandria_li.text.names import command_for
@@ -25,21 +26,23 @@ def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) 
     """The passages nearest to the node's stored vector, best first. No model is loaded."""
     if limit < 1:
         raise UsageError(f"limit cannot be {limit!r}: it should be at least 1.")
-    with store.session():
+
+    def nearest(catalogue: Catalogue) -> list[Hit]:
         found = store.retrieve([node_id], vectors=True) if is_point_id(node_id) else []
         if not found:
             raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
         book = found[0].node().book
         if (vector := found[0].dense) is None:
             raise UsageError(Notice(f"{book.title} is not embedded yet.", command_for("embed", book.id)))
-        if awaiting := len(manifest.awaiting_vectors(store)):
-            warn(awaiting_notice(store, awaiting, by_keywords=False))
+        if catalogue.awaiting_vectors:
+            warn(awaiting_notice(catalogue, by_keywords=False))
         # By title, so that another edition, which says everything that this one says, is left out too.
         own = has_id([node_id]) if scope.book or not book.title else equals("book_title", book.title)
-        passages = any_of(at_level(Level.PASSAGE), LEGACY)
-        where = all_of(passages, scope_filter(store, scope), none_of(own), manifest.visible(store))
-        (hits,) = store.search([Search(vector, where, limit, fields=None)])
-    return [_described(hit) for hit in hits]
+        where = all_of(leaves_of(catalogue), scope_filter(catalogue, scope), none_of(own), catalogue.visible)
+        return store.search([Search(vector, where, limit, fields=None)])[0]
+
+    with store.session():
+        return list(map(_described, consistently(store, nearest, lambda hits: map(Hit.node, hits))))
 
 
 def passage_at(node: Node, offset: int) -> str:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from alexandria_li.nodes import Level
 from alexandria_li.notices import Notice, warn
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.stores.asked import note_asked
-from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import at_level
+from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.text.words import counted
 
 _MATCHES_THAT_ASK = 5  # A book among the first few has been asked about, though nobody named it.
@@ -17,8 +15,9 @@ _FOUND_BY_KEYWORDS = "The rest are found by their keywords, so a question in oth
 _OUT_OF_REACH = "The rest were left out, since this search goes by meaning alone."
 
 
-def awaiting_notice(store: PointStore, awaiting: int, *, by_keywords: bool = True) -> Notice:
-    books, rest = store.count(at_level(Level.BOOK)), _FOUND_BY_KEYWORDS if by_keywords else _OUT_OF_REACH
+def awaiting_notice(catalogue: Catalogue, *, by_keywords: bool = True) -> Notice:
+    books, awaiting = len(catalogue.entries), len(catalogue.awaiting_vectors)
+    rest = _FOUND_BY_KEYWORDS if by_keywords else _OUT_OF_REACH
     return Notice(f"Embedded so far: {books - awaiting:,} of {counted(books, 'book')}. {rest}", "alexandria embed")
 
 
@@ -27,10 +26,10 @@ def note_unembedded(index: Index, plan: Plan, matches: Sequence[Match], *, by_ke
     named = [book.id for part in plan.parts for book in part.books]
     if not _awaiting(index, named if all(part.books for part in plan.parts) else index.unembedded):
         return
-    warn(awaiting_notice(index.store, len(index.unembedded), by_keywords=by_keywords))
+    warn(awaiting_notice(index.catalogue, by_keywords=by_keywords))
     if wanted := _awaiting(index, [*(match.node.book.id for match in matches[:_MATCHES_THAT_ASK]), *named]):
         note_asked(index.store, wanted)
 
 
 def _awaiting(index: Index, book_ids: Iterable[str]) -> list[str]:
-    return [each for each in dict.fromkeys(book_ids) if each in index.unembedded]
+    return [each for each in dict.fromkeys(map(index.work_of, book_ids)) if each in index.unembedded]

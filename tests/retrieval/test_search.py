@@ -155,7 +155,11 @@ def test_legacy_chunks_are_found_beside_new_ones_and_not_expanded(empty_library,
     result = empty_library.search(BEES)
     legacy = [each for each in result.results if "chunk_level" not in each]
     assert len(legacy) == 3
-    assert all(each["parent_context"] is None and each["score"] == each["similarity"] for each in legacy)
+    assert all(each["parent_context"] is None for each in legacy)
+    cosines = {
+        each["id"]: each["score"] for each in empty_library.search(BEES, keyword_search=False, threshold=0).results
+    }
+    assert [each["similarity"] for each in legacy] == pytest.approx([cosines[each["id"]] for each in legacy])
     assert {bool(each["parent_context"]) for each in result.results if each not in legacy} == {True}
     assert result.hierarchy_stats["fallback_used"]
     assert (result.error, result.warnings) == (None, [])

@@ -1,35 +1,25 @@
-"""The one finder of the books that a question means: by title, by author, by character, or by what it asks."""
+"""The one finder of the books that a question means: by title, by author or by character."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import regex
 
-from alexandria_li.nodes import BookInfo, Level
-from alexandria_li.retrieval.candidates import PLACE_FIELDS
-from alexandria_li.retrieval.index import NAME_SAMPLE, Index
+from alexandria_li.nodes import BookInfo
+from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, NAME_SAMPLE, Index, Usage
 from alexandria_li.retrieval.planning.question_type import specific_words
-from alexandria_li.stores import manifest
-from alexandria_li.stores.filters import all_of, at_level, one_of
-from alexandria_li.stores.points import Search
-from alexandria_li.text.keywords import KEYWORD_FIELDS, query_terms
+from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.names import author_forms, title_forms, with_words
 from alexandria_li.text.words import WORD, fold, spelled_out, words
 
 _MOST_WORDS_IN_A_NAME = 16
-_MOST_NAMES = 500  # Tried against the manifest. Only a pasted page has more.
-_MOST_WORDS_LOOKED_UP = 24
+_MOST_NAMES = 500  # Tried against the catalogue. Only a pasted page has more.
 _FEW_BOOKS = 3
-_CHARACTER_PASSAGES = 8  # Of a name's sample, one book must hold this many for the name to be its character.
+CHARACTER_PASSAGES = 8  # Of a name's sample, one book must hold this many for the name to be its character.
 _COSINE_ALLOWANCE = 0.1  # As a share of what lies above chance.
-_SURVEYED = {Level.PASSAGE: 24, Level.SECTION: 12}
-_RANKED = 80  # Passages, at the default budget.
-_KEPT_PER_HIT = 0.5  # A book's second hit counts half, so that a long book does not win by its length.
-_NAME_WEIGHT, _TITLE_WEIGHT = 1.5, 1.0
-_LIKELY = 0.6  # Of the best book's evidence.
 
 _WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
 _SAYS = r"(?:say|said|think|thought|argue|believe|write|wrote|claim|mean|teach|view|defend|reject|describe|explain)s?"
@@ -65,7 +55,7 @@ class Mention:
 
 def find_mentions(index: Index, question: str) -> list[Mention]:
     """The titles, authors and other names in a question, in order."""
-    names = list(_names(index, question))
+    names = list(_names(question, index.usage(word[0] for word in _cased_words(question)[:MOST_WORDS_LOOKED_UP])))
     found = _catalogued(index, question, names)
     if len(found) == 1 and _is_anothers_character(index, question, found[0]):
         found = []
@@ -86,7 +76,23 @@ def is_cited_as_an_author(question: str, mention: Mention) -> bool:
 
 def is_character(index: Index, name: str, books: Sequence[BookInfo]) -> bool:
     """Whether any word of the name is on so many of these books' pages that it tells little about the place."""
-    return any(max(index.books_with(each, books).values(), default=0) >= _CHARACTER_PASSAGES for each in name.split())
+    ids = {book.id for book in books}
+
+    def is_common(word: str) -> bool:
+        anywhere = index.books_with(word)  # As a rule it settles the matter, and it has been looked up already.
+        if any(count >= CHARACTER_PASSAGES for book, count in anywhere.items() if not ids or book in ids):
+            return True
+        is_all_there_is = not ids or anywhere.total() < NAME_SAMPLE
+        return not is_all_there_is and max(index.books_with(word, books).values(), default=0) >= CHARACTER_PASSAGES
+
+    return any(map(is_common, name.split()))
+
+
+def guess_mentions(index: Index, question: str) -> list[Mention]:
+    """What `find_mentions` is likely to find, from the catalogue and the capitals alone, with no search."""
+    names = list(_names(question, {}))
+    found = _catalogued(index, question, names)
+    return [*found, *(name for name in names if name.text not in {each.text for each in found})]
 
 
 # Titles and authors
@@ -97,7 +103,7 @@ def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[M
     spans = dict(list(possible_names(question))[:_MOST_NAMES])
     by_author: dict[str, list[BookInfo]] = defaultdict(list)
     by_title: dict[str, list[BookInfo]] = defaultdict(list)
-    for book in in_scope(index, (entry.book for entry in manifest.entries_called(index.store, spans))):
+    for book in in_scope(index, index.catalogue.called(spans)):
         for called, forms in ((by_author, author_forms(book.author)), (by_title, title_forms(book.title))):
             for name in spans.keys() & forms:
                 called[name].append(book)
@@ -151,77 +157,66 @@ def _is_anothers_character(index: Index, question: str, mention: Mention) -> boo
     home = next((book for book, _ in index.books_with(mention.text).most_common(1)), None)
     if home is None or home in mention.book_ids or not specific_words(rest := _rest(question, mention)):
         return False
-    margin = index.best_cosine(rest, books_by_id(index, [home])) - index.best_cosine(rest, mention.books)
+    margin = index.cosine_lead(rest, books_by_id(index, [home]), mention.books)
     return margin > _COSINE_ALLOWANCE * (1 - index.chance_cosine())
 
 
 def in_scope(index: Index, books: Iterable[BookInfo]) -> list[BookInfo]:
-    books = list(books)
-    if not books or not index.where["must"]:
-        return books
-    ids = index.store.distinct("book_id", index.within(books))
-    return [book for book in books if book.id in ids]
+    """Those of the books that are in scope, in the order of their ids. A stand-in gives its tree."""
+    return [index.books[key] for key in sorted({index.work_of(book.id) for book in books}) if key in index.books]
 
 
 def books_by_id(index: Index, ids: Iterable[str]) -> tuple[BookInfo, ...]:
-    entries = (manifest.entry_of(index.store, each) for each in ids if each)
-    return tuple(entry.book for entry in entries if entry)
+    return tuple(filter(None, map(index.catalogue.books.get, dict.fromkeys(map(index.work_of, ids)))))
 
 
 def books_in_scope(index: Index, most: int) -> tuple[BookInfo, ...]:
     """All of the books in scope if they are this few, and otherwise none."""
-    ids = index.remembered("book ids", lambda: sorted(index.store.distinct("book_id", index.where)))
-    return books_by_id(index, ids) if len(ids) <= most else ()
+    return books_by_id(index, sorted(index.books)) if len(index.books) <= most else ()
 
 
 def languages_in_scope(index: Index) -> list[str]:
-    """The codes of the languages that the books in scope are in. Legacy chunks name none, and count as English."""
-    return index.remembered("languages", lambda: sorted(index.store.distinct("language", index.where)) or ["en"])
+    """The codes of the languages that the books in scope are in. A book that names none counts as English."""
+    return sorted({book.language or "en" for book in index.books.values()}) or ["en"]
 
 
 def catalogue_words(index: Index) -> frozenset[str]:
     """The folded words of every title and author's name."""
 
     def collect() -> frozenset[str]:
-        return frozenset(
-            word for key in ("book_title", "author") for each in _values(index, key) for word in words(each)
-        )
+        return frozenset(word for book in index.books.values() for word in words(f"{book.title} {book.author}"))
 
     return index.remembered("catalogue words", collect)
 
 
-def books_with_words(index: Index, key: Literal["book_title", "author"], typed: str) -> tuple[BookInfo, ...]:
+def books_with_words(index: Index, key: Literal["title", "author"], typed: str) -> tuple[BookInfo, ...]:
     """The books whose title or author has all of these words, if few titles or authors do."""
     if not catalogue_words(index).issuperset(words(typed)):
         return ()
-    names = with_words(typed, _values(index, key))
-    if not 0 < len(names) <= (_FEW_BOOKS if key == "book_title" else 1):
+    names = with_words(typed, {getattr(book, key) for book in index.books.values()})
+    if not 0 < len(names) <= (_FEW_BOOKS if key == "title" else 1):
         return ()
-    return books_by_id(index, sorted(index.store.distinct("book_id", all_of(index.where, one_of(key, names)))))
+    return tuple(in_scope(index, (book for book in index.books.values() if getattr(book, key) in names)))
 
 
 def books_called(index: Index, name: str) -> tuple[BookInfo, ...]:
     """The books in scope that a title, an author's name, or "title by author" stands for."""
     for forms in (title_forms(name), title_forms(name.rpartition(" by ")[0])):
-        if found := in_scope(
-            index, (entry.book for entry in manifest.entries_called(index.store, filter(None, forms)))
-        ):
+        if found := in_scope(index, index.catalogue.called(forms)):
             exact = [book for book in found if forms[0] in (title_forms(book.title)[0], *author_forms(book.author))]
             return tuple(exact or found)
-    return books_with_words(index, "book_title", name) or books_with_words(index, "author", name)
-
-
-def _values(index: Index, key: str) -> list[str]:
-    return index.remembered(("values", key), lambda: list(index.store.distinct(key, index.where)))
+    return books_with_words(index, "title", name) or books_with_words(index, "author", name)
 
 
 # Other names
 
 
-def _names(index: Index, question: str) -> Iterator[Mention]:
+def _cased_words(question: str) -> list["regex.Match[str]"]:
+    return [word for word in WORD.finditer(question) if word[0][0].lower() != word[0][0].upper() and len(word[0]) > 1]
+
+
+def _names(question: str, usages: Mapping[str, Usage]) -> Iterator[Mention]:
     """Runs of words that the writer capitalises, or that the library does where the writer cannot or does not."""
-    found = [word for word in WORD.finditer(question) if word[0][0].lower() != word[0][0].upper() and len(word[0]) > 1]
-    usages = index.usage(word[0] for word in found[:_MOST_WORDS_LOOKED_UP])
 
     def is_name(word: "regex.Match[str]") -> bool:
         before = question[: word.start()]
@@ -237,7 +232,7 @@ def _names(index: Index, question: str) -> Iterator[Mention]:
         return len(capitals) > 1 and all(capitals) and bool(specific_words(fold(word[0])))
 
     runs: list[list[int]] = []
-    for word in filter(is_name, found):
+    for word in filter(is_name, _cased_words(question)):
         if runs and _BETWEEN_NAMES.fullmatch(question[runs[-1][1] : word.start()]):
             runs[-1][1] = word.end()
         else:
@@ -247,10 +242,10 @@ def _names(index: Index, question: str) -> Iterator[Mention]:
 
 def _placed(index: Index, question: str, name: Mention) -> Mention:
     """A name as part of a title or of an author's name, or with the book that has most to do with it."""
-    homes = _homes(index, name.text)
-    is_common = bool(homes) and max(homes.values()) * NAME_SAMPLE >= _CHARACTER_PASSAGES
+    homes = index.books_with(name.text)
+    is_common = max(homes.values(), default=0) >= CHARACTER_PASSAGES
     is_a_source = _AS_A_SOURCE_BEFORE.search(question, 0, name.start) and not is_common
-    if is_a_source and (books := books_with_words(index, "book_title", name.text)):
+    if is_a_source and (books := books_with_words(index, "title", name.text)):
         return replace(name, role="title", books=books, is_source=True)
     if not is_common or is_cited_as_an_author(question, name):
         books = books_with_words(index, "author", name.text)
@@ -261,48 +256,7 @@ def _placed(index: Index, question: str, name: Mention) -> Mention:
     return replace(name, role="character", books=books_by_id(index, [max(homes, key=homes.__getitem__)]))
 
 
-def _homes(index: Index, name: str) -> dict[str, float]:
-    """For each book, its share of the passages that use the name most."""
-    return {book: count / NAME_SAMPLE for book, count in index.books_with(name).items()}
-
-
-# Choosing among books
-
-
-def likely_books(
-    index: Index, query: str, mentions: Sequence[Mention], among: Sequence[BookInfo] = ()
-) -> tuple[tuple[BookInfo, ...], dict[str, float]]:
-    """The books that stand out as meant, if few do, and for each book its evidence, where the best has 1."""
-    evidence: Counter[str] = Counter()
-    where, keywords = index.within(among), index.keywords(query)
-    # Asked as ranking will ask, so that it need not search again if the question stays as it is.
-    by_meaning = Search(index.embed(query), all_of(where, at_level(Level.PASSAGE)), _RANKED, fields=PLACE_FIELDS)
-    searches = [(by_meaning, _SURVEYED[Level.PASSAGE])]
-    for level, length in _SURVEYED.items() if keywords.indices else ():
-        among_these, limit = all_of(where, at_level(level)), _RANKED if level == Level.PASSAGE else length
-        searches.append((Search(keywords, among_these, limit, KEYWORD_FIELDS[level], PLACE_FIELDS), length))
-    for found, (_, length) in zip(index.search([search for search, _ in searches]), searches, strict=True):
-        hits = found[:length]
-        seen: Counter[str] = Counter()
-        floor = hits[-1].score - (hits[0].score - hits[-1].score) / 2 if hits else 0.0
-        for hit in hits:
-            book = hit.book_id
-            scaled = (hit.score - floor) / (hits[0].score - floor) if hits[0].score > floor else 1.0
-            scaled *= len(searches) / len(_SURVEYED) if book in index.unembedded else 1  # It is in one search fewer.
-            evidence.update({book: scaled * _KEPT_PER_HIT ** seen[book] / 2})
-            seen[book] += 1
-    allowed = {book.id for book in among}
-    for mention in mentions:
-        if mention.role == "title":
-            evidence.update(dict.fromkeys(mention.book_ids, _TITLE_WEIGHT))
-        if homes := _homes(index, mention.text):
-            # A name that is nearly all in one book places the question, and one that is everywhere does not.
-            total = max(sum(homes.values()), _CHARACTER_PASSAGES / NAME_SAMPLE)
-            evidence.update({book: _NAME_WEIGHT * share / total for book, share in homes.items()})
-    ranked = [(book, value) for book, value in evidence.most_common() if not allowed or book in allowed]
-    weights = {book: value / ranked[0][1] for book, value in ranked}
-    likely = [book for book, weight in weights.items() if weight >= _LIKELY]
-    return books_by_id(index, likely) if len(likely) == 1 else (), weights
+# The question without its names
 
 
 def without(question: str, mentions: Iterable[Mention], stand_in: str = "") -> str:

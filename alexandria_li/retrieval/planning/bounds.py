@@ -23,6 +23,8 @@ from alexandria_li.retrieval.planning.places import Reference, locate, take_refe
 from alexandria_li.retrieval.planning.question_type import specific_words
 from alexandria_li.text.words import spelled_out
 
+_NO_CHAPTERS = "is stored as legacy chunks, which have no chapters"
+
 
 def about_places(
     index: Index, options: SearchOptions, question: str, rest: str, places: Sequence[Reference]
@@ -38,13 +40,14 @@ def about_places(
             named_books([replace(each, is_source=True) for each in mentions]),
         )
     books = part.books if part.is_named else books_in_scope(index, 1) or part.books
-    if not (book := _one_book(books)):
+    if not (book := _one_book(index, books)):
         if any(step.unit == "chapter" for place in places for step in place.steps):
             warn(f"It is not clear which book's {places[0].text} is meant. Name the book, or choose it as a filter.")
         return []
     spans = list(_first_of_each(index, book, places))
     if not spans and part.is_named and places[0].steps[0].unit in ("chapter", "aphorism", "§"):
-        warn(f"{book.title} has no {places[0].text}, so all of it was searched.")
+        lacks = _NO_CHAPTERS if index.is_legacy(book) else f"has no {places[0].text}"
+        warn(f"{book.title} {lacks}, so all of it was searched.")
     return [replace(within(index, part, [span]), text=question, side=span.label) for span in spans]
 
 
@@ -57,9 +60,11 @@ def within(index: Index, part: Part, spans: Sequence[Span]) -> Part:
 
 
 def required_span(index: Index, part: Part, reference: Reference) -> Span:
-    book = _one_book(part.books if part.is_named else books_in_scope(index, FEW_BOOKS))
+    book = _one_book(index, part.books if part.is_named else books_in_scope(index, FEW_BOOKS))
     if book is None:
         raise UsageError(f"“{reference.text}” needs one book. Name it in the question, or choose it as a filter.")
+    if index.is_legacy(book):
+        raise UsageError(f"{book.title} {_NO_CHAPTERS}. Migrate it to use “{reference.text}”.")
     if span := next(_first_of_each(index, book, [reference]), None):
         return span
     raise UsageError(f"{book.title} has no “{reference.text}”. Give a number or a title from its outline.")
@@ -90,6 +95,6 @@ def _first_of_each(index: Index, book: BookInfo, references: Sequence[Reference]
         yield from spans[:1]
 
 
-def _one_book(books: Sequence[BookInfo]) -> BookInfo | None:
-    """The book, if these are all editions of one."""
-    return books[0] if len({book.title for book in books}) == 1 else None
+def _one_book(index: Index, books: Sequence[BookInfo]) -> BookInfo | None:
+    """The book, if these are all editions of one. One that has chapters goes first."""
+    return min(books, key=index.is_legacy) if len({book.title for book in books}) == 1 else None

@@ -6,6 +6,7 @@ from alexandria_li.nodes import Passage
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Span
 from alexandria_li.retrieval.planning.places import headings_of, span_under
+from alexandria_li.stores.points import Search
 from alexandria_li.text.words import words
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_.:-][A-Za-z0-9]+)*")
@@ -24,17 +25,21 @@ def identifiers_in(question: str) -> list[str]:
 
 def procedures_for(index: Index, identifier: str) -> list[Span]:
     """The stretches whose heading or whose book's title is the identifier, the fullest first."""
-    if not (keywords := index.keywords(identifier)).indices:
-        return []
-    apart = index.keywords(f"{identifier} {_HUMP.sub(' ', identifier)}")  # A title may space its words.
-    searches = [index.by_keywords(each, _PASSAGES_READ, fields=None) for each in (keywords, apart)]
-    passages = {node.id: node for hits in index.store.search(searches) for hit in hits if (node := hit.node())}
+    searches = searches_for_identifier(index, identifier)
+    passages = {node.id: node for hits in index.search(searches) for hit in hits if (node := hit.node())}
     sizes: dict[tuple[str, str], tuple[int, Span]] = {}
     for passage in passages.values():
         if isinstance(passage, Passage) and (span := _headed_by(index, passage, identifier)):
             size, _ = sizes.get(key := (span.book.id, span.label), (0, span))
             sizes[key] = (size + passage.token_count, span)
     return [span for _, span in sorted(sizes.values(), key=lambda each: -each[0])[:_MOST_PROCEDURES]]
+
+
+def searches_for_identifier(index: Index, identifier: str) -> list[Search]:
+    if not (keywords := index.keywords(identifier)).indices:
+        return []
+    apart = index.keywords(f"{identifier} {_HUMP.sub(' ', identifier)}")  # A title may space its words.
+    return [index.by_keywords(each, _PASSAGES_READ, fields=None) for each in (keywords, apart)]
 
 
 def _headed_by(index: Index, passage: Passage, identifier: str) -> Span | None:

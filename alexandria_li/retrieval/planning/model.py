@@ -19,7 +19,7 @@ from alexandria_li.retrieval.plan import Kind, Part, Plan
 from alexandria_li.retrieval.planning.books import books_by_id, books_called, books_in_scope, languages_in_scope
 from alexandria_li.retrieval.planning.bounds import within
 from alexandria_li.retrieval.planning.followups import Turn
-from alexandria_li.retrieval.planning.places import locate, reference_of
+from alexandria_li.retrieval.planning.places import limit_in, locate, reference_of
 from alexandria_li.retrieval.planning.rules import Planner
 
 PLANNING_PROMPT = PromptTemplate("""\
@@ -120,10 +120,12 @@ def improved(planner: Planner, by_rules: Plan, written: WrittenPlan) -> Plan:
     parts = [part for each in written.parts for part in _parts(planner, by_rules, each, len(written.parts) == 1)]
     plan = Plan(written.question or by_rules.question, tuple(parts), spoiler_limit=by_rules.spoiler_limit)
     limit = reference_of(written.up_to) if written.up_to and not by_rules.spoiler_limit else None
-    is_found = (
-        limit and parts[0].is_named and len(parts[0].books) == 1 and locate(planner.index, parts[0].books[0], limit)
-    )
-    return planner.bounded(replace(plan, corrections=by_rules.corrections), limit if is_found else None)
+    books = parts[0].books if parts[0].is_named else ()
+    if books and all(map(planner.index.is_legacy, books)):  # No place can be found there, so nothing is safe to show.
+        limit = limit or limit_in(by_rules.question)
+    elif limit and not (len(books) == 1 and locate(planner.index, books[0], limit)):
+        limit = None
+    return planner.bounded(replace(plan, corrections=by_rules.corrections), limit)
 
 
 def _parts(planner: Planner, by_rules: Plan, written: _WrittenPart, is_alone: bool) -> list[Part]:

@@ -16,11 +16,10 @@ from alexandria_li.retrieval.planning.books import (
     is_a_description,
     is_character,
     is_cited_as_an_author,
-    likely_books,
     without,
 )
 from alexandria_li.retrieval.planning.question_type import AUTHOR, TITLE, kind_of, specific_words
-from alexandria_li.stores.filters import APEXES, all_of
+from alexandria_li.retrieval.planning.survey import likely_books
 from alexandria_li.text.words import spelled_out
 
 NAME_THE_BOOK = "The question seems to be about one whole book. Name its title, or choose it as a filter."
@@ -33,11 +32,7 @@ def part_for(
     index: Index, options: SearchOptions, question: str, mentions: Sequence[Mention], given: Sequence[BookInfo] = ()
 ) -> Part:
     """One search, in the books that the question names or that stand out."""
-    named = named_books(sorted(mentions, key=lambda each: not is_cited_as_an_author(question, each)))
-    pointers = [each for each in mentions if each.is_source and each.book_ids & {book.id for book in named or given}]
-    query = without(question, pointers)
-    if not specific_words(spelled_out(query)):
-        query = question
+    named, pointers, query = where_and_what(question, mentions, given)
     kind, titled = _kind(index, options, question, mentions)
     books, weights = tuple(given) or named or titled, dict[str, float]()
     names = [each for each in mentions if each not in pointers]
@@ -57,11 +52,23 @@ def part_for(
     return Part(question, query, topic, kind, books, weights, is_named, voice=voice)
 
 
+def where_and_what(
+    question: str, mentions: Sequence[Mention], given: Sequence[BookInfo] = ()
+) -> tuple[tuple[BookInfo, ...], list[Mention], str]:
+    """The books that a question names, the mentions that only point to them, and the question without those."""
+    named = named_books(sorted(mentions, key=lambda each: not is_cited_as_an_author(question, each)))
+    pointers = [each for each in mentions if each.is_source and each.book_ids & {book.id for book in named or given}]
+    query = without(question, pointers)
+    return named, pointers, query if specific_words(spelled_out(query)) else question
+
+
 def whole_books(index: Index, named: Sequence[BookInfo]) -> tuple[BookInfo, ...]:
     """The books for a question about a book as a whole. Of a book's editions one is enough."""
-    summarised = sorted(index.store.distinct("book_id", all_of(index.within(named), APEXES)))
-    books = named or books_in_scope(index, FEW_BOOKS)
-    editions = {(book.title, book.author): book for book in sorted(books, key=lambda book: book.id in summarised)}
+    entries, books = index.catalogue.entries, named or books_in_scope(index, FEW_BOOKS)
+    trees = (entries[key] for key in [book.id for book in named] or index.books if key in entries)
+    summarised = sorted(entry.book.id for entry in trees if entry.summary_model)
+    fullest_last = sorted(books, key=lambda book: (book.id in summarised, book.id in entries))
+    editions = {(book.title, book.author): book for book in fullest_last}
     if 0 < len(editions) <= (FEW_BOOKS if named else 1):
         return tuple(editions.values())
     if named or len(summarised) != 1:
@@ -103,6 +110,6 @@ def _kind(
     sought = " ".join(specific_words(shape))
     could_be_a_title = " " in sought or any(spelled_out(each.text) == sought for each in mentions)
     if could_be_a_title and (kind := kind_of(shape.replace(sought, TITLE))) in (Kind.BOOK, Kind.ENDING):
-        books = books_with_words(index, "book_title", sought)
+        books = books_with_words(index, "title", sought)
         return (kind, books) if books else (Kind.PASSAGES, ())
     return Kind.PASSAGES, ()

@@ -94,6 +94,11 @@ def take_references(question: str) -> tuple[list[Reference], str]:
     return references, " ".join(_NO_SPOILERS.sub("", question).split()).strip(" ,.")
 
 
+def limit_in(question: str) -> Reference | None:
+    """How far the question says that its writer has read."""
+    return next((each for each in take_references(question)[0] if each.is_limit), None)
+
+
 def reference_of(given: str) -> Reference:
     """The place that an option names: a number, "Letter IV", or words from a title."""
     text = given.strip()
@@ -111,6 +116,8 @@ def _step(found: re.Match[str]) -> Step:
 
 
 def headings_of(index: Index, book: BookInfo) -> list[Heading]:
+    if index.is_legacy(book):
+        return []
     return index.remembered(("headings", book.revision), lambda: list_headings(index.store, book), in_scope=False)
 
 

@@ -11,6 +11,7 @@ from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Kind, Part, Plan
 from alexandria_li.retrieval.planning import followups, question_type
+from alexandria_li.retrieval.planning.anticipation import likely_searches
 from alexandria_li.retrieval.planning.books import (
     Mention,
     books_by_id,
@@ -28,11 +29,10 @@ from alexandria_li.retrieval.planning.parts import (
     named_books,
     part_for,
 )
-from alexandria_li.retrieval.planning.places import Reference, reference_of, take_references
+from alexandria_li.retrieval.planning.places import Reference, limit_in, reference_of, take_references
 from alexandria_li.retrieval.planning.question_type import specific_words
 from alexandria_li.retrieval.planning.sequels import continued, fits_earlier_books, from_a_source, with_another_subject
 from alexandria_li.retrieval.planning.typos import corrected, corrections
-from alexandria_li.stores import manifest
 from alexandria_li.text.words import WORD, spelled_out
 from alexandria_li.types import Citation
 
@@ -50,10 +50,11 @@ class Planner:
 
     def plan(self, question: str, history: Sequence[Turn] = ()) -> Plan:
         """The plan for a question, which may lean on those before it."""
+        self.index.requests.expect(lambda: likely_searches(self.index, self.options, question))
         changes = corrections(self.index, question)
         question = corrected(question, changes)
         references, rest = take_references(question)
-        limit = next((each for each in references if each.is_limit), None)
+        limit = limit_in(question)
         places = [each for each in references if not each.is_limit]
         plan = self._follow_up(question, history[-_QUESTIONS_RECALLED:]) if history else None
         parts = plan.parts if plan else self._procedures(question) or self._asked_alone(question, rest, places, limit)
@@ -114,7 +115,9 @@ class Planner:
             return sides
         for mention in mentions:
             if mention.role == "name" and is_cited_as_an_author(question, mention) and self._is_absent(mention):
-                warn(f"No book in the library is by {mention.text}, or mentions that name.")
+                # Legacy chunks cannot all be searched for a word.
+                nor_mentions = "" if self.index.has_chunks() else ", or mentions that name"
+                warn(f"No book in the library is by {mention.text}{nor_mentions}.")
         if (event := question_type.event_asked_about(question)) and event[1]:
             part = part_for(self.index, self.options, event[1], find_mentions(self.index, event[1]), books)
             return [replace(part, text=question, kind=event[0])]
@@ -125,13 +128,14 @@ class Planner:
         asked_for = re.search(r"\b(?:by|from) (.+?)(?: (?:do|are|in)\b.*)?\W*$", question, re.IGNORECASE)
         books = named_books(mentions) or (books_with_words(self.index, "author", asked_for[1]) if asked_for else ())
         if not asked_for:
-            books = tuple(entry.book for entry in manifest.entries(self.index.store, self.index.where))
+            books = tuple(self.index.books.values())
         return Part(question, question, question, Kind.CATALOGUE, books, side=asked_for[1] if asked_for else "")
 
     def _is_absent(self, mention: Mention) -> bool:
         """Whether no passage has the name's last word."""
         word = WORD.findall(mention.text)[-1]
-        return bool(self.index.analysers and self.index.keywords(word).indices) and not self.index.books_with(word)
+        has_keywords = self.index.analysers and self.index.keywords(word).indices
+        return bool(has_keywords or self.index.has_chunks()) and not self.index.books_with(word)
 
     def _procedures(self, question: str) -> list[Part]:
         """The procedures that the question names by an identifier, and a search for whatever else it asks."""
@@ -163,14 +167,17 @@ class Planner:
             earlier = self.plan(history[-1].question, history[:-1])
             sources = history[-1].citations if history[-1].citations is not None else self.sources_of(earlier)
         if not earlier.parts:
-            return None
+            if not (self.index.has_chunks() and limit_in(earlier.question)):
+                return None
+            warn("Nothing is shown, so as to spoil nothing: the place that you have read up to was not found.")
+            return Plan(f"{earlier.question} {question}")
         asked, last = f"{earlier.question} {question}", earlier.parts[-1]
         if not last.books and sources:
             last = replace(last, books=books_by_id(self.index, [sources[0]["book_id"] or ""]))
         if number or reads_on:
             parts = from_a_source(self.index, question, sources, number or next(iter(history[-1].cited), 1), reads_on)
         elif places and len(last.books) == 1 and not named_books(mentions):
-            in_that_book = replace(self.index, where=self.index.within(last.books))
+            in_that_book = self.index.narrowed(last.books)
             parts = about_places(in_that_book, self.options, question, "" if subject else rest, places)
         elif (
             subject and any(each.books for each in mentions) and followups.says_nothing_new(without(question, mentions))

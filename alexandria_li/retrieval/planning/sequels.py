@@ -9,6 +9,7 @@ from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Kind, Part, Span
 from alexandria_li.retrieval.planning import followups
 from alexandria_li.retrieval.planning.books import (
+    books_by_id,
     find_mentions,
     in_scope,
 )
@@ -55,7 +56,7 @@ def fits_earlier_books(index: Index, question: str, earlier: Part, *, is_persona
     """Whether the earlier books have nearly as much on the question as any."""
     if len(specific_words(spelled_out(question))) < FEWEST_WORDS_OF_ITS_OWN or not earlier.books:
         return True
-    shortfall = index.best_cosine(question) - index.best_cosine(question, earlier.books)
+    shortfall = index.cosine_lead(question, (), earlier.books)
     return shortfall <= _COSINE_ALLOWANCE * (1 - index.chance_cosine()) / (1 if is_personal else 2)
 
 
@@ -69,7 +70,11 @@ def from_a_source(
         return []
     chapter = next(iter(index.store.nodes([source["parent_id"] or ""]).values()), None)
     if not isinstance(chapter, Chapter) or not source["sequence_range"] or not in_scope(index, [chapter.book]):
-        return [Part(source["label"], source["text"], source["text"], is_named=True)]
+        is_a_chunk = source["kind"] == "legacy"
+        books = tuple(in_scope(index, books_by_id(index, [source["book_id"] or ""]))) if is_a_chunk else ()
+        if is_a_chunk:
+            warn(f"Source {number} is a legacy chunk, which has no known place in its book. These are most like it.")
+        return [Part(source["label"], source["text"], source["text"], books=books, is_named=True)]
     first, last = ((chapter.chapter_index, each) for each in source["sequence_range"])
     anchor = Span(chapter.book, first, last, source["label"])
     return [Part(question, source["text"], source["text"], way or Kind.READ, (chapter.book,), {}, True, anchor=anchor)]

@@ -10,10 +10,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.retrieval.index import LEAVES, Index
+from alexandria_li.retrieval.candidates import nearest_chunks
+from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.planning.books import catalogue_words, languages_in_scope
-from alexandria_li.stores.filters import all_of
 from alexandria_li.stores.points import Search
 from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.words import WORD, fold, words
@@ -68,7 +68,19 @@ def unknown_words(index: Index, question: str) -> list[str]:
     absent = [word for word, usage in index.usage(_PLAIN_WORD.findall(question)).items() if not usage.weight]
     # A word that the tokenizer has whole is a common one, which spares loading the dictionary for it.
     rare = [word for word in absent if count_tokens(f" {word.lower()}") > 1]
-    return [word for word in rare if fold(word) not in catalogue_words(index) and word not in _english()]
+    unknown = [word for word in rare if fold(word) not in catalogue_words(index) and word not in _english()]
+    return _not_in_chunks(index, unknown, question) if unknown and index.has_chunks() else unknown
+
+
+def _not_in_chunks(index: Index, unknown: list[str], question: str) -> list[str]:
+    """Legacy chunks have no keyword index, so those nearest to the question and to each word are read for it."""
+    near = nearest_chunks(index, index.embed(question))
+    index.requests.expect(
+        lambda: (each for word in unknown[:_MOST_CORRECTIONS] for each in index.searches_for_name(word))
+    )
+    read = {word for hit in index.search([near])[0] for word in words(hit.node().text)}
+    unread = [word for word in unknown if fold(word) not in read]
+    return unread if len(unread) > _MOST_CORRECTIONS else [word for word in unread if not index.books_with(word)]
 
 
 def _correction(index: Index, word: str, question: str) -> str | None:
@@ -76,9 +88,9 @@ def _correction(index: Index, word: str, question: str) -> str | None:
     typed = fold(word)
     searches = [
         index.by_keywords(index.keywords(" ".join(_english().edit_distance_1(typed))), _PASSAGES_READ, fields=["text"]),
-        Search(index.embed(question), all_of(index.where, LEAVES), _PASSAGES_READ, fields=["text"]),
+        Search(index.embed(question), index.leaves(), _PASSAGES_READ, fields=["text"]),
     ]
-    texts = [hit.node().text for hits in index.store.search(searches) for hit in hits]
+    texts = [hit.node().text for hits in index.search(searches) for hit in hits]
     seen = Counter(each for text in texts for each in words(text))
     names = catalogue_words(index)
     common = index.usage(_english().known(_english().edit_distance_1(typed)))

@@ -1,0 +1,171 @@
+"""Ranking the trees' passages among themselves, by every vote that a tree gives them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from alexandria_li.models.embedders import knows_language
+from alexandria_li.models.vectors import Vectors
+from alexandria_li.nodes import Level, Node
+from alexandria_li.retrieval.candidates import Candidates, Gathering
+from alexandria_li.retrieval.hints import searches_for_hint, with_hints
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.requests import is_remote
+from alexandria_li.retrieval.stages.late_interaction import LateInteractionReranker
+from alexandria_li.retrieval.stored_tokens import with_late_interaction
+from alexandria_li.retrieval.voting import literalness, read_closely
+from alexandria_li.stores.filters import Filter, all_of, has_id
+from alexandria_li.stores.points import Hit, Search
+from alexandria_li.types import Voice
+
+READ_FOR_CONFIDENCE = 5
+
+_PASSAGES_READ = 40  # For their wording.
+_EMBEDDED_ON_THE_SPOT = 32  # With 12, recall is 5 points lower, and more gain little.
+_EDITORS_VOTE = 0.75
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Nodes with their votes. Each mapping is by their ids."""
+
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    votes: Mapping[str, float] = field(default_factory=dict)  # Best first, where the best is 1.
+    similarities: Mapping[str, float] = field(default_factory=dict)  # With the question as it was asked.
+    voices: Mapping[str, Voice] = field(default_factory=dict)
+    nearness: Mapping[str, float] = field(default_factory=dict)  # Every cosine with what was searched for.
+    covered: float = 0.0  # The most of the question's words that one of the first few holds.
+    chapter_votes: Mapping[str, Mapping[int, float]] = field(default_factory=dict)  # As `Match.votes`.
+    reranked_by: str | None = None
+
+
+@dataclass
+class PassageRanker:
+    index: Index
+    part: Part
+    vector: Vectors  # What is searched for.
+    bounds: Filter | None  # The passages that the part keeps to, within its books.
+    depth: int
+    late_interaction: bool
+
+    def first_searches(self) -> Iterator[Search]:
+        yield from (search for _, search in self._gathering.first_round)
+        for hint in self.part.hints:
+            yield from searches_for_hint(self.index, hint, self._where)
+
+    def second_searches(self) -> Iterator[Search]:
+        yield from (search for _, search in self._gathering.second_round)
+        yield from self._for_all_texts()
+
+    def rank(self) -> Ranking:
+        index, part, depth = self.index, self.part, self.depth
+        found = self._gathering.candidates()
+        passages = self._nodes(list(found.votes())[: max(depth, _PASSAGES_READ)])
+        if not passages:
+            return Ranking()
+        coverage = self._read(found, list(passages.values())[:_PASSAGES_READ])
+        on_the_spot = self._embed_leaders(found, passages)
+        votes = found.votes()
+        covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:READ_FOR_CONFIDENCE])
+        votes, reranked_by = self._reordered(found, votes)
+        passages |= self._nodes([node for node in list(votes)[:depth] if node not in passages])
+        voices = index.voices_of(passages.values())
+        votes = with_voices(votes, voices, part.voice)
+        ranked = [node for node in votes if node in passages][:depth]
+
+        similarities = {node: float(index.embed(part.text) @ each) for node, each in on_the_spot.items()}
+        in_chapter: dict[str, dict[int, float]] = defaultdict(dict)
+        for node, position in found.positions.items():
+            in_chapter[position.chapter][position.sequence] = votes.get(node, 0.0)
+        return Ranking(
+            {node: passages[node] for node in ranked},
+            {node: votes[node] for node in ranked},
+            similarities | self._similarities(ranked),
+            voices,
+            found.levels[Level.PASSAGE].cosines,
+            covered,
+            {node: in_chapter[found.positions[node].chapter] for node in ranked},
+            reranked_by,
+        )
+
+    @cached_property
+    def _gathering(self) -> Gathering:
+        index, part = self.index, self.part
+        weights = {} if len(part.books) == 1 else part.book_weights
+        keywords, where = index.keywords(part.query), index.within(part.books)
+        return Gathering(index, self.vector, keywords, where, self.bounds, self.depth, weights)
+
+    @property
+    def _where(self) -> Filter:
+        return all_of(self.index.within(self.part.books), self.bounds)
+
+    def _for_all_texts(self) -> list[Search]:
+        """A server sends every candidate's text with the second round, before it is known which will lead."""
+        if not is_remote(self.index.store) or not (ids := self._gathering.passage_ids):
+            return []
+        return [Search(self.index.embed(self.part.text), has_id(ids), len(ids), fields=None)]
+
+    @cached_property
+    def _at_hand(self) -> dict[str, Hit]:
+        return {hit.id: hit for hits in self.index.search(self._for_all_texts()) for hit in hits}
+
+    def _nodes(self, ids: Sequence[str]) -> dict[str, Node]:
+        fetched = self.index.store.nodes([each for each in ids if each not in self._at_hand])
+        fetched |= {each: self._at_hand[each].node() for each in ids if each in self._at_hand}
+        return {each: fetched[each] for each in ids if each in fetched}
+
+    def _similarities(self, ids: Sequence[str]) -> dict[str, float]:
+        hits = [self._at_hand[each] for each in ids if each in self._at_hand]
+        asked = self._gathering.passage_ids if self._at_hand else ()
+        if others := [each for each in ids if each not in asked]:
+            hits += self.index.search([Search(self.index.embed(self.part.text), has_id(others), len(others))])[0]
+        return {hit.id: hit.score for hit in hits}
+
+    def _reordered(self, found: Candidates, votes: dict[str, float]) -> tuple[dict[str, float], str | None]:
+        """The votes after hints and stored encodings have had their say, and the stage that this has made needless."""
+        part = self.part
+        if part.hints:
+            votes = with_hints(self.index, part.query, part.hints, self._where, found, votes)
+        late = self.late_interaction and with_late_interaction(self.index, part.text, self._where, found, votes)
+        return (late, LateInteractionReranker.stage) if late else (votes, None)
+
+    def _read(self, found: Candidates, passages: Sequence[Node]) -> dict[str, float]:
+        """Each passage's share of the question's words. `found` learns their phrases, and how literal it is."""
+        part = self.part
+        wording = read_closely(part.query, self.index.terms(part.query), passages)
+        found.phrase_shares = wording.phrase_shares
+        # The weight of keywords against meaning: 0 with no keyword index, 1 in a language that the embedder lacks.
+        is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)
+        literal = literalness(max(wording.coverage.values())) if is_understood else 1.0
+        found.literal = literal if self.index.store.has_keywords else 0.0
+        found.weighs_books = part.is_named or not found.literal  # Its own words place it better than a guess does.
+        return wording.coverage
+
+    def _embed_leaders(self, found: Candidates, passages: dict[str, Node]) -> dict[str, Vectors]:
+        """The vectors of the best passages that await theirs. `found` learns their cosines, and `passages` them."""
+        if not found.unembedded:
+            return {}
+        waiting = [node for node in found.votes() if not found.positions[node].is_embedded][:_EMBEDDED_ON_THE_SPOT]
+        passages |= self._nodes([node for node in waiting if node not in passages])
+        vectors = self.index.embed_passages([passages[node] for node in waiting if node in passages])
+        cosines = {node: float(self.vector @ each) for node, each in vectors.items()}
+        scores = found.levels[Level.PASSAGE]
+        if not scores.cosines:
+            scores.cosine_floor = min(cosines.values(), default=0.0)
+        scores.cosines |= cosines
+        return vectors
+
+
+def with_voices(votes: Mapping[str, float], voices: Mapping[str, Voice], wanted: str | None) -> dict[str, float]:
+    """The votes, best first and scaled anew, with the author's text in the lead unless another voice is wanted."""
+
+    def weight(voice: Voice) -> float:
+        if wanted is None:
+            return _EDITORS_VOTE if voice == "editor" else 1.0
+        return float(wanted in ("any", voice))
+
+    weighted = {node: value * weight(voices.get(node, "author")) for node, value in votes.items()}
+    best = max((weighted[node] for node in voices), default=0.0) or 1.0
+    return {node: min(weighted[node] / best, 1.0) for node in sorted(weighted, key=lambda node: -weighted[node])}
