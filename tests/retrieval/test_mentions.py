@@ -9,7 +9,7 @@ import pytest
 from alexandria_li import Library
 from alexandria_li.retrieval.plan import Kind
 from alexandria_li.retrieval.planning.books import possible_names
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes, manifest
 from alexandria_li.text.names import author_forms, title_forms
 from tests.texts import plan_of, write_book
 
@@ -120,7 +120,7 @@ def test_names_follow_an_import_and_an_edit(library, empty_library, tmp_path):
     empty_library.import_from(tmp_path / "backup.gz")
     assert named() == [{"Wax & Honey"}, set()]
     entry = manifest.entry_of(empty_library.store, library.book("Wax & Honey")["book_id"])
-    manifest.update_entry(empty_library.store, entry.book.id, book=replace(entry.book, author="Cy Fenn"))
+    changes.update_entry(empty_library.store, entry.book.id, book=replace(entry.book, author="Cy Fenn"))
     assert named()[1] == {"Wax & Honey"}
 
 
