@@ -10,6 +10,7 @@ from threading import Lock
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
 from alexandria_li.models.spending import capped, dollars
 from alexandria_li.options import Scope
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookEntry, Failure
@@ -77,7 +78,7 @@ class Librarian:
 
     def excludes_every_book(self, preferences: Preferences) -> bool:
         store, scope = self.library.store, preferences.scope()
-        return len(scope) > 1 and store.first(scope_filter(store, Scope(**scope)), ()) is None
+        return len(scope) > 1 and store.first(scope_filter(catalogue_of(store), Scope(**scope)), ()) is None
 
     def plainly(self, message: str) -> str:
         return without_upload_paths(message, uploads_in(self.home))

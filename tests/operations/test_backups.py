@@ -11,7 +11,7 @@ from alexandria_li import Library
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.parsers import cutter
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes
 from tests.operations.processes import in_this_process
 from tests.texts import assert_healthy, prose, write_book
 
@@ -114,9 +114,9 @@ def test_another_version_of_the_text_wins_if_it_is_later_and_costs_no_vectors(li
         library.ingest(write_book(book, "Annals", prose(45, 7)))
     new = library.book("Annals")["revision"]
     if not embed:
-        manifest.update_entry(library.store, library.book("Annals")["book_id"], awaits_vectors=True)
+        changes.update_entry(library.store, library.book("Annals")["book_id"], awaits_vectors=True)
         # The old text is no newer for having been moved.
-        manifest.update_entry(other.store, other.book("Annals")["book_id"], edited_at="3000-01-01T00:00:00+00:00")
+        changes.update_entry(other.store, other.book("Annals")["book_id"], edited_at="3000-01-01T00:00:00+00:00")
     assert "remove the book first" in send(other, library, tmp_path)["warnings"][0]
     send(library, other, tmp_path)
     assert [each.book("Annals")["revision"] for each in (library, other)] == [new, new if embed else old]

@@ -1,7 +1,6 @@
 """What a second run does, and what a bad file costs."""
 
 import os
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
-from alexandria_li.errors import StoreError
 from alexandria_li.operations.ingest import worker_process
 from alexandria_li.operations.ingest.jobs import LOST_RECIPE
 from alexandria_li.operations.ingest.pruning import Vanished, vanished
 from alexandria_li.operations.ingest.sources import CalibreSelection, survey
-from alexandria_li.stores import manifest
-from alexandria_li.stores.filters import LEGACY, equals
+from alexandria_li.stores import changes
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.filters import NODES, equals
 from tests.calibre_library import add_book, calibredb, edit_book
-from tests.texts import add_legacy, assert_healthy, prose, write_book
+from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
 
@@ -58,45 +57,6 @@ def test_a_changed_file_replaces_all_of_its_points(empty_library, book):
     assert_healthy(empty_library)
 
 
-def test_a_book_replaces_its_own_legacy_chunks_only(empty_library, tmp_path):
-    add_legacy(empty_library, "Annals", ["An old chunk.", "Another."], author="Elder, Ann")
-    add_legacy(empty_library, "Annals", ["A namesake's chunk."], author="Tacitus")
-    file = write_book(tmp_path / "a.md", "Annals", prose(50), front_matter="---\nauthor: Ann Elder\n---\n")
-    assert outcomes(empty_library.ingest(file)) == {"updated": 1}
-    assert empty_library.health()["legacy_chunks"] == empty_library.store.count(equals("author", "Tacitus")) == 1
-    assert_healthy(empty_library)
-
-
-@pytest.mark.platform
-def test_replaced_legacy_chunks_can_be_rolled_back(empty_library, book):
-    add_legacy(empty_library, "Annals", [prose(5, 1), "A licence that the file lacks."])
-    before = list(empty_library.store.scroll(LEGACY, vectors=True))
-    report = empty_library.ingest(book)
-    assert empty_library.health()["legacy_chunks"] == 0
-    assert sorted(bool(new) for _, new in empty_library.migrated_ids()) == [False, True]
-
-    empty_library.rollback(re.search(r"--rollback (\w+)", report.warnings[-1])[1])
-    after = list(empty_library.store.scroll(LEGACY, vectors=True))
-    assert [(each.id, each.payload) for each in after] == [(each.id, each.payload) for each in before]
-    assert after[0].dense == pytest.approx(before[0].dense, abs=1e-6)
-    assert empty_library.books() == []
-
-
-def test_a_book_with_no_author_does_not_replace_every_namesake(empty_library, book):
-    add_legacy(empty_library, "Annals", [prose(5, 1)])
-    add_legacy(empty_library, "Annals", ["Rome at the beginning was ruled by kings."], author="Tacitus")
-    empty_library.ingest(book)
-    assert [each.payload["author"] for each in empty_library.store.scroll(LEGACY)] == ["Tacitus"]
-
-
-def test_legacy_chunks_that_cannot_be_saved_are_not_replaced(empty_library, book):
-    add_legacy(empty_library, "Annals", ["An old chunk."])
-    settings = AlexandriaSettings(alexandria_migration_backups=str(book / "under a file"))
-    with pytest.raises(StoreError, match="cannot be written"):
-        Library(empty_library.store, embed_model=empty_library.embed_model, settings=settings).ingest(book)
-    assert (empty_library.health()["legacy_chunks"], empty_library.books()) == (1, [])
-
-
 @pytest.mark.platform
 def test_a_copy_or_a_move_is_not_a_second_book(empty_library, book, tmp_path):
     shutil.copy(book, book.with_name("copy.html"))
@@ -117,7 +77,7 @@ def test_two_editions_coexist_and_are_removed_by_id(empty_library, book):
     empty_library.remove(first["book_id"][:8])
     assert [entry["book_id"] for entry in empty_library.books()] == [second["book_id"]]
     empty_library.remove("annals")
-    assert [point.payload["chunk_level"] for point in empty_library.store.scroll(None)] == ["library"]
+    assert not empty_library.store.count(NODES) and "Annals" not in str(list(empty_library.store.scroll(None)))
     assert book.exists()
 
 
@@ -131,7 +91,7 @@ def test_a_pyramid_outlives_a_forced_ingest_but_not_its_book(empty_library, book
         "history",
     )
     empty_library.remove("Annals")
-    assert [point.payload["chunk_level"] for point in empty_library.store.scroll(None)] == ["library"]
+    assert not empty_library.store.count(NODES) and "Annals" not in str(list(empty_library.store.scroll(None)))
 
 
 def test_part_of_a_title_removes_nothing(sample_library):
@@ -159,7 +119,7 @@ def test_the_emergency_switch_costs_no_tree_and_no_summary(empty_library, embedd
     (entry,) = empty_library.ingest(book).added
     empty_library.ingest(waiting, embed=False)
     empty_library.summarize("Annals")
-    manifest.update_entry(empty_library.store, entry["book_id"], reader_version=0)
+    changes.update_entry(empty_library.store, entry["book_id"], reader_version=0)
     summaries = empty_library.summaries("Annals")
     flat = Library(empty_library.store, embed_model=embedder, settings=AlexandriaSettings(hierarchy_enabled=False))
 
@@ -172,7 +132,7 @@ def test_the_emergency_switch_costs_no_tree_and_no_summary(empty_library, embedd
 
 def test_a_book_that_a_repair_gave_up_on_is_built_by_a_plain_ingest(empty_library, book):
     (entry,) = empty_library.ingest(book).added
-    manifest.update_entry(empty_library.store, entry["book_id"], recipe=LOST_RECIPE)
+    changes.update_entry(empty_library.store, entry["book_id"], recipe=LOST_RECIPE)
     assert [each["recipe"] for each in empty_library.ingest(book).updated] == [entry["recipe"]]
 
 
@@ -204,7 +164,7 @@ def test_prune_spares_a_folder_that_cannot_be_listed(empty_library, book, monkey
     with monkeypatch.context() as patch:
         patch.setattr(Path, "iterdir", refuse)
         found = survey([book.parent, other], CalibreSelection())
-    assert vanished(manifest.entries(empty_library.store), found) == Vanished()
+    assert vanished(list(catalogue_of(empty_library.store).entries.values()), found) == Vanished()
     assert len(empty_library.ingest(book.parent, prune=True).removed) == 1
 
 

@@ -10,21 +10,20 @@ from qdrant_client import models
 from typer.testing import CliRunner
 
 from alexandria_li import Library, UnknownBookError, UsageError, migrate_collection
+from alexandria_li.codec import GENERATION
 from alexandria_li.errors import ReadError, StoreError
 from alexandria_li.nodes import Level
 from alexandria_li.operations.ingest import builders
 from alexandria_li.operations.ingest.sources import Source
 from alexandria_li.operations.legacy.alignment import align
-from alexandria_li.operations.legacy.chunks import LegacyBook
 from alexandria_li.operations.migration.finding import find_files
-from alexandria_li.stores import manifest
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.edge import store as embedded
-from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals
+from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.legacy_books import LegacyBook
 from alexandria_li.stores.points import Point
-from alexandria_li.stores.server import lease
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
-from tests.mock_qdrant import MockQdrant
 from tests.operations.processes import KILLED, in_child, in_this_process, kill
 from tests.texts import assert_healthy, prose, write_book
 
@@ -37,7 +36,6 @@ LEGACY_BOOKS = {"Annals": ("war", (1, 2)), "Chronicle": ("art", (3, 4)), "Lost B
 @pytest.fixture(autouse=True)
 def _surroundings(tmp_path, monkeypatch):
     monkeypatch.setenv("ALEXANDRIA_MIGRATION_BACKUPS", str(tmp_path / "backups"))
-    monkeypatch.setattr(lease, "_SILENCE_SECONDS", 0.3)
 
 
 def chapters(*years):
@@ -76,15 +74,18 @@ def mixed(empty_library, tmp_path):
 
 @pytest.fixture
 def mixed_on_server(embedder, tmp_path):
-    server = MockQdrant()
-    server.local.create_collection("alexandria", models.VectorParams(size=384, distance="Cosine"))
-    with Library.open(server.url, embed_model=embedder) as library:
-        yield mix(library, tmp_path)
-    server.close()
+    with throwaway_collection() as server:
+        server.client.create_collection(server.collection, models.VectorParams(size=384, distance="Cosine"))
+        yield mix(server.library(embedder), tmp_path)
 
 
 def points(library):
-    return list(library.store.scroll(None, vectors=True))
+    """All but the header, and the mark that a removed book leaves."""
+    bookkeeping = all_of(at_level(Level.LIBRARY, Level.BOOK), is_empty("revision"))
+    found = list(library.store.scroll(none_of(bookkeeping), vectors=True))
+    for entry in (point.payload for point in found if point.payload.get("chunk_level") == Level.BOOK):
+        del entry[GENERATION], entry["_writer"]
+    return found
 
 
 def titles(listed):
@@ -109,6 +110,20 @@ def test_the_order(mixed, books):
     assert order(order="use", use_counts={"lost book": 9, "Annals": 2}) == "LAC"
     assert order(priority_books=["lost", "ANNALS"]) == "LAC"
     assert "'Atlas'" in mixed.migrate(books, priority_books="Atlas").warnings[0]
+
+
+def test_one_shelf_can_go_first(mixed, books, tmp_path):
+    assert titles(mixed.migrate(books, domains="WAR").pending) == ["Annals"]
+    assert "Those left are: art, war" in mixed.migrate(books, domains="peace").warnings[0]
+    for title, tag, years in [("Annals", "old", (1, 2)), ("Chronicle", "new", (3, 4))]:
+        (source := tmp_path / f"{title}.txt").write_text("\n\n".join(chapters(*years)))
+        add_book(tmp_path / "calibre", source, title=title, authors="Ann Elder", tags=tag)
+    report = mixed.migrate(tmp_path / "calibre", tags="new", dry_run=False)
+    assert (titles(report.migrated), report.pending, report.missing) == (["Chronicle"], [], [])
+
+
+def test_a_dry_run_estimates_for_the_books_that_it_would_take(mixed, books):
+    assert mixed.migrate(books).estimated_bytes > mixed.migrate(books, limit=1).estimated_bytes > 0
 
 
 @pytest.mark.parametrize(
@@ -166,7 +181,14 @@ def test_calibre_gives_the_file_and_its_metadata(mixed, books, tmp_path):
 
 
 def test_a_book_that_was_there_before_outlives_a_rollback(mixed, tmp_path):
-    add_chunks(mixed, "modern.html", (7, 8), metadata={"source": str(tmp_path / "new" / "modern.html")})
+    add_chunks(
+        mixed,
+        "modern.html",
+        (7, 8),
+        "general",
+        author="Unknown",
+        metadata={"source": str(tmp_path / "new" / "modern.html")},
+    )
     before = points(mixed)
     assert titles(mixed.migrate(dry_run=False).migrated) == ["modern.html"]
     assert mixed.store.count() == len(before) - 8
@@ -197,7 +219,7 @@ def test_a_rollback_that_cannot_be_whole_changes_nothing(mixed, books):
     assert points(mixed) == before
 
 
-def work_and_die(location, database, backups, books, fatal_step):
+def work_and_die(location, collection, database, backups, books, fatal_step):
     """Migrate and then roll back, until the process is killed just before a write."""
     os.environ["ALEXANDRIA_MIGRATION_BACKUPS"] = backups
     builders.WorkerProcess.run = in_this_process
@@ -211,7 +233,7 @@ def work_and_die(location, database, backups, books, fatal_step):
 
         return call
 
-    library = Library.open(location, embed_model=CachedEmbedding(database=database))
+    library = Library.open(location, collection, embed_model=CachedEmbedding(database=database))
     for name in {"_check_space", "_update", "_write"} & {*dir(type(library.store))}:
         setattr(type(library.store), name, fatal(getattr(type(library.store), name)))
     os.fsync = fatal(os.fsync)
@@ -226,11 +248,18 @@ def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books
     location = getattr(store, "url", library.location)
     pick = random.Random(7)
     for fatal_step in (pick.randrange(steps * n // kills, steps * (n + 1) // kills) for n in range(kills)):
-        arguments = location, library.embed_model.database, str(tmp_path / "backups"), books, fatal_step
+        arguments = (
+            location,
+            store.collection_name,
+            library.embed_model.database,
+            str(tmp_path / "backups"),
+            books,
+            fatal_step,
+        )
         (child := in_child(work_and_die, *arguments)).join()
         assert child.exitcode == KILLED, fatal_step
 
-        leaves = all_of(any_of(LEGACY, at_level(Level.PASSAGE)), manifest.visible(store))
+        leaves = all_of(any_of(LEGACY, at_level(Level.PASSAGE)), catalogue_of(store).visible)
         for title, (_, years) in LEGACY_BOOKS.items():
             text = " ".join(each.payload["text"] for each in store.scroll(all_of(leaves, equals("book_title", title))))
             assert all(f"{day} of year {year}." in text for year in years for day in range(45)), fatal_step
@@ -269,7 +298,8 @@ def test_the_command(mixed, books, tmp_path):
         by_use = json.loads(run(books, "--use-counts", tmp_path / name, "--json").stdout)
         assert titles(by_use["pending"]) == ["Annals", "Chronicle"], name
     applied = run(books, "--apply")
-    assert applied.exit_code == 1 and "2 migrated, 0 pending, 1 missing, 0 failed" in applied.stdout
+    assert applied.exit_code == 0 and "2 migrated, 0 pending, 1 missing, 0 failed" in applied.stdout
+    assert "Lost Book" not in applied.output
     assert [list(json.loads(line)) for line in run("--id-map").stdout.splitlines()] == [["old", "new"]] * 16
     assert "add --apply" in run("--rollback", "Annals").stdout and len(mixed.books()) == 3
     assert run("--rollback-all", "--apply").stdout.count("Restored") == 2
@@ -300,7 +330,9 @@ def test_files_are_found_by_names_as_people_write_them(title, path, expected):
         Source((Path(f"/shelf/{n}.epub"),), {"book_title": name, "author": author, "calibre_id": n}, str(n))
         for n, (name, author) in enumerate(shelf)
     ]
-    (found,) = find_files([LegacyBook(title, "Mill, John Stuart", path, None)], sources, 1)
+    (found,) = find_files(
+        [LegacyBook({"book_title": title, "author": "Mill, John Stuart", "path": path}, 1)], sources, 1
+    )
     assert [source.metadata["book_title"] for source in found] == expected
 
 

@@ -4,7 +4,7 @@ import pytest
 from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes
 from alexandria_li.stores.filters import equals
 from tests.texts import assert_healthy, prose, write_book
 
@@ -34,7 +34,7 @@ def test_an_edit_embeds_only_the_passages_that_it_changes(empty_library, embedde
 
 def test_a_book_that_an_older_reader_read_is_offered_and_read_again(empty_library, embedder, book):
     (entry,) = empty_library.ingest(book).added
-    manifest.update_entry(empty_library.store, entry["book_id"], reader_version=0, searchable_share=None)
+    changes.update_entry(empty_library.store, entry["book_id"], reader_version=0, searchable_share=None)
     before, report = embedder.texts_embedded, empty_library.ingest(book)
     assert (len(report.unchanged), report.warnings) == (1, empty_library.health()["warnings"])
     assert "--reread" in report.warnings[0].command

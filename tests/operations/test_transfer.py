@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from alexandria_li import Library, UsageError
 from alexandria_li.errors import ModelError, ReadError, StoreError
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes
 from alexandria_li.stores.points import Point
 from tests.mock_qdrant import MockQdrant
 from tests.texts import OYSTERS, add_legacy, assert_healthy, prose, write_book
@@ -142,7 +142,7 @@ def test_a_newer_format_or_another_model_is_refused_by_name(small, tmp_path, cha
 def test_what_differs_is_replaced_only_on_request(small):
     file, before = FIXTURES / "format-1.jsonl.gz", points(small)
     small.import_from(file)
-    manifest.update_entry(small.store, small.book("Annals")["book_id"], recipe="edited")
+    changes.update_entry(small.store, small.book("Annals")["book_id"], recipe="edited")
     with pytest.raises(StoreError, match="another version of 'Annals'"):
         small.import_from(file)
     small.store.upsert([Point("1", {"text": "Another chunk."})])
