@@ -25,6 +25,7 @@ from alexandria_li.stores.points import Point
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
 from tests.operations.processes import KILLED, in_child, in_this_process, kill
+from tests.servers import throwaway_collection
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow

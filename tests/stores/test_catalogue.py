@@ -84,7 +84,7 @@ def test_a_repeated_call_of_the_function_opens_nothing_again(qdrant, embedder, a
     Library.open(qdrant.url, embed_model=embedder).ingest(annals)
     assert perform_rag_query("Who sold the copper bell?", host=qdrant.url).results
     qdrant.requests.clear()
-    assert perform_rag_query("Who mended the old bridge?", host=qdrant.url, threshold=0).results
+    assert perform_rag_query("Who repaired the long bridge?", host=qdrant.url, threshold=0).results
     assert len(qdrant.requests) <= 6
 
 
@@ -101,7 +101,7 @@ def test_notes_and_saved_copies_are_found_by_any_address(qdrant, embedder):
     by_number = Library.open(qdrant.url, embed_model=embedder)
     by_name = Library.open(qdrant.url.replace("127.0.0.1", "localhost"), embed_model=embedder)
     add_legacy(by_name, "Tides", TIDES)
-    by_name.desk().note("Before the library had an id.")
+    by_name.desk().keep(by_name.quote("pulls the sea")[0], "Before the library had an id.")
     assert file_beside(by_number.store, "desk.sqlite").name == f"{stable_id(by_name.location)}.desk.sqlite"
     by_name.remove("Tides")
     qdrant.local.update_collection_aliases([{"create_alias": {"collection_name": "alexandria", "alias_name": "shelf"}}])
