@@ -1,17 +1,22 @@
 """Servers' addresses: telling two apart, and reaching one on this machine without delay."""
 
 import socket
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 _IPV4_LOOPBACK = "127.0.0.1"
 _ANSWER_SECONDS = 0.25
+
+
+def port_of(url: SplitResult, http_default: int | None = None) -> int:
+    """The port that the URL names or implies. Plain http may have a service's own default, and https has 443."""
+    return url.port or (443 if url.scheme == "https" else http_default or 80)
 
 
 def origin(url: str, default_port: int | None = None) -> str | None:
     """The scheme, host and port, spelled one way. None if it is no URL, as a folder is not."""
     try:
         parts = urlsplit(url.strip())
-        port = parts.port or default_port or (443 if parts.scheme == "https" else 80)
+        port = port_of(parts, default_port)
     except ValueError:
         return None
     host = "localhost" if parts.hostname in (_IPV4_LOOPBACK, "::1") else parts.hostname

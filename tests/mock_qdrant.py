@@ -21,6 +21,15 @@ from qdrant_client import QdrantClient, models
 
 _DONE = {"operation_id": 0, "status": "completed"}
 _STRICT = {"enabled": True, "unindexed_filtering_retrieve": False, "unindexed_filtering_update": False}
+_NO_INDEX = (
+    'Bad request: Index required but not found for "{}" of one of the following types: [keyword]. '
+    "Help: Create an index for this key or use a different filter."
+)
+_BATCHES = {
+    "PUT points": ("points", "upsert_max_batchsize", "upsert limit"),
+    "PUT points/vectors": ("points", "upsert_max_batchsize", "update limit"),
+    "POST points/query/batch": ("searches", "search_max_batchsize", "search batch size"),
+}
 _READS = re.compile(r"GET .*|POST (points|points/scroll|points/count|points/query.*|facet)")
 
 
@@ -45,7 +54,7 @@ class MockQdrant:
     To hold a write back, keep its route and body in `fault_for`, fail it, and `apply` it later.
     """
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.local = QdrantClient(":memory:")
         self.api_key = None
         self.version = "1.19.0"
@@ -53,6 +62,7 @@ class MockQdrant:
         self.is_strict = False
         self.is_ready = True
         self.replicas = {}
+        self.strict_modes = {}
         self.queries = []
         self.faults = deque()
         self.fault_for = lambda route, body: None
@@ -62,7 +72,9 @@ class MockQdrant:
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.mock = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
     @property
@@ -111,12 +123,25 @@ class MockQdrant:
         with self._lock:
             if route not in ("GET exists", "PUT ") and not self.local.collection_exists(name):
                 raise Fault(404, f"Not found: Collection `{name}` doesn't exist!")
-            if self.is_strict and (unindexed := set(_filtered_keys(body)) - self.indexes[name].keys()):
-                raise Fault(400, f"Bad request: Index required but not found for {unindexed}")
+            self._check_strict_mode(name, route, body)
             try:
                 return self._serve(name, route, deepcopy(body))
             except (ValueError, KeyError) as error:
                 raise Fault(400, f"Wrong input: {error}") from error
+
+    def _strict_mode(self, name):
+        return _STRICT if self.is_strict else self.strict_modes.get(name)
+
+    def _check_strict_mode(self, name, route, body):
+        strict = self._strict_mode(name) or {}
+        rule = "unindexed_filtering_retrieve" if _READS.fullmatch(route) else "unindexed_filtering_update"
+        for key, is_by_value in _filtered_keys(body) if strict.get(rule) is False else ():
+            if (kind := self.indexes[name].get(key)) is None or (is_by_value and kind == "text"):
+                raise Fault(400, _NO_INDEX.format(key))
+        if route in _BATCHES:
+            items, setting, called = _BATCHES[route]
+            if (length := len(body[items])) > strict.get(setting, length):
+                raise Fault(400, f'Bad request: Limit exceeded {length} > {strict[setting]} for "{called}".')
 
     def _serve(self, name, route, body):
         local = self.local
@@ -128,14 +153,16 @@ class MockQdrant:
                 indexes = {key: {"data_type": kind, "points": 0} for key, kind in self.indexes[name].items()}
                 info["config"]["quantization_config"] = self.quantization.get(name)
                 info["config"]["params"]["replication_factor"] = self.replicas.get(name) or 1
-                if self.is_strict:
-                    info["config"]["strict_mode_config"] = _STRICT
+                info["config"]["strict_mode_config"] = self._strict_mode(name)
                 return info | {"payload_schema": indexes}
             case "PUT ":
                 request = models.CreateCollection(**body)
                 self.quantization[name] = body.get("quantization_config")
                 self.replicas[name] = request.replication_factor
                 return local.create_collection(name, request.vectors, request.sparse_vectors)
+            case "PATCH " if "strict_mode_config" in body:
+                self.strict_modes[name] = body["strict_mode_config"]
+                return True
             case "PATCH ":
                 self.quantization[name] = body["quantization_config"]
                 return True
@@ -143,7 +170,8 @@ class MockQdrant:
                 self.indexes.pop(name, None)
                 return local.delete_collection(name)
             case "PUT index":
-                self.indexes[name][body["field_name"]] = body["field_schema"]["type"]
+                kind = body["field_schema"]
+                self.indexes[name][body["field_name"]] = kind if isinstance(kind, str) else kind["type"]
                 return _DONE
             case "PUT points":
                 request = models.PointsList(**body)
@@ -154,7 +182,14 @@ class MockQdrant:
                 request = models.SetPayload(**body)
                 return local.set_payload(name, request.payload, request.filter, request.key)
             case "PUT points/vectors":
-                return local.update_vectors(name, models.UpdateVectors(**body).points)
+                request = models.UpdateVectors(**body)
+                try:
+                    return local.update_vectors(name, request.points, update_filter=request.update_filter)
+                except KeyError as error:
+                    raise Fault(404, f"Not found: No point with id {error.args[0]} found") from error
+            case "POST points/vectors/delete":
+                request = models.DeleteVectors(**body)
+                return local.delete_vectors(name, request.vector, request.filter)
             case "POST points/delete":
                 return local.delete(name, models.FilterSelector(**body))
             case "POST points":
@@ -192,7 +227,7 @@ class MockQdrant:
 def _filtered_keys(part):
     if isinstance(part, dict):
         if "is_empty" in part or part.keys() & {"match", "range"}:
-            yield part.get("is_empty", part)["key"]
+            yield part.get("is_empty", part)["key"], "is_empty" not in part and "text" not in part.get("match", ())
         part = [value for key, value in part.items() if key not in ("points", "payload", "query")]
     for each in part if isinstance(part, list) else ():
         yield from _filtered_keys(each)

@@ -25,7 +25,7 @@ class Throwaway:
         self.client = self.store().client
 
     def settings(self, **values):
-        return AlexandriaSettings(qdrant_api_key=_REAL_KEY, **values)
+        return AlexandriaSettings(qdrant_api_key=None if self.mock else _REAL_KEY, **values)
 
     def store(self, **settings):
         """Each has its own connection, as another process would."""
@@ -48,5 +48,12 @@ def throwaway_collection():
         with closing(Throwaway(REAL_URL, f"alexandria-test-{uuid.uuid4().hex}", None)) as place:
             yield place
     else:
-        with closing(MockQdrant()) as mock, closing(Throwaway(mock.url, "alexandria", mock)) as place:
+        with mocked_collection() as place:
             yield place
+
+
+@contextmanager
+def mocked_collection():
+    """For a test that injects faults, which no real server would."""
+    with closing(MockQdrant()) as mock, closing(Throwaway(mock.url, "alexandria", mock)) as place:
+        yield place

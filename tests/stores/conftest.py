@@ -3,12 +3,18 @@ from qdrant_client import QdrantClient
 
 from alexandria_li import EmbeddedQdrantStore, ServerQdrantStore
 from tests.mock_qdrant import MockQdrant
-from tests.servers import throwaway_collection
+from tests.servers import mocked_collection, throwaway_collection
 
 
 @pytest.fixture
 def server():
     with throwaway_collection() as place:
+        yield place
+
+
+@pytest.fixture
+def mocked():
+    with mocked_collection() as place:
         yield place
 
 

@@ -19,7 +19,7 @@ from alexandria_li.retrieval.ranking import NO_KEYWORDS
 from alexandria_li.stores.filters import all_of, at_level, between, equals, has_id
 from alexandria_li.stores.points import Point, Search
 from alexandria_li.stores.server import client_types, connection, schema
-from alexandria_li.stores.server.store import NO_INDEXES
+from alexandria_li.stores.server.indexes import NO_INDEXES
 from alexandria_li.text.keywords import SparseVector
 from tests.mock_qdrant import Fault
 from tests.texts import assert_healthy, prose, write_book
@@ -85,7 +85,7 @@ def test_a_new_collection_takes_the_settings(qdrant):
         qdrant, alexandria_qdrant_shards=4, alexandria_qdrant_replicas=2, alexandria_qdrant_quantization=True
     )
     store.create(2)
-    store.search([Search([1.0, 0.0], all_of(), 1)] * 3)
+    store.search([Search([1.0, 0.0], at_level(Level.PASSAGE), 1)] * 3)
     (made,), (batch,) = qdrant.bodies("PUT "), qdrant.bodies("POST points/query/batch")
     assert (made["shard_number"], made["replication_factor"], made["vectors"]["on_disk"]) == (4, 2, True)
     assert made["quantization_config"]["scalar"]["type"] == "int8"
@@ -131,6 +131,8 @@ def test_every_field_that_is_filtered_by_has_an_index(qdrant, embedder, annals, 
 
 def test_a_time_limit_above_the_servers_own_is_passed_on(qdrant):
     store = filled(qdrant, alexandria_qdrant_timeout=300)
+    qdrant.queries.clear()
+    store.upsert([Point("1", {"n": 0}, [1.0, 0.0])])
     store.set_payload(all_of(), {"n": 1})
     store.search([Search([1.0, 0.0], all_of(), 1)])
     assert store.count() == len(store.retrieve(["1"])) == len(list(store.scroll(None))) == 1
@@ -170,7 +172,8 @@ def test_passing_faults_are_retried(qdrant):
         (Fault(503), 3, "busy or failing"),
         (Fault(502, raw=b"<html>\nBad gateway"), 3, "Bad Gateway"),
         (Fault(400, "Bad request: Index required but not found"), 1, "adds the indexes"),
-        (Fault(422, "Payload too large"), 1, "Payload too large"),
+        (Fault(422, "Validation error"), 1, "Validation error"),
+        (Fault(413, raw=b"<html>"), 1, "too large.*proxy"),
         (Fault(404, raw=b""), 1, "REST port"),
         (Fault(200, raw=b"<html>A router's page</html>"), 1, "REST port"),
     ],
@@ -332,14 +335,15 @@ def test_new_books_join_legacy_chunks_and_old_clients_go_on(qdrant, legacy, embe
     hits = old_client.query_points("alexandria", embedder.get_text_embedding(TIDES), limit=100).points
     assert Library(old_client).location == legacy.location
     assert hits[0].id == 1 and len(hits) > 5
+    assert ({hit.payload.get("chunk_level") for hit in hits} == {None, "child"}) == is_recent
     assert all(hit.payload[key] for hit in hits for key in ("text", "book_title", "author", "domain"))
 
 
 def test_an_old_server_says_what_it_costs_before_anything_changes(qdrant, legacy):
     qdrant.version = "1.15.4"
-    acorn, keywords = legacy.migrate().warnings
-    assert "Qdrant 1.15 has no ACORN" in acorn and "Upgrade it to 1.18" in keywords
-    assert legacy.health()["warnings"] == [acorn, keywords]
+    acorn, keywords, upper = legacy.migrate().warnings
+    assert "Qdrant 1.15 has no ACORN" in acorn and "Upgrade it to 1.18" in keywords and "among the passages" in upper
+    assert legacy.health()["warnings"] == [acorn, keywords, upper]
     assert qdrant.writes == []
 
 
@@ -355,7 +359,7 @@ def test_books_get_their_keywords_once_the_server_is_upgraded(qdrant, legacy, em
     qdrant.version, embedded = "1.18.0", embedder.texts_embedded
     assert "no keyword fields" in legacy.health()["warnings"][0]
 
-    qdrant.fault_for = lambda route, body: Fault(400) if route == "PUT points/vectors" else None
+    qdrant.fault_for = lambda route, body: Fault(400) if route == "PUT points/vectors" and "bm25" in str(body) else None
     with pytest.raises(StoreError):
         upgrade(legacy)
     assert "misses 1 book" in legacy.health()["warnings"][0]

@@ -1,4 +1,4 @@
-"""Our filters, points and searches in the types of qdrant-client, and back."""
+"""Our filters and points in the types of qdrant-client, and back."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,29 +7,18 @@ from typing import Any
 from qdrant_client import models
 
 from alexandria_li.codec import STOCK_KEYS, decode
+from alexandria_li.errors import UsageError
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chunk, Payload
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import (
-    DENSE,
-    MUVERA,
-    SEARCH_DEPTH,
-    WRITE_BATCH,
-    Fields,
-    Hit,
-    Point,
-    Search,
-    as_stored,
-    point_id,
-)
+from alexandria_li.stores.points import DENSE, MUVERA, WRITE_BATCH, Fields, Point, as_stored, point_id
+from alexandria_li.stores.server import pooled
 from alexandria_li.stores.server.schema import Schema
 from alexandria_li.text.keywords import SparseVector
 
 _NODE = "_node_content"  # Where LlamaIndex's own store keeps a node, text and all, as JSON.
+_PAGE = "page_content"  # Where LangChain's keeps the text.
 _BATCH_BYTES = 8_000_000  # A server takes 32 MB in a request, and must store it within the time limit.
-# As in the embedded store, a search for passages must step over the pooled vectors that are the graph's hubs.
-_ACORN = models.AcornSearchParams(enable=True, max_selectivity=1.0)
-_RESCORED = models.QuantizationSearchParams(rescore=True, oversampling=2)
 
 
 def to_filter(where: Filter | None) -> models.Filter:
@@ -39,19 +28,7 @@ def to_filter(where: Filter | None) -> models.Filter:
 def to_selector(fields: Fields) -> bool | list[str]:
     if fields is None:
         return True
-    return [*fields, _NODE] if {"text", "full_text"} & {*fields} else list(fields) or False
-
-
-def to_request(search: Search, schema: Schema) -> models.QueryRequest:
-    is_dense = search.using == DENSE
-    return models.QueryRequest(
-        query=models.NearestQuery(nearest=_vector(search.vector)),
-        using=(schema.dense_name or None) if is_dense else search.using,
-        filter=to_filter(search.where),
-        limit=search.limit,
-        params=_dense_parameters(schema) if search.using in (DENSE, MUVERA) else None,
-        with_payload=to_selector(search.fields),
-    )
+    return [*fields, _NODE, _PAGE] if {"text", "full_text"} & {*fields} else list(fields) or False
 
 
 def to_batches(points: Sequence[Point], schema: Schema) -> Iterator[list[models.PointStruct]]:
@@ -73,20 +50,34 @@ def to_vector_update(point: Point, schema: Schema) -> models.PointVectors:
     return models.PointVectors(id=point_id(point.id), vector=_vectors(point, schema))
 
 
-def from_record(record: models.Record, schema: Schema, fields: Fields) -> Point:
-    vectors: dict[str, Any] = record.vector if isinstance(record.vector, dict) else {DENSE: record.vector}
+def to_vector(vector: DenseVector | SparseVector) -> Any:
+    if isinstance(vector, SparseVector):
+        return models.SparseVector(indices=vector.indices, values=vector.values)
+    return vector.tolist() if hasattr(vector, "tolist") else list(vector)
+
+
+def from_record(record: models.Record | models.ScoredPoint, schema: Schema, fields: Fields) -> Point:
+    vectors: dict[str, Any] = dict(record.vector) if isinstance(record.vector, dict) else {DENSE: record.vector}
+    if upper := vectors.pop(pooled.POOLED, None):
+        vectors[schema.dense_name] = pooled.to_dense(upper, schema.dimension)
     sparse = {
         name: SparseVector(each.indices, each.values)
         for name, each in vectors.items()
         if isinstance(each, models.SparseVector)
     }
-    return Point(str(record.id), _payload(record, fields), vectors.get(schema.dense_name), sparse, vectors.get(MUVERA))
+    return Point(
+        str(record.id), payload_of(record, fields), vectors.get(schema.dense_name), sparse, vectors.get(MUVERA)
+    )
 
 
-def from_scored(hit: models.ScoredPoint, search: Search, schema: Schema) -> Hit:
-    is_distance = search.using == DENSE and schema.is_euclidean
-    score = 1 - hit.score**2 / 2 if is_distance else hit.score  # The cosine of vectors of length 1.
-    return Hit(str(hit.id), score, _payload(hit, search.fields))
+def payload_of(found: models.Record | models.ScoredPoint, fields: Fields) -> Payload:
+    """The payload, with its text under `text` wherever another program keeps it."""
+    payload = found.payload or {}
+    if _NODE in payload and "text" not in payload:
+        payload = _from_stock(payload, _text_of(payload[_NODE]), str(found.id))
+    elif _PAGE in payload:
+        payload = {"text": payload[_PAGE], **payload}
+    return payload if fields is None else {key: payload[key] for key in fields if key in payload}
 
 
 def _to_struct(point: Point, schema: Schema) -> models.PointStruct:
@@ -95,14 +86,14 @@ def _to_struct(point: Point, schema: Schema) -> models.PointStruct:
 
 def _vectors(point: Point, schema: Schema) -> dict[str, Any]:
     """Those for which the collection has a field."""
-    kept = {name: each for name, each in point.vectors().items() if schema.has_field(name)}
-    return {schema.dense_name if name == DENSE else name: _vector(each) for name, each in kept.items()}
-
-
-def _vector(vector: DenseVector | SparseVector) -> Any:
-    if isinstance(vector, SparseVector):
-        return models.SparseVector(indices=vector.indices, values=vector.values)
-    return vector.tolist() if hasattr(vector, "tolist") else list(vector)
+    kept = {name: to_vector(each) for name, each in point.vectors().items() if name != DENSE and schema.has_field(name)}
+    if point.dense is None:
+        return kept
+    if schema.has_pooled and pooled.is_upper(point.payload):
+        if len(point.dense) != schema.dimension:  # The server checks the size only in a dense field.
+            raise UsageError(f"The collection holds vectors of {schema.dimension} dimensions, not {len(point.dense)}.")
+        return {**kept, pooled.POOLED: pooled.to_sparse(point.dense)}
+    return {**kept, schema.dense_name: to_vector(point.dense)}
 
 
 def _with_point_ids(where: Filter) -> Filter:
@@ -111,19 +102,6 @@ def _with_point_ids(where: Filter) -> Filter:
     if where.keys() <= {"must", "should", "must_not"}:
         return {name: [_with_point_ids(each) for each in parts] for name, parts in where.items()}
     return where
-
-
-def _payload(found: models.Record | models.ScoredPoint, fields: Fields) -> Payload:
-    payload = found.payload or {}
-    if _NODE in payload and "text" not in payload:
-        payload = _from_stock(payload, _text_of(payload[_NODE]), str(found.id))
-    return payload if fields is None else {key: payload[key] for key in fields if key in payload}
-
-
-def _dense_parameters(schema: Schema) -> models.SearchParams:
-    return models.SearchParams(
-        hnsw_ef=SEARCH_DEPTH, acorn=_ACORN, quantization=_RESCORED if schema.is_quantized else None
-    )
 
 
 def _from_stock(payload: Payload, text: str, stored_id: str) -> Payload:

@@ -1,4 +1,4 @@
-"""Calls to a Qdrant server: a time limit, a few retries, and failures that say what to do."""
+"""Calls to a Qdrant server: the way there, a time limit and a few retries."""
 
 import json
 import logging
@@ -14,13 +14,21 @@ from weakref import WeakKeyDictionary
 
 import httpx
 from qdrant_client import QdrantClient, models
-from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from alexandria_li.addresses import prefer_ipv4
-from alexandria_li.errors import StoreError, UsageError
+from alexandria_li.addresses import port_of, prefer_ipv4
+from alexandria_li.errors import UsageError
 from alexandria_li.settings import AlexandriaSettings
+from alexandria_li.stores.server.failures import (
+    NotReadyError,
+    Route,
+    ServerError,
+    explain,
+    may_pass,
+    proxy_variable,
+    status_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,31 +36,15 @@ _T = TypeVar("_T")
 
 _DEFAULT_PORT = 6333
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)  # A cluster says 500 while a replica is away.
 _LONGEST_PAUSE_SECONDS = 10
 _RESTART_SECONDS = 1.0  # A node that answered more recently than this cannot have been away and missed a write.
 _READY_POLL_SECONDS = 0.25
-_NO_COLLECTION = re.compile(r"Collection \S.* (doesn't exist|not found)")
 # The client would open a connection for each request to this machine. Qdrant drops an idle one after 5 seconds.
 _KEEP_ALIVE = httpx.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=4)
+# To a proxy that HTTP_PROXY names, these addresses would mean its own machine.
+_NO_PROXY = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
 _backoff = wait_random_exponential(multiplier=0.25, max=_LONGEST_PAUSE_SECONDS)
 _local_locks: WeakKeyDictionary[QdrantClient, threading.Lock] = WeakKeyDictionary()
-
-
-class ServerError(StoreError):
-    """`status` is the HTTP status, if the server got as far as giving one."""
-
-    def __init__(self, message: str, status: int | None = None, may_pass: bool = False) -> None:
-        super().__init__(message)
-        self.status, self.may_pass = status, may_pass
-
-
-class _NotReadyError(Exception):
-    pass
-
-
-class NoCollectionError(ServerError):
-    """The server itself says so, unlike a proxy that answers 404 to a wrong path."""
 
 
 class Connection:
@@ -103,12 +95,11 @@ class Connection:
 
         attempts = stop_after_attempt(self._settings.alexandria_qdrant_retries + 1)
         try:
-            return Retrying(stop=attempts, wait=_pause, retry=retry_if_exception(_may_pass), reraise=True)(attempt)
+            return Retrying(stop=attempts, wait=_pause, retry=retry_if_exception(may_pass), reraise=True)(attempt)
         except Exception as error:
-            message = _explain(error, f"Qdrant at {self.address}")
+            kind, message = explain(error, self._route(client))
             # The cause is not chained, because a proxy may quote the request, key and all.
-            kind = NoCollectionError if _NO_COLLECTION.search(_detail(error)) else ServerError
-            raise kind(self._without_key(message), _status(error), _may_pass(error)) from None
+            raise kind(self._without_key(message), status_of(error), may_pass(error)) from None
 
     def version(self) -> tuple[int, int] | None:
         """The server's major and minor version, if it tells. A proxy may keep that route to itself."""
@@ -137,8 +128,14 @@ class Connection:
         deadline = time.monotonic() + self._settings.alexandria_qdrant_timeout
         while not _is_ready(client):
             if time.monotonic() > deadline:
-                raise _NotReadyError
+                raise NotReadyError
             time.sleep(_READY_POLL_SECONDS)
+
+    def _route(self, client: QdrantClient) -> Route:
+        is_direct = self.is_local_mode or (self._owns_client and urlsplit(self.address).hostname in _LOOPBACK)
+        return Route(
+            self.address, client.init_options.get("grpc_port"), None if is_direct else proxy_variable(self.address)
+        )
 
     def _connect(self) -> QdrantClient:
         key, url = self._key(), urlsplit(self.address)
@@ -149,6 +146,7 @@ class Connection:
         return QdrantClient(
             url=prefer_ipv4(self.address),
             limits=_KEEP_ALIVE,
+            mounts=_NO_PROXY,
             headers={"api-key": key} if key else None,
             timeout=self._settings.alexandria_qdrant_timeout,
             check_compatibility=False,  # It warns of any server two versions off, and old ones work.
@@ -171,6 +169,10 @@ def _is_ready(client: QdrantClient) -> bool:
         return error.status_code != httpx.codes.SERVICE_UNAVAILABLE
     except json.JSONDecodeError:  # The answer is plain text.
         pass
+    except ResponseHandlingException as error:
+        # A gRPC client may have no way to the REST port.
+        if isinstance(error.source, httpx.TransportError) and not client.init_options.get("prefer_grpc"):
+            raise
     return True
 
 
@@ -180,56 +182,11 @@ def _checked_url(text: str) -> str:
     with suppress(ValueError):
         url = urlsplit(text.strip())
         if url.scheme in ("http", "https") and url.hostname and " " not in url.netloc:
-            port = "" if url.port else f":{_DEFAULT_PORT}"
+            port = "" if url.port else f":{port_of(url, _DEFAULT_PORT)}"
             return f"{url.scheme}://{url.netloc.lower().rstrip(':')}{port}{url.path.rstrip('/')}"
     raise UsageError(f"{text!r} is not the URL of a Qdrant server. One looks like http://localhost:6333.")
-
-
-def _status(error: BaseException) -> int | None:
-    if isinstance(error, ResourceExhaustedResponse):
-        return 429
-    return error.status_code if isinstance(error, UnexpectedResponse) else None
-
-
-def _cause(error: BaseException) -> BaseException:
-    return error.source if isinstance(error, ResponseHandlingException) else error
-
-
-def _may_pass(error: BaseException) -> bool:
-    return _status(error) in _TRANSIENT_STATUSES or isinstance(_cause(error), httpx.TransportError | TimeoutError)
 
 
 def _pause(state: RetryCallState) -> float:
     asked = getattr(state.outcome and state.outcome.exception(), "retry_after_s", 0)
     return min(max(float(asked), _backoff(state)), _LONGEST_PAUSE_SECONDS)
-
-
-def _explain(error: Exception, server: str) -> str:
-    cause, status, detail = _cause(error), _status(error), _detail(error)
-    if isinstance(error, _NotReadyError):
-        return f"{server} is still catching up with its cluster. Try again later, or use another node's address."
-    if isinstance(cause, httpx.TimeoutException | TimeoutError) or status in (408, 504):
-        return f"{server} did not answer in time. Try again, or raise ALEXANDRIA_QDRANT_TIMEOUT."
-    if isinstance(cause, httpx.TransportError):
-        return f"{server} cannot be reached ({detail}). Check the address, and that the server is running."
-    if status in (401, 403):
-        return f"{server} refused access ({detail}). Set QDRANT_API_KEY to a key that allows this."
-    if status in _TRANSIENT_STATUSES:
-        return f"{server} is busy or failing ({status}: {detail}). See its log, and try again."
-    if status == 404 or isinstance(error, ResponseHandlingException | json.JSONDecodeError):
-        return (
-            f"{server} gave no answer that can be used ({detail}). Check that the collection is still there, "
-            "and that this is the REST port, usually 6333, of Qdrant 1.12 or later."
-        )
-    if "index required" in detail.lower():
-        return f"{server} filters only by indexed fields. `alexandria migrate --apply --limit 0` adds the indexes."
-    return f"{server} refused a request ({detail}). See its log, and check its limits and free space."
-
-
-def _detail(error: Exception) -> str:
-    text = str(_cause(error))
-    if isinstance(error, UnexpectedResponse):
-        text = error.reason_phrase or str(error.status_code)
-        with suppress(ValueError, KeyError, TypeError):
-            text = str(json.loads(error.content)["status"]["error"])
-    return (text.strip().splitlines() or [type(error).__name__])[0]

@@ -1,6 +1,5 @@
 """How a collection on a server is laid out: reading that, making one, and adding to another program's."""
 
-import logging
 from dataclasses import dataclass
 
 from qdrant_client import models
@@ -13,31 +12,22 @@ from alexandria_li.stores.points import (
     DENSE,
     GRAPH_BUILD_DEPTH,
     GRAPH_LINKS,
-    INTEGER_INDEXES,
-    KEYWORD_INDEXES,
     MUVERA,
     POINTS_SCANNED,
     kilobytes,
 )
-from alexandria_li.stores.server.connection import Connection, NoCollectionError, ServerError
+from alexandria_li.stores.server.connection import Connection
+from alexandria_li.stores.server.failures import NoCollectionError, ServerError
+from alexandria_li.stores.server.pooled import POOLED
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
-logger = logging.getLogger(__name__)
+LAYOUT_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
 
 _STOCK_DENSE_NAME = "text-dense"
-_INDEX_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
 _POINTS_THAT_NEED_INDEXES = 50_000
 _UNKNOWN_ROUTE = (404, 405)
-_KEYWORD_FIELDS_SINCE, _FENCING_SINCE, _ACORN_SINCE = (1, 18), (1, 17), (1, 16)
+_NEW_FIELDS_SINCE, _FENCING_SINCE, _ACORN_SINCE = (1, 18), (1, 17), (1, 16)
 _EXACT_INDEXES = (models.PayloadSchemaType.KEYWORD, models.PayloadSchemaType.UUID, models.PayloadSchemaType.INTEGER)
-# As in a folder: indexes stay on disk, and none gets a graph of its own.
-_KEYWORD = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=False)
-_INTEGER = models.IntegerIndexParams(type=models.IntegerIndexType.INTEGER, on_disk=True, enable_hnsw=False)
-_INDEXES: dict[str, models.PayloadSchemaParams] = {
-    # A server in strict mode, as Qdrant Cloud is, refuses any filter on a field without an index.
-    **dict.fromkeys((*KEYWORD_INDEXES, "revision"), _KEYWORD),
-    **dict.fromkeys((*INTEGER_INDEXES, "_generation"), _INTEGER),
-}
 _INT8_IN_MEMORY = models.ScalarQuantization(
     scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8, quantile=0.99, always_ram=True)
 )
@@ -49,7 +39,7 @@ class Schema:
     dense_name: str
     sparse_names: frozenset[str]
     indexes: dict[str, models.PayloadSchemaType]
-    is_euclidean: bool
+    is_cosine: bool
     is_quantized: bool
     is_strict: bool  # Whether the server refuses a filter on a field without an index.
     has_muvera: bool
@@ -66,6 +56,10 @@ class Schema:
     @property
     def has_keywords(self) -> bool:
         return self.sparse_names.issuperset(KEYWORD_FIELDS.values())
+
+    @property
+    def has_pooled(self) -> bool:
+        return POOLED in self.sparse_names
 
     def has_field(self, name: str) -> bool:
         return name == DENSE or name in self.sparse_names or (name == MUVERA and self.has_muvera)
@@ -94,7 +88,7 @@ def read_schema(connection: Connection, name: str, dense_name: str | None) -> Sc
         dense_name=chosen,
         sparse_names=frozenset(info.config.params.sparse_vectors or ()),
         indexes={key: index.data_type for key, index in info.payload_schema.items()},
-        is_euclidean=dense[chosen].distance == models.Distance.EUCLID,
+        is_cosine=dense[chosen].distance == models.Distance.COSINE,
         is_quantized=bool(info.config.quantization_config or dense[chosen].quantization_config),
         is_strict=bool(strict and strict.enabled and strict.unindexed_filtering_retrieve is False),
         has_muvera=MUVERA in dense,
@@ -115,12 +109,13 @@ def check_can_fence(connection: Connection) -> None:
 def create_collection(connection: Connection, name: str, dimension: int, settings: AlexandriaSettings) -> None:
     on_disk = settings.alexandria_qdrant_quantization or None
     keywords = models.SparseVectorParams(modifier=models.Modifier.IDF, index=models.SparseIndexParams(on_disk=on_disk))
+    pooled = models.SparseVectorParams(index=models.SparseIndexParams(on_disk=on_disk))
     try:
         connection.call(
             lambda client: client.create_collection(
                 name,
                 models.VectorParams(size=dimension, distance=models.Distance.COSINE, on_disk=on_disk),
-                sparse_vectors_config=dict.fromkeys(KEYWORD_FIELDS.values(), keywords),
+                sparse_vectors_config={**dict.fromkeys(KEYWORD_FIELDS.values(), keywords), POOLED: pooled},
                 shard_number=settings.alexandria_qdrant_shards,
                 replication_factor=settings.alexandria_qdrant_replicas,
                 on_disk_payload=True,
@@ -138,52 +133,31 @@ def create_collection(connection: Connection, name: str, dimension: int, setting
             raise
 
 
-def add_indexes(connection: Connection, name: str, schema: Schema) -> bool:
-    """Whether any was added. An index that the collection has already is left alone, whatever its type."""
-
-    def add(key: str) -> None:
-        if schema.is_large:
-            logger.info("Indexing the field %s of %s, which is done once", key, name)
-        connection.call(lambda client: client.create_payload_index(name, key, _INDEXES[key], timeout=_INDEX_SECONDS))
-
-    missing = [] if connection.is_local_mode else [key for key in _INDEXES if key not in schema.indexes]
-    for key in missing:
-        add(key)
-    return bool(missing)
+def can_add_fields(version: tuple[int, int] | None) -> bool:
+    return version is None or version >= _NEW_FIELDS_SINCE
 
 
 def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> None:
     """Older servers cannot, and then the collection stays as it is."""
-    config = models.SparseVectorNameConfig(sparse=models.SparseVectorConfig(modifier=models.Modifier.IDF))
+    for field in sorted({*KEYWORD_FIELDS.values()} - schema.sparse_names):
+        if not add_sparse_field(connection, name, field, models.Modifier.IDF):
+            return
 
-    def add(field: str) -> None:
-        connection.call(lambda client: client.create_vector_name(name, field, config, timeout=_INDEX_SECONDS))
 
+def add_sparse_field(connection: Connection, name: str, field: str, modifier: models.Modifier | None = None) -> bool:
+    """Whether the server could. One before 1.18 cannot."""
+    config = models.SparseVectorNameConfig(sparse=models.SparseVectorConfig(modifier=modifier))
     try:
-        for field in sorted({*KEYWORD_FIELDS.values()} - schema.sparse_names):
-            add(field)
+        connection.call(lambda client: client.create_vector_name(name, field, config, timeout=LAYOUT_SECONDS))
     except ServerError as error:
         if error.status not in _UNKNOWN_ROUTE:
             raise
-
-
-def add_muvera_field(connection: Connection, name: str, size: int) -> None:
-    field = models.DenseVectorConfig(
-        size=size, distance=models.Distance.DOT, datatype=models.VectorStorageDatatype.FLOAT16
-    )
-    config = models.DenseVectorNameConfig(dense=field)
-    try:
-        connection.call(lambda client: client.create_vector_name(name, MUVERA, config, timeout=_INDEX_SECONDS))
-    except ServerError as error:
-        if error.status not in _UNKNOWN_ROUTE:
-            raise
-        raise StoreError(
-            f"The Qdrant at {connection.address} cannot add a field for MUVERA encodings. Upgrade it to 1.18 or later."
-        ) from error
+        return False
+    return True
 
 
 def shortcomings(connection: Connection, schema: Schema) -> list[str]:
-    """What this server's version, and a collection without keyword fields, cost a search."""
+    """What this server's version, and the fields that the collection lacks, cost a search."""
     version, found = connection.version(), list[str]()
     server = f"Qdrant {'.'.join(map(str, version))}" if version else "Qdrant"
     if version and version < _ACORN_SINCE:
@@ -191,17 +165,24 @@ def shortcomings(connection: Connection, schema: Schema) -> list[str]:
             f"{server} has no ACORN search, so in a large collection it misses up to a quarter of the best "
             "passages. Upgrade it to 1.16 or later, one minor version at a time."
         )
-    if schema.has_keywords:
-        return found
+    is_fixed = not can_add_fields(version)
     loss = "so books are searched by meaning alone, which finds about a third less of the evidence."
-    if version and version < _KEYWORD_FIELDS_SINCE:
-        return [
-            *found,
+    if is_fixed and not schema.has_keywords:
+        found.append(
             f"{server} cannot add keyword fields to this collection, {loss} Upgrade it to 1.18 or later, one minor "
             "version at a time. Books that are stored before then get their keywords from a repair, with no new "
-            "embedding. Or export the collection and import it into a new one.",
-        ]
-    return [*found, Notice(f"This collection has no keyword fields, {loss} A repair or a migration adds them.", REPAIR)]
+            "embedding. Or export the collection and import it into a new one."
+        )
+    elif not schema.has_keywords:
+        found.append(
+            Notice(f"This collection has no keyword fields, {loss} A repair or a migration adds them.", REPAIR)
+        )
+    if is_fixed and not schema.has_pooled:
+        found.append(
+            f"{server} cannot add a field for the vectors of chapters and sections, so another program's search "
+            "finds them among the passages. Upgrade it to 1.18 or later, and the next write moves them."
+        )
+    return found
 
 
 def quantize(connection: Connection, name: str, schema: Schema) -> None:
