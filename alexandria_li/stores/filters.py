@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from alexandria_li.codec import APEX_STATE
+from alexandria_li.codec import APEX_STATE, GENERATION
 from alexandria_li.nodes import BookInfo, Level, node_id
 
 Filter = dict[str, Any]
@@ -47,6 +47,11 @@ def has_id(ids: Iterable[str]) -> Filter:
     return {"has_id": list(ids)}
 
 
+def written_before(generation: int) -> Filter:
+    """Points that bear no generation are older than any."""
+    return none_of({"key": GENERATION, "range": {"gte": generation}})
+
+
 def at_level(*levels: Level) -> Filter:
     return one_of("chunk_level", [level.value for level in levels])
 
@@ -71,4 +76,5 @@ def passages_between(book: BookInfo, first: Sequence[int], last: Sequence[int]) 
 
 
 LEGACY = all_of(is_empty("chunk_level"), is_empty("parent_id"))
+NODES = none_of(at_level(Level.LIBRARY, Level.BOOK, Level.REPLY))  # All but our own bookkeeping.
 APEXES = equals("state", APEX_STATE)

@@ -1,7 +1,15 @@
-"""What a store refuses for a reason that lies in one book, so that the other books can go on."""
+"""Writes that fail for one book, and say nothing against the store or the other books."""
 
 from alexandria_li.errors import StoreError
 
 
-class TooLargeError(StoreError):
-    """One point is more than the server, or a proxy before it, takes in a request."""
+class RefusedError(StoreError):
+    pass
+
+
+class OvertakenError(RefusedError):
+    """Another writer claimed the book before this one's commit was seen to take."""
+
+
+class TooLargeError(RefusedError):
+    """One point is more than the server takes in a request."""

@@ -9,9 +9,8 @@ from alexandria_li.book import Matter
 from alexandria_li.codec import decode_chapter_info, stored_keys
 from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import Address, BookInfo, Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
-from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import APEXES, Filter, all_of, at_level, between, equals, of_book
+from alexandria_li.stores.filters import Filter, all_of, at_level, between, equals, of_book
 
 _N = TypeVar("_N", bound=Node)
 
@@ -52,10 +51,9 @@ def _whole_chapter(store: PointStore, chapter: Node) -> Node:
     return replace(chapter, text=text, stored_text=chapter.text)
 
 
-def list_chapters(store: PointStore, book_id: str) -> list[ChapterInfo]:
+def list_chapters(store: PointStore, book: BookInfo) -> list[ChapterInfo]:
     """A book's chapters in reading order, without their text."""
-    where = all_of(equals("book_id", book_id), at_level(Level.CHAPTER), manifest.visible(store))
-    found = store.scroll(where, list(stored_keys(ChapterInfo).values()))
+    found = store.scroll(of_book(book, Level.CHAPTER), list(stored_keys(ChapterInfo).values()))
     return sorted((decode_chapter_info(point.payload) for point in found), key=lambda each: each.chapter_index)
 
 
@@ -85,12 +83,10 @@ def fetch_siblings(store: PointStore, chapter_id: str, centre: int, window: int)
     return [passage for passage in around if passage.index != centre]
 
 
-def fetch_summaries(store: PointStore, book_id: str) -> list[Summary]:
+def fetch_summaries(store: PointStore, book: BookInfo) -> list[Summary]:
     """A book's pyramid: the apex first, then each lower level in reading order. Without its apex there is none."""
-    with store.session():
-        apex = store.first(all_of(equals("book_id", book_id), APEXES, manifest.visible(store)))
-        found = scroll_nodes(store, Summary, of_book(apex.node().book, Level.SUMMARY)) if apex else []
-    return sorted(found, key=lambda summary: summary.index)
+    found = sorted(scroll_nodes(store, Summary, of_book(book, Level.SUMMARY)), key=lambda summary: summary.index)
+    return found if found and found[0].is_apex else []
 
 
 def with_whole_text(store: PointStore, nodes: Sequence[_N]) -> list[_N]:
