@@ -285,6 +285,15 @@ def test_the_size_takes_one_request_which_serves_the_reads_after_it(qdrant):
     assert [route for route, _ in qdrant.requests] == ["GET ", "POST points"]
 
 
+def test_the_first_match_of_many_filters_takes_one_request(server):
+    store, filters = server.store(), [equals("n", number) for number in range(3)]
+    assert store.firsts(filters) == [None] * 3
+    store.create(2)
+    store.upsert([Point(str(key), {"n": n, "key": key}) for key, n in [(7, 2), (5, 2), (6, 0)]])
+    assert store.firsts(filters, ["key"]) == [Point("6", {"key": 6}), None, Point("5", {"key": 5})]
+    assert not server.mock or len(server.mock.bodies("POST points/query/batch")) == 1
+
+
 def test_a_wrong_path_is_not_taken_for_an_empty_library(qdrant):
     with pytest.raises(StoreError, match="REST port"):
         ServerQdrantStore(f"{qdrant.url}/elsewhere").size()

@@ -16,6 +16,7 @@ from alexandria_li.stores.server.halving import in_halves
 from alexandria_li.stores.server.schema import Schema, read_schema
 
 _SCHEMA_SECONDS = 10  # How long a change that another process makes to the layout may go unseen.
+_QUERY_BATCH = 256
 _SERVER_TIMEOUT_SECONDS = 60  # Its own limit on a request that names none.
 
 
@@ -77,6 +78,13 @@ class Collection:
             yield from (from_record(record, schema, fields) for record in records)
             if offset is None:
                 return
+
+    def query(self, requests: Sequence[models.QueryRequest]) -> Iterator[models.QueryResponse]:
+        """An answer to each, in as few round trips as the server allows and can answer within its time limit."""
+        for start in range(0, len(requests), _QUERY_BATCH):
+            batch = requests[start : start + _QUERY_BATCH]
+            for answers in in_halves(batch, lambda part: self.call("query_batch_points", requests=part)):
+                yield from answers
 
     def update_vectors(self, updates: Sequence[models.PointVectors], only_if: Filter | None = None) -> None:
         """A point that another writer has deleted is passed over."""

@@ -5,6 +5,7 @@ import logging
 
 from qdrant_client import models
 
+from alexandria_li.codec import GENERATION
 from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
 from alexandria_li.stores.server.connection import Connection
 from alexandria_li.stores.server.schema import LAYOUT_SECONDS, Schema
@@ -20,7 +21,7 @@ _INTEGER = models.IntegerIndexParams(type=models.IntegerIndexType.INTEGER, on_di
 _INDEXES: dict[str, models.KeywordIndexParams | models.IntegerIndexParams] = {
     # A server in strict mode, as Qdrant Cloud is, refuses any filter on a field without an index.
     **dict.fromkeys((*KEYWORD_INDEXES, "revision"), _KEYWORD),
-    **dict.fromkeys((*INTEGER_INDEXES, "_generation"), _INTEGER),
+    **dict.fromkeys((*INTEGER_INDEXES, GENERATION), _INTEGER),
 }
 
 

@@ -186,6 +186,14 @@ class ServerQdrantStore(LibraryStore):
     ) -> Iterator[Point]:
         return self._collection.scroll(where, fields, vectors, page_size)
 
+    def firsts(self, filters: Sequence[Filter], fields: Fields = None) -> list[Point | None]:
+        if (schema := self._collection.schema()) is None:
+            return [None for _ in filters]
+        selector = to_selector(fields)
+        requests = [models.QueryRequest(filter=to_filter(each), limit=1, with_payload=selector) for each in filters]
+        answers = self._collection.query(requests)
+        return [from_record(each.points[0], schema, fields) if each.points else None for each in answers]
+
     def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         if (schema := self._collection.schema()) is None:
             return [[] for _ in searches]
@@ -195,9 +203,7 @@ class ServerQdrantStore(LibraryStore):
         requests = list(chain.from_iterable(groups))
         if self._connection.is_local_mode:  # It searches exactly, and warns if it is told how to approximate.
             requests = [request.model_copy(update={"params": None}) for request in requests]
-        answers = chain.from_iterable(
-            in_halves(requests, lambda part: self._collection.call("query_batch_points", requests=part))
-        )
+        answers = self._collection.query(requests)
         return [
             to_hits(search, list(islice(answers, len(group))), schema)
             for search, group in zip(searches, groups, strict=True)
