@@ -5,7 +5,7 @@ trees, so a word's rarity is taken from the contestants themselves.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
@@ -54,8 +54,7 @@ def keyword_scores(terms: Sequence[Set[int]], nodes: Sequence[Node]) -> dict[str
     return {node.id: score for node, score in zip(nodes, scores.tolist(), strict=True) if score}
 
 
-def in_own_order(votes: Mapping[str, float], order: Iterable[str]) -> dict[str, float]:
+def in_own_order(votes: Mapping[str, float], order: Sequence[str]) -> dict[str, float]:
     """The votes, best first, with the places that the nodes of `order` have won handed out among them in that order."""
-    own = [node for node in order if node in votes]
-    members, next_one = set(own), iter(own)
+    members, next_one = set(order), iter(order)
     return {next(next_one) if node in members else node: value for node, value in votes.items()}

@@ -12,6 +12,7 @@ from alexandria_li.parsers.editorial import is_editorial, is_note
 from alexandria_li.retrieval.candidates import nearest_chunks
 from alexandria_li.retrieval.contest import contest, in_own_order
 from alexandria_li.retrieval.editions import Forms, with_editions
+from alexandria_li.retrieval.hints import chunk_searches_for_hints, chunks_by_hints
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.passages import READ_FOR_CONFIDENCE, PassageRanker, Ranking, with_voices
@@ -47,6 +48,7 @@ class Ranker:
             return
         yield from self._passages.first_searches() if self._passages else ()
         yield from self._chunk_searches
+        yield from self._hint_searches
         yield from self.index.searches_for_usage(self._words)
         yield from self.index.searches_for_chance()
         yield from self.index.searches_for_chance(self.part.books) if self.part.is_named else ()
@@ -108,8 +110,12 @@ class Ranker:
         weights = {} if len(part.books) == 1 else weights
         votes, wording = contest(part.query, index.terms(part.query), list(nodes.values()), nearness, weights)
         covered = max((wording.coverage[node] for node in list(votes)[:READ_FOR_CONFIDENCE]), default=0.0)
-        voices = {**{node: passages.voices[node] for node in passages.nodes}, **index.voices_of(chunks.values())}
-        votes = in_own_order(with_voices(votes, voices, part.voice), passages.votes)
+        voices = {node: passages.voices[node] for node in passages.nodes} | index.voices_of(chunks.values())
+        votes = in_own_order(with_voices(votes, voices, part.voice), list(passages.votes))
+        if part.hints:
+            order, chunks = chunks_by_hints(index, part, chunks, nearness, votes)
+            votes, nodes = in_own_order(votes, order), nodes | chunks
+            voices |= index.voices_of(chunks.values())
         similarities = {hit.id: hit.score for hits in index.search(self._similarity_searches) for hit in hits}
         return Ranking(
             nodes,
@@ -143,11 +149,16 @@ class Ranker:
         return [hit for hits in self.index.search(self._chunk_searches) for hit in hits]
 
     @property
+    def _hint_searches(self) -> list[Search]:
+        return chunk_searches_for_hints(self.index, self.part) if self._chunk_searches else []
+
+    @property
     def _similarity_searches(self) -> list[Search]:
-        """For the chunks' cosines with the question as it was asked, if that is not what was searched for."""
-        if self.part.text == self.part.query == self.part.topic or not self._chunks:
-            return []
-        return [Search(self.index.embed(self.part.text), has_id(hit.id for hit in self._chunks), len(self._chunks))]
+        """For the chunks' cosines with the question as it was asked, if they were found by something else."""
+        ids = {hit.id for hits in self.index.search([*self._chunk_searches, *self._hint_searches]) for hit in hits}
+        if self.part.text == self.part.query == self.part.topic:
+            ids -= {hit.id for hit in self._chunks}
+        return [Search(self.index.embed(self.part.text), has_id(sorted(ids)), len(ids))] if ids else []
 
     @cached_property
     def _vector(self) -> Vectors:
