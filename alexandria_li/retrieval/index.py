@@ -209,7 +209,7 @@ class Index:
         """
 
         def count() -> Counter[str]:
-            searches, terms = self.searches_for_name(name, books), self.terms(name)
+            searches, terms = self._name_searches(name, books), self.terms(name)
             found: Counter[str] = Counter()
             for search, hits in zip(searches, self.search(searches), strict=True):
                 users = (hit for hit in hits if search.using != DENSE or _has_all(hit.node(), terms))
@@ -220,12 +220,13 @@ class Index:
 
     def searches_for_name(self, name: str, books: Sequence[BookInfo] = ()) -> list[Search]:
         """Those that `books_with` has yet to make."""
-        if self._remembers(_name_key(name, books)) or not self.terms(name):
-            return []
+        return [] if self._remembers(_name_key(name, books)) else self._name_searches(name, books)
+
+    def _name_searches(self, name: str, books: Sequence[BookInfo]) -> list[Search]:
         searches = []
         if self.has_trees(books) and (keywords := self.keywords(name)).indices:
             searches.append(self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"]))
-        if self.has_chunks(books):
+        if self.has_chunks(books) and self.terms(name):
             searches.append(Search(self.embed(name), self.chunks(books), NAME_SAMPLE, fields=_CHUNK_SAMPLE_FIELDS))
         return searches
 
@@ -245,8 +246,9 @@ class Index:
         unread = [key[1] for key in doubtful.values() if not self._remembers(key, in_scope=False)]
         chapters = fetch_chapters(self.store, unread) if unread else {}
 
-        def judge(chapter_id: str) -> Voice:
-            return "editor" if chapter_id in chapters and is_by_an_editor(chapters[chapter_id]) else "author"
+        def judge(key: str) -> Voice:
+            chapter = (chapters if key in unread else fetch_chapters(self.store, [key])).get(key)
+            return "editor" if chapter and is_by_an_editor(chapter) else "author"
 
         judged = {node: self.remembered(key, partial(judge, key[1]), in_scope=False) for node, key in doubtful.items()}
         return voices | judged
@@ -276,7 +278,7 @@ class Index:
         """
 
         def measure() -> float:
-            found = self.search(self.searches_for_chance(books))
+            found = self.search(self._chance_searches(books))
             # The probes range over many things, so among few passages they come nearer than a question on one thing.
             size = max(map(len, found)) + self._unembedded_passages(books)
             allowance = float(np.interp(size, _FEW_AND_MANY, (_SMALL_SCOPE_ALLOWANCE, 0)))
@@ -290,9 +292,11 @@ class Index:
         return max(measured, unrelated + _CHANCE_BY_KEYWORDS * (1 - unrelated))
 
     def searches_for_chance(self, books: Sequence[BookInfo] = ()) -> list[Search]:
-        """Those that `chance_cosine` has yet to make. The first also counts, as far as the number matters."""
-        if self._remembers(self._chance_key(books)):
-            return []
+        """Those that `chance_cosine` has yet to make."""
+        return [] if self._remembers(self._chance_key(books)) else self._chance_searches(books)
+
+    def _chance_searches(self, books: Sequence[BookInfo]) -> list[Search]:
+        """The first also counts what is searched, as far as the number matters. An exact count would visit it all."""
         first, *others = (Search(each, self.leaves(books), 1) for each in self._unanswerable())
         return [first._replace(limit=_FEW_AND_MANY[1]), *others]
 

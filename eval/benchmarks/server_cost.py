@@ -57,7 +57,7 @@ def fill(client: QdrantClient, name: str, real: Sequence[Point], count: int, gra
     """As another program would have: with indexes on the title and the domain alone."""
     client.create_collection(
         name,
-        models.VectorParams(size=np.size(real[0].dense), distance=models.Distance.COSINE),
+        models.VectorParams(size=len(real[0].dense or ()), distance=models.Distance.COSINE),
         hnsw_config=graph,
         optimizers_config=models.OptimizersConfigDiff(indexing_threshold=0),  # The graph is built once, at the end.
     )
