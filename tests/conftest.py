@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from hypothesis import HealthCheck, settings
 from tests.mock_llm import MockLLM
 
 pytest_plugins = ["tests.real_llm"]
+
+_MEMORY = Path("/dev/shm")
 
 settings.register_profile(
     "quick",
@@ -22,6 +25,17 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 gc.set_threshold(100_000)  # With PyTorch and Gradio loaded, a full collection takes a second.
+
+
+def pytest_configure():
+    """Tests make hundreds of libraries, each of some hundred files that are synced often. Memory is quicker."""
+    if _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 4 * 2**30 and os.name == "posix":
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_MEMORY))
+
+
+def pytest_xdist_auto_num_workers():
+    """Many tests wait on a child process or a browser, which leaves room for one more."""
+    return (os.cpu_count() or 1) + 1
 
 
 def pytest_collection_modifyitems(items):

@@ -2,6 +2,7 @@
 
 import pytest
 from llama_index.core import MockEmbedding
+from qdrant_client import models
 
 from alexandria_li import Library, perform_rag_query
 from alexandria_li.answers import phrase_search
@@ -104,7 +105,8 @@ def test_notes_and_saved_copies_are_found_by_any_address(qdrant, embedder):
     by_name.desk().keep(by_name.quote("pulls the sea")[0], "Before the library had an id.")
     assert file_beside(by_number.store, "desk.sqlite").name == f"{stable_id(by_name.location)}.desk.sqlite"
     by_name.remove("Tides")
-    qdrant.local.update_collection_aliases([{"create_alias": {"collection_name": "alexandria", "alias_name": "shelf"}}])
+    alias = models.CreateAlias(collection_name="alexandria", alias_name="shelf")
+    qdrant.local.update_collection_aliases([models.CreateAliasOperation(create_alias=alias)])
     by_alias = Library.open(qdrant.url, "shelf", embed_model=embedder)
     assert [len(each.desk().notes()) for each in (by_number, by_name, by_alias)] == [1, 1, 1]
     assert by_alias.rollback("Tides") and by_number.store.count(LEGACY) == 2

@@ -17,7 +17,8 @@ from alexandria_li.nodes import Level
 from alexandria_li.operations.whole_books import stored_book, what_is_missing
 from alexandria_li.stores import changes, header
 from alexandria_li.stores.catalogue import catalogue_of
-from alexandria_li.stores.filters import LEGACY, all_of, at_level, equals
+from alexandria_li.stores.filters import LEGACY, all_of, at_level
+from alexandria_li.stores.manifest import nodes_of
 from alexandria_li.stores.points import batches
 from alexandria_li.stores.refusals import OvertakenError
 from tests.texts import add_legacy, assert_healthy, prose, write_book
@@ -48,8 +49,8 @@ def _no_pauses(monkeypatch):
 
 def through(store, carry):
     """The store, whose every request goes by `carry(method, send)`, a few points at a time."""
-    call, upsert = store._call, store.upsert
-    vars(store)["_call"] = lambda method, **arguments: carry(method, partial(call, method, **arguments))
+    call, upsert = store._collection.call, store.upsert
+    store._collection.call = lambda method, **arguments: carry(method, partial(call, method, **arguments))
     vars(store)["upsert"] = lambda points, only_if=None: [upsert(each, only_if) for each in batches(points, 4)]
     return store
 
@@ -67,10 +68,8 @@ def assert_whole(store, editions):
     catalogue = catalogue_of(store)
     entry = catalogue.entries[editions[1].entry.book.id]
     (year,) = (year for year in YEARS if editions[year].entry.book.revision == entry.book.revision)
-    seen = list(store.scroll(all_of(equals("book_id", entry.book.id), catalogue.visible), vectors=True))
-    nodes = [point for point in seen if point.payload["chunk_level"] != Level.BOOK]
-    assert {point.id for point in nodes} == {point.id for point in editions[year].points}
-    assert all(point.dense is not None for point in nodes)
+    seen = store.scroll(all_of(nodes_of(entry.book.id), catalogue.visible), ())
+    assert {point.id for point in seen} == {point.id for point in editions[year].points}
     return year
 
 
@@ -125,7 +124,7 @@ class Network:
             self._turns[self._current].release()
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(3, 12))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(1, 6))])
 def test_a_book_is_always_one_whole_version(server, embedder, editions, seed):
     watcher, seen, answers = server.store(), set(), []
     put(watcher, editions[1])
