@@ -2,11 +2,15 @@
 
 import random
 import uuid
+from dataclasses import replace
 
 from llama_index.core.schema import QueryBundle
 
+from alexandria_li.codec import GENERATION
+from alexandria_li.nodes import Level
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.search import Searcher
+from alexandria_li.stores.filters import all_of, at_level, is_empty, none_of
 from alexandria_li.stores.points import Point
 
 OYSTERS = "Why did the oysters of Marlhaven disappear?"
@@ -54,6 +58,14 @@ def add_legacy(library, title, texts, author="Ann Elder"):
     ]
     library.store.create(len(vectors[0]))
     library.store.upsert(points)
+
+
+def contents(library):
+    """Its points with their vectors, without what says when or by whom each was written."""
+    bookkeeping = all_of(at_level(Level.LIBRARY, Level.BOOK), is_empty("revision"))
+    found = library.store.scroll(none_of(bookkeeping), vectors=True)
+    marks = (GENERATION, "_writer")
+    return [replace(each, payload={key: each.payload[key] for key in each.payload.keys() - marks}) for each in found]
 
 
 def plan_of(library, question):

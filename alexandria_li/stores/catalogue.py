@@ -29,8 +29,7 @@ from alexandria_li.stores.filters import (
 )
 from alexandria_li.stores.header import Header, read_header
 from alexandria_li.stores.legacy_books import LegacyBook, Shelf, shelves
-from alexandria_li.stores.manifest import Listing, entry_in, latest
-from alexandria_li.text.names import author_forms, title_forms
+from alexandria_li.stores.manifest import Listing, entry_in, latest, names_of
 
 _T = TypeVar("_T")
 
@@ -144,7 +143,7 @@ class Catalogue:
     def _by_name(self) -> dict[str, list[BookInfo]]:
         called = defaultdict(list)
         for book in self.books.values():
-            for name in filter(None, {*title_forms(book.title), *author_forms(book.author)}):
+            for name in set(names_of(book)):
                 called[name].append(book)
         return dict(called)
 

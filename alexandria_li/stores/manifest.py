@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from alexandria_li.codec import GENERATION, decode_entry, encode_entry, entry_id
-from alexandria_li.nodes import Chapter, Chunk, Level, ManifestEntry, Node, Payload
+from alexandria_li.nodes import BookInfo, Chapter, Chunk, Level, ManifestEntry, Node, Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.filters import Filter, all_of, at_level, equals, is_empty, none_of
 from alexandria_li.stores.header import Header, read_header
+from alexandria_li.text.names import author_forms, title_forms
 
 _UNSETTLED = "unsettled"
 
@@ -48,7 +49,7 @@ class Listing:
         marks = {GENERATION: self.generation, "_writer": self.writer}
         if not self.is_settled:
             marks |= {"state": _UNSETTLED, "replaces": json.dumps(self.replaces)}
-        return (encode_entry(self.entry) if self.entry else bare) | marks
+        return (encode_entry(self.entry) | {"names": names_of(self.entry.book)} if self.entry else bare) | marks
 
     @property
     def uncommitted(self) -> Filter:
@@ -85,6 +86,11 @@ def stored_entries(store: PointStore, where: Filter) -> list[ManifestEntry]:
     """The books by a field of their entries, such as `source`. It is quick enough to ask for each file."""
     committed = all_of(at_level(Level.BOOK), none_of(is_empty("revision")), where)
     return [decode_entry(point.payload) for point in store.scroll(committed)]
+
+
+def names_of(book: BookInfo) -> list[str]:
+    """Its title and its authors, spelled out in the ways that people write them."""
+    return list(filter(None, [*title_forms(book.title), *author_forms(book.author)]))
 
 
 def nodes_of(book_id: str) -> Filter:

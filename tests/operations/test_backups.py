@@ -13,7 +13,7 @@ from alexandria_li.operations.ingest.worker_process import WorkerProcess
 from alexandria_li.parsers import cutter
 from alexandria_li.stores import changes
 from tests.operations.processes import in_this_process
-from tests.texts import assert_healthy, prose, write_book
+from tests.texts import assert_healthy, contents, prose, write_book
 
 pytestmark = pytest.mark.slow
 
@@ -47,10 +47,6 @@ def other(tmp_path, embedder, backup):
         yield other
 
 
-def points(library):
-    return list(library.store.scroll(None, vectors=True))
-
-
 def on_desk(library):
     desk = library.desk()
     return desk.notes(), [(each, desk.turns(each.id)) for each in desk.conversations()]
@@ -77,13 +73,13 @@ def test_vectors_stay_and_travel(empty_library, book, embedder, tmp_path):
     empty_library.ingest(book, embed=False)
     waiting = empty_library.export_to(tmp_path / "waiting.gz")["file"]
     empty_library.embed()
-    embedded = points(empty_library)
+    embedded = contents(empty_library)
     empty_library.import_from(waiting, overwrite=True)
-    assert points(empty_library) == embedded
+    assert contents(empty_library) == embedded
     with Library.open(tmp_path / "other", embed_model=embedder) as other:
         other.import_from(waiting)
         send(empty_library, other, tmp_path)
-        assert points(other) == embedded
+        assert contents(other) == embedded
 
 
 def test_a_later_description_and_summaries_are_both_kept(library, other, backup, book, llm_server, tmp_path):
@@ -97,7 +93,7 @@ def test_a_later_description_and_summaries_are_both_kept(library, other, backup,
         assert (each.values("domain"), each.health(deep=True)["total_summaries"]) == (["history"], summaries)
         assert each.book("Annals")["summary_model"] and summaries
         assert each.store.distinct("domain").keys() == {"history"}
-    assert [point.payload for point in points(library)] == [point.payload for point in points(other)]
+    assert [point.payload for point in contents(library)] == [point.payload for point in contents(other)]
 
 
 @pytest.mark.parametrize("embed", [True, False])

@@ -13,7 +13,7 @@ from alexandria_li.operations.ingest.jobs import Policy, job_for
 from alexandria_li.operations.ingest.sources import Source
 from tests.cached_embedding import CachedEmbedding
 from tests.operations.processes import kill
-from tests.texts import assert_healthy, prose, write_book
+from tests.texts import assert_healthy, contents, prose, write_book
 
 pytestmark = pytest.mark.slow
 
@@ -60,7 +60,7 @@ def write_books(folder, *years):
 
 
 def points(library):
-    found = library.store.scroll(None, vectors=True)
+    found = contents(library)
     return [(each.id, each.dense, each.sparse, each.payload | {"ingested_at": None}) for each in found]
 
 

@@ -10,7 +10,6 @@ from qdrant_client import models
 from typer.testing import CliRunner
 
 from alexandria_li import Library, UnknownBookError, UsageError, migrate_collection
-from alexandria_li.codec import GENERATION
 from alexandria_li.errors import ReadError, StoreError
 from alexandria_li.nodes import Level
 from alexandria_li.operations.ingest import builders
@@ -19,14 +18,14 @@ from alexandria_li.operations.legacy.alignment import align
 from alexandria_li.operations.migration.finding import find_files
 from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.edge import store as embedded
-from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals, is_empty, none_of
+from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals
 from alexandria_li.stores.legacy_books import LegacyBook
 from alexandria_li.stores.points import Point
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
 from tests.operations.processes import KILLED, in_child, in_this_process, kill
 from tests.servers import throwaway_collection
-from tests.texts import assert_healthy, prose, write_book
+from tests.texts import assert_healthy, contents, prose, write_book
 
 pytestmark = pytest.mark.slow
 
@@ -80,25 +79,16 @@ def mixed_on_server(embedder, tmp_path):
         yield mix(server.library(embedder), tmp_path)
 
 
-def points(library):
-    """All but the header, and the mark that a removed book leaves."""
-    bookkeeping = all_of(at_level(Level.LIBRARY, Level.BOOK), is_empty("revision"))
-    found = list(library.store.scroll(none_of(bookkeeping), vectors=True))
-    for entry in (point.payload for point in found if point.payload.get("chunk_level") == Level.BOOK):
-        del entry[GENERATION], entry["_writer"]
-    return found
-
-
 def titles(listed):
     return [book["book_title"] for book in listed]
 
 
 def test_a_dry_run_is_the_default_and_changes_nothing(mixed, books, tmp_path):
-    before, report = points(mixed), mixed.migrate(books)
+    before, report = contents(mixed), mixed.migrate(books)
     files = [(book["book_title"], Path(book["path"]).name) for book in report.pending]
     assert files == [("Chronicle", "pg123.html"), ("Annals", "Ann Elder - annals.html")]
     assert report.missing == [{"book_title": "Lost Book", "author": "Ann Elder", "domain": "art", "legacy_chunks": 8}]
-    assert points(mixed) == before and not (tmp_path / "backups").exists()
+    assert contents(mixed) == before and not (tmp_path / "backups").exists()
 
 
 def test_the_order(mixed, books):
@@ -190,11 +180,11 @@ def test_a_book_that_was_there_before_outlives_a_rollback(mixed, tmp_path):
         author="Unknown",
         metadata={"source": str(tmp_path / "new" / "modern.html")},
     )
-    before = points(mixed)
+    before = contents(mixed)
     assert titles(mixed.migrate(dry_run=False).migrated) == ["modern.html"]
     assert mixed.store.count() == len(before) - 8
     assert [book["book_removed"] for book in mixed.rollback("modern.html")] == [False]
-    assert points(mixed) == before
+    assert contents(mixed) == before
 
 
 def test_two_legacy_copies_of_one_book_go_and_come_back_together(mixed, books):
@@ -210,14 +200,14 @@ def test_two_legacy_copies_of_one_book_go_and_come_back_together(mixed, books):
 def test_a_rollback_that_cannot_be_whole_changes_nothing(mixed, books):
     folder = Path(mixed.migrate(books, dry_run=False, priority_books=["Annals"], limit=1).backups)
     mixed.store.upsert([Point("0", {"text": "A newer chunk, under a reused id."})])
-    before = points(mixed)
+    before = contents(mixed)
     with pytest.raises(StoreError, match="now has the id 0"):
         mixed.rollback("Annals")
     (copy,) = folder.glob("*.gz")
     copy.write_bytes(copy.read_bytes()[:-9])
     with pytest.raises(ReadError, match="damaged"):
         mixed.rollback("Annals")
-    assert points(mixed) == before
+    assert contents(mixed) == before
 
 
 def work_and_die(location, collection, database, backups, books, fatal_step):
@@ -245,7 +235,7 @@ def work_and_die(location, collection, database, backups, books, fatal_step):
 @pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 6), ("mixed_on_server", 28, 3)])
 def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, steps, kills):
     library = request.getfixturevalue(kind)
-    store, before = library.store, points(library)
+    store, before = library.store, contents(library)
     location = getattr(store, "url", library.location)
     pick = random.Random(7)
     for fatal_step in (pick.randrange(steps * n // kills, steps * (n + 1) // kills) for n in range(kills)):
@@ -269,7 +259,7 @@ def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books
         assert titles(library.books()) == ["Annals", "Chronicle", "Modern"] and store.count(LEGACY) == 8
         assert_healthy(library)
         library.rollback(None)
-        for point, old in zip(points(library), before, strict=True):
+        for point, old in zip(contents(library), before, strict=True):
             assert (point.id, point.payload, point.sparse) == (old.id, old.payload, old.sparse), fatal_step
             # Local mode normalises a vector again each time that it is stored.
             assert point.dense == (old.dense if kind == "mixed" else pytest.approx(old.dense, abs=1e-6))
@@ -288,7 +278,7 @@ def test_the_command(mixed, books, tmp_path):
     def run(*arguments):
         return CliRunner().invoke(app, ["migrate", *map(str, arguments), "--library", mixed.location])
 
-    before = points(mixed)
+    before = contents(mixed)
     assert "2 pending, 1 missing" in run(books).stdout
     for name, text, encoding in [
         ("excel.csv", "title;count\r\nChronicle;1\r\nAnnals;3\r\n", "utf-16"),
@@ -304,7 +294,7 @@ def test_the_command(mixed, books, tmp_path):
     assert [list(json.loads(line)) for line in run("--id-map").stdout.splitlines()] == [["old", "new"]] * 16
     assert "add --apply" in run("--rollback", "Annals").stdout and len(mixed.books()) == 3
     assert run("--rollback-all", "--apply").stdout.count("Restored") == 2
-    assert points(mixed) == before
+    assert contents(mixed) == before
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from alexandria_li.errors import ModelError, ReadError, StoreError
 from alexandria_li.stores import changes
 from alexandria_li.stores.points import Point
 from tests.mock_qdrant import MockQdrant
-from tests.texts import OYSTERS, add_legacy, assert_healthy, prose, write_book
+from tests.texts import OYSTERS, add_legacy, assert_healthy, contents, prose, write_book
 
 pytestmark = pytest.mark.slow
 
@@ -34,10 +34,6 @@ def small(tmp_path, embedder):
         yield library
 
 
-def points(library):
-    return list(library.store.scroll(None, vectors=True))
-
-
 def rewritten(file, target, change):
     lines = change([json.loads(line) for line in gzip.decompress(file.read_bytes()).splitlines()])
     target.write_bytes(gzip.compress("".join(f"{json.dumps(line)}\n" for line in lines).encode(), 1))
@@ -55,7 +51,7 @@ def assert_same_results(library, original):
 
 def test_an_import_has_the_same_points_and_results(sample_library, exported, empty_library):
     assert empty_library.import_from(exported)["books"] == 4
-    assert points(empty_library) == points(sample_library)
+    assert contents(empty_library) == contents(sample_library)
     assert_same_results(empty_library, sample_library)
 
 
@@ -75,7 +71,7 @@ def without_keywords(lines):
 
 def test_missing_keyword_vectors_are_made(sample_library, exported, empty_library, tmp_path):
     empty_library.import_from(rewritten(exported, tmp_path / "dense.gz", without_keywords))
-    assert points(empty_library) == points(sample_library)
+    assert contents(empty_library) == contents(sample_library)
 
 
 def assert_holds_the_fixture(library):
@@ -91,7 +87,7 @@ def test_a_format_1_export_opens(small):
 
 def test_words_are_still_indexed_as_format_1_has_them(small, empty_library, tmp_path):
     empty_library.import_from(rewritten(FIXTURES / "format-1.jsonl.gz", tmp_path / "dense.gz", without_keywords))
-    assert points(empty_library) == points(small)
+    assert contents(empty_library) == contents(small)
 
 
 def test_a_format_1_folder_opens(tmp_path, embedder):
@@ -133,14 +129,14 @@ def test_a_damaged_file_is_refused_before_anything_changes(empty_library, tmp_pa
 )
 def test_a_newer_format_or_another_model_is_refused_by_name(small, tmp_path, change, error, message):
     file = rewritten(FIXTURES / "format-1.jsonl.gz", tmp_path / "a.gz", lambda lines: [lines[0] | change, *lines[1:]])
-    before = points(small)
+    before = contents(small)
     with pytest.raises(error, match=message):
         small.import_from(file, overwrite=True)
-    assert points(small) == before
+    assert contents(small) == before
 
 
 def test_what_differs_is_replaced_only_on_request(small):
-    file, before = FIXTURES / "format-1.jsonl.gz", points(small)
+    file, before = FIXTURES / "format-1.jsonl.gz", contents(small)
     small.import_from(file)
     changes.update_entry(small.store, small.book("Annals")["book_id"], recipe="edited")
     with pytest.raises(StoreError, match="another version of 'Annals'"):
@@ -149,7 +145,7 @@ def test_what_differs_is_replaced_only_on_request(small):
     with pytest.raises(StoreError, match="another point with the id 1"):
         small.import_from(file)
     small.import_from(file, overwrite=True)
-    assert points(small) == before
+    assert contents(small) == before
 
 
 def fail_on_call(monkeypatch, library, method, number):
@@ -171,7 +167,7 @@ def test_an_import_that_is_stopped_shows_whole_books_and_resumes(sample_library,
     (book,) = empty_library.books()
     assert empty_library.health()["total_children"] == book["child_count"]
     empty_library.import_from(exported)
-    assert points(empty_library) == points(sample_library)
+    assert contents(empty_library) == contents(sample_library)
 
 
 def test_unfinished_writes_are_left_out(small, embedder, tmp_path):
