@@ -89,8 +89,17 @@ def decode(point_id: str, payload: Mapping[str, Any]) -> Node:
 
 def book_id_in(payload: Mapping[str, Any]) -> str:
     """Chunks that have no id for their book are known by its title and author."""
-    own, title = payload.get("book_id"), payload.get("book_title")
-    return str(own or (stable_id("legacy", title, payload.get("author") or "") if title else ""))
+    if own := payload.get("book_id"):
+        return str(own)
+    title, author = _as_name(payload.get("book_title")), _as_name(payload.get("author"))
+    return stable_id("legacy", title, author) if title else ""
+
+
+def _as_name(value: object) -> str:
+    """Several authors are joined as Calibre joins them."""
+    if isinstance(value, list):
+        return " & ".join(filter(None, map(_as_name, value)))
+    return "" if isinstance(value, dict) else str(value or "")
 
 
 def decode_entry(payload: Mapping[str, Any]) -> ManifestEntry:
@@ -146,7 +155,8 @@ def _chunk(point_id: str, payload: Mapping[str, Any]) -> Chunk:
 
     trail = payload.get("breadcrumbs") or ()
     own = {key: value for key, value in own_metadata(payload).items() if key not in STOCK_KEYS}
-    names = {name: text(key) for name, key in _BOOK_KEYS.items() if name not in ("revision", "embedding_model")}
+    keys = {name: key for name, key in _BOOK_KEYS.items() if name not in ("revision", "embedding_model")}
+    names = {name: _as_name(payload.get(key)) for name, key in keys.items()}
     names["id"] = book_id_in(payload)
     return Chunk(
         id=point_id,

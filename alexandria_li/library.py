@@ -287,7 +287,13 @@ class Library:
         Returns:
             The numbers of books and points.
         """
-        return import_library(self._replacer(), Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress)
+
+        def embedder(name: str) -> BaseEmbedding:
+            return self._given_embed_model or embedder_for(self.store, name)
+
+        return import_library(
+            self._replacer(), embedder, Path(file).expanduser(), overwrite=overwrite, on_progress=on_progress
+        )
 
     def migrate(
         self,

@@ -22,7 +22,7 @@ _BATCH_SIZE = 16
 _MOST_CHUNKS, _NEAREST_CHUNKS = 3000, 500  # A few books' worth. The user's collection has millions.
 _NOT_ALL_READ = (
     f"Of the legacy chunks, only the {_NEAREST_CHUNKS} nearest in meaning were read, so the words may stand in others "
-    "too. Name a book to have all of it read, or migrate."
+    f"too. Name books with up to {_MOST_CHUNKS:,} chunks to have them all read, or migrate."
 )
 
 _PASSAGES = any_of(at_level(Level.PASSAGE), LEGACY)

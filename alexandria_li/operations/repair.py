@@ -38,7 +38,7 @@ from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.damage import Mended
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.stores.embedder_checks import check_embedder
-from alexandria_li.stores.filters import all_of, at_level, equals
+from alexandria_li.stores.filters import at_level, equals
 from alexandria_li.stores.header import prepare
 from alexandria_li.stores.points import Point, with_keywords
 from alexandria_li.text.keywords import analyser_name
@@ -132,7 +132,8 @@ class Repair:
                 nodes = manifest.describing_nodes(store, equals("book_id", entry.book.id))
                 chapters = max((node.sibling_count for node in nodes if isinstance(node, Chapter)), default=1)
                 changes.update_entry(store, entry.book.id, stored_by=None, chapter_count=chapters)
-        self._embed([each for each in without_vectors(store, loose_points(store)) if "text" in each.payload])
+        loose = [each for each in without_vectors(store, loose_points(store)) if "text" in each.payload]
+        store.upsert(self._embedded(loose))
 
     def _restore(self, broken: list[ManifestEntry]) -> None:
         """By the cheapest way first. An export's older version is the last resort."""
@@ -194,20 +195,25 @@ class Repair:
             return
         summaries = [point for point in points if point.node().level == Level.SUMMARY]
         if what_is_missing(store, StoredBook(_only_summaries(entry), summaries)):
-            changes.update_entry(store, book_id, summary_model=None, summary_levels=None)
-            store.delete_points(all_of(equals("book_id", book_id), at_level(Level.SUMMARY)))
+            with changes.changing(store, book_id) as change:
+                if change.entry == entry:
+                    change.update(summary_model=None, summary_levels=None)
+                    change.delete(at_level(Level.SUMMARY))
             self.report.warnings.append(f"{entry.book.title} has lost its summaries. Summarise it again.")
         if what_is_missing(store, book := stored_book(store, book_id)) == "vectors":
-            self._embed(book.points)
+            points = self._embedded(book.points)
+            with changes.changing(store, book_id) as change:
+                if change.entry == book.entry:
+                    change.upsert(points)
 
-    def _embed(self, points: list[Point]) -> None:
+    def _embedded(self, points: list[Point]) -> list[Point]:
         if not points:
-            return
+            return []
         check_embedder(catalogue_of(self.store), embed_model := self.embedder())
         vectors = embed_tree([point.node() for point in points], embed_model)
         for point in without_vectors(self.store, points):
             point.dense = vectors[point.id]
-        self.store.upsert(with_keywords(points))
+        return with_keywords(points)
 
 
 def _only_summaries(entry: ManifestEntry) -> ManifestEntry:

@@ -11,6 +11,8 @@ from contextlib import nullcontext, suppress
 from itertools import groupby
 from pathlib import Path
 
+from llama_index.core.base.embeddings.base import BaseEmbedding
+
 from alexandria_li.codec import decode_entry, encode_entry, entry_id
 from alexandria_li.errors import ReadError, StoreError, UsageError
 from alexandria_li.nodes import Chunk, Level, ManifestEntry, Payload
@@ -32,11 +34,12 @@ from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.describing import describe_pipeline_book
 from alexandria_li.stores.desk_file import DeskFile
+from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.header import check_model, prepare, read_header
 from alexandria_li.stores.points import Point, batches, tree_of, with_keywords
 from alexandria_li.text.keywords import analyser_name
 from alexandria_li.text.names import short_id
-from alexandria_li.text.words import counted
+from alexandria_li.text.words import counted, spelled_out
 from alexandria_li.types import Failure, TransferReport
 
 OnPoints = Callable[[int], None]  # Is told how many more points are done.
@@ -92,12 +95,18 @@ def export_library(
 
 
 def import_library(
-    replacer: Replacer, file: Path, *, overwrite: bool = False, on_progress: OnPoints | None = None
+    replacer: Replacer,
+    embedder: Callable[[str], BaseEmbedding],
+    file: Path,
+    *,
+    overwrite: bool = False,
+    on_progress: OnPoints | None = None,
 ) -> TransferReport:
     """Add the file's points. All of it is checked first, and after a kill the same call resumes."""
     store, described = replacer.store, read_archive_header(file)
     model, dimension = described.get("embedding_model"), described["dimension"]
-    check_model(store, model, dimension)
+    if not check_model(store, model, dimension).embedding_model and model and store.size():
+        check_embedder(catalogue_of(store), embedder(model))  # Its legacy chunks may be another model's.
     analysers = set(described.get("analysers", ()))
     for group in _filed_groups(file):
         analysers |= {analyser_name(point.node().book.language) for point in group if point.payload.get("chunk_level")}
@@ -110,9 +119,11 @@ def import_library(
         prepare(store, dimension, model, analysers)
         changes.recover(store)
     tally, warnings = Counter(books=0, points=0), []
+    had, titles = catalogue_of(store).entries.keys(), set[str]()
     for in_books, books in groupby(filed_books(file, store), lambda book: book.entry is not None):
         with nullcontext() if in_books else store.writing():  # A legacy book's chunks are all over the file.
             for book in books:
+                titles.update(str(point.payload.get("book_title")) for point in book.points)
                 if book.entry is None:
                     _store_loose(store, book.points)
                 elif not merge_book(store, book.entry, book.points):
@@ -120,8 +131,10 @@ def import_library(
                 tally.update(books=in_books, points=(count := len(book.points) + in_books))
                 if on_progress:
                     on_progress(count)
+    titles = set(map(spelled_out, titles))
     for entry in catalogue_of(store).entries.values():  # The file may have brought the tree, or the chunks.
-        if gone := replacer.apply_to_stored(entry):
+        is_filed, is_added = spelled_out(entry.book.title) in titles, entry.book.id not in had
+        if is_filed and (gone := replacer.apply_to_stored(entry, is_added=is_added)):
             warnings.append(_REPLACED.format(entry.book.title, counted(gone, "legacy chunk"), short_id(entry.book.id)))
     if kept := desk.add_rows(read_archive_desk(file), overwrite=overwrite):
         warnings.append(_KEPT_ROWS.format(counted(kept, "item")))

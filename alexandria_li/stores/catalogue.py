@@ -219,6 +219,10 @@ def _read(store: PointStore, size: int, header: Header, base: Catalogue | None, 
     listings |= {key: each for key, each in latest(header, stored).items() if each != listings.get(key)}
     keys = ("book_id", "book_title", *(() if store.excludes_other_writers else ["revision"]))
     points = {key: store.distinct(key) for key in keys if store.can_filter_by(key)}
+    if base and not all(
+        _has_its_points(each, points) for each in base.listings.values() if each is listings[each.book_id]
+    ):
+        return _read(store, size, header, None, known)  # A snapshot has been restored, and written to since.
 
     derived = {}
     for book_id in _unlisted(store, points.get("book_id", {}), listings):
@@ -234,6 +238,11 @@ def _read(store: PointStore, size: int, header: Header, base: Catalogue | None, 
     lags = known is not None and known.size >= _LARGE and time.monotonic() - known.memory[0] < _SECONDS_BEHIND
     memory = known.memory if known and lags else (time.monotonic(), {})
     return Catalogue(weakref.proxy(store), header, size, is_flat, listings, points, derived, on_shelves, memory)
+
+
+def _has_its_points(listing: Listing, points: Mapping[str, Mapping[str, int]]) -> bool:
+    wanted = {"book_id": listing.book_id, "revision": listing.entry.book.revision} if listing.entry else {}
+    return all(value in points[key] for key, value in wanted.items() if key in points)
 
 
 def _unlisted(store: PointStore, points: Mapping[str, int], listings: Mapping[str, Listing]) -> list[str]:

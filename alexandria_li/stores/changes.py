@@ -20,7 +20,7 @@ from alexandria_li.errors import StoreError
 from alexandria_li.nodes import BookInfo, Level, ManifestEntry, Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
-from alexandria_li.stores.filters import Filter, all_of, at_level, equals, is_empty, none_of, written_before
+from alexandria_li.stores.filters import Filter, all_of, at_level, equals, written_before
 from alexandria_li.stores.header import Header, attempts, next_generation, prepare, propose, read_header
 from alexandria_li.stores.manifest import Listing, entry_in, latest, nodes_of, replies_of
 from alexandria_li.stores.points import Point
@@ -124,7 +124,8 @@ class Change:
         self.delete(listing.uncommitted)
         if listing.replaces:  # Chunks bear no generation, so they are marked. Those that a rollback restores are not.
             store.set_payload(listing.replaces, {GENERATION: listing.generation})
-            store.delete_points(all_of(listing.replaces, none_of(is_empty(GENERATION))))
+            if self._read()[1].writer == listing.writer:  # Or the marking may have come after a rollback.
+                store.delete_points(all_of(listing.replaces, equals(GENERATION, listing.generation)))
 
     def _list(self, listing: Listing) -> None:
         for _ in attempts(self.store):
@@ -195,6 +196,7 @@ def remove_book(store: PointStore, book_id: str) -> None:
     with changing(store, book_id) as change:
         store.delete_points(replies_of(book_id))
         change.commit(None)
+        change.delete(all_of())  # What another parser cut from its text.
 
 
 def recover(store: PointStore, *, at_once: bool = False) -> None:

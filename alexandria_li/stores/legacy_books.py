@@ -16,7 +16,7 @@ from alexandria_li.nodes import BookInfo, Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.beside import file_beside
 from alexandria_li.stores.files import replacing
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, equals, is_empty, none_of
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, equals, has_id, is_empty, none_of
 from alexandria_li.text.words import fold
 
 logger = logging.getLogger(__name__)
@@ -46,6 +46,7 @@ class LegacyBook:
     label: Payload  # The `LABEL_FIELDS` of one of them.
     chunk_count: int
     has_namesake: bool = False  # Other points have the title too.
+    ids: Sequence[str] = ()  # Of its chunks, if no title leads to them.
 
     @cached_property
     def book(self) -> BookInfo:
@@ -73,7 +74,9 @@ class LegacyBook:
 
     @property
     def where(self) -> Filter:
-        titled = equals("book_title", self.book.title)
+        if self.ids:
+            return has_id(self.ids)
+        titled = equals("book_title", _matchable(self.label, "book_title") or "")
         return all_of(titled, LEGACY, _by_the_author_of(self.label)) if self.has_namesake else titled
 
 
@@ -88,14 +91,15 @@ def shelves(
     store: PointStore, titles: Mapping[str, int], of_trees: Collection[str], earlier: Mapping[str, Shelf] | None
 ) -> dict[str, Shelf]:
     """For each of these titles, with its number of points, the legacy books. Only those that have changed are read."""
-    if not titles or (not any(each.books for each in (earlier or {}).values()) and not store.first(LEGACY, ())):
+    legacy = LEGACY if store.can_filter_by("chunk_level") else None  # Without our indexes it has no trees of ours.
+    if not titles or not (any(each.books for each in (earlier or {}).values()) or store.first(legacy, ())):
         return {title: Shelf(points, ()) for title, points in titles.items()}
     made_at, known = (None, earlier) if earlier is not None or len(titles) <= _MANY_TITLES else _load(store)
     kept = {title: shelf for title, shelf in (known or {}).items() if shelf.points == titles.get(title)}
     due = [title for title in titles if title not in kept]
     if len(due) > _MANY_TITLES:
         logger.info("Looking up the authors of %d titles, which is remembered for a week", len(due))
-    for title, books in zip(due, _books_titled(store, due, titles, of_trees), strict=True):
+    for title, books in zip(due, _books_titled(store, legacy, due, titles, of_trees), strict=True):
         kept[title] = Shelf(titles[title], books)
     if made_at and due:
         _save(store, made_at, kept)
@@ -103,21 +107,23 @@ def shelves(
 
 
 def _books_titled(
-    store: PointStore, due: Sequence[str], points: Mapping[str, int], of_trees: Collection[str]
+    store: PointStore, legacy: Filter | None, due: Sequence[str], points: Mapping[str, int], of_trees: Collection[str]
 ) -> list[list[LegacyBook]]:
-    chunks = {title: all_of(equals("book_title", title), LEGACY) for title in due}
+    chunks = {title: all_of(equals("book_title", title), legacy) for title in due}
     firsts = zip(due, store.firsts(list(chunks.values()), LABEL_FIELDS), strict=True)
     labels = {title: point.payload for title, point in firsts if point}
     shared = set(labels).intersection(of_trees)
     if store.can_filter_by("author"):  # Or two poets' "Poems" pass for one book, until the indexes are there.
-        others = [all_of(chunks[title], none_of(_by_the_author_of(label))) for title, label in labels.items()]
-        shared.update(title for title, point in zip(labels, store.firsts(others, ()), strict=True) if point)
+        authors = {title: by for title, label in labels.items() if (by := _by_the_author_of(label))}
+        others = store.firsts([all_of(chunks[title], none_of(by)) for title, by in authors.items()], ())
+        shared.update(title for title, point in zip(authors, others, strict=True) if point)
 
     def books(title: str) -> list[LegacyBook]:
         if title not in shared:
             return [LegacyBook(labels[title], points[title])] if title in labels else []
         found = [point.payload for point in store.scroll(chunks[title], LABEL_FIELDS, page_size=_PAGE)]
-        counts, by_author = Counter(map(_author, found)), {_author(label): label for label in reversed(found)}
+        names = [_matchable(label, "author") for label in found]
+        counts, by_author = Counter(names), dict(zip(names[::-1], found[::-1], strict=True))
         return [LegacyBook(by_author[author], count, has_namesake=True) for author, count in counts.items()]
 
     return list(map(books, due))
@@ -127,15 +133,17 @@ def _is_known(name: str) -> bool:
     return fold(name) not in ("", UNKNOWN_AUTHOR.lower(), "untitled")
 
 
-def _author(label: Payload) -> str | None:
+def _matchable(label: Payload, key: str) -> str | None:
     """Old programs store anything there. Of a list, a filter matches any one."""
-    author = label.get("author")
-    first = author[0] if isinstance(author, list) and author else author
+    value = label.get(key)
+    first = value[0] if isinstance(value, list) and value else value
     return first if isinstance(first, str) else None
 
 
-def _by_the_author_of(label: Payload) -> Filter:
-    return is_empty("author") if (author := _author(label)) is None else equals("author", author)
+def _by_the_author_of(label: Payload) -> Filter | None:
+    if (author := _matchable(label, "author")) is not None:
+        return equals("author", author)
+    return is_empty("author") if label.get("author") in (None, []) else None
 
 
 def _load(store: PointStore) -> tuple[float, dict[str, Shelf]]:

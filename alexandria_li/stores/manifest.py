@@ -53,9 +53,9 @@ class Listing:
 
     @property
     def uncommitted(self) -> Filter:
-        """The book's nodes that are of no revision to be seen."""
-        others = none_of(equals("revision", self.entry.book.revision)) if self.entry else None
-        return all_of(nodes_of(self.book_id), others)
+        """The book's nodes of any other revision. Another program's chunks have none, whatever their `book_id`."""
+        committed = [equals("revision", self.entry.book.revision)] if self.entry else []
+        return all_of(nodes_of(self.book_id), none_of(is_empty("revision"), *committed))
 
 
 def latest(header: Header, stored: Iterable[Payload]) -> dict[str, Listing]:

@@ -7,6 +7,7 @@ import pytest
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError
 from alexandria_li.errors import StoreError
 from alexandria_li.operations.legacy.replacing import Replacer
+from alexandria_li.stores.changes import Change
 from alexandria_li.stores.filters import LEGACY, equals
 from tests.servers import throwaway_collection
 from tests.texts import add_legacy, assert_healthy, prose, write_book
@@ -75,7 +76,7 @@ def test_only_chunks_with_the_books_text_go_and_it_keeps_their_names(library, br
     assert found and all(each["parent_context"] and each["metadata"]["domain"] == "history" for each in found)
     assert_healthy(library)
     library.rollback("Annals")
-    assert chunks(library) == before
+    assert (chunks(library), library.books()) == (before, [])
 
 
 def test_a_file_with_the_same_title_and_author_but_other_text_replaces_nothing(library, tmp_path):
@@ -132,6 +133,44 @@ def test_a_removed_legacy_book_is_brought_back_by_a_rollback(library):
     assert chunks(library) == library.legacy_books() == []
     library.rollback(None)
     assert chunks(library) == before
+
+
+def test_a_run_that_resumes_after_its_commit_leaves_the_saved_copy_whole(library, book, monkeypatch):
+    add_legacy(library, "Annals", CHUNKS)
+    before = chunks(library)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Change, "_sweep", lambda _: 1 / 0)
+        library.migrate(book.parent, dry_run=False)
+    assert not library.migrate(book.parent, dry_run=False).failed and chunks(library) == []
+    library.rollback(None)
+    assert (chunks(library), library.books()) == (before, [])
+
+
+def test_chunks_with_a_book_id_of_their_own_are_saved_each_time(library):
+    for title in ("Annals", "Chronicle"):
+        add_legacy(library, title, OTHER_TEXT)
+    library.store.set_payload(LEGACY, {"book_id": "7"})
+    before = chunks(library)
+    for _ in range(2):
+        library.remove("Annals")
+        assert len(chunks(library)) == 2
+        library.rollback("Annals")
+        assert chunks(library) == before
+
+
+@pytest.mark.parametrize(
+    ("odd", "title", "author"),
+    [
+        ({"book_title": 1984}, "1984", "Ann Elder"),
+        ({"book_title": ["Annals"], "author": ["Ann Elder", "Cy Fenn"]}, "Annals", "Ann Elder & Cy Fenn"),
+        ({"book_title": "", "author": {"name": "Ann"}}, "Annals", "Unknown"),
+    ],
+)
+def test_chunks_are_migrated_whatever_their_names_hold(library, book, odd, title, author):
+    add_legacy(library, "Annals", CHUNKS)
+    library.store.set_payload(LEGACY, {**odd, "file_path": str(book)})
+    assert len(library.migrate(book.parent, dry_run=False).migrated) == 1 and chunks(library) == []
+    assert [(each["book_title"], each["author"]) for each in library.books()] == [(title, author)]
 
 
 def test_removing_a_book_takes_its_stand_ins_too(library, book):

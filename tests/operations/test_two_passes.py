@@ -17,7 +17,7 @@ from alexandria_li.stores.edge import layout
 from tests.cached_embedding import CachedEmbedding
 from tests.mock_qdrant import MockQdrant
 from tests.operations.processes import KILLED, as_the_shell_splits, builds_an_index, in_child, kill
-from tests.texts import OYSTERS, assert_healthy, prose, write_book
+from tests.texts import OYSTERS, assert_healthy, contents, prose, write_book
 
 FAILOVER = "How do I promote the standby?"
 OFF_TOPIC = ("How does CRISPR-Cas9 cut a specific sequence of DNA?", "quantum entanglement in medieval poetry")
@@ -31,7 +31,7 @@ def waiting(empty_library, sample_files):
 
 def stored(library):
     """Every point of the trees and the manifest, less the time of its ingest."""
-    points = (each for each in library.store.scroll(None, vectors=True) if "book_id" in each.payload)
+    points = (each for each in contents(library) if "book_id" in each.payload)
     return {each.id: ({**each.payload, "ingested_at": None}, each.dense, each.sparse) for each in points}
 
 

@@ -89,12 +89,30 @@ def test_a_repeated_call_of_the_function_opens_nothing_again(qdrant, embedder, a
     assert len(qdrant.requests) <= 6
 
 
-def test_chunks_from_another_model_of_the_same_size_are_refused(server, embedder, annals):
+def test_it_follows_a_snapshot_that_is_restored_and_then_written_to(server, embedder, annals, tmp_path):
+    reader, writer = server.library(embedder), server.library(embedder)
+    writer.ingest(annals)
+    snapshot, before = list(writer.store.scroll(None, vectors=True)), reader.book("Annals")
+    writer.ingest(write_book(annals, "Annals", prose(45, 2)))
+    assert reader.book("Annals") != before
+    writer.store.clear()
+    writer.store.upsert(snapshot)
+    writer.ingest(write_book(tmp_path / "b.html", "Chronicle", prose(45, 3)))
+    writer.ingest(write_book(tmp_path / "c.html", "Diary", prose(45, 4)))
+    assert reader.book("Annals") == before
+
+
+def test_chunks_from_another_model_of_the_same_size_are_refused(server, embedder, annals, sample_library, tmp_path):
+    export = sample_library.export_to(tmp_path / "sample.gz")["file"]
     add_legacy(server.library(MockEmbedding(384)), "Tides", TIDES)
     library = server.library(embedder)
-    for use in (lambda: library.search("What causes the tides?"), lambda: library.ingest(annals)):
+    for use, given in [
+        (library.search, "What causes the tides?"),
+        (library.ingest, annals),
+        (library.import_from, export),
+    ]:
         with pytest.raises(ModelError, match=r"another model, not .*MiniLM"):
-            use()
+            use(given)
     assert read_header(library.store).embedding_model is None
 
 

@@ -11,8 +11,10 @@ from alexandria_li.nodes import stable_id
 from alexandria_li.operations.export_file import read_archive, write_archive
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.beside import names_of
-from alexandria_li.stores.files import replacing
+from alexandria_li.stores.files import move, replacing
 from alexandria_li.stores.points import Point
+
+ROLLED_BACK = "rolled-back"
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,11 @@ class Backups:
     def chunks(self, file: Path) -> list[Point]:
         return list(read_archive(_chunks_file(file)))
 
-    def discard(self, file: Path) -> None:
-        file.unlink()
-        _chunks_file(file).unlink()
+    def set_aside(self, file: Path) -> None:
+        """After a rollback. They are not deleted, since a restored snapshot of the library has the same id."""
+        (folder := file.parent / ROLLED_BACK).mkdir(exist_ok=True)
+        for each in (file, _chunks_file(file)):
+            move(each, folder / each.name)
 
     def _folders(self) -> list[Path]:
         identity, addresses = names_of(self._store)

@@ -1,15 +1,14 @@
 """The legacy books that a migration can take, their chunks, and the order in which to take them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
-from alexandria_li.nodes import DEFAULT_DOMAIN
+from alexandria_li.nodes import DEFAULT_DOMAIN, Payload
 from alexandria_li.notices import warn
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, equals, is_empty
+from alexandria_li.stores.filters import LEGACY, all_of, is_empty, none_of, one_of
 from alexandria_li.stores.legacy_books import LABEL_FIELDS, LegacyBook
 from alexandria_li.stores.points import Point
 from alexandria_li.text.names import matching_titles
@@ -22,23 +21,25 @@ Order = Literal["domain", "use", "title"]
 _CHUNKS = all_of(LEGACY, is_empty("doc_id"))
 _PAGE = 4096
 
+_Key = tuple[str, str, str | None]
+
 
 def legacy_books(catalogue: Catalogue) -> list[LegacyBook]:
-    """The catalogue's, but chunks with no title to speak of are read, and told apart by their files."""
+    """The catalogue's books that have a title. Any other chunks are read, and told apart by their files."""
     titled = [each for each in catalogue.legacy.values() if each.has_title and "doc_id" not in each.label]
-    placeholders = {each.book.title for each in catalogue.legacy.values() if not each.has_title}
-    untitled: dict[tuple[str | None, ...], LegacyBook] = {}
-    for title in ("", *sorted(placeholders)):
-        where = all_of(_CHUNKS, _titled(title), catalogue.visible)
-        for point in catalogue.store.scroll(where, LABEL_FIELDS, page_size=_PAGE):
-            book = untitled.setdefault(key := _key(book := LegacyBook(point.payload, 0)), book)
-            untitled[key] = replace(book, chunk_count=book.chunk_count + 1)
-    return [*titled, *untitled.values()]
+    rest = all_of(none_of(one_of("book_title", {each.book.title for each in titled})), _CHUNKS, catalogue.visible)
+    labels, ids = dict[_Key, Payload](), defaultdict[_Key, list[str]](list)
+    for point in catalogue.store.scroll(rest, LABEL_FIELDS, page_size=_PAGE):
+        labels.setdefault(key := _key(point.payload), point.payload)
+        ids[key].append(point.id)
+    others = (LegacyBook(label, len(ids[key]), ids=ids[key]) for key, label in labels.items())
+    return list({_key(each.label): each for each in (*titled, *others)}.values())
 
 
 def chunks_of(store: PointStore, book: LegacyBook) -> list[Point]:
-    found = store.scroll(all_of(_CHUNKS, _titled(book.book.title)), page_size=_PAGE)
-    return [each for each in found if _key(LegacyBook(each.payload, 1)) == _key(book)]
+    """As they are now. Another author's may have come under its title since the catalogue was read."""
+    found, key = store.scroll(all_of(book.where, _CHUNKS), page_size=_PAGE), _key(book.label)
+    return [each for each in found if _key(each.payload) == key]
 
 
 def describe(book: LegacyBook) -> MigratedBook:
@@ -70,9 +71,6 @@ def in_order(
     return sorted(ordered, key=lambda book: ranks.get(book.name, len(priority)))
 
 
-def _titled(title: str) -> Filter:
-    return equals("book_title", title) if title else is_empty("book_title")
-
-
-def _key(book: LegacyBook) -> tuple[str | None, ...]:
-    return book.book.title, book.book.author, None if book.has_title else book.path
+def _key(label: Payload) -> _Key:
+    legacy = LegacyBook(label, 1)
+    return legacy.book.title, legacy.book.author, None if legacy.has_title else legacy.path

@@ -71,9 +71,18 @@ class Replacer:
         return comparison.overlap >= self.min_overlap
 
     def commit(
-        self, change: Change, entry: ManifestEntry, points: Sequence[Point], compared: Iterable[Comparison]
+        self,
+        change: Change,
+        entry: ManifestEntry,
+        points: Sequence[Point],
+        compared: Iterable[Comparison],
+        *,
+        is_added: bool = False,
     ) -> ManifestEntry:
-        """Commit the book in place of the chunks that match. With no `points`, it is the one that is stored."""
+        """Commit the book in place of the chunks that match. With no `points`, it is the one that is stored.
+
+        A rollback removes the book only if it is new, or `is_added` by the same command.
+        """
         same, earlier = list(filter(self.matches, compared)), change.entry
         named = _under_old_names(entry, same[0], is_new=earlier is None) if same else entry
         if named.book != entry.book:
@@ -83,18 +92,20 @@ class Replacer:
         if entry.awaits_vectors:
             return change.put(replace(named, stand_ins=[each.legacy.book.id for each in same] or None), points)
         for each in same:
-            is_added = earlier is None or each.legacy.book.id in (earlier.stand_ins or ())
-            self._save(Record(entry.book.id, named.book.title, each.legacy.name, is_added, each.ids))
+            came_for_it = is_added or earlier is None or each.legacy.book.id in (earlier.stand_ins or ())
+            self._save(Record(entry.book.id, named.book.title, each.legacy.name, came_for_it, each.ids))
         replaced = has_id(chunk for each in same for chunk in each.ids) if same else None
         return change.put(replace(named, stand_ins=None), points, replaced)
 
-    def apply_to_stored(self, entry: ManifestEntry, compared: Iterable[Comparison] | None = None) -> int:
+    def apply_to_stored(
+        self, entry: ManifestEntry, compared: Iterable[Comparison] = (), *, is_added: bool = False
+    ) -> int:
         """For a book that is there already, by default with its namesakes. Returns the number of chunks that went."""
         same = list(filter(self.matches, compared or self.compare_stored(self.namesakes(entry), entry)))
         if same or entry.stand_ins:
             with changing(self.store, entry.book.id) as change:
                 if change.entry and change.entry.book.revision == entry.book.revision:
-                    awaits = self.commit(change, change.entry, (), same).awaits_vectors
+                    awaits = self.commit(change, change.entry, (), same, is_added=is_added).awaits_vectors
                     return 0 if awaits else sum(len(each.ids) for each in same)
         return 0
 
@@ -107,7 +118,9 @@ class Replacer:
         return len(ids)
 
     def _save(self, record: Record) -> None:
-        self.backups.save(record, self.store.retrieve(list(record.ids), vectors=True))
+        """Chunks that have gone since they were compared are in the copy of whoever took them, which must stand."""
+        if chunks := self.store.retrieve(list(record.ids), vectors=True):
+            self.backups.save(replace(record, ids={chunk.id: record.ids[chunk.id] for chunk in chunks}), chunks)
 
     @cached_property
     def _legacy(self) -> dict[str, list[LegacyBook]]:

@@ -85,4 +85,4 @@ def _restore(store: PointStore, backups: Backups, book: MigratedBook, files: lis
         change.commit(None if book["book_removed"] else change.entry)
         store.flush()
     for file in files:
-        backups.discard(file)
+        backups.set_aside(file)
