@@ -47,7 +47,7 @@ class Stored:
         return np.allclose(self.vector, other.vector, rtol=0, atol=3e-4)
 
 
-def held(library):
+def holdings(library):
     """What the library holds, but for when it was ingested."""
     found = contents(library)
     return {
@@ -72,7 +72,7 @@ def original(tmp_path_factory, embedder):
             patch.setattr(layout, "POINTS_BEFORE_INDEXING", 10)
             library.ingest(files[:2])
         library.ingest(files[2])
-        held = held(library)
+        held = holdings(library)
     assert list(folder.rglob("matrix.dat")) or ON_WINE
     return folder / "library", held
 
@@ -136,7 +136,7 @@ def is_named(library):
 
 
 def assert_holds_all(library, held):
-    assert held(library) == held
+    assert holdings(library) == held
     assert not library.health(deep=True)["incomplete_books"]
     library.remove("Rolls")  # A log that has lost its end would make the engine ignore this.
     assert library.values("book_title") == TITLES[:2]
@@ -161,7 +161,7 @@ def test_damage_to_any_kind_of_file_is_named_or_harmless(original, embedder, tmp
                 copy_sparse(folder / name, copy / name)
                 continue
         else:
-            assert held(library) == held, (name, how)
+            assert holdings(library) == held, (name, how)
             unnamed.add(name)
         library.close()
         shutil.rmtree(copy)
@@ -276,13 +276,13 @@ def test_an_upgrade_that_is_stopped_starts_again(unpack, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(type(library.store._folder), "_write_stamp", interrupt)
             library.books()
-        held = held(library)
+        held = holdings(library)
         lose(library, "shard")
-        assert (library.repair().kept, held(library)) == (3, held)
+        assert (library.repair().kept, holdings(library)) == (3, held)
 
 
 def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
-    held = held(small)
+    held = holdings(small)
     lose(small, "books")
     (tmp_path / "annals.html").unlink()
     with only(small, "vector_storage/vectors/chunk_0.mmap").open("r+b") as file:
@@ -290,11 +290,11 @@ def test_lost_vectors_are_made_again_from_the_stored_text(small, tmp_path):
     with pytest.raises(StoreError, match="is damaged"):
         small.export_to(tmp_path / "backup.gz")
     assert len(small.repair().restored) == 2
-    assert held(small) == held
+    assert holdings(small) == held
 
 
 def test_damage_that_opening_does_not_see_never_reaches_the_copy(small, tmp_path):
-    held = held(small)
+    held = holdings(small)
     small.close()
     with only(small, "vector_storage/vectors/chunk_0.mmap").open("r+b") as file:
         file.write(bytes(200_000))
@@ -302,7 +302,7 @@ def test_damage_that_opening_does_not_see_never_reaches_the_copy(small, tmp_path
     assert_healthy(small)
     with pytest.raises(StoreError, match="differs from its copy"):
         small.ingest(tmp_path / "annals.html", domain="history")
-    assert (small.repair().kept, held(small)) == (2, held)
+    assert (small.repair().kept, holdings(small)) == (2, held)
 
 
 def test_a_deep_check_reads_past_the_heads_of_files(small, monkeypatch):
@@ -319,7 +319,7 @@ def test_a_deep_check_reads_past_the_heads_of_files(small, monkeypatch):
 def test_damage_after_a_kill_is_met_in_another_process_and_within_bounds(small, monkeypatch, offset):
     """Bytes 19 and 20 are the high ones of a point's place, up to which the engine fills a file."""
     monkeypatch.setattr(apart, "_MOST_GROWTH", 2**25)
-    held = held(small)
+    held = holdings(small)
     small.close()
     leave_open(small)
     with only(small, "mutable_id_tracker.mappings").open("r+b") as file:
@@ -329,7 +329,7 @@ def test_damage_after_a_kill_is_met_in_another_process_and_within_bounds(small, 
         with pytest.raises(StoreError, match="is damaged"):
             small.health(deep=True)
     assert space_used(Path(small.location)) < 2**31
-    assert (small.repair().kept, held(small)) == (2, held)
+    assert (small.repair().kept, holdings(small)) == (2, held)
 
 
 def test_a_trial_that_fails_on_a_full_disk_is_no_sign_of_damage(small, tmp_path):
@@ -367,9 +367,9 @@ def test_a_write_that_is_cut_off_is_copied_when_the_library_closes(small):
     with pytest.raises(KeyboardInterrupt), small.store.writing():
         add_legacy(small, "Winds", ["The trade winds blow from the east."])
         raise KeyboardInterrupt
-    held = held(small)
+    held = holdings(small)
     lose(small, "shard")
-    assert (small.repair().warnings, held(small)) == ([], held)
+    assert (small.repair().warnings, holdings(small)) == ([], held)
 
 
 def ask_in_vain(location):
@@ -407,7 +407,7 @@ def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, t
     def run(*arguments):
         return CliRunner().invoke(app, [*map(str, arguments), "--library", small.location])
 
-    backup, held = tmp_path / "backup.gz", held(small)
+    backup, held = tmp_path / "backup.gz", holdings(small)
     small.export_to(backup)
     good = backup.read_bytes()
     lose(small, "shard")
@@ -432,18 +432,18 @@ def test_what_cannot_be_rebuilt_is_listed_and_comes_back_from_an_export(small, t
 
     report = json.loads(run("repair", "--from-export", backup, "--json").stdout)
     assert ([book["book_title"] for book in report["restored"]], report["set_aside"]) == (["Notes"], None)
-    assert held(small).keys() == held.keys()
+    assert holdings(small).keys() == held.keys()
     assert run("health", "--deep").exit_code == 0
 
 
 def test_points_that_a_killed_merge_left_twice_are_kept_once(small):
-    held = held(small)
+    held = holdings(small)
     small.close()
     segment = only(small, "segment.json").parent
     copy_tree(segment, segment.with_name(str(uuid.uuid4())))
     with pytest.raises(StoreError, match="points too many"):
         small.health()
-    assert (small.repair().kept, held(small)) == (2, held)
+    assert (small.repair().kept, holdings(small)) == (2, held)
     assert_healthy(small)
 
 
