@@ -2,6 +2,7 @@
 
 import pytest
 from llama_index.core import MockEmbedding
+from qdrant_client import models
 
 from alexandria_li import Library, perform_rag_query
 from alexandria_li.answers import phrase_search
@@ -88,12 +89,30 @@ def test_a_repeated_call_of_the_function_opens_nothing_again(qdrant, embedder, a
     assert len(qdrant.requests) <= 6
 
 
-def test_chunks_from_another_model_of_the_same_size_are_refused(server, embedder, annals):
+def test_it_follows_a_snapshot_that_is_restored_and_then_written_to(server, embedder, annals, tmp_path):
+    reader, writer = server.library(embedder), server.library(embedder)
+    writer.ingest(annals)
+    snapshot, before = list(writer.store.scroll(None, vectors=True)), reader.book("Annals")
+    writer.ingest(write_book(annals, "Annals", prose(45, 2)))
+    assert reader.book("Annals") != before
+    writer.store.clear()
+    writer.store.upsert(snapshot)
+    writer.ingest(write_book(tmp_path / "b.html", "Chronicle", prose(45, 3)))
+    writer.ingest(write_book(tmp_path / "c.html", "Diary", prose(45, 4)))
+    assert reader.book("Annals") == before
+
+
+def test_chunks_from_another_model_of_the_same_size_are_refused(server, embedder, annals, sample_library, tmp_path):
+    export = sample_library.export_to(tmp_path / "sample.gz")["file"]
     add_legacy(server.library(MockEmbedding(384)), "Tides", TIDES)
     library = server.library(embedder)
-    for use in (lambda: library.search("What causes the tides?"), lambda: library.ingest(annals)):
+    for use, given in [
+        (library.search, "What causes the tides?"),
+        (library.ingest, annals),
+        (library.import_from, export),
+    ]:
         with pytest.raises(ModelError, match=r"another model, not .*MiniLM"):
-            use()
+            use(given)
     assert read_header(library.store).embedding_model is None
 
 
@@ -104,7 +123,8 @@ def test_notes_and_saved_copies_are_found_by_any_address(qdrant, embedder):
     by_name.desk().keep(by_name.quote("pulls the sea")[0], "Before the library had an id.")
     assert file_beside(by_number.store, "desk.sqlite").name == f"{stable_id(by_name.location)}.desk.sqlite"
     by_name.remove("Tides")
-    qdrant.local.update_collection_aliases([{"create_alias": {"collection_name": "alexandria", "alias_name": "shelf"}}])
+    alias = models.CreateAlias(collection_name="alexandria", alias_name="shelf")
+    qdrant.local.update_collection_aliases([models.CreateAliasOperation(create_alias=alias)])
     by_alias = Library.open(qdrant.url, "shelf", embed_model=embedder)
     assert [len(each.desk().notes()) for each in (by_number, by_name, by_alias)] == [1, 1, 1]
     assert by_alias.rollback("Tides") and by_number.store.count(LEGACY) == 2
