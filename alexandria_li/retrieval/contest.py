@@ -15,6 +15,9 @@ from alexandria_li.text.keywords import terms_in_order
 
 CONTESTANTS = 80  # The nearest in meaning. The last of them has no vote for its meaning.
 
+# A passage is shorter than a chunk, so it comes nearer in meaning, and keywords have picked it from its whole book.
+# Chosen on half of the questions of `eval.benchmarks.half_migrated`.
+_PASSAGES_VOTE = 0.9
 _SATURATION, _LENGTH_WEIGHT = 0.7, 0.75  # BM25's k and b, as in the stored keywords.
 
 
@@ -39,7 +42,10 @@ def contest(
     wording = read_closely(question, terms, nodes)
     alone = {node.id: Position(node.id, None, 0, book_weights.get(node.book.id, 0.0)) for node in nodes}
     literal = literalness(max(wording.coverage.values()))
-    return vote(alone, scores, LevelScores(), LevelScores(), wording.phrase_shares, literal), wording
+    votes = vote(alone, scores, LevelScores(), LevelScores(), wording.phrase_shares, literal)
+    fair = {node.id: votes[node.id] * (1.0 if is_legacy(node) else _PASSAGES_VOTE) for node in nodes}
+    best = max(fair.values()) or 1.0
+    return {node: fair[node] / best for node in sorted(votes, key=lambda node: -fair[node])}, wording
 
 
 def keyword_scores(terms: Sequence[Set[int]], nodes: Sequence[Node]) -> dict[str, float]:

@@ -121,9 +121,11 @@ def improved(planner: Planner, by_rules: Plan, written: WrittenPlan) -> Plan:
     plan = Plan(written.question or by_rules.question, tuple(parts), spoiler_limit=by_rules.spoiler_limit)
     limit = reference_of(written.up_to) if written.up_to and not by_rules.spoiler_limit else None
     books = parts[0].books if parts[0].is_named else ()
-    if books and all(map(planner.index.is_legacy, books)):  # No place can be found there, so nothing is safe to show.
+    if planner.index.has_chunks() and not by_rules.parts:  # Their limit was not found, and a legacy book has no places.
         limit = limit or limit_in(by_rules.question)
-    elif limit and not (len(books) == 1 and locate(planner.index, books[0], limit)):
+    elif limit and not (
+        len(books) == 1 and (planner.index.is_legacy(books[0]) or locate(planner.index, books[0], limit))
+    ):
         limit = None
     return planner.bounded(replace(plan, corrections=by_rules.corrections), limit)
 

@@ -45,8 +45,10 @@ def part_for(
             books = likely or books
     if not 0 < len(books) <= FEW_BOOKS:
         kind = Kind.PASSAGES
-    ids = {book.id for book in books}
-    is_named = bool(given or named or titled) or any(each.book_ids & ids for each in mentions)
+    # A name is looked for in legacy chunks by its meaning, which is too little to rule out a refusal.
+    ids, trees = {book.id for book in books}, {book.id for book in books if not index.is_legacy(book)}
+    is_placed = any(each.book_ids & (ids if each.is_catalogued else trees) for each in mentions)
+    is_named = bool(given or named or titled) or is_placed
     voice = "editor" if _ASKS_THE_EDITOR.search(question) and named else None
     topic = _topic(index, query, names, books)
     return Part(question, query, topic, kind, books, weights, is_named, voice=voice)

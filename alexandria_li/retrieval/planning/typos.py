@@ -78,8 +78,8 @@ def _not_in_chunks(index: Index, unknown: list[str], question: str) -> list[str]
     index.requests.expect(
         lambda: (each for word in unknown[:_MOST_CORRECTIONS] for each in index.searches_for_name(word))
     )
-    read = {word for hit in index.search([near])[0] for word in words(hit.node().text)}
-    unread = [word for word in unknown if fold(word) not in read]
+    read = " ".join(hit.node().text for hit in index.search([near])[0]).lower()
+    unread = [word for word in unknown if not re.search(rf"{re.escape(word.lower())}\b", read)]
     return unread if len(unread) > _MOST_CORRECTIONS else [word for word in unread if not index.books_with(word)]
 
 
