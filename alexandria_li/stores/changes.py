@@ -42,7 +42,8 @@ class Change:
             claim = replace(before, entry=entry_in(store, before), is_settled=False)
             if self._try_to_list(header, before, claim):
                 break
-        if before.generation or not before.is_settled:
+        may_have_strays = before.generation and not store.excludes_other_writers
+        if may_have_strays or not before.is_settled:
             self._sweep()
 
     @property

@@ -175,6 +175,7 @@ def spare_copy(library):
 @pytest.mark.parametrize(("bytes_left", "lost"), [(0, "the book 'Annals'"), (-20, "summaries of 'Annals'")])
 def test_what_both_halves_have_lost_spares_the_export_and_comes_back(library, llm_server, tmp_path, bytes_left, lost):
     library.summarize("Annals", llm=llm_server.llm())
+    changes.remove_book(library.store, "another")  # Or the header, which has the latest entry, would tell of it.
     summaries, backup = library.summaries("Annals"), library.export_to(tmp_path / "backup.gz")["file"]
     library.close()
     shutil.rmtree(Path(library.location, "alexandria/shard"))

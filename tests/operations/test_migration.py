@@ -9,7 +9,7 @@ from alexandria_apps.cli import app
 from qdrant_client import models
 from typer.testing import CliRunner
 
-from alexandria_li import Library, UnknownBookError, UsageError, migrate_collection
+from alexandria_li import EmbeddedQdrantStore, Library, UnknownBookError, UsageError, migrate_collection
 from alexandria_li.errors import ReadError, StoreError
 from alexandria_li.nodes import Level
 from alexandria_li.operations.ingest import builders
@@ -21,6 +21,7 @@ from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals
 from alexandria_li.stores.legacy_books import LegacyBook
 from alexandria_li.stores.points import Point
+from alexandria_li.stores.server.collection import Collection
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
 from tests.operations.processes import KILLED, in_child, in_this_process, kill
@@ -182,7 +183,7 @@ def test_a_book_that_was_there_before_outlives_a_rollback(mixed, tmp_path):
     )
     before = contents(mixed)
     assert titles(mixed.migrate(dry_run=False).migrated) == ["modern.html"]
-    assert mixed.store.count() == len(before) - 8
+    assert len(contents(mixed)) == len(before) - 8
     assert [book["book_removed"] for book in mixed.rollback("modern.html")] == [False]
     assert contents(mixed) == before
 
@@ -225,14 +226,22 @@ def work_and_die(location, collection, database, backups, books, fatal_step):
         return call
 
     library = Library.open(location, collection, embed_model=CachedEmbedding(database=database))
-    for name in {"_check_space", "_update", "_write"} & {*dir(type(library.store))}:
-        setattr(type(library.store), name, fatal(getattr(type(library.store), name)))
+    for kind, name in [(EmbeddedQdrantStore, "_check_space"), (EmbeddedQdrantStore, "_update"), (Collection, "write")]:
+        setattr(kind, name, fatal(getattr(kind, name)))
     os.fsync = fatal(os.fsync)
     library.migrate(books, dry_run=False)
     library.rollback(None)
 
 
-@pytest.mark.parametrize(("kind", "steps", "kills"), [("mixed", 40, 6), ("mixed_on_server", 28, 3)])
+@pytest.mark.parametrize(
+    ("kind", "steps", "kills"),
+    [
+        ("mixed", 70, 2),
+        ("mixed_on_server", 45, 2),
+        pytest.param("mixed", 70, 9, marks=pytest.mark.exhaustive),
+        pytest.param("mixed_on_server", 45, 5, marks=pytest.mark.exhaustive),
+    ],
+)
 def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, steps, kills):
     library = request.getfixturevalue(kind)
     store, before = library.store, contents(library)
