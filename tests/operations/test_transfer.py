@@ -162,7 +162,7 @@ def fail_on_call(monkeypatch, library, method, number):
 
 def test_an_import_that_is_stopped_shows_whole_books_and_resumes(sample_library, exported, empty_library):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        fail_on_call(patch, empty_library, "flush", 3)
+        fail_on_call(patch, empty_library, "flush", 2)
         empty_library.import_from(exported)
     (book,) = empty_library.books()
     assert empty_library.health()["total_children"] == book["child_count"]

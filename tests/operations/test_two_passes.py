@@ -8,10 +8,11 @@ import pytest
 from alexandria_apps.cli import app
 from llama_index.core import Document
 from llama_index.core.embeddings import MockEmbedding
-from qdrant_client import QdrantClient
+from qdrant_client import QdrantClient, models
 from typer.testing import CliRunner
 
 from alexandria_li import EmbeddedQdrantStore, Library, OnnxEmbedding, UsageError
+from alexandria_li.models.muvera import encoding_size
 from alexandria_li.operations.ingest import builders, ingesting
 from alexandria_li.stores.edge import layout
 from tests.cached_embedding import CachedEmbedding
@@ -233,6 +234,9 @@ class TestMuvera:
             monkeypatch.setattr(layout, "POINTS_BEFORE_INDEXING", 10)
         with Library(store, embed_model=embedder) as library:
             library.ingest(next(sample_files.rglob("*failover.md")))
+            if kind == "client":  # A server gets the field no more, but one that has it goes on using it.
+                field = models.DenseVectorConfig(size=encoding_size(384), distance="Dot")
+                store.create_vector_name("alexandria", "muvera", models.DenseVectorNameConfig(dense=field))
             assert len(library.embed(muvera=True).embedded) == 1
             assert library.embed(muvera=True).embedded == []
             library.store.optimize()

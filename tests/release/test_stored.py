@@ -45,12 +45,19 @@ def released(tmp_path, embedder):
     return opened
 
 
+def in_format_1(payload):
+    """Version 2 changed the header's number, and left `awaits_vectors` alone to say that a book does."""
+    if payload.get("chunk_level") == "library":
+        return payload | {"format": 1}
+    return payload | {"state": "awaiting_vectors"} if payload.get("awaits_vectors") else payload
+
+
 def digests(library, keys):
     """For each point, one of its keywords and of its values for the keys that the release had at its level."""
 
     def digest(point):
         known = keys[point.payload.get("chunk_level", "legacy")]
-        values = {key: value for key, value in point.payload.items() if key in known and key not in OF_ONE_RUN}
+        values = {key: value for key, value in in_format_1(point.payload).items() if key in known and key not in OF_ONE_RUN}
         values["metadata"] = values.get("metadata", {}) | {"source": None}
         terms = {name: sorted(vector.indices) for name, vector in point.sparse.items()}
         return hashlib.sha256(json.dumps([values, terms], sort_keys=True).encode()).hexdigest()[:12]
