@@ -57,7 +57,9 @@ def digests(library, keys):
 
     def digest(point):
         known = keys[point.payload.get("chunk_level", "legacy")]
-        values = {key: value for key, value in in_format_1(point.payload).items() if key in known and key not in OF_ONE_RUN}
+        values = {
+            key: value for key, value in in_format_1(point.payload).items() if key in known and key not in OF_ONE_RUN
+        }
         values["metadata"] = values.get("metadata", {}) | {"source": None}
         terms = {name: sorted(vector.indices) for name, vector in point.sparse.items()}
         return hashlib.sha256(json.dumps([values, terms], sort_keys=True).encode()).hexdigest()[:12]

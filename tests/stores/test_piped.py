@@ -81,4 +81,4 @@ def test_legacy_books_that_share_only_a_title_are_not_removed_together(empty_lib
     with pytest.raises(al.UnknownBookError, match="Cy Marsh"):
         empty_library.remove("Poems")
     assert empty_library.remove("Odes")["child_count"] == 3
-    assert empty_library.legacy_books() == [{"book_title": "Poems", "legacy_chunks": 4}]
+    assert [(each["book_title"], each["legacy_chunks"]) for each in empty_library.legacy_books()] == [("Poems", 1)] * 4
