@@ -91,4 +91,6 @@ def test_legacy_books_are_listed_apart_from_the_manifest(empty_library, tmp_path
     assert empty_library.legacy_books() == []
     empty_library.ingest(write_book(tmp_path / "a.html", "Annals", prose(5)))
     add_legacy(empty_library, "Bee Lore", ["Bees swarm.", "Drones idle."])
-    assert empty_library.legacy_books() == [{"book_title": "Bee Lore", "legacy_chunks": 2}]
+    assert empty_library.legacy_books() == [
+        {"book_title": "Bee Lore", "author": "Ann Elder", "domain": "history", "legacy_chunks": 2}
+    ]

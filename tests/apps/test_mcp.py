@@ -76,7 +76,8 @@ def test_books_are_searched_and_paged(sample_library):
 
 def test_legacy_books_are_listed(empty_library):
     add_legacy(empty_library, "Bee Lore", ["Bees swarm."])
-    assert call(empty_library, "list_books")["books"] == [{"book_title": "Bee Lore", "legacy_chunks": 1}]
+    (book,) = call(empty_library, "list_books", words="elder")["books"]
+    assert (book["book_title"], book["author"], book["legacy_chunks"]) == ("Bee Lore", "Ann Elder", 1)
 
 
 def test_a_summary_leads_down_to_the_text(empty_library, sample_files):

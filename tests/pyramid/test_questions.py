@@ -9,6 +9,7 @@ from alexandria_li.notices import with_command
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.overview import choose_summaries
 from alexandria_li.retrieval.planning.question_type import which_books_topic
+from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.texts import fetch_summaries
 from alexandria_li.text.words import spelled_out
 
@@ -91,7 +92,7 @@ def test_a_book_may_be_named_by_its_author(summarised, question):
 
 
 def test_summaries_of_an_introduction_are_the_last_to_fill_the_budget(summarised):
-    apex = fetch_summaries(summarised.store, summarised.book("scour")["book_id"])[0]
+    apex = fetch_summaries(summarised.store, find_book(summarised.store, "scour").book)[0]
 
     def summary(name, level, similarity):
         return Match(
