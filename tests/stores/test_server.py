@@ -203,7 +203,16 @@ def test_a_server_that_hangs_is_given_up_on(qdrant):
 def test_siblings_that_time_out_leave_the_parents(qdrant, embedder, annals):
     library = Library.open(qdrant.url, embed_model=embedder)
     library.ingest(annals)
-    qdrant.fault_for = lambda route, body: Fault(408) if "'range'" in str(body) else None
+    passages = {point.id for point in library.store.scroll(at_level(Level.PASSAGE), ())}
+
+    def fault_for(route, body):
+        """Siblings are asked for by their ids along with the chapters, or alone by their range."""
+        by_id = passages.intersection(body.get("ids", ())) and not passages.issuperset(body["ids"])
+        return (
+            Fault(408) if by_id or (route == "POST points/scroll" and "sequence_index" in str(body["filter"])) else None
+        )
+
+    qdrant.fault_for = fault_for
     result = library.search(BELL, context_mode="comprehensive")
     assert (result.warnings, result.error) == ([PARTIAL_CONTEXT], None)
     assert result.results[0]["parent_context"]
