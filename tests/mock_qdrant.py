@@ -163,6 +163,9 @@ class MockQdrant:
             case "PATCH " if "strict_mode_config" in body:
                 self.strict_modes[name] = body["strict_mode_config"]
                 return True
+            case "PATCH " if "sparse_vectors" in body:
+                request = models.UpdateCollection(**body)
+                return local.update_collection(name, sparse_vectors_config=request.sparse_vectors)
             case "PATCH ":
                 self.quantization[name] = body["quantization_config"]
                 return True

@@ -12,7 +12,7 @@ from alexandria_li.nodes import Level
 from alexandria_li.stores.filters import LEGACY, all_of, any_of, at_level, equals, has_id, none_of
 from alexandria_li.stores.points import MUVERA, Point, Search
 from alexandria_li.stores.server import moving
-from alexandria_li.stores.server.pooled import may_match_upper
+from alexandria_li.stores.server.pooled import POINTS_SCORED_SINGLY, POOLED, upper_levels
 from alexandria_li.stores.server.searching import NO_TEXT, NOT_COSINE
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 from tests.mock_qdrant import Fault
@@ -116,7 +116,20 @@ def test_both_fields_are_ranked_as_one_by_cosine(server):
     ],
 )
 def test_the_second_field_is_searched_unless_the_filter_rules_it_out(where, may):
-    assert may_match_upper(where) is may
+    assert bool(upper_levels(where)) is may
+
+
+def test_each_upper_level_has_its_own_indices_and_one_search_finds_them_all(server):
+    as_released(server, [Point("1", SECTION, [1.0, 0.0]), Point("2", SECTION | {"chunk_level": "parent"}, [0.8, 0.6])])
+    store = server.store()
+    with store.writing():
+        store.upsert([Point("3", SECTION | {"chunk_level": "summary"}, [0.6, 0.8])])
+    stored, _ = server.client.scroll(server.collection, with_vectors=True)
+    assert [point.vector[POOLED].indices for point in stored] == [[0, 1], [2, 3], [6, 7]]
+    (hits,) = store.search([Search([1.0, 0.0], all_of(), 9)])
+    assert [hit.score for hit in hits] == pytest.approx([1, 0.8, 0.6])
+    field = server.client.get_collection(server.collection).config.params.sparse_vectors[POOLED]
+    assert field.index.full_scan_threshold == POINTS_SCORED_SINGLY
 
 
 def test_a_collection_that_a_release_made_is_converted_by_the_first_write(server, empty_library, embedder):

@@ -92,7 +92,7 @@ def _vectors(point: Point, schema: Schema) -> dict[str, Any]:
     if schema.has_pooled and pooled.is_upper(point.payload):
         if len(point.dense) != schema.dimension:  # The server checks the size only in a dense field.
             raise UsageError(f"The collection holds vectors of {schema.dimension} dimensions, not {len(point.dense)}.")
-        return {**kept, pooled.POOLED: pooled.to_sparse(point.dense)}
+        return {**kept, pooled.POOLED: pooled.to_sparse(point.dense, [point.payload["chunk_level"]])}
     return {**kept, schema.dense_name: to_vector(point.dense)}
 
 

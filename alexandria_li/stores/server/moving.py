@@ -30,12 +30,14 @@ def unmoved(dense_name: str) -> Filter:
 
 def move_upper_vectors(collection: Collection, dense_name: str) -> None:
     """Copy each batch, then delete the originals. It can stop anywhere, since a search looks in both fields."""
-    points = collection.scroll(unmoved(dense_name), (), vectors=True, page_size=WRITE_BATCH)
+    points = collection.scroll(unmoved(dense_name), ["chunk_level"], vectors=True, page_size=WRITE_BATCH)
     for number, batch in enumerate(batches(points, WRITE_BATCH)):
         if number == 1:  # One batch is over before anybody wonders.
             logger.info("Moving the vectors of chapters and sections to their own field, which is done once")
         copies = [
-            models.PointVectors(id=point_id(point.id), vector={POOLED: to_sparse(point.dense)})
+            models.PointVectors(
+                id=point_id(point.id), vector={POOLED: to_sparse(point.dense, [point.payload["chunk_level"]])}
+            )
             for point in batch
             if point.dense is not None
         ]

@@ -1,6 +1,7 @@
 """How a collection on a server is laid out: reading that, making one, and adding to another program's."""
 
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from qdrant_client import models
 
@@ -18,7 +19,7 @@ from alexandria_li.stores.points import (
 )
 from alexandria_li.stores.server.connection import Connection
 from alexandria_li.stores.server.failures import NoCollectionError, ServerError
-from alexandria_li.stores.server.pooled import POOLED
+from alexandria_li.stores.server.pooled import POINTS_SCORED_SINGLY, POOLED
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 LAYOUT_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
@@ -109,13 +110,12 @@ def check_can_fence(connection: Connection) -> None:
 def create_collection(connection: Connection, name: str, dimension: int, settings: AlexandriaSettings) -> None:
     on_disk = settings.alexandria_qdrant_quantization or None
     keywords = models.SparseVectorParams(modifier=models.Modifier.IDF, index=models.SparseIndexParams(on_disk=on_disk))
-    pooled = models.SparseVectorParams(index=models.SparseIndexParams(on_disk=on_disk))
     try:
         connection.call(
             lambda client: client.create_collection(
                 name,
                 models.VectorParams(size=dimension, distance=models.Distance.COSINE, on_disk=on_disk),
-                sparse_vectors_config={**dict.fromkeys(KEYWORD_FIELDS.values(), keywords), POOLED: pooled},
+                sparse_vectors_config={**dict.fromkeys(KEYWORD_FIELDS.values(), keywords), POOLED: _pooled(on_disk)},
                 shard_number=settings.alexandria_qdrant_shards,
                 replication_factor=settings.alexandria_qdrant_replicas,
                 on_disk_payload=True,
@@ -140,11 +140,29 @@ def can_add_fields(version: tuple[int, int] | None) -> bool:
 def add_keyword_fields(connection: Connection, name: str, schema: Schema) -> None:
     """Older servers cannot, and then the collection stays as it is."""
     for field in sorted({*KEYWORD_FIELDS.values()} - schema.sparse_names):
-        if not add_sparse_field(connection, name, field, models.Modifier.IDF):
+        if not _add_sparse_field(connection, name, field, models.Modifier.IDF):
             return
 
 
-def add_sparse_field(connection: Connection, name: str, field: str, modifier: models.Modifier | None = None) -> bool:
+def add_pooled_field(connection: Connection, name: str) -> bool:
+    """Whether the server could. A key that may not change the collection's settings leaves the field untuned."""
+    if not _add_sparse_field(connection, name, POOLED):
+        return False
+    try:
+        connection.call(lambda client: client.update_collection(name, sparse_vectors_config={POOLED: _pooled(None)}))
+    except ServerError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+    return True
+
+
+def _pooled(on_disk: bool | None) -> models.SparseVectorParams:
+    return models.SparseVectorParams(
+        index=models.SparseIndexParams(on_disk=on_disk, full_scan_threshold=POINTS_SCORED_SINGLY)
+    )
+
+
+def _add_sparse_field(connection: Connection, name: str, field: str, modifier: models.Modifier | None = None) -> bool:
     """Whether the server could. One before 1.18 cannot."""
     config = models.SparseVectorNameConfig(sparse=models.SparseVectorConfig(modifier=modifier))
     try:

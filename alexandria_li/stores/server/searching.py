@@ -40,11 +40,10 @@ def to_requests(search: Search, schema: Schema) -> list[models.QueryRequest]:
         with_payload=to_selector(search.fields),
         with_vector=[schema.dense_name] if is_dense and not schema.is_cosine else None,
     )
-    if isinstance(search.vector, SparseVector) or not (
-        is_dense and schema.has_pooled and pooled.may_match_upper(search.where)
-    ):
+    levels = pooled.upper_levels(search.where) if is_dense and schema.has_pooled else []
+    if not levels or isinstance(search.vector, SparseVector):
         return [request]
-    query = models.NearestQuery(nearest=pooled.to_sparse(search.vector))
+    query = models.NearestQuery(nearest=pooled.to_sparse(search.vector, levels))
     changes = {"query": query, "using": pooled.POOLED, "params": None, "with_vector": None}
     return [request, request.model_copy(update=changes)]
 

@@ -25,7 +25,6 @@ from alexandria_li.stores.server.collection import Collection
 from alexandria_li.stores.server.connection import Connection
 from alexandria_li.stores.server.failures import TimeLimitError
 from alexandria_li.stores.server.halving import in_halves
-from alexandria_li.stores.server.pooled import POOLED
 from alexandria_li.stores.server.searching import to_hits, to_requests
 from alexandria_li.stores.vector_store import LibraryStore
 
@@ -268,9 +267,7 @@ class ServerQdrantStore(LibraryStore):
         if (schema := self._collection.fresh_schema()) is None:  # Another writer may have changed the layout.
             return
         has_new_index = indexes.add_missing(self._connection, self.collection_name, schema)
-        has_new_field = not schema.has_pooled and schemas.add_sparse_field(
-            self._connection, self.collection_name, POOLED
-        )
+        has_new_field = not schema.has_pooled and schemas.add_pooled_field(self._connection, self.collection_name)
         if has_new_index or has_new_field:
             self._collection.fresh_schema()
         if has_new_field or (schema.has_pooled and not self._has_moved_upper):
