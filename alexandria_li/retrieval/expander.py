@@ -18,6 +18,7 @@ from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.nodes import Node, stable_id
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts, TextSource, sibling_ids
 from alexandria_li.retrieval.matches import Match, origin_of, to_match
+from alexandria_li.retrieval.requests import Requests
 from alexandria_li.retrieval.retriever import Retrieval
 from alexandria_li.settings import (
     DEFAULT_MAX_CONTEXT_TOKENS,
@@ -91,7 +92,7 @@ class ContextExpander(Validated, BaseNodePostprocessor):
 
     def _texts(self) -> TextSource:
         if self.vector_store is not None:
-            return StoredTexts(self.vector_store)
+            return StoredTexts(Requests(self.vector_store))
         assert self.docstore is not None
         return _DocstoreTexts(self.docstore)
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import accumulate
 from typing import Protocol, cast
 
 from alexandria_li import metrics
@@ -17,10 +16,9 @@ from alexandria_li.notices import warn
 from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Part
-from alexandria_li.retrieval.requests import is_remote
+from alexandria_li.retrieval.requests import Requests
 from alexandria_li.retrieval.runs import ChapterMap, Run, chapter_maps, located, piece_of, table_header
-from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.texts import fetch_chapters, fetch_siblings
+from alexandria_li.stores.texts import fetch_siblings
 from alexandria_li.types import Citation, CitationKind, NodeFields, Result
 
 logger = logging.getLogger(__name__)
@@ -44,36 +42,24 @@ class TextSource(Protocol):
     def siblings(self, passage: Match, window: int) -> Sequence[Node]: ...
 
 
-@dataclass
+@dataclass(frozen=True)
 class StoredTexts:
-    """From a server, all that is expected comes with the first chapter that is asked for."""
-
-    store: PointStore
-    _expected: list[str] = field(default_factory=list)
-    _fetched: dict[str, Node | None] = field(default_factory=dict)  # None: it does not exist.
+    requests: Requests
 
     def expect(self, matches: Sequence[Match], window: int) -> None:
-        if is_remote(self.store):
-            ours = [match for match in matches if isinstance(match.node, Passage) and match.chapter_id]
-            siblings = (each for match in ours[:MATCHES_WITH_SIBLINGS] for each in sibling_ids(match, window))
-            ids = [*(match.chapter_id or "" for match in ours), *siblings]
-            self._expected = [each for each in dict.fromkeys(ids) if each not in self._fetched]
+        ours = [match for match in matches if isinstance(match.node, Passage) and match.chapter_id]
+        self.requests.expect_nodes(match.chapter_id for match in ours)
+        self.requests.expect_nodes(
+            each for match in ours[:MATCHES_WITH_SIBLINGS] for each in sibling_ids(match, window)
+        )
 
     def chapters(self, ids: Iterable[str]) -> Mapping[str, Node]:
-        expected, self._expected = self._expected, []
-        self._fetched |= dict.fromkeys(expected) | self.store.nodes(expected)
-        ids = list(ids)
-        at_hand = {key: self._fetched[key] for key in ids if key in self._fetched}
-        whole = {key: each for key, each in at_hand.items() if each and each.stored_text is not None}
-        others = [key for key in ids if key not in whole and at_hand.get(key, True)]
-        found = whole | (fetch_chapters(self.store, others) if others else {})
-        return {key: found[key] for key in ids if key in found}
+        return self.requests.chapters(list(ids))
 
     def siblings(self, passage: Match, window: int) -> Sequence[Node]:
-        ids = sibling_ids(passage, window)
-        if ids and all(each in self._fetched for each in ids):
-            return list(filter(None, map(self._fetched.get, ids)))
-        return fetch_siblings(self.store, passage.chapter_id or "", passage.index or 0, window)
+        if self.requests.has_asked_for(ids := sibling_ids(passage, window)):
+            return list(self.requests.nodes(ids).values())
+        return fetch_siblings(self.requests.store, passage.chapter_id or "", passage.index or 0, window)
 
 
 def sibling_ids(passage: Match, window: int) -> list[str]:
@@ -141,7 +127,7 @@ class Expander:
 
     def _with_chapters(self, matches: list[Match], fetched: "_Fetched", budget: Budget) -> tuple[list[Match], Context]:
         leading, window = leading_matches(matches, budget), self.sibling_window if self.mode == "comprehensive" else 0
-        self.texts.expect([*leading, *_within_reach(matches, budget.max_tokens)], window)
+        self.texts.expect([*leading, *matches], window)
         fetched.add_chapters(leading)
         siblings = fetched.add_siblings(leading, self.sibling_window) if self.mode == "comprehensive" else []
         matches = [
@@ -154,12 +140,6 @@ class Expander:
             late = fetched.add_chapters([match for match in matches if context.run_of(match)])
             if not any(isinstance(chapter, Chapter) and chapter.is_runbook for chapter in late):
                 return matches, context
-
-
-def _within_reach(matches: Sequence[Match], max_tokens: int) -> list[Match]:
-    """The first matches, as many as would fill the budget by themselves."""
-    before = accumulate((match.node.token_count for match in matches), initial=0)
-    return [match for match, spent in zip(matches, before, strict=False) if spent < max_tokens]
 
 
 @dataclass

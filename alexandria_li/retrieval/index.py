@@ -21,7 +21,6 @@ from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
 from alexandria_li.stores.points import DENSE, Hit, Search
-from alexandria_li.stores.texts import fetch_chapters
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector, terms_in_order
 from alexandria_li.types import Voice
 
@@ -243,12 +242,10 @@ class Index:
                 and may_be_an_editors(node)
             ):
                 doubtful[node.id] = ("voice", node.chapter_id, node.book.author)
-        unread = [key[1] for key in doubtful.values() if not self._remembers(key, in_scope=False)]
-        chapters = fetch_chapters(self.store, unread) if unread else {}
+        self.requests.nodes([key[1] for key in doubtful.values() if not self._remembers(key, in_scope=False)])
 
-        def judge(key: str) -> Voice:
-            chapter = (chapters if key in unread else fetch_chapters(self.store, [key])).get(key)
-            return "editor" if chapter and is_by_an_editor(chapter) else "author"
+        def judge(chapter_id: str) -> Voice:
+            return "editor" if any(map(is_by_an_editor, self.requests.chapters([chapter_id]).values())) else "author"
 
         judged = {node: self.remembered(key, partial(judge, key[1]), in_scope=False) for node, key in doubtful.items()}
         return voices | judged

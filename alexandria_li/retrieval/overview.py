@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, groupby
 
@@ -27,7 +27,7 @@ from alexandria_li.stores.filters import APEXES, all_of, at_level, has_id, of_bo
 from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import list_chapters
 from alexandria_li.text.extracts import condense
-from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector, query_vector
+from alexandria_li.text.keywords import KEYWORD_FIELDS, document_vector
 from alexandria_li.text.names import command_for
 
 _SHARES = {Kind.BOOK: 0.6, Kind.THREAD: 0.35, Kind.ENDING: 0.25}  # Of the budget, for summaries.
@@ -63,6 +63,15 @@ def with_summaries(index: Index, matches: list[Match], plan: Plan, threshold: fl
         summaries += [replace(each, score=max(each.score, threshold), part=part) for each in above]
         passages.append([replace(each, score=max(each.score, threshold), part=part) for each in own])
     return _each_sentence_once(expander, summaries, in_turn(passages))
+
+
+def summary_searches(index: Index, plan: Plan) -> Iterator[Search]:
+    """The first searches of `with_summaries`, which need not wait for the matches."""
+    for part in plan.parts:
+        if part.kind is Kind.WHICH_BOOKS:
+            yield from _apex_searches(index, part)
+        elif part.kind in BROAD:
+            yield from (_pyramid_search(book, index.embed(part.text)) for book in part.books if not index.is_legacy(book))
 
 
 def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> tuple[list[Match], list[Match]]:
@@ -118,9 +127,13 @@ def _each_sentence_once(expander: Expander, summaries: list[Match], passages: li
 
 def _ranked_summaries(index: Index, book: BookInfo, query: DenseVector) -> list[Match]:
     """The book's pyramid from the apex down. Empty if it has none."""
-    (hits,) = index.search([Search(query, of_book(book, Level.SUMMARY), _MOST_SUMMARIES, fields=None)])
+    (hits,) = index.search([_pyramid_search(book, query)])
     summaries = sorted(map(_match, hits), key=lambda match: _summary(match).index)
     return summaries if summaries and _summary(summaries[0]).is_apex else []
+
+
+def _pyramid_search(book: BookInfo, query: DenseVector) -> Search:
+    return Search(query, of_book(book, Level.SUMMARY), _MOST_SUMMARIES, fields=None)
 
 
 def choose_summaries(summaries: Sequence[Match], budget: int) -> list[Match]:
@@ -205,7 +218,8 @@ def _closing_passages(index: Index, book: BookInfo, query: DenseVector, count: i
     """The last passages of the last chapter, the very last one first."""
     if not (chapters := _chapters_of_the_work(index, book)):
         return []
-    last, size, count = chapters[-1].chapter_index, chapters[-1].passage_count, max(count, 1)
+    last, size = chapters[-1].chapter_index, chapters[-1].passage_count
+    count = max(min(count, size), 1)
     hits = index.store.with_cosines(query, passages_between(book, (last, size - count), (last, size - 1)), count)
     return sorted(map(_match, hits), key=lambda passage: -(passage.index or 0))
 
@@ -243,22 +257,24 @@ def _for_topic(
     return [summary for apex in apexes for summary in _fitted(apex, budget // len(apexes))], passages
 
 
+def _apex_searches(index: Index, part: Part) -> list[Search]:
+    nearest = Search(index.embed(part.text), all_of(index.where, APEXES), _NEAREST_APEXES, fields=None)
+    among, keywords = all_of(index.where, at_level(Level.SUMMARY)), index.keywords(part.topic)
+    by_keywords = Search(keywords, among, _SUMMARIES_BY_KEYWORD, KEYWORD_FIELDS[Level.SUMMARY], fields=None)
+    return [nearest, *([by_keywords] if keywords.indices else [])] if index.has_trees() else []
+
+
 def _apexes_on(index: Index, part: Part, matches: Sequence[Match]) -> list[Match]:
     """Apexes, best first. One is too short to name all that its book treats, so what lies below speaks for it too."""
     store, where, query, terms = index.store, index.where, index.embed(part.text), index.terms(part.topic)
-    if not index.has_trees():
+    nearest, *by_keyword = index.search(_apex_searches(index, part)) or [[]]
+    if not nearest:
         return []
-    searches = [Search(query, all_of(where, APEXES), _NEAREST_APEXES, fields=None)]
-    if terms and store.has_keywords:
-        among, field = all_of(where, at_level(Level.SUMMARY)), KEYWORD_FIELDS[Level.SUMMARY]
-        searches.append(Search(query_vector(terms), among, _SUMMARIES_BY_KEYWORD, field, fields=None))
-    nearest, *by_keyword = store.search(searches)
     mentions: dict[str, list[Hit]] = defaultdict(list)
     for hit in chain.from_iterable(by_keyword):
         mentions[hit.book_id].append(hit)
     best_match = {match.node.book.id: match.score for match in reversed(matches) if match.node.book.id}
-    if not (books := {*(hit.book_id for hit in nearest), *mentions, *best_match}):
-        return []
+    books = {*(hit.book_id for hit in nearest), *mentions, *best_match}
     (hits,) = store.search([Search(query, all_of(where, APEXES, one_of("book_id", books)), len(books), fields=None)])
     weights = {book: sum(hit.score for hit in found) for book, found in mentions.items()}
 

@@ -71,6 +71,8 @@ class PassageRanker:
         covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:READ_FOR_CONFIDENCE])
         votes, reranked_by = self._reordered(found, votes)
         passages |= self._nodes([node for node in list(votes)[:depth] if node not in passages])
+        # If some chapter has to be read for its voice, those that a context may need come with it.
+        index.requests.expect_nodes(found.places[node].chapter_id for node in passages)
         voices = index.voices_of(passages.values())
         votes = with_voices(votes, voices, part.voice)
         ranked = [node for node in votes if node in passages][:depth]

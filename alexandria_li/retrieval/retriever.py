@@ -108,7 +108,7 @@ class HierarchicalRetriever(BaseRetriever):
                 index,
                 plan,
                 ranked,
-                with_summaries(index, ranked, plan, options.threshold, searcher.expander(options)),
+                with_summaries(index, ranked, plan, options.threshold, searcher.expander(index, options)),
             )
 
         with self.store.session():

@@ -19,7 +19,7 @@ from alexandria_li.retrieval.editions import Forms
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, by_part, in_turn, to_match, to_scored_node
-from alexandria_li.retrieval.overview import with_summaries
+from alexandria_li.retrieval.overview import summary_searches, with_summaries
 from alexandria_li.retrieval.plan import Kind, Part, Plan
 from alexandria_li.retrieval.planning.followups import Turn
 from alexandria_li.retrieval.planning.rules import Planner
@@ -89,7 +89,7 @@ class Searcher:
                 found = self.rank(index, plan, options, candidate_count(options, will_rerank=bool(stages)))
                 matches = in_turn(_reranked(each, stages, options.threshold) for each in by_part(found))
                 matches = with_kept(index, plan, kept, matches)
-                expansion = self.expand(index, plan, matches, options.threshold, self.expander(options))
+                expansion = self.expand(index, plan, matches, options.threshold, self.expander(index, options))
                 self._explain_gaps(index, plan, matches, expansion, options)
                 note_unembedded(index, plan, matches, by_keywords=options.keyword_search)
             return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
@@ -134,7 +134,7 @@ class Searcher:
     def planner(self, index: Index, options: SearchOptions) -> Planner:
         def sources_of(earlier: Plan) -> Sequence[Citation]:
             matches = self.rank(index, earlier, options, candidate_count(options))
-            return self.expand(index, earlier, matches, options.threshold, self.expander(options)).citations
+            return self.expand(index, earlier, matches, options.threshold, self.expander(index, options)).citations
 
         return Planner(index, options, sources_of)
 
@@ -155,6 +155,7 @@ class Searcher:
             return read(index, part, ranked, count) if part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE) else ranked
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
+            index.requests.expect(lambda: summary_searches(index, plan))
             for ranker in rankers.values():
                 index.requests.expect(ranker.first_searches)
             for ranker in rankers.values():
@@ -165,9 +166,9 @@ class Searcher:
         with self.store.session():
             return expander.expand(with_summaries(index, matches, plan, threshold, expander))
 
-    def expander(self, options: SearchOptions) -> Expander:
+    def expander(self, index: Index, options: SearchOptions) -> Expander:
         return Expander(
-            StoredTexts(self.store),
+            StoredTexts(index.requests),
             options.context_mode,
             options.max_context_tokens,
             options.sibling_window,

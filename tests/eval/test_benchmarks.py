@@ -1,10 +1,14 @@
 """The benchmarks run and count correctly. What they measure is not asserted."""
 
 import json
+from contextlib import closing
 
 import pytest
 
-from eval.benchmarks import encoders, grow, ingest, memory, queries, sharing
+from eval.benchmarks import encoders, grow, half_migrated, ingest, memory, queries, server_cost, sharing
+from eval.benchmarks.legacy_chunks import flat_chunks
+from tests.mock_qdrant import MockQdrant
+from tests.retrieval.half_migrated import BEES, SWARMING, TIDES
 from tests.texts import prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -77,3 +81,39 @@ def test_the_encoder_in_use_agrees_with_itself(run, book):
 def test_a_folder_without_books_is_explained(run, tmp_path):
     with pytest.raises(SystemExit, match="no files"):
         run(ingest, tmp_path / "nothing")
+
+
+@pytest.fixture
+def two_books(tmp_path):
+    write_book(tmp_path / "books" / "bees.html", "Bee Lore", "\n\n".join(BEES))
+    return write_book(tmp_path / "books" / "tides.html", "Tides", "\n\n".join(TIDES)).parent
+
+
+def test_flat_chunks_overlap_and_lose_no_word():
+    words = [f"w{number}" for number in range(620)]
+    chunks = [each.split() for each in flat_chunks(" ".join(words))]
+    assert chunks == [words[:300], words[250:550], words[500:]]
+
+
+def test_each_question_is_counted_for_its_own_book_in_each_library(run, two_books, tmp_path, monkeypatch):
+    monkeypatch.setattr(half_migrated, "QUESTIONS", tmp_path)
+    (tmp_path / "off_topic.jsonl").write_text('{"question": "What is the offside rule?", "kind": "off_topic"}')
+    evidence = {SWARMING: "Bees swarm […] the workers.", "What causes tides?": TIDES[0], "Why?": "In no book."}
+    lines = (json.dumps({"question": question, "evidence": [text]}) for question, text in evidence.items())
+    (questions := tmp_path / "questions.jsonl").write_text("\n".join(lines))
+    figures = run(half_migrated, two_books, "--questions", questions, "--cache", tmp_path / "cache")
+    counts = {
+        name: [figures[name][kind].get("all", {}).get("questions", 0) for kind in ("legacy", "migrated")]
+        for name in ("none", "one", "half", "other half", "all")
+    }
+    assert counts == {"none": [2, 0], "one": [1, 1], "half": [1, 1], "other half": [1, 1], "all": [0, 2]}
+
+
+def test_a_servers_cost_is_counted_in_collections_that_are_deleted(run, two_books, tmp_path):
+    (questions := tmp_path / "questions.txt").write_text("\n".join(f"What of {each[:30]}?" for each in BEES))
+    with closing(MockQdrant()) as qdrant:
+        options = ("--chunks", 10, 20, "--migrated", 1, "--questions", questions, "--cache", tmp_path / "cache")
+        figures = run(server_cost, qdrant.url, two_books, *options)
+        assert qdrant.local.get_collections().collections == []
+    states = [size[state] for size in figures["sizes"] for state in ("before_indexes", "some_migrated")]
+    assert [sum(each["questions_by_requests"].values()) for each in states] == [figures["questions"]] * 4 == [2] * 4

@@ -10,6 +10,8 @@ from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.planning.books import Mention, guess_mentions
 from alexandria_li.retrieval.planning.identifiers import identifiers_in, searches_for_identifier
 from alexandria_li.retrieval.planning.parts import where_and_what
+from alexandria_li.retrieval.planning.places import limit_in, take_references
+from alexandria_li.retrieval.planning.question_type import event_asked_about
 from alexandria_li.retrieval.planning.survey import survey_searches
 from alexandria_li.stores.points import Search
 from alexandria_li.text.words import WORD
@@ -21,6 +23,8 @@ def likely_searches(index: Index, options: SearchOptions, question: str) -> Iter
     yield from index.searches_for_usage(WORD.findall(question)[: 2 * MOST_WORDS_LOOKED_UP])
     for identifier in identifiers_in(question):
         yield from searches_for_identifier(index, identifier)
+    question = take_references(question)[1] if limit_in(question) else question
+    question = (event[1] if (event := event_asked_about(question)) else "") or question
     mentions = guess_mentions(index, question)[:_MOST_NAMES]
     named, pointers, query = where_and_what(question, mentions)
     for mention in mentions:
