@@ -71,7 +71,9 @@ def summary_searches(index: Index, plan: Plan) -> Iterator[Search]:
         if part.kind is Kind.WHICH_BOOKS:
             yield from _apex_searches(index, part)
         elif part.kind in BROAD:
-            yield from (_pyramid_search(book, index.embed(part.text)) for book in part.books if not index.is_legacy(book))
+            yield from (
+                _pyramid_search(book, index.embed(part.text)) for book in part.books if not index.is_legacy(book)
+            )
 
 
 def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> tuple[list[Match], list[Match]]:

@@ -65,8 +65,11 @@ def fill(client: QdrantClient, name: str, real: Sequence[Point], count: int, gra
         client.create_payload_index(name, key, models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD))
     for batch in batches(grown(real, count), 1000):
         vectors = np.array([point.dense for point in batch], dtype=float).round(4).tolist()
-        ids, payloads = [point.id for point in batch], [point.payload for point in batch]
-        client.upsert(name, models.Batch.model_construct(ids=ids, vectors=vectors, payloads=payloads))
+        points = (
+            models.PointStruct.model_construct(id=point.id, vector=vector, payload=point.payload)
+            for point, vector in zip(batch, vectors, strict=True)
+        )
+        client.upsert(name, list(points))
     client.update_collection(name, optimizers_config=models.OptimizersConfigDiff(indexing_threshold=10_000))
 
 
@@ -114,6 +117,7 @@ class Trial:
                 after = cost(opened(), client, name, meter, self.questions)
             finally:
                 client.delete_collection(name)
+        print(f"{count:,} chunks: {before['server_time']}, then {after['server_time']}", flush=True)
         return {"chunks": count, "before_indexes": before, "some_migrated": after}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from eval.benchmarks import encoders, grow, half_migrated, ingest, memory, queries, server_cost, sharing
 from eval.benchmarks.legacy_chunks import flat_chunks
-from tests.mock_qdrant import MockQdrant
+from tests.mock_qdrant import Fault, MockQdrant
 from tests.retrieval.half_migrated import BEES, SWARMING, TIDES
 from tests.texts import prose, write_book
 
@@ -112,6 +112,8 @@ def test_each_question_is_counted_for_its_own_book_in_each_library(run, two_book
 def test_a_servers_cost_is_counted_in_collections_that_are_deleted(run, two_books, tmp_path):
     (questions := tmp_path / "questions.txt").write_text("\n".join(f"What of {each[:30]}?" for each in BEES))
     with closing(MockQdrant()) as qdrant:
+        done = Fault(200, raw=b'{"result": true, "status": "ok", "time": 0}')  # The mock has no optimiser to set.
+        qdrant.fault_for = lambda route, body: done if route == "PATCH " else None
         options = ("--chunks", 10, 20, "--migrated", 1, "--questions", questions, "--cache", tmp_path / "cache")
         figures = run(server_cost, qdrant.url, two_books, *options)
         assert qdrant.local.get_collections().collections == []
