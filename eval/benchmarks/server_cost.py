@@ -4,20 +4,21 @@ import tempfile
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from statistics import mean
 
 import httpx
 import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
+from pydantic_core import to_json
 from qdrant_client import QdrantClient, models
 
 from alexandria_li import AlexandriaSettings, Library, ServerQdrantStore
 from alexandria_li.models.vectors import unit
-from alexandria_li.stores.filters import equals
+from alexandria_li.stores.filters import one_of
 from alexandria_li.stores.points import Point, batches
 from alexandria_li.types import BookEntry
 from eval.benchmarks.legacy_chunks import legacy_points, text_of
@@ -26,6 +27,7 @@ from eval.harness.cache import Cache, CachedEmbedding
 
 _CHUNKS_IN_A_BOOK = 500
 _BLEND, _NOISE = 0.6, 0.3  # Of another real vector and of a random one, against 1 for the chunk that is copied.
+_CHARACTERS_COPIED = 300  # Of a real chunk's text. All of it would only make the collection slower to fill.
 _WARMING = 3  # Questions that are not counted.
 _SECONDS = 3600
 
@@ -42,7 +44,7 @@ class Meter:
 
 
 def grown(real: Sequence[Point], count: int) -> Iterator[Point]:
-    """The real chunks, then synthetic books whose chunks copy a real text and lie near its vector."""
+    """The real chunks, then synthetic books whose chunks open like a real one and lie near its vector."""
     yield from real[:count]
     vectors, random = np.array([point.dense for point in real], dtype=np.float32), np.random.default_rng(0)
     for number in range(count - len(real)):
@@ -50,7 +52,9 @@ def grown(real: Sequence[Point], count: int) -> Iterator[Point]:
         noise = unit(random.standard_normal(vectors.shape[1]))
         described = {"book_title": f"Synthetic {book:05}", "author": f"Writer{book:05}", "domain": f"shelf {book % 9}"}
         vector = unit(vectors[own] + _BLEND * vectors[other] + _NOISE * noise)
-        yield Point(str(uuid.UUID(int=number)), real[own].payload | described, vector)
+        yield Point(
+            str(uuid.UUID(int=number)), {"text": real[own].payload["text"][:_CHARACTERS_COPIED], **described}, vector
+        )
 
 
 def fill(client: QdrantClient, name: str, real: Sequence[Point], count: int, graph: models.HnswConfigDiff) -> None:
@@ -65,60 +69,74 @@ def fill(client: QdrantClient, name: str, real: Sequence[Point], count: int, gra
         client.create_payload_index(name, key, models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD))
     for batch in batches(grown(real, count), 1000):
         vectors = np.array([point.dense for point in batch], dtype=float).round(4).tolist()
-        points = (
-            models.PointStruct.model_construct(id=point.id, vector=vector, payload=point.payload)
+        points = [
+            {"id": point.id, "vector": vector, "payload": point.payload}
             for point, vector in zip(batch, vectors, strict=True)
+        ]
+        # The client's own `upsert` inspects every number, which takes longer than the server does.
+        client.http.client.request(
+            type_=dict,
+            method="PUT",
+            url=f"/collections/{name}/points?wait=true",
+            headers={"Content-Type": "application/json"},
+            content=to_json({"points": points}),
         )
-        client.upsert(name, list(points))
     client.update_collection(name, optimizers_config=models.OptimizersConfigDiff(indexing_threshold=10_000))
-
-
-def cost(library: Library, client: QdrantClient, name: str, meter: Meter, questions: Sequence[str]) -> Figures:
-    """For questions that are new to a process that has searched before, once the server is at rest."""
-    while client.get_collection(name).status == models.CollectionStatus.YELLOW:
-        time.sleep(1)
-    replies = []
-    for question in questions:
-        meter.seconds.clear()
-        library.search(question)
-        replies.append(list(meter.seconds))
-    warm = [sum(each) for each in replies[_WARMING:]]
-    return {
-        "indexed_vectors": client.get_collection(name).indexed_vectors_count,
-        "first_question": {"requests": len(replies[0]), "server_ms": round(1000 * sum(replies[0]), 1)},
-        "questions_by_requests": dict(sorted(Counter(map(len, replies[_WARMING:])).items())),
-        "server_time": {"mean_ms": round(1000 * mean(warm), 1), **percentiles(warm)},
-    }
 
 
 @dataclass(frozen=True)
 class Trial:
-    url: str
+    client: QdrantClient
+    meter: Meter
     embedder: BaseEmbedding
-    real: Sequence[Point]
-    migrated: Sequence[BookEntry]
-    questions: Sequence[str]
-    graph: models.HnswConfigDiff
+    names: Mapping[int, str]  # Of the collections, by their number of chunks.
 
-    def at(self, count: int) -> Figures:
-        name, meter, key = f"alexandria-benchmark-{uuid.uuid4().hex}", Meter(), AlexandriaSettings().qdrant_api_key
-        options = {"api_key": key and key.get_secret_value(), "timeout": _SECONDS, "check_compatibility": False}
-        with closing(QdrantClient(self.url, event_hooks={"response": [meter]}, **options)) as client:  # type: ignore[arg-type]
+    def library(self, name: str) -> Library:
+        return Library(ServerQdrantStore(self.client, name), embed_model=self.embedder)
 
-            def opened() -> Library:
-                return Library(ServerQdrantStore(client, name), embed_model=self.embedder)
+    def migrate(self, books: Sequence[BookEntry]) -> None:
+        """Without the saved copy that a migration would leave behind."""
+        for library in map(self.library, self.names.values()):
+            library.store.delete_points(one_of("book_title", [book["book_title"] for book in books]))
+            passages_added(library.ingest([book["source"] for book in books]))
 
-            try:
-                fill(client, name, self.real, count, self.graph)
-                before = cost(opened(), client, name, meter, self.questions)
-                for book in self.migrated:
-                    (library := opened()).store.delete_points(equals("book_title", book["book_title"]))
-                    passages_added(library.ingest(book["source"]))
-                after = cost(opened(), client, name, meter, self.questions)
-            finally:
+    def cost(self, questions: Sequence[str]) -> Figures:
+        """Each question goes to every collection in turn, so that a busy moment slows them alike."""
+        while any(self.client.get_collection(name).status == "yellow" for name in self.names.values()):
+            time.sleep(1)
+        libraries = {count: self.library(name) for count, name in self.names.items()}
+        replies: dict[int, list[list[float]]] = {count: [] for count in libraries}
+        for question, (count, library) in product(questions, libraries.items()):
+            self.meter.seconds.clear()
+            library.search(question)
+            replies[count].append(list(self.meter.seconds))
+        sizes = [{"chunks": count, **_summary(each)} for count, each in replies.items()]
+        first, last = (sizes[at]["server_time"]["p50_ms"] for at in (0, -1))
+        print(figures := {"sizes": sizes, "last_over_first": round(last / first, 2) if first else None}, flush=True)
+        return figures
+
+
+def _summary(replies: Sequence[Sequence[float]]) -> Figures:
+    warm = replies[_WARMING:]
+    return {
+        "first_question": {"requests": len(replies[0]), "server_ms": round(1000 * sum(replies[0]), 1)},
+        "questions_by_requests": dict(sorted(Counter(map(len, warm)).items())),
+        "server_time": percentiles([sum(each) for each in warm]),
+    }
+
+
+@contextmanager
+def trial_at(url: str, embedder: BaseEmbedding, counts: Sequence[int]) -> Iterator[Trial]:
+    meter, key = Meter(), AlexandriaSettings().qdrant_api_key
+    names = {count: f"alexandria-benchmark-{uuid.uuid4().hex}" for count in counts}
+    api_key, hooks = key.get_secret_value() if key else None, {"response": [meter]}
+    client = QdrantClient(url, api_key=api_key, timeout=_SECONDS, check_compatibility=False, event_hooks=hooks)
+    with closing(client):
+        try:
+            yield Trial(client, meter, embedder, names)
+        finally:
+            for name in names.values():
                 client.delete_collection(name)
-        print(f"{count:,} chunks: {before['server_time']}, then {after['server_time']}", flush=True)
-        return {"chunks": count, "before_indexes": before, "some_migrated": after}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -143,14 +161,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 books = sorted(library.books(), key=lambda book: book["book_title"])
                 real = [point for book in books for point in legacy_points(book, text_of(library, book), embedder)]
             graph = models.HnswConfigDiff(m=given.m, ef_construct=given.ef_construct, payload_m=0)
-            trial = Trial(given.url, embedder, real, books[: given.migrated], questions, graph)
-            sizes = [trial.at(count) for count in given.chunks]
-        growth = {
-            state: round(sizes[-1][state]["server_time"]["mean_ms"] / first, 2)
-            for state in ("before_indexes", "some_migrated")
-            if (first := sizes[0][state]["server_time"]["mean_ms"])
-        }
-        return {"questions": len(questions) - _WARMING, "sizes": sizes, "last_over_first": growth}
+            with trial_at(given.url, embedder, given.chunks) as trial:
+                for count, name in trial.names.items():
+                    fill(trial.client, name, real, count, graph)
+                figures = {"questions": len(questions) - _WARMING, "before_indexes": trial.cost(questions)}
+                trial.migrate(books[: given.migrated])
+                return figures | {"some_migrated": trial.cost(questions)}
 
     report(given.out, run)
 

@@ -117,5 +117,5 @@ def test_a_servers_cost_is_counted_in_collections_that_are_deleted(run, two_book
         options = ("--chunks", 10, 20, "--migrated", 1, "--questions", questions, "--cache", tmp_path / "cache")
         figures = run(server_cost, qdrant.url, two_books, *options)
         assert qdrant.local.get_collections().collections == []
-    states = [size[state] for size in figures["sizes"] for state in ("before_indexes", "some_migrated")]
+    states = [size for state in ("before_indexes", "some_migrated") for size in figures[state]["sizes"]]
     assert [sum(each["questions_by_requests"].values()) for each in states] == [figures["questions"]] * 4 == [2] * 4
