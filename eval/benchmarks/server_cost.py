@@ -6,7 +6,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
@@ -45,7 +45,8 @@ class Meter:
 
 def grown(real: Sequence[Point], count: int) -> Iterator[Point]:
     """The real chunks, then synthetic books whose chunks open like a real one and lie near its vector."""
-    yield from real[:count]
+    # The real ones get the lowest ids, since the check of the embedder reads the first chunks.
+    yield from (replace(point, id=str(uuid.UUID(int=number))) for number, point in enumerate(real[:count]))
     vectors, random = np.array([point.dense for point in real], dtype=np.float32), np.random.default_rng(0)
     for number in range(count - len(real)):
         book, (own, other) = number // _CHUNKS_IN_A_BOOK, random.integers(len(real), size=2)
@@ -53,7 +54,9 @@ def grown(real: Sequence[Point], count: int) -> Iterator[Point]:
         described = {"book_title": f"Synthetic {book:05}", "author": f"Writer{book:05}", "domain": f"shelf {book % 9}"}
         vector = unit(vectors[own] + _BLEND * vectors[other] + _NOISE * noise)
         yield Point(
-            str(uuid.UUID(int=number)), {"text": real[own].payload["text"][:_CHARACTERS_COPIED], **described}, vector
+            str(uuid.UUID(int=len(real) + number)),
+            {"text": real[own].payload["text"][:_CHARACTERS_COPIED], **described},
+            vector,
         )
 
 
