@@ -17,7 +17,8 @@ from alexandria_li import Library
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Level, ManifestEntry, Payload, node_id, stable_id
 from alexandria_li.operations.ingest.cutting import BuiltBook
-from alexandria_li.stores import manifest
+from alexandria_li.stores import changes
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.filters import all_of, at_level, equals
 from alexandria_li.stores.header import read_header
 from alexandria_li.stores.points import Point
@@ -31,7 +32,7 @@ _BLEND = 0.8
 def grow(source: Path, target: Path, passages: int) -> Figures:
     """It can be stopped and run again, also with a larger number."""
     with Library.open(source) as small:
-        books = [_read(small, entry) for entry in manifest.entries(small.store)]
+        books = [_read(small, entry) for entry in catalogue_of(small.store).entries.values()]
         model = read_header(small.store).embedding_model
     if not books:
         raise UsageError(f"{source} holds no books. Make a library with `alexandria ingest` first.")
@@ -39,12 +40,12 @@ def grow(source: Path, target: Path, passages: int) -> Figures:
         raise UsageError("Synthetic books would spoil this library. Name a new folder for them.")
     started = time.perf_counter()
     with Library.open(target) as large:
-        stored = {entry.book.id: entry.passage_count for entry in manifest.entries(large.store)}
+        stored = {key: entry.passage_count for key, entry in catalogue_of(large.store).entries.items()}
         for book in _books_without_end(books):
             if sum(stored.values()) >= passages:
                 break
             if book.entry.book.id not in stored:
-                stored[book.entry.book.id] = manifest.commit(large.store, book.entry, book.points, model).passage_count
+                stored[book.entry.book.id] = changes.commit(large.store, book.entry, book.points, model).passage_count
                 print(f"{sum(stored.values()):,} passages", end="\r", flush=True)
         large.store.optimize()
     return {"passages": sum(stored.values()), "seconds": round(time.perf_counter() - started)}

@@ -98,7 +98,7 @@ class Replacer:
         return change.put(replace(named, stand_ins=None), points, replaced)
 
     def apply_to_stored(
-        self, entry: ManifestEntry, compared: Iterable[Comparison] = (), *, is_added: bool = False
+        self, entry: ManifestEntry, compared: Sequence[Comparison] = (), *, is_added: bool = False
     ) -> int:
         """For a book that is there already, by default with its namesakes. Returns the number of chunks that went."""
         same = list(filter(self.matches, compared or self.compare_stored(self.namesakes(entry), entry)))
