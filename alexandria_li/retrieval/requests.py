@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Node
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.points import Hit, Search
@@ -47,9 +48,14 @@ class Requests:
     def nodes(self, ids: Sequence[str]) -> dict[str, Node]:
         """The nodes that exist, by id, in the order asked for."""
         if not self.has_asked_for(ids):
-            due = [each for each in dict.fromkeys([*ids, *self._expected_ids]) if each not in self._nodes]
-            self._expected_ids = []
-            self._nodes |= dict.fromkeys(due) | self.store.nodes(due)
+            expected, self._expected_ids = self._expected_ids, []
+            due = [each for each in dict.fromkeys([*ids, *expected]) if each not in self._nodes]
+            try:
+                self._nodes |= dict.fromkeys(due) | self.store.nodes(due)
+            except StoreError:
+                if not expected:
+                    raise
+                return self.nodes(ids)  # What was only guessed at must not cost what is needed.
         return {each: node for each in ids if (node := self._nodes[each])}
 
     def chapters(self, ids: Sequence[str]) -> dict[str, Node]:

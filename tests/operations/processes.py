@@ -46,6 +46,8 @@ def kill(pid=None):
 
 def in_own_terminal(command, **options):
     """A `Popen` whose Ctrl-C reaches it and its children, and not the tests."""
+    if os.name == "posix":  # Tests that a shell runs in the background would pass on their deafness to it.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         command, start_new_session=True, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0), **options
     )

@@ -110,14 +110,15 @@ def test_a_full_disk_keeps_the_old_version(empty_library, tmp_path, monkeypatch)
     write_edition(tmp_path / "books", 1)
     empty_library.ingest(tmp_path / "books")
     write_edition(tmp_path / "books", 2)
-    usage, free = shutil.disk_usage(tmp_path), iter([2**40] * 3)
-    with monkeypatch.context() as patch:
-        patch.setattr(embedded, "WRITE_BATCH", 4)
-        patch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=next(free, 0)))
-        with pytest.raises(StoreError, match="is full"):
-            empty_library.ingest(tmp_path / "books")
-        assert years_seen(empty_library) == [1]
-    assert empty_library.health()["unfinished_points"] > 0
+    usage, writes_with_room = shutil.disk_usage(tmp_path), 0
+    while not empty_library.health()["unfinished_points"]:  # Until it fills with part of the new version stored.
+        free = iter([2**40] * (writes_with_room := writes_with_room + 1))
+        with monkeypatch.context() as patch:
+            patch.setattr(embedded, "WRITE_BATCH", 4)
+            patch.setattr(shutil, "disk_usage", lambda _, free=free: usage._replace(free=next(free, 0)))
+            with pytest.raises(StoreError, match="is full"):
+                empty_library.ingest(tmp_path / "books")
+            assert years_seen(empty_library) == [1]
     empty_library.ingest(tmp_path / "books")
     assert years_seen(empty_library) == [2]
     assert_healthy(empty_library)
