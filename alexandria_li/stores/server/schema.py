@@ -25,7 +25,7 @@ from alexandria_li.text.keywords import KEYWORD_FIELDS
 LAYOUT_SECONDS = 3600  # Indexing a field reads every payload, and there may be millions.
 
 _STOCK_DENSE_NAME = "text-dense"
-_POINTS_THAT_NEED_INDEXES = 50_000
+_POINTS_THAT_NEED_INDEXES = 10_000  # With more, a filter that has no index is felt in every question.
 _UNKNOWN_ROUTE = (404, 405)
 _NEW_FIELDS_SINCE, _FENCING_SINCE, _ACORN_SINCE = (1, 18), (1, 17), (1, 16)
 _EXACT_INDEXES = (models.PayloadSchemaType.KEYWORD, models.PayloadSchemaType.UUID, models.PayloadSchemaType.INTEGER)
