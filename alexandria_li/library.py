@@ -15,7 +15,7 @@ from llama_index.core.tools import FunctionTool
 
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
-from alexandria_li.answers.prompts import History
+from alexandria_li.answers.prompts import History, turns_of
 from alexandria_li.answers.quotes import find_near_quote, find_quote
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.tools import Tools
@@ -46,6 +46,7 @@ from alexandria_li.options import Scope, SearchOptions
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.building import SummaryReport, summarize
 from alexandria_li.pyramid.carrying import carried_over
+from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.retrieval.search import Searcher
@@ -409,7 +410,7 @@ class Library:
         return await self.as_query_engine(llm, **options).aask(question, history)
 
     def quote(
-        self, text: str, *, limit: int | None = 20, near: bool = False, **scope: Unpack[Filters]
+        self, text: str, *, limit: int | None = 20, near: bool = False, history: History = (), **scope: Unpack[Filters]
     ) -> list[QuotePlace]:
         """Find where exact words occur, whatever their case and punctuation.
 
@@ -417,27 +418,31 @@ class Library:
             text: The words. An ellipsis stands for some that are left out.
             limit: The most places. None means all.
             near: If they occur nowhere, give the closest wordings, best first, with `exact` false.
+            history: A conversation, as in `ask`, whose spoiler limit is to hold.
             **scope: Which books to search.
 
         Returns:
             The places by book and in reading order, each with its citation.
         """
         if near:
-            return find_near_quote(self.store, self.embed_model, text, Scope(**scope), limit)
-        return find_quote(self.store, lambda: self.embed_model, text, Scope(**scope), limit)
+            return find_near_quote(self.store, self.embed_model, text, Scope(**scope), limit, self._bounds(history))
+        return find_quote(self.store, lambda: self.embed_model, text, Scope(**scope), limit, self._bounds(history))
 
-    def similar(self, node_id: str, limit: int = 5, **scope: Unpack[Filters]) -> list[SimilarPassage]:
+    def similar(
+        self, node_id: str, limit: int = 5, *, history: History = (), **scope: Unpack[Filters]
+    ) -> list[SimilarPassage]:
         """Find where else the library says what a passage says.
 
         Args:
             node_id: The id of a passage, a section, a chapter or a summary.
             limit: The most passages.
+            history: A conversation, as in `ask`, whose spoiler limit is to hold.
             **scope: Which books to search. Unless `book` is given, the node's own is left out.
 
         Returns:
             The passages nearest in meaning, best first, each with its `similarity` and its citation.
         """
-        return similar_passages(self.store, named(node_id), Scope(**scope), limit)
+        return similar_passages(self.store, named(node_id), Scope(**scope), limit, self._bounds(history))
 
     def desk(self, person: str = "") -> Desk:
         """The kept conversations and notes of the library's owner, or of one of the web app's logins."""
@@ -560,6 +565,9 @@ class Library:
 
         desk_tools = DeskTools(self.store, lambda: self.embed_model, self.desk(), Scope(**scope)).all()
         return Tools(self.store, searcher, SearchOptions.resolve(self.settings, **scope)).all() + desk_tools
+
+    def _bounds(self, history: History) -> Bounds:
+        return Searcher(self.store, self.embed_model).bounds_after(turns) if (turns := turns_of(history)) else ()
 
     def _engine_for_search(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:
         """The library's model is loaded only if the search itself will call it."""

@@ -7,39 +7,90 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Literal, TypedDict
 
 from alexandria_li.errors import AlexandriaError
 
 logger = logging.getLogger("alexandria_li")
 
-_collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+_collected: ContextVar["list[Notice] | None"] = ContextVar("notices", default=None)
 _PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\-]+")
 _ACTIVE_IN_POWERSHELL = re.compile(r"\$[\w{(?^$:]|[`“”„]")  # Even between double quotes.
 
+# docs/questions.md says what each means.
+NoticeCode = Literal[
+    "nothing_found",
+    "side_not_found",
+    "weak_matches",
+    "not_answered",
+    "other_language",
+    "author_absent",
+    "names_apart",
+    "book_unclear",
+    "book_unknown",
+    "filter_empty",
+    "place_unclear",
+    "limit_unclear",
+    "limit_changed",
+    "beyond_limit",
+    "exclusion_unclear",
+    "budget_small",
+    "context_partial",
+    "legacy_book",
+    "no_summaries",
+    "awaits_vectors",
+    "no_library",
+    "stage_skipped",
+    "research_stopped",
+    "model_limit",
+    "upkeep",
+]
+
+
+class NoticeReport(TypedDict):
+    """A warning as data. `text` has any advice that `remedy` repeats."""
+
+    code: NoticeCode
+    text: str
+    remedy: str | None
+
 
 class Notice(str):
-    """A message for any interface. `command` is the remedy for those who have a terminal."""
+    """A message for any interface, which reads as its cause and then its advice.
 
+    Programs tell notices apart by their `code`. `command` is the remedy for those who have a terminal.
+    """
+
+    code: NoticeCode
+    advice: str
     command: str
 
-    def __new__(cls, message: str, command: str = "") -> "Notice":
-        notice = super().__new__(cls, message)
-        notice.command = command
+    def __new__(cls, code: NoticeCode, cause: str, advice: str = "", command: str = "") -> "Notice":
+        notice = super().__new__(cls, f"{cause} {advice}" if advice else cause)
+        notice.code, notice.advice, notice.command = code, advice, command
         return notice
 
+    def __getnewargs__(self) -> tuple[str, str]:  # type: ignore[override]
+        return self.code, str(self)
 
-def warn(message: str) -> None:
+    def report(self) -> NoticeReport:
+        remedy = " ".join(filter(None, [self.advice, self.command and f"Run `{self.command}`."]))
+        return {"code": self.code, "text": str(self), "remedy": remedy or None}
+
+
+def warn(*notices: Notice) -> None:
     """Add to the result in the making. A component used alone has none, and logs the message."""
     collected = _collected.get()
-    if collected is None:
-        logger.warning("%s", message)
-    elif message not in collected:
-        collected.append(message)
+    for notice in notices:
+        if collected is None:
+            logger.warning("%s", notice)
+        elif notice not in collected:
+            collected.append(notice)
 
 
 @contextmanager
-def collecting() -> Iterator[list[str]]:
-    collected: list[str] = []
+def collecting() -> Iterator[list[Notice]]:
+    collected: list[Notice] = []
     token = _collected.set(collected)
     try:
         yield collected
@@ -47,11 +98,16 @@ def collecting() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
+def upkeep(message: str, command: str = "") -> Notice:
+    """A notice about the library and not about a question."""
+    return Notice("upkeep", message, command=command)
+
+
 def skip(title: str, reason: Exception | str) -> None:
     """Say that an optional stage failed, and that the search goes on without it."""
     is_explained = isinstance(reason, AlexandriaError | str)
     cause = str(reason) if is_explained else f"{type(reason).__name__}: {reason}"
-    warn(f"{title} was skipped. {' '.join(cause.split())}")
+    warn(Notice("stage_skipped", f"{title} was skipped. {' '.join(cause.split())}"))
 
 
 def command_line(*words: str) -> str:

@@ -38,6 +38,7 @@ class Scope(Validated):
     service_owner: _Names = None
     series: _Names = None
     exclude_book: _Names = None
+    exclude_author: _Names = None
     filters: InstanceOf[MetadataFilters] | None = None
 
     if TYPE_CHECKING:  # The values are checked when they are given, and `types` declares them to users.

@@ -30,6 +30,7 @@ class NamedFilters(TypedDict, total=False):
     service_owner: Names
     series: Names
     exclude_book: Names
+    exclude_author: Names
 
 
 class Filters(NamedFilters, total=False):
@@ -274,6 +275,8 @@ class PlanReport(TypedDict):
 
     searches: list[SearchReport]
     corrections: dict[str, str]
+    limit: str | None
+    excluded: list[str]
     steps: list[str]
 
 

@@ -46,9 +46,11 @@ class AlexandriaChatEngine(BaseChatEngine):
 
         def pieces() -> Generator[ChatResponse, None, None]:
             text = ""
-            for piece in self._engine.stream_text(draft):
-                yield _so_far(text := text + piece, piece)
-            self._remember(message, draft)
+            try:
+                for piece in self._engine.stream_text(draft):
+                    yield _so_far(text := text + piece, piece)
+            finally:  # A message whose answer is abandoned may still have set a spoiler limit.
+                self._remember(message, draft)
 
         return StreamingAgentChatResponse(
             chat_stream=pieces(),
@@ -63,9 +65,11 @@ class AlexandriaChatEngine(BaseChatEngine):
 
         async def pieces() -> AsyncGenerator[ChatResponse, None]:
             text = ""
-            async for piece in self._engine.astream_text(draft):
-                yield _so_far(text := text + piece, piece)
-            self._remember(message, draft)
+            try:
+                async for piece in self._engine.astream_text(draft):
+                    yield _so_far(text := text + piece, piece)
+            finally:
+                self._remember(message, draft)
 
         return StreamingAgentChatResponse(
             achat_stream=pieces(),

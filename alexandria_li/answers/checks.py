@@ -10,11 +10,12 @@ from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import BookInfo
-from alexandria_li.retrieval import plan
+from alexandria_li.notices import Notice
+from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
-from alexandria_li.stores.filters import Filter, all_of, equals, has_id, none_of, one_of
-from alexandria_li.stores.texts import fetch_chapters, list_chapters
+from alexandria_li.stores.filters import Filter, equals
+from alexandria_li.stores.texts import fetch_chapters
 from alexandria_li.types import Citation, QuotationCheck, QuotationStatus
 
 _Place = Mapping[str, object]
@@ -22,9 +23,8 @@ _Place = Mapping[str, object]
 _MAX_CHARACTERS_READ = 20_000_000  # An invented quotation must not hold an answer up for a whole library.
 
 
-def check_answer(result: RAGResult, store: PointStore, read: plan.Span | None = None) -> None:
-    """Fill in the result's `quotations` and `invalid_citations`. With `read`, no later chapter is looked at."""
-    where = _not_beyond(store, read) if read else None
+def check_answer(result: RAGResult, store: PointStore, bounds: Bounds = ()) -> None:
+    """Fill in the result's `quotations` and `invalid_citations`. Nothing out of `bounds` is looked at."""
     quotations, cited = read_answer(result.answer or "")
     numbers = {source["number"] for source in result.citations}
     result.invalid_citations = [number for number in cited if number not in numbers]
@@ -34,19 +34,19 @@ def check_answer(result: RAGResult, store: PointStore, read: plan.Span | None = 
         if not (phrase := Phrase(quotation.text)).words or phrase.words in titles:
             continue
         try:
-            verdict = _check(quotation, phrase, result.citations, store, where)
+            verdict = _check(quotation, phrase, result.citations, store, bounds)
             # Brackets may be the author's own, so only now are they taken for the model's.
             edited = Phrase(quotation.text, edited=True)
             if verdict["status"] == "not_found" and "[" in quotation.text and edited.words:
-                verdict = _check(quotation, edited, result.citations, store, where)
+                verdict = _check(quotation, edited, result.citations, store, bounds)
             result.quotations.append(verdict)
         except (StoreError, TimeoutError) as error:
-            result.warnings.append(f"The answer's quotations could not all be checked. {error}")
+            result.warn(Notice("stage_skipped", f"The answer's quotations could not all be checked. {error}"))
             return
 
 
 def _check(
-    quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], store: PointStore, where: Filter | None
+    quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], store: PointStore, bounds: Bounds
 ) -> QuotationCheck:
     def verdict(status: QuotationStatus, number: int | None, place: _Place) -> QuotationCheck:
         fields = {field: place.get(field) for field in ("label", "book_id", "parent_id", "start", "end")}
@@ -62,15 +62,10 @@ def _check(
             return verdict("found_elsewhere", source["number"], place)
     # A line that many books repeat most likely comes from one of those in hand.
     in_hand = catalogue_of(store).points_of(BookInfo(id=source["book_id"] or "") for source in sources)
-    place = _first_place(store, phrase, all_of(where, in_hand)) or _first_place(store, phrase, where)
+    place = _first_place(store, phrase, in_hand, bounds) or _first_place(store, phrase, None, bounds)
     if place is None:
-        return verdict("not_found", None, {}) | {"nearest": nearest_wording(store, phrase, all_of(where, in_hand))}
+        return verdict("not_found", None, {}) | {"nearest": nearest_wording(store, phrase, in_hand, bounds)}
     return verdict("found_elsewhere", None, place)
-
-
-def _not_beyond(store: PointStore, read: plan.Span) -> Filter:
-    later = [each.id for each in list_chapters(store, read.book) if each.chapter_index > read.last[0]]
-    return none_of(has_id(later), one_of("parent_id", later))
 
 
 def _place_in(source: Citation, phrase: Phrase, store: PointStore) -> _Place | None:
@@ -85,8 +80,8 @@ def _place_in(source: Citation, phrase: Phrase, store: PointStore) -> _Place | N
     return {"label": source["label"], "book_id": source["book_id"]}
 
 
-def _first_place(store: PointStore, phrase: Phrase, where: Filter | None) -> _Place | None:
-    return next(places_of(store, phrase, where, _MAX_CHARACTERS_READ), None)
+def _first_place(store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds = ()) -> _Place | None:
+    return next(places_of(store, phrase, where, bounds, _MAX_CHARACTERS_READ), None)
 
 
 def _titles(sources: Iterable[Citation]) -> set[str]:

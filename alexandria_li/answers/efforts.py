@@ -13,12 +13,12 @@ from alexandria_li.answers.research import NOT_ANSWERED, OnStep, Research
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models.completion import acomplete
 from alexandria_li.models.usage import Usage
-from alexandria_li.notices import collecting, warn
+from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.plan import Plan
-from alexandria_li.retrieval.planning.followups import Turn
-from alexandria_li.retrieval.planning.model import can_be_improved, improved, planning_messages, read_plan
-from alexandria_li.retrieval.planning.rules import Planner
+from alexandria_li.retrieval.planning.conversation import Turn
+from alexandria_li.retrieval.planning.model import as_intent, can_be_improved, planning_messages, read_plan
+from alexandria_li.retrieval.planning.resolving import Planner
 from alexandria_li.retrieval.planning.typos import needs_translation
 from alexandria_li.retrieval.search import Outcome, Searcher, question_of
 from alexandria_li.settings import AlexandriaSettings
@@ -44,9 +44,10 @@ class GuidedSearch:
     ) -> Outcome:
         with collecting() as warnings:
             index = await asyncio.to_thread(self.searcher.index, query, options)
-            plan, is_refused = await self._plan(self.searcher.planner(index, options), question_of(query), history)
+            planner = await asyncio.to_thread(self.searcher.planner(index, options).after, history)
+            plan, is_refused = await self._plan(planner, question_of(query), history)
             kept = []
-            if options.effort == "research" and not is_refused and plan.parts and can_be_improved(plan):
+            if options.effort == "research" and not is_refused and can_be_improved(plan):
                 prompt = self.prompts["research_template"]
                 research = Research(
                     self.searcher, index, plan, options, self.llm, prompt, self.settings, usage, on_step
@@ -66,11 +67,13 @@ class GuidedSearch:
         It is the model's plan, or that of the rules if the model fails, is slow or writes nonsense.
         """
         with collecting() as remarks:
-            by_rules = await asyncio.to_thread(planner.plan, question, history)
-        is_open = bool(by_rules.parts) and can_be_improved(by_rules)
+            parsed = await asyncio.to_thread(planner.read, question)
+            by_rules = await asyncio.to_thread(planner.resolve, parsed)
+            is_a_reply = await asyncio.to_thread(planner.is_a_reply, parsed)  # It has no question to plan.
+        is_open = can_be_improved(by_rules) and not is_a_reply
         with collecting():  # The search itself will say it all again.
             has_sources = is_open and bool(await asyncio.to_thread(planner.sources_of, by_rules))
-        # A follow-up such as "Are you sure?" finds nothing until it is reworded, nor does one in another language.
+        # A follow-up may find nothing until it is reworded, nor does a question in another language.
         is_worth_a_call = is_open and (
             has_sources or bool(history) or await asyncio.to_thread(needs_translation, planner.index, question)
         )
@@ -81,14 +84,13 @@ class GuidedSearch:
                     planning_messages, prompt, planner, question, history, by_rules, with_titles=has_sources
                 )
                 reply = await asyncio.wait_for(acomplete(self.planning_llm, messages), seconds)
-                return await asyncio.to_thread(improved, planner, by_rules, read_plan(reply.text)), False
+                intent = await asyncio.to_thread(as_intent, planner, parsed, read_plan(reply.text))
+                return await asyncio.to_thread(planner.with_limits_of(by_rules).resolve, intent), False
             except TimeoutError:
-                warn(
-                    f"The search was planned by rule, as the model took over {seconds:g} s. "
-                    "Raise ALEXANDRIA_PLANNING_TIMEOUT, or lower ALEXANDRIA_LLM_REASONING_EFFORT."
-                )
+                advice = "Raise ALEXANDRIA_PLANNING_TIMEOUT, or lower ALEXANDRIA_LLM_REASONING_EFFORT."
+                cause = f"The search was planned by rule, as the model took over {seconds:g} s."
+                warn(Notice("stage_skipped", cause, advice))
             except (LLMError, UsageError) as error:
-                warn(f"The search was planned by rule. {error}")
-        for remark in remarks:
-            warn(remark)
+                warn(Notice("stage_skipped", f"The search was planned by rule. {error}"))
+        warn(*remarks)
         return by_rules, is_open and not is_worth_a_call

@@ -26,6 +26,7 @@ from alexandria_li.answers.prompts import (
     History,
     as_messages,
     build_messages,
+    last_turns,
     recent_history,
     room_for,
     turns_of,
@@ -38,9 +39,10 @@ from alexandria_li.models.completion import Reply
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.models.usage import Usage, metering
+from alexandria_li.notices import Notice
 from alexandria_li.options import SearchOptions, check_question
+from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.expander import citation_nodes
-from alexandria_li.retrieval.plan import Span
 from alexandria_li.retrieval.planning.model import PLANNING_PROMPT
 from alexandria_li.retrieval.search import Outcome, Searcher
 from alexandria_li.retrieval.stages.variants import NO_LLM
@@ -48,7 +50,9 @@ from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.opening import as_library_store
 from alexandria_li.types import SearchChoices
 
-CUT_ANSWER = "The answer stopped at its length limit. Raise ALEXANDRIA_LLM_MAX_TOKENS for longer answers."
+CUT_ANSWER = Notice(
+    "model_limit", "The answer stopped at its length limit.", "Raise ALEXANDRIA_LLM_MAX_TOKENS for longer answers."
+)
 
 _LEAST_USEFUL_CONTEXT = 100
 _ANSWER_TEMPLATE = "text_qa_template"  # LlamaIndex's name for the prompt that has the context and the question.
@@ -62,7 +66,7 @@ class Draft:
     nodes: list[NodeWithScore]
     messages: list[ChatMessage] | None = None
     usage: Usage = field(default_factory=Usage)
-    spoiler_limit: Span | None = None
+    bounds: Bounds = ()
 
     @property
     def text(self) -> str:
@@ -215,7 +219,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         with metering(Usage()) as usage, self._retrieving(query) as nodes:
             outcome = self._searcher.search(query, options, turns_of(history))
             if options.effort != "quick" and self.llm is None:
-                outcome.warnings.append(f"The effort “{options.effort}” was not made. {NO_LLM}")
+                outcome.warnings.append(Notice("stage_skipped", f"The effort “{options.effort}” was not made.", NO_LLM))
             return _drafted(outcome, options, usage, nodes), outcome
 
     async def _asearch(
@@ -271,9 +275,12 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             result.error = f"{window} leaves no room for sources. Shorten the question, or use another model."
             return draft
         if room < budget:
-            result.warnings.append(f"{window} leaves room for {room:,} tokens of context, not {budget:,}.")
-        earlier = recent_history(history, self.llm)
-        draft.messages = build_messages(self._prompts[_ANSWER_TEMPLATE], query.query_str, result.context, earlier)
+            result.warn(Notice("model_limit", f"{window} leaves room for {room:,} tokens of context, not {budget:,}."))
+        plan = outcome.plan  # An answer from before the limit was set may have gone past it.
+        earlier = recent_history(last_turns(history, plan.turns_in_bounds) if plan.limit else history, self.llm)
+        draft.messages = build_messages(
+            self._prompts[_ANSWER_TEMPLATE], query.query_str, result.context, earlier, plan.limit
+        )
         return draft
 
     @contextmanager
@@ -287,7 +294,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             result.error = str(error)
         else:
             result.answer = reply.text.strip()
-            result.warnings += filter(None, [reply.warning, CUT_ANSWER if reply.hit_length_limit else None])
+            result.warn(*filter(None, [reply.warning, CUT_ANSWER if reply.hit_length_limit else None]))
         finally:
             if reply.text:
                 draft.usage.add(self.llm, reply.prompt_tokens, reply.completion_tokens, reply.cost)
@@ -298,7 +305,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
 
     def _check(self, draft: Draft) -> None:
         if draft.result.answer is not None:
-            check_answer(draft.result, self._searcher.store, draft.spoiler_limit)
+            check_answer(draft.result, self._searcher.store, draft.bounds)
 
     # As a LlamaIndex engine
 
@@ -362,4 +369,4 @@ def _drafted(outcome: Outcome, options: SearchOptions, usage: Usage, nodes: list
     result = result_of(outcome, options)
     result.usage = usage.report()
     nodes += citation_nodes(outcome.expansion)
-    return Draft(result, nodes, usage=usage, spoiler_limit=outcome.plan.spoiler_limit)
+    return Draft(result, nodes, usage=usage, bounds=outcome.plan.bounds)

@@ -7,7 +7,8 @@ from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, node_id
-from alexandria_li.notices import warn
+from alexandria_li.notices import Notice, warn
+from alexandria_li.retrieval.bounds import Bounds, bounds_filter, clipped
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty
@@ -20,9 +21,11 @@ _MOST_TERMS = 4
 _FEW_ENOUGH = 20  # Chapters. Reading these is quicker than another look-up.
 _BATCH_SIZE = 16
 _MOST_CHUNKS, _NEAREST_CHUNKS = 3000, 500  # A few books' worth. The user's collection has millions.
-_NOT_ALL_READ = (
+_NOT_ALL_READ = Notice(
+    "legacy_book",
     f"Of the legacy chunks, only the {_NEAREST_CHUNKS} nearest in meaning were read, so the words may stand in others "
-    f"too. Name books with up to {_MOST_CHUNKS:,} chunks to have them all read, or migrate."
+    "too.",
+    f"Name books with up to {_MOST_CHUNKS:,} chunks to have them all read, or migrate.",
 )
 
 _PASSAGES = any_of(at_level(Level.PASSAGE), LEGACY)
@@ -30,12 +33,16 @@ _FLAT = all_of(at_level(Level.PASSAGE), is_empty("parent_id"))
 
 
 def texts_to_search(
-    catalogue: Catalogue, phrase: Phrase, where: Filter | None, meaning: Callable[[], DenseVector] | None = None
+    catalogue: Catalogue,
+    phrase: Phrase,
+    where: Filter | None,
+    bounds: Bounds,
+    meaning: Callable[[], DenseVector] | None = None,
 ) -> Iterator[Node]:
     """Each chapter, and each chunk that has none, unless the keyword index rules the phrase out there."""
-    where = all_of(where, catalogue.visible)
+    where = all_of(where, catalogue.visible, bounds_filter(catalogue, bounds))
     if not catalogue.is_flat:
-        yield from _indexed_texts(catalogue, phrase, where)
+        yield from (clipped(bounds, each) for each in _indexed_texts(catalogue, phrase, where))
     # Legacy chunks have no keywords. The text of those that stand in for a tree has been read there.
     yield from (each for each in _chunks(catalogue, where, meaning) if each.book.id not in catalogue.stand_ins)
 
@@ -74,13 +81,14 @@ def _indexed_texts(catalogue: Catalogue, phrase: Phrase, where: Filter) -> Itera
 
 
 def texts_like(
-    catalogue: Catalogue, phrase: Phrase, where: Filter | None, meaning: DenseVector | None
+    catalogue: Catalogue, phrase: Phrase, where: Filter | None, bounds: Bounds, meaning: DenseVector | None
 ) -> Iterator[tuple[Node, Span]]:
     """The passages that share most of the phrase's words or its meaning: each as a text, and its range in that.
 
     The range reaches into the passages either side, since a line may cross from one into the next.
     """
     store, where = catalogue.store, all_of(where, catalogue.visible, None if catalogue.is_flat else _PASSAGES)
+    where = all_of(where, bounds_filter(catalogue, bounds))
     passages = _likeliest(store, phrase.text, catalogue.header.analysers, where)
     if meaning is not None:
         (hits,) = store.search([Search(meaning, where, _LIKELIEST_PASSAGES, fields=None)])
@@ -88,7 +96,10 @@ def texts_like(
     chapters = fetch_chapters(store, filter(None, map(_parent_of, passages)))
     for passage in {each.id: each for each in passages}.values():
         if isinstance(passage, Passage) and (chapter := chapters.get(passage.chapter_id or "")):
-            yield chapter, Span(max(passage.start - len(phrase.text), 0), passage.end + len(phrase.text))
+            yield (
+                clipped(bounds, chapter),
+                Span(max(passage.start - len(phrase.text), 0), passage.end + len(phrase.text)),
+            )
         else:
             yield passage, Span(0, len(passage.text))
 

@@ -16,6 +16,7 @@ from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.vectors import DenseVector, unit
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force
 from alexandria_li.options import Scope, check_question
+from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.runs import Piece, label_of, piece_of
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
@@ -36,7 +37,12 @@ _CUT_FIRST_WORD, _CUT_LAST_WORD = re.compile(r"^\S{0,25}\s"), re.compile(r"\s\S{
 
 
 def find_quote(
-    store: PointStore, embedder: Callable[[], BaseEmbedding], text: str, scope: Scope, limit: int | None
+    store: PointStore,
+    embedder: Callable[[], BaseEmbedding],
+    text: str,
+    scope: Scope,
+    limit: int | None,
+    bounds: Bounds = (),
 ) -> list[QuotePlace]:
     """Up to `limit` places where the words stand, by book and in reading order. `embedder` is seldom called."""
     phrase = _checked_phrase(text, limit)
@@ -46,7 +52,7 @@ def find_quote(
             check_embedder(catalogue, embed_model := embedder())
             return embed_model.get_query_embedding(text)
 
-        texts = texts_to_search(catalogue, phrase, scope_filter(catalogue, scope), meaning)
+        texts = texts_to_search(catalogue, phrase, scope_filter(catalogue, scope), bounds, meaning)
         return list(islice(((node, span) for node in texts for span in phrase.find_in(node.text)), limit))
 
     found = consistently(store, read, lambda places: (node for node, _ in places))
@@ -54,14 +60,14 @@ def find_quote(
 
 
 def find_near_quote(
-    store: PointStore, embed_model: BaseEmbedding, text: str, scope: Scope, limit: int | None
+    store: PointStore, embed_model: BaseEmbedding, text: str, scope: Scope, limit: int | None, bounds: Bounds = ()
 ) -> list[QuotePlace]:
     """The places where the words stand or, if there are none, the few wordings most like them, best first."""
-    if exact := find_quote(store, lambda: embed_model, text, scope, limit):
+    if exact := find_quote(store, lambda: embed_model, text, scope, limit, bounds):
         return exact
     check_embedder(catalogue := catalogue_of(store), embed_model)
     meaning = unit(embed_model.get_query_embedding(check_question(text)))
-    places = _near_places(store, Phrase(text), scope_filter(catalogue, scope), meaning)[:_WORDINGS_COMPARED]
+    places = _near_places(store, Phrase(text), scope_filter(catalogue, scope), bounds, meaning)[:_WORDINGS_COMPARED]
     # A line is remembered by its sense as much as by its words: "stare" for "gaze".
     for place, vector in zip(
         places, embed_model.get_text_embedding_batch([each["text"] for each in places]), strict=True
@@ -71,18 +77,18 @@ def find_near_quote(
     return sorted(close, key=lambda place: -place["closeness"])[:_MOST_NEAR_PLACES][:limit]
 
 
-def nearest_wording(store: PointStore, phrase: Phrase, where: Filter | None) -> QuotePlace | None:
+def nearest_wording(store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds) -> QuotePlace | None:
     """What a quotation that was not found is most likely a misquotation of, if anything."""
-    places = _near_places(store, phrase, where, None)
+    places = _near_places(store, phrase, where, bounds, None)
     return places[0] if places and places[0]["closeness"] >= _CLOSENESS_TO_OFFER else None
 
 
 def _near_places(
-    store: PointStore, phrase: Phrase, where: Filter | None, meaning: DenseVector | None
+    store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds, meaning: DenseVector | None
 ) -> list[QuotePlace]:
     """The likest wording in each passage that could hold the phrase, best first."""
     places: dict[tuple[str, int], QuotePlace] = {}  # Two passages may lead to one place.
-    for node, within in texts_like(catalogue_of(store), phrase, where, meaning):
+    for node, within in texts_like(catalogue_of(store), phrase, where, bounds, meaning):
         span, closeness = phrase.closest_in(node.text, within)
         places[node.id, span.start] = describe_place(node, span) | {"exact": False, "closeness": round(closeness, 2)}
     return sorted(places.values(), key=lambda place: -place["closeness"])
@@ -101,9 +107,11 @@ def _checked_phrase(text: str, limit: int | None) -> Phrase:
     return phrase
 
 
-def places_of(store: PointStore, phrase: Phrase, where: Filter | None, max_characters: int) -> Iterator[QuotePlace]:
+def places_of(
+    store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds, max_characters: int
+) -> Iterator[QuotePlace]:
     """Every place, the likeliest first, until `max_characters` of text have been read."""
-    for node in texts_to_search(catalogue_of(store), phrase, where):
+    for node in texts_to_search(catalogue_of(store), phrase, where, bounds):
         yield from (describe_place(node, span) for span in phrase.find_in(node.text))
         if (max_characters := max_characters - len(node.text)) <= 0:
             return

@@ -5,6 +5,7 @@ from typing import Any
 
 from alexandria_li.answers.display import result_html
 from alexandria_li.answers.quotations import read_answer
+from alexandria_li.notices import Notice, NoticeReport
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.search import Outcome
@@ -46,11 +47,13 @@ class RAGResult:
         context: The numbered sources as one string, as the model gets them.
         citations: One for each of those sources, best first.
         warnings: What was degraded, and why.
+        notices: The same, each as its `code`, `text` and `remedy`.
         budget: The tokens allowed, and those spent on each share.
         quotations: The verdict on each quotation in the answer.
         invalid_citations: The numbers that the answer cites and no source has.
         plan: What the question was understood to ask, and what was searched for where.
         usage: The calls to language models, their tokens and their cost.
+        conversation: What the next question takes over if this result is in its history. Its keys are not stable.
     """
 
     query: str
@@ -72,13 +75,24 @@ class RAGResult:
     invalid_citations: list[int] = field(default_factory=list)
     plan: PlanReport = field(default_factory=lambda: Plan("").report())
     usage: UsageReport = field(default_factory=lambda: UsageReport(calls=0, tokens=0, cost=0.0))
+    notices: list[NoticeReport] = field(default_factory=list)
+    conversation: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def searched_for(self) -> str:
         """The plan as a line of text: "Searched for ... in ..."."""
         searches = "; ".join(map(_search_in_words, self.plan["searches"]))
         changes = ", ".join(f"“{typed}” as “{meant}”" for typed, meant in self.plan["corrections"].items())
-        return searches and f"Searched for {searches}{changes and f', taking {changes}'}."
+        limit, excluded = (
+            self.plan.get("limit"),
+            self.plan.get("excluded"),
+        )  # A kept result may be an earlier version's.
+        lines = [
+            searches and f"Searched for {searches}{changes and f', taking {changes}'}.",
+            excluded and f"Left out: {_titles(excluded)}.",
+            limit and f"Spoiler limit: {limit}.",
+        ]
+        return " ".join(line for line in lines if line)
 
     @property
     def spent(self) -> str:
@@ -103,6 +117,10 @@ class RAGResult:
         numbers = read_answer(self.answer or "")[1]
         return [citation for citation in self.citations if citation["number"] in numbers]
 
+    def warn(self, *notices: Notice) -> None:
+        self.warnings = [*self.warnings, *notices]
+        self.notices = [*self.notices, *(notice.report() for notice in notices)]
+
     def _repr_html_(self) -> str:
         return result_html(self)
 
@@ -116,9 +134,12 @@ class RAGResult:
         )
 
 
+def _titles(titles: list[str]) -> str:
+    return ", ".join(titles) if len(titles) <= _TITLES_LISTED else counted(len(titles), "book")
+
+
 def _search_in_words(search: SearchReport) -> str:
-    titles = list(dict.fromkeys(search["books"]))
-    where = ", ".join(titles) if len(titles) <= _TITLES_LISTED else counted(len(titles), "book")
+    where = _titles(list(dict.fromkeys(search["books"])))
     return f"“{search['text']}” in {where or 'the library'}{f' ({place})' if (place := search['place']) else ''}"
 
 
@@ -134,6 +155,7 @@ def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
     return RAGResult(
         query=outcome.plan.question,
         plan=outcome.plan.report(),
+        conversation=dict(outcome.plan.conversation),
         results=results,
         filtered_count=len(results),
         reranked=outcome.reranked,
@@ -148,6 +170,7 @@ def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
         },
         context=expansion.context.text,
         citations=expansion.citations,
-        warnings=outcome.warnings,
+        warnings=list(outcome.warnings),
+        notices=[notice.report() for notice in outcome.warnings],
         budget={"max_tokens": options.max_context_tokens, **expansion.context.spent},
     )

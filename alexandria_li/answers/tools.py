@@ -10,6 +10,7 @@ from llama_index.core.tools import FunctionTool
 from pydantic import Field, validate_call
 
 from alexandria_li.answers.quotes import find_quote
+from alexandria_li.arguments import listed
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import BookInfo, Chapter, Level, Passage, Payload, Section, node_id
 from alexandria_li.notices import Notice, collecting, with_command
@@ -49,6 +50,8 @@ class Tools:
         book: _Book | list[_Book] | None = None,
         author: str | None = None,
         domain: str | None = None,
+        exclude_book: _Book | list[_Book] | None = None,
+        exclude_author: str | list[str] | None = None,
         hints: Annotated[list[str], Field(description="Wordings that the answer may have in the book.")] | None = None,
         chapter: Annotated[str | int, Field(description="Only this chapter: its number, or its title.")] | None = None,
         up_to: Annotated[str | int, Field(description="Nothing after this chapter.")] | None = None,
@@ -60,6 +63,7 @@ class Tools:
         `chapter` and `up_to` need one `book`.
         """
         given = {"book": book, "author": author, "domain": domain, "hints": hints, "chapter": chapter, "up_to": up_to}
+        given |= {"exclude_book": exclude_book, "exclude_author": exclude_author}
         options = self._with(context_mode=mode, max_context_tokens=max_tokens, **given)
         outcome = self._searcher().search(QueryBundle(question), options)
         sources = [
@@ -162,7 +166,9 @@ class Tools:
         by_id = {summary.id: summary for summary in fetch_summaries(self._store, found)}
         if not by_id:
             command = command_for("summarize", found.id)
-            raise UsageError(Notice(f"{found.title} has no summary yet. The user can make one.", command))
+            raise UsageError(
+                Notice("no_summaries", f"{found.title} has no summary yet.", "The user can make one.", command)
+            )
         if (summary := by_id.get(summary_id or next(iter(by_id)))) is None:
             raise UsageError(f"{found.title} has no summary {summary_id!r}. Leave the id out to start again.")
         parts = [
@@ -173,6 +179,8 @@ class Tools:
 
     def _with(self, **given: Any) -> SearchOptions:
         changes = {name: value for name, value in given.items() if value is not None}
+        for name in changes.keys() & {"exclude_book", "exclude_author"}:  # A call cannot undo what is left out.
+            changes[name] = [*listed(getattr(self._options, name)), *listed(changes[name])]
         return SearchOptions(**dict(self._options) | changes)
 
 

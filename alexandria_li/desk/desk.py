@@ -16,7 +16,7 @@ from alexandria_li.errors import AlexandriaError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.operations.references import work_of
 from alexandria_li.options import check_question
-from alexandria_li.retrieval.plan import Span
+from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.desk_file import DeskFile
@@ -65,8 +65,8 @@ class Desk:
         result = self._ask(question, history=self.history(conversation, question), llm=llm, **options)
         return self.record(question, result, conversation)
 
-    def history(self, conversation: str | None, question: str) -> list[dict[str, Any]]:
-        """The `history` with which an engine takes a question as the conversation's next."""
+    def history(self, conversation: str | None, question: str = "") -> list[dict[str, Any]]:
+        """The `history` with which an engine takes a question as the conversation's next, or `quote` its limit."""
         return list(history(self.turns(conversation), question)) if conversation else []
 
     def record(self, question: str, result: RAGResult, conversation: str | None = None) -> Turn:
@@ -85,12 +85,12 @@ class Desk:
             change.put("turns", vars(turn) | {"answer": _storable(turn.answer), "details": asdict(turn)})
         return turn
 
-    def save(self, turn: Turn, spoiler_limit: Span | None = None) -> None:
+    def save(self, turn: Turn, bounds: Bounds = ()) -> None:
         """Keep what has come of a turn since it was added. An answer that broke off is checked as far as it came."""
         if turn.state != "unfinished" and turn.answer and turn.result and turn.result.answer is None:
             # Half a quotation can have no verdict, and must not be left to look as if it were sound.
             turn.answer = turn.result.answer = f"{_OPEN_QUOTATION.sub('', turn.answer).rstrip()} …"
-            check_answer(turn.result, self._store, spoiler_limit)
+            check_answer(turn.result, self._store, bounds)
         with self._file.changing() as change:
             change.update("turns", turn.id, answer=_storable(turn.answer), details=asdict(turn))
 

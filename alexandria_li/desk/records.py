@@ -92,10 +92,12 @@ class Note:
 
 
 def history(turns: Sequence[Turn], question: str) -> Iterator[dict[str, Any]]:
-    """The earlier turns as an engine takes them. Of a question that was asked again, only the last try counts."""
-    searched = [turn for turn in turns if turn.result is not None]
-    for turn, following in zip(searched, [*(each.question for each in searched), question][1:], strict=True):
-        if turn.question != following:
+    """The earlier turns as an engine takes them. One that was cut off counts, since it may have set a spoiler limit.
+
+    Of a question that was asked again, only the last try counts. But a second "What happens next?" goes on.
+    """
+    for turn, following in zip(turns, [*(each.question for each in turns), question][1:], strict=True):
+        if turn.question != following or (turn.result and turn.result.query.endswith(f" {following}")):
             yield {"role": "user", "content": turn.question}
             yield {"role": "assistant", "content": turn.answer or "(No answer.)", "result": turn.result}
 

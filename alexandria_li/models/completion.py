@@ -16,7 +16,7 @@ from alexandria_li.models.spending import NO_KEY, current_allowance, dollars
 from alexandria_li.models.thinking import ThinkingFilter, without_unopened_thinking
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.models.usage import current_usage, listed_cost
-from alexandria_li.notices import warn
+from alexandria_li.notices import Notice, warn
 from alexandria_li.text.words import counted
 
 MAX_ATTEMPTS = 3
@@ -48,7 +48,7 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float | None = None  # Dollars, where the server reports it.
-    warning: str | None = None  # That the server did not read all of the prompt.
+    warning: Notice | None = None  # That the server did not read all of the prompt.
 
     @property
     def hit_length_limit(self) -> bool:
@@ -124,10 +124,12 @@ def _finish(llm: LLM, messages: Sequence[ChatMessage], reply: Reply) -> None:
     # Other scripts may take a third of our tokens in a model's own tokenizer, so text is also weighed by its length.
     least = min(sent, sum(len(message.content or "") for message in messages) / _CHARACTERS_PER_TOKEN)
     if _SMALLEST_WINDOW <= reply.prompt_tokens < _LEAST_SHARE_READ * least:
-        reply.warning = (
+        reply.warning = Notice(
+            "model_limit",
             f"The model's server read only {reply.prompt_tokens:,} of the prompt's {sent:,} tokens, so the model "
-            "missed its instructions or some sources. Raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), "
-            f"or set ALEXANDRIA_LLM_CONTEXT_WINDOW={reply.prompt_tokens}."
+            "missed its instructions or some sources.",
+            "Raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), "
+            f"or set ALEXANDRIA_LLM_CONTEXT_WINDOW={reply.prompt_tokens}.",
         )
     reply.prompt_tokens = reply.prompt_tokens or sent
     reply.completion_tokens = reply.completion_tokens or count_tokens(reply.text)

@@ -16,7 +16,7 @@ from alexandria_li.addresses import prefer_ipv4
 from alexandria_li.models.cards import ModelCard, loaded_window, model_cards
 from alexandria_li.models.deadline import bound_body, start_clock
 from alexandria_li.models.spending import NO_KEY
-from alexandria_li.notices import warn
+from alexandria_li.notices import upkeep, warn
 from alexandria_li.settings import OPENROUTER_HOST, OPENROUTER_URL, AlexandriaSettings
 
 DEFAULT_LLM_MODEL = "google/gemini-3.1-flash-lite"
@@ -153,5 +153,5 @@ def _served_model(url: str, key: str) -> str | None:
     """A local server's model for chat, when none was named."""
     names = [card.name for card in model_cards(url, key) if not _EMBEDDER.search(card.name)]
     if len(names) > 1:
-        warn(f"The server has several models, and {names[0]} is used. Choose one with ALEXANDRIA_LLM_MODEL.")
+        warn(upkeep(f"The server has several models, and {names[0]} is used. Choose one with ALEXANDRIA_LLM_MODEL."))
     return next(iter(names), None)

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from alexandria_li.nodes import Level, ManifestEntry
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 from alexandria_li.operations.ingest.doubts import reading_warnings
 from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.operations.whole_books import stored_books, what_is_missing
@@ -70,7 +70,7 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
             ),
             *store.shortcomings(),
             *([awaiting_notice(catalogue_of(store))] if awaiting else []),
-            *([Notice(_NO_KEYWORDS.format(counted(len(unindexed), "book")), REPAIR)] if unindexed else []),
+            *([upkeep(_NO_KEYWORDS.format(counted(len(unindexed), "book")), REPAIR)] if unindexed else []),
             *reading_warnings(books),
             *(f"{book.source}: {warning}" for book in books if (warning := size_warning(book))),
         ],

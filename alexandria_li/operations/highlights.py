@@ -22,7 +22,7 @@ def list_highlights(books: Sequence[ManifestEntry], words: str = "") -> list[Hig
             for highlight in calibre_highlights(folder):
                 by_book.setdefault(highlight.book_uuid, []).append(highlight)
         except ReadError as error:
-            notices.warn(f"Some highlights cannot be shown. {error}")
+            notices.warn(notices.upkeep(f"Some highlights cannot be shown. {error}"))
     described = (
         _described(highlight, entry.book)
         for entry in in_calibre

@@ -16,7 +16,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from alexandria_li.codec import decode_entry, encode_entry, entry_id
 from alexandria_li.errors import ReadError, StoreError, UsageError
 from alexandria_li.nodes import Chunk, Level, ManifestEntry, Payload
-from alexandria_li.notices import Notice, command_line
+from alexandria_li.notices import command_line, upkeep
 from alexandria_li.operations.export_file import read_archive, read_archive_desk, read_archive_header, write_archive
 from alexandria_li.operations.legacy.replacing import Replacer
 from alexandria_li.operations.merging import merge_book
@@ -89,7 +89,7 @@ def export_library(
         "books": tally["books"],
         "points": count,
         "bytes": file.stat().st_size,
-        "warnings": [Notice(f"The library needs a repair: {spare_damage}.", REPAIR)] if spare_damage else [],
+        "warnings": [upkeep(f"The library needs a repair: {spare_damage}.", REPAIR)] if spare_damage else [],
         "left_out": failures,
     }
 
@@ -196,7 +196,7 @@ def _check_has_no_lost_book(store: PointStore, file: Path, left_out: set[str]) -
 def _only_copy(file: Path, what: str, doubts: Sequence[Path] = ()) -> StoreError:
     accept = f"If that is as you want it, delete {doubts[0]}. Otherwise export" if doubts else "Export"
     message = f"{file} has {what} that the library lacks, and was not replaced. {accept} to another file, or restore."
-    return StoreError(Notice(message, f"{REPAIR} --from-export {command_line(str(file))}"))
+    return StoreError(upkeep(message, f"{REPAIR} --from-export {command_line(str(file))}"))
 
 
 def _filed_groups(file: Path) -> Iterator[list[Point]]:

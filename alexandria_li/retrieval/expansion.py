@@ -12,7 +12,8 @@ from alexandria_li.codec import node_fields
 from alexandria_li.errors import StoreError
 from alexandria_li.models.tokens import Tokenizer, counter_for
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Summary, node_id, stable_id
-from alexandria_li.notices import warn
+from alexandria_li.notices import Notice, warn
+from alexandria_li.retrieval.bounds import clipped, shows
 from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Part
@@ -23,8 +24,8 @@ from alexandria_li.types import Citation, CitationKind, NodeFields, Result
 
 logger = logging.getLogger(__name__)
 
-MISSING_PARENT = "Extended context unavailable for this result"
-PARTIAL_CONTEXT = "Partial context retrieved"
+MISSING_PARENT = Notice("context_partial", "Extended context unavailable for this result")
+PARTIAL_CONTEXT = Notice("context_partial", "Partial context retrieved")
 MATCHES_WITH_SIBLINGS = 3
 CATALOGUE_ID = stable_id("catalogue")  # Of the source that lists books.
 
@@ -100,6 +101,7 @@ class Expander:
     def expand(self, matches: Sequence[Match]) -> Expansion:
         """The context for these matches, which are best first. A look-up that fails never costs a match."""
         is_precise, assured = self.mode == "precise", self.limit or ASSURED_MATCHES
+        matches = [each for each in matches if not each.part or shows(each.part.bounds, each.node)]
         count = cache(counter_for(self.tokenizer))  # Most texts are weighed more than once.
         budget, fetched = Budget(self.max_tokens, assured, self.chapter_max_tokens, count), _Fetched(self.texts)
         # Summaries have a budget of their own, and do not count towards the limit.
@@ -173,7 +175,8 @@ class _Fetched:
         except (StoreError, TimeoutError) as error:
             logger.info("Chapters could not be fetched: %s", error)
             return []
-        self.chapters |= found
+        bounds = tuple(bound for match in matches if match.part for bound in match.part.bounds)
+        self.chapters |= (found := {key: clipped(bounds, chapter) for key, chapter in found.items()})
         return list(found.values())
 
     def add_siblings(self, matches: Sequence[Match], window: int) -> list[Node]:

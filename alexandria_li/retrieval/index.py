@@ -16,12 +16,14 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import BookInfo, Level, Node, Passage
 from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_editors
+from alexandria_li.retrieval.bounds import Bounds, bounds_filter, is_hidden
 from alexandria_li.retrieval.requests import Requests
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
 from alexandria_li.stores.points import DENSE, Hit, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector, terms_in_order
+from alexandria_li.text.words import WORD
 from alexandria_li.types import Voice
 
 _T = TypeVar("_T")
@@ -141,9 +143,18 @@ class Index:
     def chunks(self, books: Iterable[BookInfo] = ()) -> Filter:
         return all_of(self.within(books), self.catalogue.only_legacy)
 
-    def narrowed(self, books: Sequence[BookInfo]) -> "Index":
-        index = replace(self, scope=all_of(self.scope, self.catalogue.points_of(books)))
-        index.books = {book.id: book for book in books if book.id in self.books}
+    @cached_property
+    def unscoped(self) -> "Index":
+        """The whole library, whatever the filters."""
+        return self if self.scope == all_of() else replace(self, scope=all_of())
+
+    def bounded(self, bounds: Bounds) -> "Index":
+        """The scope, less what is out of bounds."""
+        if not bounds:
+            return self
+        index = replace(self, scope=all_of(self.scope, bounds_filter(self.catalogue, bounds)))
+        hidden = {book.id for bound in bounds for book in bound.books if is_hidden(bounds, book.id)}
+        index.books = {key: book for key, book in self.books.items() if key not in hidden}
         return index
 
     # Vectors and terms
@@ -228,6 +239,22 @@ class Index:
         if self.has_chunks(books) and self.terms(name):
             searches.append(Search(self.embed(name), self.chunks(books), NAME_SAMPLE, fields=_CHUNK_SAMPLE_FIELDS))
         return searches
+
+    def books_with_names(self, names: Sequence[str], beside: str = "") -> Counter[str]:
+        """By book, how many of the best passages for some names, and for a text `beside` them, have two of the names.
+
+        Of one name they need only that. Legacy chunks have no keyword index, and do not count.
+        """
+        searches = self.searches_for_names(names, beside)
+        lasts = ["".join(WORD.findall(name)[-1:]) for name in names]
+        forms = [{last.capitalize(), last.upper(), last[:1].upper() + last[1:]} for last in lasts]
+        held = ((hit, set(WORD.findall(hit.node().text))) for hits in self.search(searches) for hit in hits)
+        wanted = min(len(names), 2)
+        return Counter(hit.book_id for hit, own in held if sum(not own.isdisjoint(each) for each in forms) >= wanted)
+
+    def searches_for_names(self, names: Sequence[str], beside: str = "") -> list[Search]:
+        keywords = self.keywords(" ".join([*names, beside]))
+        return [self.by_keywords(keywords, NAME_SAMPLE, fields=_SAMPLE_FIELDS)] if keywords.indices else []
 
     def voices_of(self, nodes: Iterable[Node]) -> dict[str, Voice]:
         """Whose text each is, by id. Notes count as an editor's, since a book seldom says whose they are."""

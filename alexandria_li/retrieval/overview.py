@@ -56,7 +56,7 @@ def with_summaries(index: Index, matches: list[Match], plan: Plan, threshold: fl
         own: list[Match] = [match for match in matches if match.part is part or match.part is None]
         above: list[Match] = []
         if part.kind is Kind.WHICH_BOOKS:
-            above, own = _for_topic(index, part, own, budget, threshold)
+            above, own = _for_topic(index.bounded(part.bounds), part, own, budget, threshold)
         elif part.kind in BROAD:
             above, own = _for_books(index, part, own, budget)
         # They were chosen for their place in the book, so a low cosine does not put them under the threshold.
@@ -69,7 +69,7 @@ def summary_searches(index: Index, plan: Plan) -> Iterator[Search]:
     """The first searches of `with_summaries`, which need not wait for the matches."""
     for part in plan.parts:
         if part.kind is Kind.WHICH_BOOKS:
-            yield from _apex_searches(index, part)
+            yield from _apex_searches(index.bounded(part.bounds), part)
         elif part.kind in BROAD:
             yield from (
                 _pyramid_search(book, index.embed(part.text)) for book in part.books if not index.is_legacy(book)
@@ -89,8 +89,8 @@ def _for_books(index: Index, part: Part, matches: list[Match], budget: int) -> t
             across.append([match for match in matches if match.node.book.id == book.id])
             continue
         if not (pyramid := _ranked_summaries(index, book, query)):
-            command = command_for("summarize", book.id)
-            warn(Notice(f"{book.title} has no summaries yet, which this question would gain by.", command))
+            cause = f"{book.title} has no summaries yet, which this question would gain by."
+            warn(Notice("no_summaries", cause, command=command_for("summarize", book.id)))
         choose = _closing_summaries if kind is Kind.ENDING else choose_summaries
         chosen = choose(pyramid, int(_SHARES[kind] * budget))
         room = MATCH_SHARE * (budget - _cost(chosen)) * (_ALONG_THE_THREAD if kind is Kind.THREAD else 1)

@@ -1,38 +1,29 @@
-"""`Plan`: what a question was understood to ask. Nothing after it reads the question's grammar again."""
+"""`Plan`: the searches that answer a message. Nothing after it reads the message's grammar again."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import StrEnum
+from typing import Any
 
 from alexandria_li.nodes import Address, BookInfo
+from alexandria_li.retrieval.bounds import Bounds, Span
 from alexandria_li.types import PlanReport, SearchReport
 
 
-class Kind(Enum):
+class Kind(StrEnum):
     """What sort of context answers a part."""
 
-    PASSAGES = auto()  # The best matches, wherever they are.
-    THREAD = auto()  # It follows someone or something through a book.
-    BOOK = auto()  # It is about the book itself.
-    ENDING = auto()  # It asks how the book ends.
-    WHICH_BOOKS = auto()  # It asks which books treat a topic.
-    READ = auto()  # It asks for its `spans` themselves, from end to end.
-    AFTER = auto()  # It asks what follows an event, or its `anchor`.
-    BEFORE = auto()
-    CATALOGUE = auto()  # It asks what the library holds.
-
-
-@dataclass(frozen=True)
-class Span:
-    """A stretch of one book, from one passage to another."""
-
-    book: BookInfo
-    first: Address
-    last: Address
-    label: str = ""
-
-    def holds(self, book_id: str, address: Address) -> bool:
-        return book_id == self.book.id and self.first <= address <= self.last
+    PASSAGES = "passages"  # The best matches, wherever they are.
+    THREAD = "thread"  # It follows someone or something through a book.
+    BOOK = "book"  # It is about the book itself.
+    ENDING = "ending"  # It asks how the book ends.
+    CATCH_UP = "catch_up"  # It asks for the story so far, which becomes a `READ` of it.
+    WHICH_BOOKS = "which_books"  # It asks which books treat a topic.
+    READ = "read"  # It asks for its `spans` themselves, from end to end.
+    CLAIM = "claim"  # The one best passage, which other parts answer.
+    AFTER = "after"  # It asks what follows an event, or its `anchor`.
+    BEFORE = "before"
+    CATALOGUE = "catalogue"  # It asks what the library holds.
 
 
 @dataclass(frozen=True)
@@ -51,14 +42,18 @@ class Part:
     voice: str | None = None
     anchor: Span | None = None  # An earlier source, to read around or on from.
     side: str = ""  # What to call it in a warning.
+    bounds: Bounds = ()
+    quotes_a_source: bool = False  # Its query is book text, which a later limit may rule out, so it is not kept.
 
     @property
     def needs_order(self) -> bool:
         """Whether it goes by places in a book, which legacy chunks do not have."""
-        return bool(self.spans or self.anchor) or self.kind not in (Kind.PASSAGES, Kind.WHICH_BOOKS, Kind.CATALOGUE)
+        unordered = (Kind.PASSAGES, Kind.CLAIM, Kind.WHICH_BOOKS, Kind.CATALOGUE)
+        return bool(self.spans or self.anchor) or self.kind not in unordered
 
     def allows(self, book_id: str, address: Address) -> bool:
-        return not self.spans or any(span.holds(book_id, address) for span in self.spans)
+        is_asked_for = not self.spans or any(span.holds(book_id, address) for span in self.spans)
+        return is_asked_for and all(bound.allows(book_id, address) for bound in self.bounds)
 
     def report(self) -> SearchReport:
         return {
@@ -76,12 +71,19 @@ class Plan:
     question: str  # One that stands alone.
     parts: tuple[Part, ...] = ()
     corrections: Mapping[str, str] = field(default_factory=dict)  # From a typed word to the one searched for.
-    spoiler_limit: Span | None = None  # All that the reader has read.
+    bounds: Bounds = ()  # For whatever is read outside the parts: by research, or to check a quotation.
+    limit: str | None = None  # The spoiler limits among them, in words.
+    excluded: tuple[BookInfo, ...] = ()
+    seen: frozenset[str] = frozenset()  # The ids of passages that are not to be matches again.
+    turns_in_bounds: int = 0  # How many of the last turns were answered under the same limit.
+    conversation: Mapping[str, Any] = field(default_factory=dict)  # The `Conversation` after it, as plain data.
     steps: tuple[str, ...] = ()  # Of research.
 
     def report(self) -> PlanReport:
         return {
             "searches": [part.report() for part in self.parts],
             "corrections": dict(self.corrections),
+            "limit": self.limit,
+            "excluded": sorted({book.title for book in self.excluded}),
             "steps": list(self.steps),
         }

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import Level, node_id
-from alexandria_li.notices import warn
+from alexandria_li.notices import Notice, warn
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
 from alexandria_li.parsers.editorial import is_editorial, is_note
 from alexandria_li.retrieval.candidates import nearest_chunks
@@ -15,19 +15,21 @@ from alexandria_li.retrieval.editions import Forms, with_editions
 from alexandria_li.retrieval.hints import chunk_searches_for_hints, chunks_by_hints
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.matches import Match
+from alexandria_li.retrieval.outline import headings_of
 from alexandria_li.retrieval.passages import READ_FOR_CONFIDENCE, PassageRanker, Ranking, with_voices
 from alexandria_li.retrieval.plan import Kind, Part
-from alexandria_li.retrieval.planning.places import headings_of
 from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.stores.filters import Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Hit, Search
 from alexandria_li.text.words import WORD
 
-NO_KEYWORDS = (
-    "This collection has no keyword fields, so it is searched by meaning alone. The health check says how to add them."
+NO_KEYWORDS = Notice(
+    "upkeep",
+    "This collection has no keyword fields, so it is searched by meaning alone.",
+    "The health check says how to add them.",
 )
-WEAK = "The matches{} are weak: these are the nearest passages, and they may not answer the question."
 
+_WEAK = "The matches{} are weak: these are the nearest passages, and they may not answer the question."
 _TOPIC_SHARE = 0.7  # Of the vector that is searched for. The rest is the question with its names.
 _SPARE_FOR_COPIES = 20  # The fewest that are ranked, since copies of a book are dropped afterwards.
 _BARELY_RELEVANT = DEFAULT_THRESHOLD + 0.005
@@ -180,7 +182,7 @@ class Ranker:
             return sure
         sure = confidence(best_cosine, self.index.chance_cosine(part.books), covered, missing)
         if sure <= DEFAULT_THRESHOLD >= self.options.threshold and part.kind not in (Kind.BOOK, Kind.ENDING):
-            warn(WEAK.format(f" for {part.side}" if part.side else ""))
+            warn(Notice("weak_matches", _WEAK.format(f" for {part.side}" if part.side else "")))
         return max(sure, _BARELY_RELEVANT)
 
     @cached_property

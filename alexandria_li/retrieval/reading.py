@@ -6,12 +6,13 @@ from dataclasses import replace
 from alexandria_li.nodes import Address, BookInfo, Chunk, Level, Passage, node_id
 from alexandria_li.notices import Notice, warn
 from alexandria_li.ranges import far_apart
+from alexandria_li.retrieval.bounds import Span
 from alexandria_li.retrieval.contest import is_legacy
 from alexandria_li.retrieval.expansion import CATALOGUE_ID
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
-from alexandria_li.retrieval.plan import Kind, Part, Plan, Span
-from alexandria_li.retrieval.planning.places import headings_of
+from alexandria_li.retrieval.outline import headings_of
+from alexandria_li.retrieval.plan import Kind, Part, Plan
 from alexandria_li.stores.filters import all_of, has_id
 from alexandria_li.text.words import counted
 
@@ -22,9 +23,20 @@ def read(index: Index, part: Part, ranked: Sequence[Match], count: int) -> list[
     """About `count` matches for a part that asks for a place. `ranked` are those for its event, if it has one."""
     if part.anchor:
         return _from_a_source(index, part, part.anchor, count)
+    if part.kind is Kind.CLAIM:  # One passage, and none of its chapter.
+        if ranked and isinstance(best := ranked[0].node, Passage):
+            part = replace(part, spans=(Span(best.book, best.address, best.address),))
+        return [replace(match, part=part, is_pinned=True) for match in ranked[:1]]
     if part.kind is Kind.READ:
         rows = (
-            (span.book, [each for each in _addresses(index, span.book) if span.holds(span.book.id, each)])
+            (
+                span.book,
+                [
+                    at
+                    for at in _addresses(index, span.book)
+                    if span.holds(span.book.id, at) and part.allows(span.book.id, at)
+                ],
+            )
             for span in part.spans
         )
         found = (_at(index, part, book, [row[at] for at in far_apart(len(row))][:count]) for book, row in rows)
@@ -47,7 +59,7 @@ def with_kept(index: Index, plan: Plan, kept: Sequence[Passage], matches: list[M
     """The matches, led by passages that a model has read and kept. Each joins the part for its book."""
     if not kept:
         return matches
-    elsewhere = Part(plan.question, plan.question, plan.question, spans=tuple(filter(None, [plan.spoiler_limit])))
+    elsewhere = Part(plan.question, plan.question, plan.question, bounds=plan.bounds)
 
     def part_for(passage: Passage) -> Part:
         fits = (each for each in plan.parts if not each.books or passage.book.id in {book.id for book in each.books})
@@ -66,17 +78,17 @@ def with_kept(index: Index, plan: Plan, kept: Sequence[Passage], matches: list[M
 def in_no_order(book: BookInfo, consequence: str) -> Notice:
     """What to say when a question needs a legacy book's order, or all of it."""
     cause = f"{book.title or 'The book'} is stored as legacy chunks, which have no order and no summaries."
-    return Notice(f"{cause} {consequence}", "alexandria migrate")
+    return Notice("legacy_book", f"{cause} {consequence}", command="alexandria migrate")
 
 
 def list_books(part: Part) -> list[Match]:
     """One source that lists the part's books."""
     if not part.books:
-        warn(f"No book in the library is by {part.side}." if part.side else "The library has no books.")
+        warn(Notice("nothing_found", "There are no books to list."))
         return []
     books = sorted(part.books, key=lambda book: book.title.casefold())
     lines = (f"- {' '.join(f'{book.title}, by {book.author}'.split())}" for book in books)
-    text = "\n".join([f"The library has {counted(len(books), 'book')}{part.side and f' by {part.side}'}:", *lines])
+    text = "\n".join([f"The library has {counted(len(books), 'book')}{part.side and f' for “{part.side}”'}:", *lines])
     payload = {"book_title": "Your library", "text": text}
     node = Chunk(id=CATALOGUE_ID, text=text, book=BookInfo(title="Your library"), payload=payload, is_legacy=False)
     return [Match(node, 1.0, 0.0, part=part)]
@@ -87,7 +99,11 @@ def _from_a_source(index: Index, part: Part, source: Span, count: int) -> list[M
         inside = [each for each in _addresses(index, source.book) if source.holds(source.book.id, each)]
         return [replace(match, is_pinned=True) for match in _at(index, part, source.book, inside[:count])]
     if not (beyond := _beyond(index, part, source)[:count]):
-        warn(f"There is nothing {'after' if part.kind is Kind.AFTER else 'before'} {source.label} to read.")
+        way = "after" if part.kind is Kind.AFTER else "before"
+        if _beyond(index, replace(part, bounds=()), source):
+            warn(Notice("beyond_limit", f"What comes {way} {source.label} lies outside what you have read."))
+        else:
+            warn(Notice("nothing_found", f"There is nothing {way} {source.label} to read."))
         return []
     only = replace(part, spans=(Span(source.book, min(beyond), max(beyond)),))  # What was shown is not shown again.
     return [replace(match, is_pinned=True) for match in _at(index, only, source.book, beyond)]

@@ -14,6 +14,7 @@ from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.nodes import Chapter, Node, Passage
 from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions, check_question
+from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.budget import ASSURED_MATCHES
 from alexandria_li.retrieval.editions import Forms
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts
@@ -21,8 +22,8 @@ from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, by_part, in_turn, to_match, to_scored_node
 from alexandria_li.retrieval.overview import summary_searches, with_summaries
 from alexandria_li.retrieval.plan import Kind, Part, Plan
-from alexandria_li.retrieval.planning.followups import Turn
-from alexandria_li.retrieval.planning.rules import Planner
+from alexandria_li.retrieval.planning.conversation import Turn
+from alexandria_li.retrieval.planning.resolving import Planner
 from alexandria_li.retrieval.planning.typos import is_in_another_language
 from alexandria_li.retrieval.ranking import Ranker
 from alexandria_li.retrieval.reading import list_books, read, with_kept
@@ -40,7 +41,9 @@ from alexandria_li.stores.header import check_model
 from alexandria_li.stores.lookup import named_filter, scope_filter
 from alexandria_li.types import Citation
 
-NOTHING_FOUND = "The library has nothing on this."
+NOTHING_FOUND = Notice("nothing_found", "The library has nothing on this.")
+_NOTHING_IN_REACH = Notice("nothing_found", "The books that were searched have nothing on this.")
+_NOTHING_MORE = Notice("nothing_found", "A second look found no other passage on this.")
 
 _MIN_CANDIDATES = 30
 _TOKENS_PER_CANDIDATE = 150  # A little under a usual passage, so that matches alone could fill the budget.
@@ -53,7 +56,7 @@ class Outcome:
     expansion: Expansion
     retrieved: int
     reranked: bool
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Searcher:
     postprocessors: Sequence[BaseNodePostprocessor] = ()
     tokenizer: Tokenizer | None = None
     seen: Set[str] = frozenset()  # The ids of passages that are not to be matches again.
+    bounds: Bounds = ()  # Besides those of each question.
 
     def search(
         self,
@@ -108,6 +112,7 @@ class Searcher:
             return Index(store, self.embed_model, catalogue, all_of(), Requests(store))
         check_embedder(catalogue, self.embed_model)
         index = Index(store, self.embed_model, catalogue, scope_filter(catalogue, options), Requests(store))
+        index = index.bounded(self.bounds)
         if query.embedding:
             index.know_vector(question_of(query), query.embedding)
         check_model(store, None, len(index.embed(question_of(query))), catalogue.header)
@@ -124,12 +129,22 @@ class Searcher:
         question = question_of(query)
         if self.store.dimension is None:
             return Plan(question)
-        plan = given or self.planner(index, options).plan(question, history)
+        if (plan := given) is None:
+            planner = self.planner(index, options).after(history)
+            plan = planner.resolve(planner.read(question))
         # To LlamaIndex, these are what to embed in the question's place, as its HyDE transform gives them.
         hints = [each for each in query.custom_embedding_strs or () if each != query.query_str]
         if (options.hyde or options.multi_query) and self.rank(index, plan, options, 1):  # A refusal costs no call.
             hints += imagined_hints(plan.question, options, self.llm_for)
         return replace(plan, parts=tuple(replace(part, hints=(*part.hints, *hints)) for part in plan.parts))
+
+    def bounds_after(self, history: Sequence[Turn]) -> Bounds:
+        """What the spoiler limits of a conversation hide."""
+        if not history or self.store.dimension is None:
+            return ()
+        options = SearchOptions()
+        with self.store.session():
+            return self.planner(self.index(QueryBundle(history[-1].question), options), options).after(history).bounds
 
     def planner(self, index: Index, options: SearchOptions) -> Planner:
         def sources_of(earlier: Plan) -> Sequence[Citation]:
@@ -140,9 +155,9 @@ class Searcher:
 
     def rank(self, index: Index, plan: Plan, options: SearchOptions, count: int) -> list[Match]:
         """Up to `count` matches for each part, in turn."""
-        forms = Forms(index, plan)
+        forms, seen = Forms(index, plan), plan.seen | self.seen
         rankers = {
-            id(part): Ranker(index, options, part, count + len(self.seen))
+            id(part): Ranker(index.bounded(part.bounds), options, part, count + len(seen))
             for part in plan.parts
             if part.kind not in (Kind.CATALOGUE, Kind.READ) and not part.anchor
         }
@@ -151,8 +166,9 @@ class Searcher:
             if part.kind is Kind.CATALOGUE:
                 return list_books(part)
             ranked = rankers[id(part)].rank(forms) if id(part) in rankers else []
-            ranked = [match for match in ranked if match.node.id not in self.seen][:count]
-            return read(index, part, ranked, count) if part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE) else ranked
+            ranked = [match for match in ranked if match.node.id not in seen][:count]
+            is_read = part.kind in (Kind.READ, Kind.CLAIM, Kind.AFTER, Kind.BEFORE)
+            return read(index.bounded(part.bounds), part, ranked, count) if is_read else ranked
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
             index.requests.expect(lambda: summary_searches(index, plan))
@@ -183,33 +199,39 @@ class Searcher:
         if self.store.dimension is None:
             warn(empty_library(self.store.location))
         elif matches and not expansion.results:
-            warn(f"No sentence of any match fits in {options.max_context_tokens} tokens. Raise the budget.")
+            cause = f"No sentence of any match fits in {options.max_context_tokens} tokens."
+            warn(Notice("budget_small", cause, "Raise the budget."))
         elif not expansion.results and any(part.kind is not Kind.CATALOGUE and not part.anchor for part in plan.parts):
-            for message in (NOTHING_FOUND, *self._filters_that_exclude_all(index, options)):
-                warn(message)
+            is_narrowed = index.books and (plan.bounds or index.scope != all_of())
+            warn(_NOTHING_MORE if plan.seen else _NOTHING_IN_REACH if is_narrowed else NOTHING_FOUND)
+            warn(*self._filters_that_exclude_all(index, options))
         for part in plan.parts if expansion.results and len(plan.parts) > 1 else ():
-            if not any(answered is part for answered in expansion.parts):
-                warn(f"Nothing was found for {part.side or f'“{part.text}”'}.")
+            if not any(
+                answered and answered.side == part.side and answered.text == part.text for answered in expansion.parts
+            ):
+                warn(Notice("side_not_found", f"Nothing was found for {part.side or f'“{part.text}”'}."))
         if is_in_another_language(index, plan):
-            warn(
-                "The question seems to be in another language than the books. Ask in theirs, "
-                "or let a language model translate it, with the effort “planned”."
-            )
+            advice = "Ask in theirs, or let a language model translate it, with the effort “planned”."
+            warn(Notice("other_language", "The question seems to be in another language than the books.", advice))
         for result in expansion.results:
             chapter = expansion.chapter_nodes.get(result.get("parent_id", ""))
             if result["section_complete"] is False and isinstance(chapter, Chapter) and chapter.is_runbook:
-                warn(f"Source [{result['citation']}] is only part of its procedure. Raise the budget to see it all.")
+                cause = f"Source [{result['citation']}] is only part of its procedure."
+                warn(Notice("budget_small", cause, "Raise the budget to see it all."))
 
-    def _filters_that_exclude_all(self, index: Index, options: SearchOptions) -> Iterator[str]:
+    def _filters_that_exclude_all(self, index: Index, options: SearchOptions) -> Iterator[Notice]:
         """A mistyped filter would otherwise pass for a gap in the library."""
         if not (filters := options.named_filters()) or index.books:
             return
         catalogue = index.catalogue
         empty = [name for name in filters if not self.store.first(named_filter(catalogue, name, filters[name]), ())]
         for name in empty:
-            yield f"No book has the {name} {' or '.join(map(repr, filters[name]))}. Check that filter, or leave it out."
+            cause = f"No book has the {name} {' or '.join(map(repr, filters[name]))}."
+            yield Notice("filter_empty", cause, "Check that filter, or leave it out.")
         if not empty and len(filters) > 1 and not self.store.first(index.scope, ()):
-            yield f"No book passes all of the filters {' and '.join(filters)}. Leave one out."
+            yield Notice(
+                "filter_empty", f"No book passes all of the filters {' and '.join(filters)}.", "Leave one out."
+            )
 
 
 def question_of(query: QueryBundle) -> str:
@@ -217,7 +239,9 @@ def question_of(query: QueryBundle) -> str:
 
 
 def empty_library(location: str) -> Notice:
-    return Notice(f"There is no library at {location} yet. Add some books first.", "alexandria ingest PATH")
+    return Notice(
+        "no_library", f"There is no library at {location} yet.", "Add some books first.", "alexandria ingest PATH"
+    )
 
 
 def candidate_count(options: SearchOptions, *, will_rerank: bool = False) -> int:
@@ -237,7 +261,7 @@ def _reranked(matches: list[Match], stages: Sequence[BaseNodePostprocessor], thr
     """One part's matches in the stages' order. What was asked for by its place keeps its own."""
     part, done = matches[0].part, matches[0].reranked_by
     stages = [stage for stage in stages if not (isinstance(stage, Reranker) and stage.stage == done)]
-    if not stages or part is None or part.kind in (Kind.READ, Kind.AFTER, Kind.BEFORE, Kind.CATALOGUE):
+    if not stages or part is None or part.kind in (Kind.READ, Kind.CLAIM, Kind.AFTER, Kind.BEFORE, Kind.CATALOGUE):
         return matches
     query = QueryBundle(part.text)
     nodes = [to_scored_node(match) for match in matches]

@@ -10,6 +10,7 @@ from alexandria_li.errors import UnknownBookError, UsageError
 from alexandria_li.nodes import Chapter, Level, Node
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import Scope
+from alexandria_li.retrieval.bounds import Bounds, bounds_filter
 from alexandria_li.retrieval.index import leaves_of
 from alexandria_li.retrieval.runs import label_of, piece_of
 from alexandria_li.retrieval.unembedded import awaiting_notice
@@ -22,7 +23,9 @@ from alexandria_li.text.names import command_for
 from alexandria_li.types import SimilarPassage
 
 
-def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) -> list[SimilarPassage]:
+def similar_passages(
+    store: PointStore, node_id: str, scope: Scope, limit: int, bounds: Bounds = ()
+) -> list[SimilarPassage]:
     """The passages nearest to the node's stored vector, best first. No model is loaded."""
     if limit < 1:
         raise UsageError(f"limit cannot be {limit!r}: it should be at least 1.")
@@ -33,12 +36,15 @@ def similar_passages(store: PointStore, node_id: str, scope: Scope, limit: int) 
             raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
         book = found[0].node().book
         if (vector := found[0].dense) is None:
-            raise UsageError(Notice(f"{book.title} is not embedded yet.", command_for("embed", book.id)))
+            raise UsageError(
+                Notice("awaits_vectors", f"{book.title} is not embedded yet.", command=command_for("embed", book.id))
+            )
         if catalogue.awaiting_vectors:
             warn(awaiting_notice(catalogue, by_keywords=False))
         # By title, so that another edition, which says everything that this one says, is left out too.
         own = has_id([node_id]) if scope.book or not book.title else equals("book_title", book.title)
         where = all_of(leaves_of(catalogue), scope_filter(catalogue, scope), none_of(own), catalogue.visible)
+        where = all_of(where, bounds_filter(catalogue, bounds))
         return store.search([Search(vector, where, limit, fields=None)])[0]
 
     with store.session():

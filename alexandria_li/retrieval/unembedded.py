@@ -18,7 +18,8 @@ _OUT_OF_REACH = "The rest were left out, since this search goes by meaning alone
 def awaiting_notice(catalogue: Catalogue, *, by_keywords: bool = True) -> Notice:
     books, awaiting = len(catalogue.entries), len(catalogue.awaiting_vectors)
     rest = _FOUND_BY_KEYWORDS if by_keywords else _OUT_OF_REACH
-    return Notice(f"Embedded so far: {books - awaiting:,} of {counted(books, 'book')}. {rest}", "alexandria embed")
+    cause = f"Embedded so far: {books - awaiting:,} of {counted(books, 'book')}. {rest}"
+    return Notice("awaits_vectors", cause, command="alexandria embed")
 
 
 def note_unembedded(index: Index, plan: Plan, matches: Sequence[Match], *, by_keywords: bool) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from alexandria_li.errors import StoreError
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 
 REPAIR = "alexandria repair"
 
@@ -19,7 +19,7 @@ class DamageError(StoreError):
 
     @classmethod
     def saying(cls, message: str, cause: str) -> "DamageError":
-        error = cls(Notice(message, REPAIR))
+        error = cls(upkeep(message, REPAIR))
         error.cause = cause
         return error
 

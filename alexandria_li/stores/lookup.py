@@ -19,6 +19,7 @@ from alexandria_li.text.words import fold
 FILTER_KEYS = {
     "book": "book_title",
     "exclude_book": "book_title",
+    "exclude_author": "author",
     "tag": "tags",
 }  # Where a filter's stored key is not its own name.
 
@@ -26,7 +27,7 @@ _MAX_LISTED = 5
 
 
 def scope_filter(catalogue: Catalogue, scope: Scope) -> Filter:
-    """The points in scope. An unknown book is an error, as it is most likely mistyped. Other names match nothing."""
+    """The points in scope. An unknown book or excluded author is an error. Other unknown names match nothing."""
     named = (named_filter(catalogue, name, wanted) for name, wanted in scope.named_filters().items())
     return all_of(*named, translate(scope.filters))
 
@@ -37,6 +38,11 @@ def named_filter(catalogue: Catalogue, name: str, wanted: Sequence[str]) -> Filt
         return any_of(*(book_filter(catalogue, each) for each in wanted))
     if name == "exclude_book":
         return none_of(*(book_filter(catalogue, each) for each in wanted))
+    if name == "exclude_author":
+        if unknown := [each for each in wanted if not with_words(each, filter_values(catalogue, name))]:
+            cause = f"No book in the library is by {unknown[0]!r}, so nothing would be left out."
+            raise UnknownBookError(Notice("exclusion_unclear", cause, "Check the name.", "alexandria books"))
+        return none_of(named_filter(catalogue, "author", wanted))
     if name == "language":  # A book records "en", whichever region it is from.
         wanted = [*wanted, *(each.replace("_", "-").partition("-")[0] for each in wanted)]
     known = filter_values(catalogue, name)
@@ -117,4 +123,6 @@ def _named(catalogue: Catalogue, name: str) -> tuple[list[str], list[str]]:
     by_folded_title = {fold(title): title for title in known}
     close = get_close_matches(fold(name), by_folded_title, n=1)
     hint = f"Did you mean {by_folded_title[close[0]]!r}?" if close else "Check the list of books."
-    raise UnknownBookError(Notice(f"The library has no book called {name!r}. {hint}", "alexandria books"))
+    raise UnknownBookError(
+        Notice("book_unknown", f"The library has no book called {name!r}.", hint, "alexandria books")
+    )

@@ -69,6 +69,18 @@ def list_headings(store: PointStore, book: BookInfo) -> list[Heading]:
     return headings
 
 
+def list_pages(store: PointStore, book: BookInfo) -> dict[str, tuple[Address, Address]]:
+    """By the label of each printed page, the first and the last passage that have some of it."""
+    found = store.scroll(of_book(book, Level.CHAPTER), ("section_index", "pages", "passage_ends"))
+    pages: dict[str, tuple[Address, Address]] = {}
+    for chapter in sorted((point.payload for point in found), key=lambda each: each["section_index"]):
+        ends, index, turns = chapter.get("passage_ends") or [0], chapter["section_index"], chapter.get("pages") or []
+        for (start, label), (stop, _) in zip(turns, [*turns[1:], (ends[-1], None)], strict=False):
+            first, last = ((index, min(bisect_right(ends, at), len(ends) - 1)) for at in (start, stop - 1))
+            pages[str(label)] = pages.get(str(label), (first,))[0], last
+    return pages
+
+
 def fetch_passages(store: PointStore, chapter_id: str, indexes: range | None = None) -> list[Passage | Chunk]:
     """A chapter's passages in reading order: all of them, or those in a range."""
     wanted = None if indexes is None else between("sequence_index", indexes.start, indexes.stop - 1)

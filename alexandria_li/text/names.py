@@ -49,6 +49,11 @@ def author_forms(authors: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(forms))
 
 
+def work_key(title: str, author: str) -> tuple[str, str]:
+    """What the editions and volumes of a work share: its short title and its first author's surname."""
+    return title_forms(title)[-1], "".join(author_forms(author)[:1]).rpartition(" ")[2]
+
+
 def same_name(wanted: str, known: Iterable[str]) -> list[str]:
     """The known names that differ from `wanted` in case, accents or spacing at most."""
     key = fold(wanted)

@@ -16,9 +16,10 @@ _ORDINALS = {
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _ANY_TENS = f"(?:(?:{_TENS.replace(' ', '|')})[- ])?"
 
-ORDINAL = rf"(?:\d{{1,4}}(?:st|nd|rd|th)|{_ANY_TENS}(?:{'|'.join(_ORDINALS)}))"
+# ASCII alone, or a pattern that ignores case would take the Turkish İ for a one.
+ORDINAL = rf"(?a:\d{{1,4}}(?:st|nd|rd|th)|{_ANY_TENS}(?:{'|'.join(_ORDINALS)}))"
 NUMERAL = (
-    rf"(?:{ORDINAL}|\d{{1,4}}(?:\.\d{{1,3}})*|{_ANY_TENS}(?:{'|'.join(sorted(_CARDINALS, key=len, reverse=True))})"
+    rf"(?a:{ORDINAL}|\d{{1,4}}(?:\.\d{{1,3}})*|{_ANY_TENS}(?:{'|'.join(sorted(_CARDINALS, key=len, reverse=True))})"
     r"|(?=[clxvi])c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3}))\b(?<=\w)"
 )
 

@@ -43,6 +43,7 @@ def ask(
     service_owner: filters.ServiceOwner = None,
     series: filters.Series = None,
     exclude_book: filters.ExcludeBook = None,
+    exclude_author: filters.ExcludeAuthor = None,
     chapter: Annotated[list[str] | None, typer.Option(help="Only this chapter: its number, or its title.")] = None,
     up_to: Annotated[str | None, typer.Option(help="Nothing after this chapter.")] = None,
     voice: Annotated[str | None, typer.Option(help="author, editor or any. Default: the author leads.")] = None,
@@ -85,6 +86,7 @@ def ask(
             effort=effort or opened.settings.alexandria_effort or ("planned" if llm and answer else "quick"),
             series=series,
             exclude_book=exclude_book,
+            exclude_author=exclude_author,
             chapter=chapter,
             up_to=up_to,
             voice=voice,
@@ -116,7 +118,7 @@ def ask(
 
         def keep() -> None:
             if conversation:
-                desk.save(desk.add(turn, earlier), draft.spoiler_limit if draft else None)
+                desk.save(desk.add(turn, earlier), draft.bounds if draft else ())
                 err.print(f"Kept in conversation {turn.conversation_id}.", style="dim")
 
         try:

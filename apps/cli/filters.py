@@ -12,4 +12,6 @@ Tag = Annotated[list[str] | None, typer.Option(help="Only books with this tag.")
 Severity = Annotated[list[str] | None, typer.Option(help="Only runbooks of this severity.")]
 ServiceOwner = Annotated[list[str] | None, typer.Option(help="Only runbooks with this owner.")]
 Series = Annotated[list[str] | None, typer.Option(help="Only books in this series.")]
+Conversation = Annotated[str | None, typer.Option(metavar="ID", help="Keep to this conversation's spoiler limit.")]
 ExcludeBook = Annotated[list[str] | None, typer.Option(help="Leave this book out.")]
+ExcludeAuthor = Annotated[list[str] | None, typer.Option(help="Leave this author's books out.")]

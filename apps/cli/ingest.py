@@ -5,14 +5,14 @@ from typing import Annotated
 import typer
 
 from alexandria_li.errors import LLMError
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 
 from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_error, print_json, with_remedy
 from .consent import YesToCost
 from .ingest_display import IngestDisplay
 from .summarize import summarize_books
 
-_NEXT_STEP = Notice("You can ask now. Searching by meaning takes a second pass.", "alexandria embed")
+_NEXT_STEP = upkeep("You can ask now. Searching by meaning takes a second pass.", "alexandria embed")
 
 
 def ingest(

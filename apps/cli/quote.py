@@ -42,6 +42,8 @@ def quote(
     service_owner: filters.ServiceOwner = None,
     series: filters.Series = None,
     exclude_book: filters.ExcludeBook = None,
+    exclude_author: filters.ExcludeAuthor = None,
+    conversation: filters.Conversation = None,
     near: Annotated[bool, typer.Option("--near", help="If they stand nowhere, the closest wordings.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="Stop after this many places.")] = 20,
     library: Location = None,
@@ -54,6 +56,7 @@ def quote(
             text,
             limit=limit,
             near=near,
+            history=opened.desk().history(conversation),
             book=book,
             author=author,
             domain=domain,
@@ -63,6 +66,7 @@ def quote(
             service_owner=service_owner,
             series=series,
             exclude_book=exclude_book,
+            exclude_author=exclude_author,
         )
     if as_json:
         print_json(places)

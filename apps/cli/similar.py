@@ -24,6 +24,7 @@ def similar(
     domain: filters.Domain = None,
     language: filters.Language = None,
     tag: filters.Tag = None,
+    conversation: filters.Conversation = None,
     limit: Annotated[int, typer.Option(min=1, help="How many passages.")] = 5,
     library: Location = None,
     collection: Collection = "alexandria",
@@ -33,7 +34,10 @@ def similar(
     with open_library(library, collection) as opened, collecting() as warnings:
         place = find_passage(opened, passage, None)
         start = place if isinstance(place, str) else _passage_at(opened, place)
-        found = opened.similar(start, limit, book=book, author=author, domain=domain, language=language, tag=tag)
+        history = opened.desk().history(conversation)
+        found = opened.similar(
+            start, limit, history=history, book=book, author=author, domain=domain, language=language, tag=tag
+        )
     for warning in warnings:
         print_warning(warning)
     if as_json:

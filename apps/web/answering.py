@@ -87,7 +87,7 @@ class Answering:
             turn.result = replace(turn.result, answer=None)
         draft = self._drafts.pop(turn.id, None)
         try:
-            await asyncio.to_thread(desk.save, turn, draft.spoiler_limit if draft else None)
+            await asyncio.to_thread(desk.save, turn, draft.bounds if draft else ())
         except Exception as error:
             turn.error = f"This answer could not be kept. {explain(error)}"
             self.unkept[turn.id] = turn

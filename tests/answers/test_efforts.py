@@ -164,7 +164,7 @@ def test_an_english_question_of_books_in_another_language_is_translated(empty_li
 
 def test_a_follow_up_that_finds_nothing_is_sent_for_rewording_without_titles(sample_library, llm_server):
     history = [{"role": "user", "content": OYSTERS}, {"role": "assistant", "content": "Silt."}]
-    question = "Any counterarguments?"
+    question = "Is quantum tunnelling involved?"
     assert not sample_library.search(question, history=history).results
     assert (
         "oyster" in ask(sample_library, llm_server, PLAN, question=question, history=history, effort="planned").context

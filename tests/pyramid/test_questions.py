@@ -8,10 +8,11 @@ from alexandria_li.models.tokens import count_tokens
 from alexandria_li.notices import with_command
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.overview import choose_summaries
-from alexandria_li.retrieval.planning.question_type import which_books_topic
+from alexandria_li.retrieval.plan import Kind
+from alexandria_li.retrieval.planning.parsing import parse
+from alexandria_li.retrieval.planning.tokens import Lexicon
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.texts import fetch_summaries
-from alexandria_li.text.words import spelled_out
 
 ABOUT = "What is The Scour about?"
 
@@ -36,7 +37,8 @@ def thirds_cited(result):
     ],
 )
 def test_the_topic_of_a_question_about_the_shelf(question, topic):
-    assert which_books_topic(spelled_out(question)) == topic
+    (ask,) = parse(question, Lexicon(())).asks
+    assert (ask.topic if ask.kind is Kind.WHICH_BOOKS else None) == topic
 
 
 @pytest.mark.parametrize("budget", [1500, 4000, 12_000])

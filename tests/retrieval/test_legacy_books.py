@@ -7,8 +7,8 @@ from alexandria_li import Library, UsageError
 from alexandria_li.nodes import BookInfo, Node
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.contest import in_own_order, keyword_scores
-from alexandria_li.retrieval.planning.followups import Turn
-from alexandria_li.retrieval.planning.model import WrittenPlan, improved
+from alexandria_li.retrieval.planning.conversation import Turn
+from alexandria_li.retrieval.planning.model import WrittenPlan, as_intent
 from alexandria_li.retrieval.search import Searcher
 from alexandria_li.text.keywords import query_terms
 from tests.retrieval.half_migrated import BEES, SWARMING, TIDES, fill
@@ -107,7 +107,8 @@ def test_a_spoiler_limit_in_a_legacy_book_shows_nothing(mixed):
     assert follow_up.expansion.results == [] and "spoil nothing" in follow_up.warnings[0]
     planner = searcher.planner(searcher.index(QueryBundle(SPOILER), options), options)
     written = WrittenPlan(parts=[{"search": SWARMING, "books": ["Bee Lore"]}])
-    assert improved(planner, planner.plan(SPOILER), written).parts == ()
+    parsed = planner.read(SPOILER)
+    assert planner.with_limits_of(planner.resolve(parsed)).resolve(as_intent(planner, parsed, written)).parts == ()
 
 
 def test_hints_find_chunks_that_the_question_does_not(mixed):

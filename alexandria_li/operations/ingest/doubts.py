@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from alexandria_li.nodes import ManifestEntry
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 from alexandria_li.readers import READER_VERSION
 from alexandria_li.text.words import counted
 
@@ -21,7 +21,7 @@ def offer_to_reread(entries: Iterable[ManifestEntry]) -> list[str]:
         f"An older version of Alexandria read {counted(count, 'book')}, and may have missed text or chapters. "
         "Reading a book again embeds only the passages that change."
     )
-    return [Notice(message, "alexandria ingest --reread PATH")] if count else []
+    return [upkeep(message, "alexandria ingest --reread PATH")] if count else []
 
 
 def offer_to_recut(entries: Iterable[ManifestEntry], recipe: str) -> list[str]:

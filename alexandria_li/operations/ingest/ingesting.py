@@ -10,7 +10,7 @@ from alexandria_li.codec import book_entry
 from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.models.embedders import knows_language
 from alexandria_li.nodes import ManifestEntry
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 from alexandria_li.operations.embedding import embed_stored_book
 from alexandria_li.operations.ingest.builders import Builder
 from alexandria_li.operations.ingest.committing import edit_book, store_book
@@ -123,7 +123,7 @@ class Ingest:
         is_update = job.stored or any(map(self._replacer.matches, compared))
         (self._report.updated if is_update else self._report.added).append(book_entry(entry, path=path))
         remarks = [*built.warnings, size_warning(entry), *(self._note_on(each, entry) for each in compared)]
-        self._report.warnings += [Notice(f"{path}: {each}", getattr(each, "command", "")) for each in remarks if each]
+        self._report.warnings += [upkeep(f"{path}: {each}", getattr(each, "command", "")) for each in remarks if each]
         self._check_language(entry)
 
     def _note_on(self, compared: Comparison, entry: ManifestEntry) -> str:

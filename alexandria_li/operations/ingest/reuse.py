@@ -7,7 +7,7 @@ import numpy as np
 
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import EXTRACTIVE, Abstract, Level, ManifestEntry, Summary
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 from alexandria_li.operations.ingest.cutting import BuiltBook
 from alexandria_li.parsers.pooling import vector_key
 from alexandria_li.stores.base import PointStore
@@ -52,5 +52,5 @@ def with_summaries(store: PointStore, built: BuiltBook, earlier: ManifestEntry, 
             f"{lost} of its {len(summaries)} summaries covered text that has changed, and are extracts for now. "
             "Summarising it again pays only for those."
         )
-        warnings.append(Notice(message, command_for("summarize", entry.book.id)))
+        warnings.append(upkeep(message, command_for("summarize", entry.book.id)))
     return BuiltBook(entry, points, warnings)

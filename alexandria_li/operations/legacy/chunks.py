@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from alexandria_li.nodes import DEFAULT_DOMAIN, Payload
-from alexandria_li.notices import warn
+from alexandria_li.notices import upkeep, warn
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, all_of, is_empty, none_of, one_of
@@ -66,7 +66,7 @@ def in_order(
     names, ranks = [book.name for book in ordered], dict[str, int]()
     for rank, wanted in enumerate(priority):
         if not (matches := matching_titles(wanted, names)):
-            warn(f"No legacy book is called {wanted!r}. It may be migrated already.")
+            warn(upkeep(f"No legacy book is called {wanted!r}. It may be migrated already."))
         ranks = dict.fromkeys(matches, rank) | ranks
     return sorted(ordered, key=lambda book: ranks.get(book.name, len(priority)))
 

@@ -135,7 +135,8 @@ def _on_shelves(books: list[LegacyBook], domains: Sequence[str]) -> list[LegacyB
     known = {describe(book)["domain"] for book in books}
     for domain in domains:
         if not same_name(domain, known):
-            notices.warn(f"No legacy book is in the domain {domain!r}. Those left are: {', '.join(sorted(known))}.")
+            left = ", ".join(sorted(known))
+            notices.warn(notices.upkeep(f"No legacy book is in the domain {domain!r}. Those left are: {left}."))
     wanted = {each for domain in domains for each in same_name(domain, known)} if domains else known
     return [book for book in books if describe(book)["domain"] in wanted]
 

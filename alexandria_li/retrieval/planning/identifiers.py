@@ -3,9 +3,9 @@
 import re
 
 from alexandria_li.nodes import Passage
+from alexandria_li.retrieval.bounds import Span
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.plan import Span
-from alexandria_li.retrieval.planning.places import headings_of, span_under
+from alexandria_li.retrieval.outline import headings_of, span_under
 from alexandria_li.stores.points import Search
 from alexandria_li.text.words import words
 

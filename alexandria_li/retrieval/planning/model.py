@@ -1,4 +1,4 @@
-"""Improving a `Plan` with one call to a language model. All that it names is checked against the library."""
+"""A language model's reading of a message, which is an `Intent` like any other. It cannot lift a limit."""
 
 import json
 from collections.abc import Sequence
@@ -13,14 +13,16 @@ from alexandria_li.arguments import listed
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.replies import read_json
 from alexandria_li.models.tokens import first_tokens
-from alexandria_li.nodes import BookInfo
-from alexandria_li.notices import warn
-from alexandria_li.retrieval.plan import Kind, Part, Plan
-from alexandria_li.retrieval.planning.books import books_by_id, books_called, books_in_scope, languages_in_scope
-from alexandria_li.retrieval.planning.bounds import within
-from alexandria_li.retrieval.planning.followups import Turn
-from alexandria_li.retrieval.planning.places import limit_in, locate, reference_of
-from alexandria_li.retrieval.planning.rules import Planner
+from alexandria_li.notices import Notice, warn
+from alexandria_li.retrieval.plan import Kind, Plan
+from alexandria_li.retrieval.planning.conversation import Turn
+from alexandria_li.retrieval.planning.intent import Ask, Intent, Limit
+from alexandria_li.retrieval.planning.names import books_by_id, books_called, books_in_scope, find_mentions
+from alexandria_li.retrieval.planning.places import find_places, place_of
+from alexandria_li.retrieval.planning.resolving import Planner
+from alexandria_li.retrieval.planning.survey import likely_books
+from alexandria_li.retrieval.planning.typos import languages_in_scope
+from alexandria_li.text.words import words
 
 PLANNING_PROMPT = PromptTemplate("""\
 Plan a search of the user's library for their question. Do not answer it.
@@ -35,14 +37,16 @@ Reply with JSON alone, in this form:
             "books": ["the title or the author to look in"],
             "place": null,
             "hints": ["...", "...", "..."]}],
+ "exclude": [],
  "up_to": null}
 
-- Most questions have one part. Give a part to each side of a comparison and to each separate question, four at most.
+- Most questions have one part. Give a part to each side of a comparison and to each separate question.
 - Leave "books" empty if you cannot tell which is meant, or if no book here treats the question.
+- "exclude" lists the authors or titles that the user wants left out, or wants others to answer.
 - "place" is a chapter or the like, only if the user names one. "up_to" is how far they say that they have read.
 - "hints" are three different passages of two sentences each, as they might stand in that book where it gives the \
 answer: in its language, its voice and its own names and words. If you do not remember the book, guess. \
-If the question asks what comes before or after an event, they are of the event itself.""")
+If the question asks what comes before or after an event, they are of the event itself.{limit}""")
 
 _BOOKS_LISTED = 40
 _LIKELY_BOOKS_LISTED = 12
@@ -67,14 +71,13 @@ class WrittenPlan(BaseModel):
 
     question: _Text | None = None
     parts: list[_WrittenPart] = Field(min_length=1)
+    exclude: _Texts
     up_to: str | None = None
 
 
 def can_be_improved(plan: Plan) -> bool:
-    """False if the question asks only for the list of books, a named place or an earlier source."""
-    return not plan.parts or any(
-        part.kind not in (Kind.CATALOGUE, Kind.READ) and not part.anchor for part in plan.parts
-    )
+    """False if the question gets nothing, or asks only for the list of books, a named place or an earlier source."""
+    return any(part.kind not in (Kind.CATALOGUE, Kind.READ) and not part.anchor for part in plan.parts)
 
 
 def planning_messages(
@@ -87,27 +90,31 @@ def planning_messages(
     with_titles: bool,
 ) -> list[ChatMessage]:
     """The request for a plan. Of a large library, it lists the books that the rules think likeliest."""
-    heading, books = "The library's books:", books_in_scope(planner.index, _BOOKS_LISTED)
+    index = planner.index.bounded(by_rules.bounds)
+    heading, books = "The library's books:", books_in_scope(index, _BOOKS_LISTED)
     if not with_titles:
         heading, books = (
-            f"The library's books are in these languages: {', '.join(languages_in_scope(planner.index))}.",
+            f"The library's books are in these languages: {', '.join(languages_in_scope(index))}.",
             (),
         )
     elif not books:
-        ids = [each for part in by_rules.parts for each in (*(book.id for book in part.books), *part.book_weights)]
+        ids = [book.id for part in by_rules.parts for book in part.books[: _LIKELY_BOOKS_LISTED // 2]]
+        ids += likely_books(index, by_rules.question, find_mentions(index, by_rules.question))[1]
         heading = "The library is large. These of its books seem nearest, and you may name others:"
-        books = books_by_id(planner.index, list(dict.fromkeys(ids))[:_LIKELY_BOOKS_LISTED])
+        books = books_by_id(index, list(dict.fromkeys(ids))[:_LIKELY_BOOKS_LISTED])
     lines = sorted(_as_json({"title": book.title, "author": book.author, "language": book.language}) for book in books)
     turns = [
         _as_json(
             {"user": turn.question[:MAX_QUESTION_CHARACTERS], "assistant": first_tokens(turn.answer, _TOKENS_OF_A_TURN)}
         )
-        for turn in history[-_TURNS_SHOWN:]
+        for turn in history[len(history) - min(by_rules.turns_in_bounds, _TURNS_SHOWN, len(history)) :]
     ]
     return prompt.format_messages(
         books="\n".join([heading, *lines]),
         history="\n".join(["", "The conversation so far:", *turns, ""]) if turns else "",
         question=_as_json(question),
+        limit=f"\n- Write nothing, even from memory, past the user's limit: {_as_json(by_rules.limit)}."
+        * bool(by_rules.limit),
     )
 
 
@@ -115,43 +122,37 @@ def read_plan(reply: str) -> WrittenPlan:
     return read_json(reply, WrittenPlan)
 
 
-def improved(planner: Planner, by_rules: Plan, written: WrittenPlan) -> Plan:
-    """The model's plan, with the books and places that the library really has. What the rules were sure of stays."""
-    parts = [part for each in written.parts for part in _parts(planner, by_rules, each, len(written.parts) == 1)]
-    plan = Plan(written.question or by_rules.question, tuple(parts), spoiler_limit=by_rules.spoiler_limit)
-    limit = reference_of(written.up_to) if written.up_to and not by_rules.spoiler_limit else None
-    books = parts[0].books if parts[0].is_named else ()
-    if planner.index.has_chunks() and not by_rules.parts:  # Their limit was not found, and a legacy book has no places.
-        limit = limit or limit_in(by_rules.question)
-    elif limit and not (
-        len(books) == 1 and (planner.index.is_legacy(books[0]) or locate(planner.index, books[0], limit))
-    ):
-        limit = None
-    return planner.bounded(replace(plan, corrections=by_rules.corrections), limit)
+def as_intent(planner: Planner, parsed: Intent, written: WrittenPlan) -> Intent:
+    """The model's reading, for a planner that has the parsed limits. It can add only what the message has."""
+    asks = tuple(_ask(planner, parsed, each, is_alone=len(written.parts) == 1) for each in written.parts)
+    places = [place for found in find_places(parsed.message) for place in found.places]
+    limit = place_of(written.up_to).end.steps if written.up_to else None
+    limits = tuple(Limit(each) for each in places if each.end.steps == limit)
+    said = set(words(parsed.message))
+    unwanted = [each for each in written.exclude if said & {*words(each)[-1:]} and books_called(planner.index, each)]
+    excluded = parsed.excluded or (() if parsed.opposed else tuple(unwanted))
+    return replace(
+        parsed,
+        message=written.question or parsed.message,
+        asks=asks,
+        limits=() if parsed.limits else limits,
+        lifted=None,
+        excluded=excluded,
+        is_reworded=True,
+    )
 
 
-def _parts(planner: Planner, by_rules: Plan, written: _WrittenPart, is_alone: bool) -> list[Part]:
+def _ask(planner: Planner, parsed: Intent, written: _WrittenPart, *, is_alone: bool) -> Ask:
     hints = tuple(each[:MAX_QUESTION_CHARACTERS] for each in written.hints if each)[:_MOST_HINTS]
-    ruled = by_rules.parts[0] if len(by_rules.parts) == 1 else None
-    if is_alone and ruled and (ruled.kind is not Kind.PASSAGES or ruled.spans):
-        return [replace(ruled, hints=hints)]
-    books = _checked_books(planner, written.books)
-    if is_alone and ruled and ruled.is_named and not {each.id for each in books} & {each.id for each in ruled.books}:
-        books = ruled.books
-    parts = [replace(part, hints=hints) for part in planner.parts_of(written.search, books)]
-    if written.place and len(books) == 1 and (spans := locate(planner.index, books[0], reference_of(written.place))):
-        return [within(planner.index, parts[0], spans[:1])]
-    return [replace(part, side=part.side or ", ".join(written.books)) for part in parts] if not is_alone else parts
-
-
-def _checked_books(planner: Planner, names: Sequence[str]) -> tuple[BookInfo, ...]:
-    found: dict[str, BookInfo] = {}
-    for name in filter(None, names):
-        books = books_called(planner.index, name)
-        if not books:
-            warn(f"The model thought of “{name[:100]}”, and no such book is among those searched.")
-        found |= {book.id: book for book in books}
-    return tuple(found.values())
+    own = parsed.asks[0] if is_alone and len(parsed.asks) == 1 else None
+    if own and (own.kind is not Kind.PASSAGES or own.places):  # The model's form has no room for these.
+        return replace(own, hints=hints)
+    for name in (each for each in written.books if each and not books_called(planner.index, each)):
+        warn(Notice("book_unknown", f"The model thought of “{name[:100]}”, and no such book is among those searched."))
+    # Where the model names books, a title or an author that the user named still comes first.
+    text = f"{written.search} ({own.text})" if own and written.books else written.search
+    places = (place_of(written.place),) if written.place and find_places(parsed.message) else ()
+    return Ask(text, written.search, books=tuple(written.books), places=places, hints=hints)
 
 
 def _as_json(value: object) -> str:

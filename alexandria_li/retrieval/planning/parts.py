@@ -1,14 +1,19 @@
-"""One search of a plan: its books, its kind and its topic."""
+"""The searches for one question that stands alone: their books, their places and their topic."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from alexandria_li.nodes import BookInfo
-from alexandria_li.notices import warn
+from alexandria_li.notices import Notice, warn
 from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.bounds import Span
 from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.outline import Place, locate
 from alexandria_li.retrieval.plan import Kind, Part
-from alexandria_li.retrieval.planning.books import (
+from alexandria_li.retrieval.planning.bookmarks import NO_CHAPTERS
+from alexandria_li.retrieval.planning.names import (
+    FEW_BOOKS,
     Mention,
     books_by_id,
     books_in_scope,
@@ -16,42 +21,64 @@ from alexandria_li.retrieval.planning.books import (
     is_a_description,
     is_character,
     is_cited_as_an_author,
+    one_of_each_work,
     without,
 )
-from alexandria_li.retrieval.planning.question_type import AUTHOR, TITLE, kind_of, specific_words
 from alexandria_li.retrieval.planning.survey import likely_books
-from alexandria_li.text.words import spelled_out
+from alexandria_li.retrieval.planning.tokens import specific_words
+from alexandria_li.text.words import words
 
-NAME_THE_BOOK = "The question seems to be about one whole book. Name its title, or choose it as a filter."
-FEW_BOOKS = 3
-FEWEST_WORDS_OF_ITS_OWN = 2
-_ASKS_THE_EDITOR = re.compile(r"\b(?:editor|translator|(?:end|foot)notes?)\b", re.IGNORECASE)
+OF_A_WHOLE_BOOK = (Kind.BOOK, Kind.ENDING, Kind.CATCH_UP)
+NAME_THE_BOOK = Notice(
+    "book_unclear", "The question seems to be about one whole book.", "Name its title, or choose it as a filter."
+)
+
+_OF_AN_EDITOR = frozenset({"editor", "translator", "endnote", "endnotes", "footnote", "footnotes"})
+_WORKS = frozenset({"book", "novel", "novella", "story", "play", "poem", "essay", "treatise", "memoir", "it"})
 
 
 def part_for(
-    index: Index, options: SearchOptions, question: str, mentions: Sequence[Mention], given: Sequence[BookInfo] = ()
+    index: Index,
+    options: SearchOptions,
+    question: str,
+    mentions: Sequence[Mention],
+    kind: Kind = Kind.PASSAGES,
+    given: Sequence[BookInfo] = (),
+    near: Sequence[BookInfo] = (),
 ) -> Part:
-    """One search, in the books that the question names or that stand out."""
+    """One search, in the books that the question names or that stand out. `near` are those of the conversation."""
     named, pointers, query = where_and_what(question, mentions, given)
-    kind, titled = _kind(index, options, question, mentions)
-    books, weights = tuple(given) or named or titled, dict[str, float]()
     names = [each for each in mentions if each not in pointers]
+    books, weights = tuple(given) or named, dict[str, float]()
+    if kind in (Kind.BOOK, Kind.ENDING, Kind.THREAD) and (not options.summaries or options.context_mode == "precise"):
+        kind = Kind.PASSAGES
+    if kind in (*OF_A_WHOLE_BOOK, Kind.THREAD):
+        books = books or next((each.books for each in mentions if each.role == "title"), ())
+    if kind in OF_A_WHOLE_BOOK and not books and (sought := specific_words(question)):
+        books = books_with_words(index, "title", " ".join(sought))  # All that it seeks may be some words of a title.
+        kind = kind if books or kind is Kind.CATCH_UP or (_WORKS & {*words(question)} and not names) else Kind.PASSAGES
+    # "And Elizabeth?" means the Elizabeth of the book in hand.
+    if (
+        near
+        and not books
+        and (all(is_character(index, each.text, near) for each in names) if names else kind in OF_A_WHOLE_BOOK)
+    ):
+        books = tuple(near)
+    is_named = bool(books)
     if kind in (Kind.BOOK, Kind.ENDING):
-        books = whole_books(index, books)
+        books = whole_books(index, books, query)
     elif len(books) != 1 and options.keyword_search:
         likely, weights = likely_books(index, query, names, books)
         # With no name to go by, a likely book only leads. Many books have a Princess.
-        if kind is not Kind.PASSAGES or not all(is_a_description(question, each) for each in names):
+        if kind is Kind.THREAD or not all(is_a_description(question, each) for each in names):
             books = likely or books
-    if not 0 < len(books) <= FEW_BOOKS:
+    if not 0 < len(books) <= FEW_BOOKS and kind in (Kind.BOOK, Kind.ENDING, Kind.THREAD):
         kind = Kind.PASSAGES
     # A name is looked for in legacy chunks by its meaning, which is too little to rule out a refusal.
     ids, trees = {book.id for book in books}, {book.id for book in books if not index.is_legacy(book)}
-    is_placed = any(each.book_ids & (ids if each.is_catalogued else trees) for each in mentions)
-    is_named = bool(given or named or titled) or is_placed
-    voice = "editor" if _ASKS_THE_EDITOR.search(question) and named else None
-    topic = _topic(index, query, names, books)
-    return Part(question, query, topic, kind, books, weights, is_named, voice=voice)
+    is_named |= any(each.book_ids & (ids if each.is_catalogued else trees) for each in mentions)
+    voice = "editor" if named and _OF_AN_EDITOR & {*words(question)} else None
+    return Part(question, query, _topic(index, query, names, books), kind, books, weights, is_named, voice=voice)
 
 
 def where_and_what(
@@ -61,19 +88,21 @@ def where_and_what(
     named = named_books(sorted(mentions, key=lambda each: not is_cited_as_an_author(question, each)))
     pointers = [each for each in mentions if each.is_source and each.book_ids & {book.id for book in named or given}]
     query = without(question, pointers)
-    return named, pointers, query if specific_words(spelled_out(query)) else question
+    return named, pointers, query if specific_words(query) else question
 
 
-def whole_books(index: Index, named: Sequence[BookInfo]) -> tuple[BookInfo, ...]:
-    """The books for a question about a book as a whole. Of a book's editions one is enough."""
+def whole_books(index: Index, named: Sequence[BookInfo], question: str) -> tuple[BookInfo, ...]:
+    """The books for a question about a book as a whole: one edition of each, and of an author's many the likeliest."""
     entries, books = index.catalogue.entries, named or books_in_scope(index, FEW_BOOKS)
     trees = (entries[key] for key in [book.id for book in named] or index.books if key in entries)
     summarised = sorted(entry.book.id for entry in trees if entry.summary_model)
-    fullest_last = sorted(books, key=lambda book: (book.id in summarised, book.id in entries))
-    editions = {(book.title, book.author): book for book in fullest_last}
-    if 0 < len(editions) <= (FEW_BOOKS if named else 1):
-        return tuple(editions.values())
-    if named or len(summarised) != 1:
+    works = one_of_each_work(sorted(books, key=lambda book: (book.id not in summarised, book.id not in entries)))
+    if len(works) > FEW_BOOKS:
+        weights = likely_books(index, question, (), works)[1]
+        works.sort(key=lambda book: (book.id not in summarised, -weights.get(book.id, 0.0)))
+    if named or len(works) == 1:
+        return tuple(works[:FEW_BOOKS])
+    if len(summarised) != 1:
         warn(NAME_THE_BOOK)
     return books_by_id(index, summarised) if len(summarised) <= FEW_BOOKS else ()
 
@@ -83,8 +112,41 @@ def named_books(mentions: Sequence[Mention]) -> tuple[BookInfo, ...]:
     books: tuple[BookInfo, ...] = ()
     sources = sorted((each for each in mentions if each.is_source and each.books), key=lambda m: not m.is_catalogued)
     for mention in [*sources, *(each for each in mentions if sources and each.role == "title")]:
-        books = tuple(book for book in books if book.id in mention.book_ids) or books or mention.books
+        books = narrowed(books, mention.books)
     return books
+
+
+def narrowed(books: Sequence[BookInfo], others: Sequence[BookInfo]) -> tuple[BookInfo, ...]:
+    """The books that are among the others too. If none is, the books, or else the others."""
+    ids = {book.id for book in others}
+    return tuple([book for book in books if book.id in ids] or books or others)
+
+
+def spans_of(index: Index, books: Sequence[BookInfo], place: Place) -> Iterator[Span]:
+    """The first stretch that answers to a place, in the first of these books that has it or a part around it."""
+    for depth in range(len(place.steps), 0, -1):
+        wanted = place if depth == len(place.steps) else Place(place.steps[:depth], place.text)
+        if spans := next(filter(None, (locate(index, book, wanted) for book in books)), None):
+            title, first = spans[0].book.title, spans[0].label
+            if wanted is not place:
+                warn(Notice("place_unclear", f"{title} does not mark “{place.text}”, so all of {first} was taken."))
+            elif len(spans) > 1:
+                cause = f"{len(spans)} places in {title} answer to “{place.text}”. The first is {first}."
+                warn(Notice("place_unclear", cause))
+            yield spans[0]
+            return
+
+
+def lacks(index: Index, book: BookInfo, place: Place) -> str:
+    return f"{book.title} {NO_CHAPTERS if index.is_legacy(book) else f'has no “{place.text}”'}"
+
+
+def within(part: Part, spans: Sequence[Span], *, seeks: bool) -> Part:
+    """The part, kept to these stretches. If it `seeks` nothing in particular, they are read."""
+    part = replace(part, books=(spans[0].book,), is_named=True, voice="any")
+    if part.kind in (Kind.AFTER, Kind.BEFORE):
+        return replace(part, spans=tuple(spans)) if seeks else replace(part, anchor=spans[0])
+    return replace(part, spans=tuple(spans), kind=Kind.PASSAGES if seeks else Kind.READ)
 
 
 def _topic(index: Index, query: str, names: Sequence[Mention], books: Sequence[BookInfo]) -> str:
@@ -93,25 +155,3 @@ def _topic(index: Index, query: str, names: Sequence[Mention], books: Sequence[B
             # "The Princess" is a description, and means something to the embedder.
             query = re.sub(rf"(?<!\w)(?<![Tt]he ){re.escape(name)}(?!\w)", "someone", query)
     return query
-
-
-def _kind(
-    index: Index, options: SearchOptions, question: str, mentions: Sequence[Mention]
-) -> tuple[Kind, tuple[BookInfo, ...]]:
-    """Its kind, and if it is about whole books that it names by title, those."""
-    if not options.summaries or options.context_mode == "precise":
-        return Kind.PASSAGES, ()
-    titles = [each for each in mentions if each.role == "title"]
-    shape = question
-    for each in sorted((each for each in mentions if each.is_catalogued), key=lambda each: -each.start):
-        shape = f"{shape[: each.start]} {TITLE if each.role == 'title' else AUTHOR} {shape[each.end :]}"
-    shape = spelled_out(shape)
-    if (kind := kind_of(shape)) is not Kind.PASSAGES:
-        return kind, titles[0].books if titles else ()
-    # All that it seeks may be some words of a title.
-    sought = " ".join(specific_words(shape))
-    could_be_a_title = " " in sought or any(spelled_out(each.text) == sought for each in mentions)
-    if could_be_a_title and (kind := kind_of(shape.replace(sought, TITLE))) in (Kind.BOOK, Kind.ENDING):
-        books = books_with_words(index, "title", sought)
-        return (kind, books) if books else (Kind.PASSAGES, ())
-    return Kind.PASSAGES, ()

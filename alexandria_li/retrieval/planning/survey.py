@@ -7,7 +7,7 @@ from alexandria_li.nodes import BookInfo, Level
 from alexandria_li.retrieval.candidates import PLACE_FIELDS, nearest_chunks
 from alexandria_li.retrieval.contest import contest, is_legacy
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.planning.books import CHARACTER_PASSAGES, Mention, books_by_id
+from alexandria_li.retrieval.planning.names import CHARACTER_PASSAGES, Mention, books_by_id, one_of_each_work
 from alexandria_li.stores.filters import all_of, at_level
 from alexandria_li.stores.points import DENSE, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS
@@ -32,14 +32,15 @@ def likely_books(
     for mention in mentions:
         if mention.role == "title":
             evidence.update(dict.fromkeys(mention.book_ids, _TITLE_WEIGHT))
-        if homes := index.books_with(mention.text):
-            # A name that is nearly all in one book places the question, and one that is everywhere does not.
-            total = max(homes.total(), CHARACTER_PASSAGES)
-            evidence.update({book: _NAME_WEIGHT * count / total for book, count in homes.items()})
+    names = [mention.text for mention in mentions]
+    for homes in (*map(index.books_with, names), *([index.books_with_names(names)] if len(names) > 1 else ())):
+        # A name that is nearly all in one book places the question, and one that is everywhere does not.
+        total = max(homes.total(), CHARACTER_PASSAGES)
+        evidence.update({book: _NAME_WEIGHT * count / total for book, count in homes.items()})
     ranked = [(book, value) for book, value in evidence.most_common() if not allowed or book in allowed]
     weights = {book: value / ranked[0][1] for book, value in ranked}
-    likely = [book for book, weight in weights.items() if weight >= _LIKELY]
-    return books_by_id(index, likely) if len(likely) == 1 else (), weights
+    likely = books_by_id(index, (book for book, weight in weights.items() if weight >= _LIKELY))
+    return likely if len(one_of_each_work(likely)) == 1 else (), weights
 
 
 def survey_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[Search]:

@@ -16,7 +16,7 @@ from pydantic import Field, PrivateAttr
 
 from alexandria_li.errors import StoreError, UsageError
 from alexandria_li.nodes import Payload
-from alexandria_li.notices import warn
+from alexandria_li.notices import upkeep, warn
 from alexandria_li.settings import DEFAULT_COLLECTION
 from alexandria_li.stores.damage import DamageError, Mended
 from alexandria_li.stores.edge import checking, reading
@@ -260,7 +260,7 @@ class EmbeddedQdrantStore(LibraryStore):
             except DamageError:
                 raise
             except (OSError, StoreError) as error:
-                warn(_NOT_OPTIMIZED.format(cause := in_short(error, self._folder.path).rstrip(".")))
+                warn(upkeep(_NOT_OPTIMIZED.format(cause := in_short(error, self._folder.path).rstrip("."))))
                 with suppress(OSError):
                     optimizer.failure = cause
             finally:
@@ -312,7 +312,7 @@ class EmbeddedQdrantStore(LibraryStore):
             try:
                 self._folder.copy_changes(shard)
             except StoreError as error:
-                warn(f"The change is stored, but its spare copy has to wait. {error}")
+                warn(upkeep(f"The change is stored, but its spare copy has to wait. {error}"))
 
     def _check(self, *, deep: bool) -> set[Group]:
         with self._explained():

@@ -6,6 +6,7 @@ import logging
 from qdrant_client import models
 
 from alexandria_li.codec import GENERATION
+from alexandria_li.notices import Notice
 from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES
 from alexandria_li.stores.server.connection import Connection
 from alexandria_li.stores.server.schema import LAYOUT_SECONDS, Schema
@@ -13,7 +14,7 @@ from alexandria_li.stores.server.schema import LAYOUT_SECONDS, Schema
 logger = logging.getLogger(__name__)
 
 ADDING = "`alexandria migrate --apply --limit 0` adds the indexes and changes no text."
-NO_INDEXES = f"This collection lacks payload indexes, so searching it is slow. {ADDING}"
+NO_INDEXES = Notice("upkeep", "This collection lacks payload indexes, so searching it is slow.", ADDING)
 
 # As in a folder: indexes stay on disk, and none gets a graph of its own.
 _KEYWORD = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, on_disk=True, enable_hnsw=False)

@@ -4,7 +4,7 @@ import logging
 
 from qdrant_client import models
 
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, is_empty, none_of
 from alexandria_li.stores.points import WRITE_BATCH, batches, point_id
@@ -14,7 +14,7 @@ from alexandria_li.stores.server.pooled import POOLED, UPPER_LEVELS, to_sparse
 
 logger = logging.getLogger(__name__)
 
-NOT_MOVED = Notice(
+NOT_MOVED = upkeep(
     "Another program's search of this collection finds chapters and sections among the passages. "
     "The next write or a repair moves their vectors out of its way, with no new embedding.",
     REPAIR,

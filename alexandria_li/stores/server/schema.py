@@ -6,7 +6,7 @@ from http import HTTPStatus
 from qdrant_client import models
 
 from alexandria_li.errors import StoreError
-from alexandria_li.notices import Notice
+from alexandria_li.notices import upkeep
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.damage import REPAIR
 from alexandria_li.stores.points import (
@@ -193,7 +193,7 @@ def shortcomings(connection: Connection, schema: Schema) -> list[str]:
         )
     elif not schema.has_keywords:
         found.append(
-            Notice(f"This collection has no keyword fields, {loss} A repair or a migration adds them.", REPAIR)
+            upkeep(f"This collection has no keyword fields, {loss} A repair or a migration adds them.", REPAIR)
         )
     if is_fixed and not schema.has_pooled:
         found.append(

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from qdrant_client import models
 
 from alexandria_li.models.vectors import unit
-from alexandria_li.notices import warn
+from alexandria_li.notices import upkeep, warn
 from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Hit, Search, is_unit
 from alexandria_li.stores.server import pooled
 from alexandria_li.stores.server.client_types import from_record, payload_of, to_filter, to_selector, to_vector
 from alexandria_li.stores.server.schema import Schema
 from alexandria_li.text.keywords import SparseVector
 
-NOT_COSINE = (
+NOT_COSINE = upkeep(
     "This collection compares vectors by Euclid or Dot, and not all have length 1, so the best matches may be "
     "missed. Export it and import it into a new collection, which compares by cosine."
 )
-NO_TEXT = (
+NO_TEXT = upkeep(
     "Some matching points have no text under `text` or `page_content`, so they cannot be shown. "
     "Copy their text to one of those keys."
 )

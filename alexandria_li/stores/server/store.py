@@ -14,7 +14,7 @@ from qdrant_client import QdrantClient, models
 
 from alexandria_li.errors import StoreError, UsageError
 from alexandria_li.nodes import Level, Payload
-from alexandria_li.notices import warn
+from alexandria_li.notices import upkeep, warn
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores.filters import Filter, all_of, at_level, is_empty, none_of
 from alexandria_li.stores.points import WRITE_BATCH, Fields, Hit, Point, Search, batches, point_id
@@ -145,8 +145,7 @@ class ServerQdrantStore(LibraryStore):
                 self._prepare()
             # Passages that are stored without keywords would lose every vote to newer ones.
             elif not (schema.has_keywords or self.first(at_level(Level.PASSAGE), ()) or self.add_keyword_fields()):
-                for shortcoming in self.shortcomings():
-                    warn(shortcoming)
+                warn(*map(upkeep, self.shortcomings()))
 
     def upsert(self, points: Sequence[Point], only_if: Filter | None = None) -> None:
         if (schema := self._collection.schema()) is None:

@@ -51,14 +51,18 @@ def read(
 
 
 @router.get("/desk/similar/{node_id}")
-def similar(librarian: TheLibrarian, node_id: str) -> Response:
+def similar(librarian: TheLibrarian, desk: OwnDesk, node_id: str, conversation: str | None = None) -> Response:
     with notices.collecting() as warnings:
-        return view(reader.similar_page(librarian.library.similar(node_id, _SIMILAR_SHOWN), warnings))
+        found = librarian.library.similar(node_id, _SIMILAR_SHOWN, history=desk.history(conversation))
+    return view(reader.similar_page(found, warnings))
 
 
 @router.get("/desk/quotation")
-def quotation(librarian: TheLibrarian, words: str = "", book: str | None = None) -> Response:
-    return view(reader.quotation_page(words, librarian.library.quote(words, near=True, book=book)))
+def quotation(
+    librarian: TheLibrarian, desk: OwnDesk, words: str = "", book: str | None = None, conversation: str | None = None
+) -> Response:
+    places = librarian.library.quote(words, near=True, book=book, history=desk.history(conversation))
+    return view(reader.quotation_page(words, places))
 
 
 def highlights_in(library: Library, book_ids: Iterable[str | None]) -> list[Highlight]:

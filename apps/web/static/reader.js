@@ -69,5 +69,5 @@ document.addEventListener("cancel", ({ target }) => target.id === "reader" && cl
 
 alexandria.findQuotation = detached((words) => {
   if (!words?.trim()) return complain("Type the words in the question box, as well as you remember them.");
-  return openReader(`desk/quotation?${new URLSearchParams({ words })}`);
+  return openReader(`desk/quotation?${new URLSearchParams({ words, conversation: conversation ?? "" })}`);
 });

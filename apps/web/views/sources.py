@@ -87,7 +87,10 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
         div(".tools")[
             button(".link.back", type="button", data_back=True)["‹ Back to the answer"],
             _read_on(best_of(source, result), chapter, result, turn.conversation_id),
-            bool(matches) and show_button("Where else?", address("similar", matches[0]["id"]), "reader"),
+            bool(matches)
+            and show_button(
+                "Where else?", address("similar", matches[0]["id"], conversation=turn.conversation_id), "reader"
+            ),
             action("Keep", address("notes", "turn", **here), into="reader"),
             calibre_button(source["link"]),
         ],

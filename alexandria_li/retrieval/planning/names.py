@@ -4,33 +4,30 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 import regex
 
 from alexandria_li.nodes import BookInfo
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, NAME_SAMPLE, Index, Usage
-from alexandria_li.retrieval.planning.question_type import specific_words
+from alexandria_li.retrieval.planning.tokens import Lexicon, possible_names, specific_words, uses_capitals
 from alexandria_li.text.keywords import query_terms
-from alexandria_li.text.names import author_forms, title_forms, with_words
-from alexandria_li.text.words import WORD, fold, spelled_out, words
+from alexandria_li.text.names import author_forms, title_forms, with_words, work_key
+from alexandria_li.text.words import WORD, words
 
-_MOST_WORDS_IN_A_NAME = 16
-_MOST_NAMES = 500  # Tried against the catalogue. Only a pasted page has more.
-_FEW_BOOKS = 3
+FEW_BOOKS = 3
 CHARACTER_PASSAGES = 8  # Of a name's sample, one book must hold this many for the name to be its character.
+
+_MOST_NAMES = 500  # Tried against the catalogue. Only a pasted page has more.
 _COSINE_ALLOWANCE = 0.1  # As a share of what lies above chance.
 
-_WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
 _SAYS = r"(?:say|said|think|thought|argue|believe|write|wrote|claim|mean|teach|view|defend|reject|describe|explain)s?"
 _AS_A_SOURCE_BEFORE = re.compile(r"(?:\b(?:in|by|according to) (?:the )?[\"“‘'*_]?|[\"“‘*_])$", re.IGNORECASE)
 _AS_A_SOURCE_AFTER = re.compile(rf"(?:['’]s)?(?: \w+ly)? {_SAYS}\b", re.IGNORECASE)
-_AS_A_PERSON_BEFORE = re.compile(r"(?:^|\b(?:does|did|would|is|was|and|with|compare|about|of|to|from|vs\.?) )$", re.I)
-_ARTICLE_BEFORE = re.compile(r"\b(?:the|an?|my|this|that|its?) $", re.IGNORECASE)
-_SENTENCE_START = re.compile(r"(?:^|[.?!:] )\W*$")
-_HONORIFIC = re.compile(r"\b(?:Mrs?|Ms|Dr|St)\. $")
-_BETWEEN_NAMES = re.compile(r"\.? |-")
-_POSSESSIVE = re.compile(r"['’]s\b")
+_SENTENCE_START = re.compile(r"(?:^|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.?!:] )\W*$")
+_BEFORE_A_PERSON = ("", *"does did would is was and with compare about of to from vs".split())  # noqa: SIM905
+_ARTICLES = ("the", "a", "an", "my", "this", "that", "it", "its")
 
 
 @dataclass(frozen=True)
@@ -53,25 +50,38 @@ class Mention:
         return frozenset(book.id for book in self.books)
 
 
-def find_mentions(index: Index, question: str) -> list[Mention]:
-    """The titles, authors and other names in a question, in order."""
+def find_mentions(index: Index, question: str, *, compares: bool = False) -> list[Mention]:
+    """The titles, authors and other names in a question, in order. Each is weighed together with the others."""
     names = list(_names(question, index.usage(word[0] for word in _cased_words(question)[:MOST_WORDS_LOOKED_UP])))
     found = _catalogued(index, question, names)
-    if len(found) == 1 and _is_anothers_character(index, question, found[0]):
-        found = []
-    # "Victor Frankenstein" is one person, though half of it is a title.
-    for name in names:
+    for name in names:  # "Victor Frankenstein" is of the book that is half his name, and "Emma Bovary" is not.
         inside = [each for each in found if name.start <= each.start and each.end <= name.end]
-        if len(inside) == 1 and not inside[0].is_source:
-            found[found.index(inside[0])] = replace(inside[0], start=name.start, end=name.end, text=name.text)
-    others = [_placed(index, question, name) for name in names if not any(_overlap(name, each) for each in found)]
-    return sorted([*found, *others], key=lambda each: each.start)
+        if len(inside) == 1 and len(inside[0].text) < len(name.text):
+            found.remove(inside[0])
+            found += _with_the_rest_of(index, question, inside[0], name)
+    found += [_placed(index, question, name) for name in names if not any(_overlap(name, each) for each in found)]
+    found.sort(key=lambda each: each.start)
+    if not (compares or are_listed(question, found)):
+        found = [_as_a_subject(index, each) if _is_a_subject(index, question, each, found) else each for each in found]
+    subjects = [each for each in found if not each.is_catalogued]
+    if len(subjects) == 2:  # The Jane who is on the same pages as Rochester is Jane Eyre.
+        for home, count in index.books_with_names([each.text for each in subjects]).most_common(1):
+            if count >= CHARACTER_PASSAGES:
+                books = books_by_id(index, [home])
+                return [replace(each, role="character", books=books) if each in subjects else each for each in found]
+    return found
+
+
+def are_listed(question: str, mentions: Sequence[Mention]) -> bool:
+    """Whether the first two names stand as "Mill and Plato"."""
+    between = question[mentions[0].end : mentions[1].start] if len(mentions) > 1 else ""
+    return between.removeprefix("'s").removeprefix("’s").strip() in (",", "&", "and", ", and", "or", "vs", "vs.")
 
 
 def is_cited_as_an_author(question: str, mention: Mention) -> bool:
     """Whether the question asks what this person says."""
-    is_cited = re.search(r"\b(according to|books? by) $", question[: mention.start], re.IGNORECASE)
-    return bool(is_cited or _AS_A_SOURCE_AFTER.match(question, mention.end))
+    before = " ".join(words(question[: mention.start])[-2:])
+    return before in ("according to", "book by", "books by") or bool(_AS_A_SOURCE_AFTER.match(question, mention.end))
 
 
 def is_character(index: Index, name: str, books: Sequence[BookInfo]) -> bool:
@@ -100,7 +110,7 @@ def guess_mentions(index: Index, question: str) -> list[Mention]:
 
 def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[Mention]:
     """Of names that overlap, the longest: "Adam Smith" is not every Smith."""
-    spans = dict(list(possible_names(question))[:_MOST_NAMES])
+    spans = dict(islice(possible_names(question), _MOST_NAMES))
     by_author: dict[str, list[BookInfo]] = defaultdict(list)
     by_title: dict[str, list[BookInfo]] = defaultdict(list)
     for book in in_scope(index, index.catalogue.called(spans)):
@@ -122,43 +132,66 @@ def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[M
     return mentions
 
 
-def possible_names(question: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each run of words that could be a title or an author, spelled out, with its place in the question."""
-    found = list(_WORD_OR_AND.finditer(question))
-    spelled = [spelled_out(word[0]) for word in found]
-    for end in range(1, len(found) + 1):
-        for start in range(max(end - _MOST_WORDS_IN_A_NAME, 0), end):
-            if len(name := " ".join(filter(None, spelled[start:end]))) > 1:
-                yield name, (found[start].start(), found[end - 1].end())
-
-
 def _is_meant_as_a_name(question: str, mention: Mention, names: Sequence[Mention]) -> bool:
     """A marsh is not Cy Marsh, and "the plot" is not The Plot."""
     before, text = question[: mention.start], mention.text
     is_capitalised = text[-1:].isalnum() and not text.split()[-1][0].islower()
-    if not specific_words(spelled_out(text)):
-        return is_capitalised and _uses_capitals(question) and not _SENTENCE_START.search(before)
-    if len(words(text)) > 1 and (is_capitalised or not _uses_capitals(question) or len(query_terms(text, ())) > 1):
+    if not specific_words(text):
+        return is_capitalised and uses_capitals(question) and not _SENTENCE_START.search(before)
+    if len(words(text)) > 1 and (is_capitalised or not uses_capitals(question) or len(query_terms(text, ())) > 1):
         return True
     if any(_overlap(mention, name) for name in names):
         return True
+    last_word = "".join(words(before)[-1:])
     is_placed_as_a_name = _AS_A_SOURCE_BEFORE.search(before) or (
-        _AS_A_PERSON_BEFORE.search(before)
-        and (mention.role == "author" or not specific_words(_rest(question, mention)))
+        last_word in _BEFORE_A_PERSON and (mention.role == "author" or not specific_words(without(question, [mention])))
     )
-    may_be_a_name = is_capitalised or not _uses_capitals(question)
-    return may_be_a_name and bool(is_placed_as_a_name) and not _ARTICLE_BEFORE.search(before)
+    return (is_capitalised or not uses_capitals(question)) and bool(is_placed_as_a_name) and last_word not in _ARTICLES
 
 
-def _is_anothers_character(index: Index, question: str, mention: Mention) -> bool:
-    """Among thousands of authors, one shares a name with Mr Collins. The books that fit the question decide."""
-    if mention.role != "author" or len(mention.text.split()) > 1 or is_cited_as_an_author(question, mention):
+def _with_the_rest_of(index: Index, question: str, part: Mention, name: Mention) -> list[Mention]:
+    """The title or the author that is part of a longer name, unless the whole name is at home in another book."""
+    is_theirs = any(set(words(name.text)) <= set(words(f"{book.title} {book.author}")) for book in part.books)
+    is_sure = is_theirs or is_cited_as_an_author(question, part)
+    home = () if is_sure else (book for book, _ in index.books_with(name.text).most_common(1))
+    return [replace(part, start=name.start, end=name.end, text=name.text)] if part.book_ids.issuperset(home) else []
+
+
+def _is_a_subject(index: Index, question: str, mention: Mention, mentions: Sequence[Mention]) -> bool:
+    """Among thousands of authors, one is called London and one Jane. The other names decide, or else the topic."""
+    others = [each for each in mentions if each is not mention]
+    if mention.role != "author" or " " in mention.text or is_cited_as_an_author(question, mention):
         return False
-    home = next((book for book, _ in index.books_with(mention.text).most_common(1)), None)
-    if home is None or home in mention.book_ids or not specific_words(rest := _rest(question, mention)):
+    if any(each.role == "title" and each.book_ids & mention.book_ids for each in others):
         return False
-    margin = index.cosine_lead(rest, books_by_id(index, [home]), mention.books)
+    is_foreign = bool(others) and not any(index.books_with(each.text, mention.books) for each in others)
+    if is_foreign and index.books_with_names([each.text for each in mentions]).keys() - mention.book_ids:
+        return True
+    users = index.books_with_names([mention.text], question) or index.books_with(mention.text)
+    homes = [book for book, _ in users.most_common(FEW_BOOKS)]
+    if not homes or homes[0] in mention.book_ids or not specific_words(rest := without(question, [mention])):
+        return False
+    margin = index.cosine_lead(rest, books_by_id(index, set(homes) - mention.book_ids), mention.books)
     return margin > _COSINE_ALLOWANCE * (1 - index.chance_cosine())
+
+
+def lexicon_of(index: Index) -> Lexicon:
+    """Of the whole library, since a book that a filter leaves out is still a name."""
+    books = index.catalogue.books.values()
+    return index.remembered("lexicon", lambda: Lexicon((book.title, book.author) for book in books), in_scope=False)
+
+
+def editions_of(index: Index, title: str, author: str) -> tuple[BookInfo, ...]:
+    """Every book of the library that is this work: its editions, its volumes and its legacy chunks."""
+    name, surname = work_key(title, author)
+    keyed = ((book, work_key(book.title, book.author)) for book in index.catalogue.called([name]))
+    found = (book for book, key in keyed if key[0] == name and (key[1] == surname or "" in (key[1], surname)))
+    return tuple(sorted(found, key=lambda book: (index.is_legacy(book), book.id)))
+
+
+def one_of_each_work(books: Iterable[BookInfo]) -> list[BookInfo]:
+    """The first edition of each work among the books."""
+    return list({work_key(book.title, book.author): book for book in reversed([*books])}.values())[::-1]
 
 
 def in_scope(index: Index, books: Iterable[BookInfo]) -> list[BookInfo]:
@@ -175,26 +208,12 @@ def books_in_scope(index: Index, most: int) -> tuple[BookInfo, ...]:
     return books_by_id(index, sorted(index.books)) if len(index.books) <= most else ()
 
 
-def languages_in_scope(index: Index) -> list[str]:
-    """The codes of the languages that the books in scope are in. A book that names none counts as English."""
-    return sorted({book.language or "en" for book in index.books.values()}) or ["en"]
-
-
-def catalogue_words(index: Index) -> frozenset[str]:
-    """The folded words of every title and author's name."""
-
-    def collect() -> frozenset[str]:
-        return frozenset(word for book in index.books.values() for word in words(f"{book.title} {book.author}"))
-
-    return index.remembered("catalogue words", collect)
-
-
 def books_with_words(index: Index, key: Literal["title", "author"], typed: str) -> tuple[BookInfo, ...]:
     """The books whose title or author has all of these words, if few titles or authors do."""
-    if not catalogue_words(index).issuperset(words(typed)):
+    if not all(word in lexicon_of(index).words for word in words(typed)):
         return ()
     names = with_words(typed, {getattr(book, key) for book in index.books.values()})
-    if not 0 < len(names) <= (_FEW_BOOKS if key == "title" else 1):
+    if not 0 < len(names) <= (FEW_BOOKS if key == "title" else 1):
         return ()
     return tuple(in_scope(index, (book for book in index.books.values() if getattr(book, key) in names)))
 
@@ -220,8 +239,7 @@ def _names(question: str, usages: Mapping[str, Usage]) -> Iterator[Mention]:
 
     def is_name(word: "regex.Match[str]") -> bool:
         before = question[: word.start()]
-        is_first = _SENTENCE_START.search(before) and not _HONORIFIC.search(before)
-        if word[0][0].isupper() and _uses_capitals(question) and not is_first:
+        if word[0][0].isupper() and uses_capitals(question) and not _SENTENCE_START.search(before):
             return bool(query_terms(word[0], ()))
         uses = (
             use
@@ -229,11 +247,11 @@ def _names(question: str, usages: Mapping[str, Usage]) -> Iterator[Mention]:
             for use in re.findall(rf"(?<=[a-z,;] ){re.escape(word[0])}\b", sample.text, re.IGNORECASE)
         )
         capitals = [use[0].isupper() for use in uses]
-        return len(capitals) > 1 and all(capitals) and bool(specific_words(fold(word[0])))
+        return len(capitals) > 1 and all(capitals) and bool(specific_words(word[0]))
 
     runs: list[list[int]] = []
     for word in filter(is_name, _cased_words(question)):
-        if runs and _BETWEEN_NAMES.fullmatch(question[runs[-1][1] : word.start()]):
+        if runs and question[runs[-1][1] : word.start()] in (" ", ". ", "-"):
             runs[-1][1] = word.end()
         else:
             runs.append([word.start(), word.end()])
@@ -251,42 +269,33 @@ def _placed(index: Index, question: str, name: Mention) -> Mention:
         books = books_with_words(index, "author", name.text)
         if books and (not is_common or max(homes, key=homes.__getitem__) in {book.id for book in books}):
             return replace(name, role="author", books=books, is_source=True)
-    if not is_common:
-        return name
-    return replace(name, role="character", books=books_by_id(index, [max(homes, key=homes.__getitem__)]))
+    return _as_a_subject(index, name)
+
+
+def _as_a_subject(index: Index, name: Mention) -> Mention:
+    homes = [book for book, count in index.books_with(name.text).most_common(1) if count >= CHARACTER_PASSAGES]
+    return replace(name, role="character" if homes else "name", books=books_by_id(index, homes), is_source=False)
 
 
 # The question without its names
 
 
-def without(question: str, mentions: Iterable[Mention], stand_in: str = "") -> str:
-    """The question with these names taken out, or with a stand-in for each."""
+def without(question: str, mentions: Iterable[Mention]) -> str:
+    """The question with these names taken out."""
     for mention in sorted(mentions, key=lambda each: -each.start):
-        before, after = question[: mention.start], question[mention.end :]
-        if not stand_in:
-            before = _AS_A_SOURCE_BEFORE.sub("", before)
-            after = re.sub(r"^(['’]s\b|[\"”’'*_])", "", after)
-        question = before + stand_in + after
+        after = question[mention.end :]
+        after = after[2:] if is_possessive(question, mention) else after.lstrip("\"”’'*_")
+        question = _AS_A_SOURCE_BEFORE.sub("", question[: mention.start]) + after
     return " ".join(question.split()).lstrip(",: ")
 
 
 def is_a_description(question: str, mention: Mention) -> bool:
     """Whether it is one word after an article, as in "the Princess"."""
-    return " " not in mention.text and _ARTICLE_BEFORE.search(question, 0, mention.start) is not None
+    return " " not in mention.text and "".join(words(question[: mention.start])[-1:]) in _ARTICLES
 
 
 def is_possessive(question: str, mention: Mention) -> bool:
-    return _POSSESSIVE.match(question, mention.end) is not None
-
-
-def _rest(question: str, mention: Mention) -> str:
-    return spelled_out(without(question, [mention]))
-
-
-def _uses_capitals(question: str) -> bool:
-    """Whether its capitals tell names from other words."""
-    later = [word for word in re.findall(r"\w{2,}", question)[1:] if word[0].lower() != word[0].upper()]
-    return any(word[0].isupper() for word in later) and (len(later) < 4 or any(word[0].islower() for word in later))
+    return question[mention.end : mention.end + 2] in ("'s", "’s")
 
 
 def _overlap(first: Mention, second: Mention) -> bool:

@@ -1,0 +1,84 @@
+"""What a question may not get: books that are left out, and whatever lies past the reader's place in a book."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from alexandria_li.nodes import Address, BookInfo, Chapter, Level, Node, Passage, node_id
+from alexandria_li.stores.catalogue import Catalogue
+from alexandria_li.stores.filters import Filter, all_of, any_of, at_level, has_id, none_of, one_of, passages_between
+
+_N = TypeVar("_N", bound=Node)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one book, from one passage to another."""
+
+    book: BookInfo
+    first: Address
+    last: Address
+    label: str = ""
+
+    def holds(self, book_id: str, address: Address) -> bool:
+        return book_id == self.book.id and self.first <= address <= self.last
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Nothing of these books may be shown, except for what has been `read` in one of them."""
+
+    books: tuple[BookInfo, ...]
+    read: Span | None = None
+
+    def covers(self, book_id: str) -> bool:
+        return any(book.id == book_id for book in self.books)
+
+    def allows(self, book_id: str, address: Address) -> bool:
+        return not self.covers(book_id) or bool(self.read and self.read.holds(book_id, address))
+
+
+Bounds = tuple[Bound, ...]  # All of them hold.
+
+
+def bounds_filter(catalogue: Catalogue, bounds: Bounds) -> Filter:
+    """The points that may be searched. A chapter that is read in part is among them, so `clipped` must follow."""
+    return all_of(*(any_of(none_of(catalogue.points_of(each.books)), *_points_in(each.read)) for each in bounds))
+
+
+def is_hidden(bounds: Bounds, book_id: str) -> bool:
+    """Whether nothing at all of this book may be shown."""
+    return any(each.covers(book_id) and not (each.read and each.read.book.id == book_id) for each in bounds)
+
+
+def shows(bounds: Bounds, node: Node) -> bool:
+    """Whether a match may be shown. Of a book with a bound only passages may, since a summary looks ahead."""
+    address = node.address if isinstance(node, Passage) else (-1, -1)
+    return all(each.allows(node.book.id, address) for each in bounds)
+
+
+def clipped(bounds: Bounds, node: _N) -> _N:
+    """A chapter up to the reader's place in it. Any other node is returned as it is."""
+    places = (each.read.last for each in bounds if each.read and each.read.book.id == node.book.id)
+    count = min((passage + 1 for chapter, passage in places if chapter == node.chapter_index), default=None)
+    if not isinstance(node, Chapter) or count is None or count >= len(node.passage_ends):
+        return node
+    end = node.passage_ends[count - 1] if count else 0
+    return replace(
+        node,
+        text=node.text[:end],
+        stored_text=node.stored_text and node.stored_text[:end],
+        passage_count=count,
+        passage_ends=node.passage_ends[:count],
+        section_ends=[*(each for each in node.section_ends if each < end), end],
+        places=[each for each in node.places if each[0] < end],
+        pages=[each for each in node.pages if each[0] < end],
+    )
+
+
+def _points_in(span: Span | None) -> Iterable[Filter]:
+    if span is None or span.first > span.last:
+        return ()
+    chapters = [node_id(span.book.revision, Level.CHAPTER, at) for at in range(span.first[0], span.last[0] + 1)]
+    sections = all_of(at_level(Level.SECTION, Level.ABSTRACT), one_of("parent_id", chapters))  # They only vote.
+    return passages_between(span.book, span.first, span.last), has_id(chapters), sections

@@ -1,0 +1,169 @@
+"""Places in a book's outline, and the stretches of passages that answer to them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from alexandria_li.nodes import BookInfo
+from alexandria_li.parsers.editorial import is_editorial
+from alexandria_li.readers.labels import label_of
+from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.index import Index
+from alexandria_li.stores.texts import Heading, list_headings, list_pages
+from alexandria_li.text.names import matching_titles
+from alexandria_li.text.numerals import NUMERAL, value_of
+from alexandria_li.text.words import fold
+
+LAST = "-1"
+
+_SPELLINGS = (
+    *("volume vol", "part pt", "book bk", "chapter ch chap", "section sec sect § §§", "aphorism aph", "paragraph para"),
+    *("act", "scene sc", "letter", "canto", "stave", "page p pp pg", "source citation reference passage result"),
+)
+UNITS = {spelling: each.split()[0] for each in _SPELLINGS for spelling in each.split()}
+
+_SMALL = ("section", "aphorism", "paragraph")  # Words for a numbered piece inside a chapter.
+_HEADING_NUMBER = re.compile(rf"(?:(?P<unit>[^\W\d]+\.? |§ ?))??(?:the )?(?P<number>{NUMERAL})(?: ?$|[.:)—–]| )", re.I)
+
+_Trail = tuple[str, ...]
+
+
+class Step(NamedTuple):
+    """One level of a place: a number with or without its unit, or else words from a title."""
+
+    unit: str
+    number: str = ""
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A place as it was named, outermost level first."""
+
+    steps: tuple[Step, ...]
+    text: str
+    until: str = ""  # The number at which a range of them ends.
+
+    @property
+    def end(self) -> "Place":
+        """The last place of a range."""
+        last = self.steps[-1]._replace(number=self.until or self.steps[-1].number)
+        return Place((*self.steps[:-1], last), self.text)
+
+
+def headings_of(index: Index, book: BookInfo) -> list[Heading]:
+    if index.is_legacy(book):
+        return []
+    return index.remembered(("headings", book.revision), lambda: list_headings(index.store, book), in_scope=False)
+
+
+def locate(index: Index, book: BookInfo, place: Place) -> list[Span]:
+    """The stretches of the book that answer to the place, in reading order. A book in volumes has several."""
+    if place.until and (spans := locate(index, book, replace(place, until=""))):
+        end = next((each for each in locate(index, book, place.end) if each.last >= spans[0].last), spans[0])
+        return [replace(spans[0], last=end.last, label=f"{spans[0].label} – {end.label}")]
+    if not (headings := headings_of(index, book)):
+        return []
+    if (step := place.steps[-1]).unit == "page":
+        pages = index.remembered(("pages", book.revision), lambda: list_pages(index.store, book), in_scope=False)
+        return [Span(book, *pages[step.number], f"p. {step.number}")] if step.number in pages else []
+    trails = next(filter(None, (_trails(headings, steps) for steps in _readings(place.steps))), [])
+    return [span_under(book, headings, trail) for trail in trails]
+
+
+def read_so_far(index: Index, book: BookInfo, place: Place, *, is_read: bool = True) -> Span | None:
+    """From the start of the work to the end of a place, or to just before it. None if the book has no such place.
+
+    Of several places, it takes the first. An introduction is left out, since it tells the story.
+    """
+    spans = locate(index, book, place.end if is_read else replace(place, until=""))
+    if not spans and len(place.steps) > 1:  # Whatever came before "Book IV" comes before "Book IV, section 3".
+        return read_so_far(index, book, Place(place.steps[:-1], place.text), is_read=False)
+    if not spans:
+        return None
+    headings, end = headings_of(index, book), spans[0]
+    own = (each.first for each in headings if each.matter == "body" and not any(map(is_editorial, each.breadcrumbs)))
+    first = min(next(own, (0, 0)), end.first)
+    if is_read and place.steps[-1].unit != "page":
+        return Span(book, first, end.last, f"up to {end.label}")
+    chapter, passage = end.last if is_read else end.first  # A page's last passage runs on into the next page.
+    chapter_ends = (each.chapter_end for each in headings if each.chapter_end[0] < chapter)
+    last = (chapter, passage - 1) if passage else max(chapter_ends, default=(0, -1))
+    return Span(book, first, last, f"{'up to' if is_read else 'before'} {end.label}")
+
+
+def span_under(book: BookInfo, headings: Sequence[Heading], trail: _Trail) -> Span:
+    """From a heading to the next one that is not under it."""
+    start = next(at for at, each in enumerate(headings) if each.breadcrumbs[: len(trail)] == trail)
+    after = (at for at in range(start, len(headings)) if headings[at].breadcrumbs[: len(trail)] != trail)
+    stop = next(after, len(headings))
+    last = headings[stop - 1].chapter_end
+    if stop < len(headings) and (following := headings[stop].first)[0] == last[0]:
+        last = max((following[0], following[1] - 1), headings[start].first)
+    return Span(book, headings[start].first, last, " › ".join(each for each in trail if each != book.title))
+
+
+def _readings(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
+    """A number such as 3.1 is one heading's in a manual, and two levels' in a play."""
+    yield steps
+    if len(steps) > 1 and not any(step.unit for step in steps):
+        yield [Step("section", ".".join(step.number for step in steps))]
+    elif "." in steps[-1].number:
+        yield [*steps[:-1], *(Step("", number) for number in steps[-1].number.split("."))]
+
+
+def _trails(headings: Sequence[Heading], steps: Sequence[Step]) -> list[_Trail]:
+    body = [each for each in headings if each.matter == "body"]
+    levels = (each.breadcrumbs[:depth] for each in body for depth in range(1, len(each.breadcrumbs) + 1))
+    trails, chapters = list(dict.fromkeys(levels)), [each.breadcrumbs for each in body if each.first[1] == 0]
+    found: list[_Trail] = [()]
+    for step in steps:
+        below = [trail for trail in trails if any(trail[: len(top)] == top != trail for top in found)]
+        found = _matching(below, step, chapters)
+    return found
+
+
+def _matching(trails: Sequence[_Trail], step: Step, chapters: Sequence[_Trail]) -> list[_Trail]:
+    if step.title:
+        titles = matching_titles(step.title, {trail[-1] for trail in trails})
+        return [trail for trail in trails if trail[-1] in titles]
+    own = [trail for trail in trails if not any(map(is_editorial, trail))] or trails
+    labels = {trail: label for trail in own if (label := _label(trail[-1]))}
+    for row in filter(None, _rows(labels, step.unit, chapters)):
+        if found := row[-1:] if step.number == LAST else [each for each in row if labels[each][1] == step.number]:
+            return found
+        if step.unit not in (*_SMALL, ""):
+            return []  # The book counts so, and has no such number.
+    unnumbered = [trail for trail in dict.fromkeys(chapters) if trail in own]
+    is_counted = step.unit == "chapter" and step.number.lstrip("-").isdigit() and step.number != "0"
+    position = max(int(step.number) - 1, -1) if is_counted else len(unnumbered)
+    return unnumbered[position:][:1]
+
+
+def _rows(labels: dict[_Trail, tuple[str, str]], unit: str, chapters: Sequence[_Trail]) -> Iterator[list[_Trail]]:
+    """The runs of headings that a unit may count: the book's own word, its bare numbers, then its other words."""
+    bare = [trail for trail, (called, _) in labels.items() if not called or called in _SMALL] if unit else [*labels]
+    if unit:
+        yield [trail for trail, (called, _) in labels.items() if called == unit]
+    if unit == "chapter":
+        yield [trail for trail in bare if trail in chapters and not labels[trail][0]]
+        of_chapters = {called for trail, (called, _) in labels.items() if trail in chapters}  # Small ones are merged.
+        yield [trail for trail, (called, _) in labels.items() if called in of_chapters]
+        yield bare
+    elif unit in (*_SMALL, "part", ""):
+        for depth in sorted({len(trail) for trail in bare}, reverse=unit in _SMALL):
+            yield [trail for trail in bare if len(trail) == depth]
+
+
+def _label(title: str) -> tuple[str, str] | None:
+    """The unit and the number with which a heading begins."""
+    if not (found := _HEADING_NUMBER.match(title.strip())):
+        return None
+    unit = fold(found["unit"] or "").rstrip(".")
+    is_word = found[0].endswith(" ") and not found["number"][0].isdigit()  # "I Am Born", "One Day".
+    if not unit and is_word:
+        counted = fold(title[found.end() :]).partition(" ")[0].rstrip(".:")  # "First Part".
+        return (UNITS[counted], value_of(found["number"])) if counted in UNITS else None
+    is_a_unit = not unit or unit in UNITS or label_of(title)
+    return (UNITS.get(unit, unit), value_of(found["number"])) if is_a_unit else None

@@ -1,0 +1,156 @@
+"""From one `Ask` to its parts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from alexandria_li.nodes import BookInfo
+from alexandria_li.notices import Notice, collecting, warn
+from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.planning.identifiers import identifiers_in, procedures_for
+from alexandria_li.retrieval.planning.intent import Ask
+from alexandria_li.retrieval.planning.names import (
+    FEW_BOOKS,
+    Mention,
+    books_called,
+    books_in_scope,
+    find_mentions,
+    is_cited_as_an_author,
+    one_of_each_work,
+    without,
+)
+from alexandria_li.retrieval.planning.parts import lacks, named_books, narrowed, part_for, spans_of, within
+from alexandria_li.retrieval.planning.sides import no_book_by, sides_of
+from alexandria_li.retrieval.planning.tokens import specific_words
+from alexandria_li.text.names import main_title
+from alexandria_li.text.words import words
+
+_WORDS_BESIDE_AN_ALERT = 4  # With more, it is also a question.
+_SPEECH = ("said", "cried", "replied", "asked", "answered")
+
+
+def parts_of(index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo] = ()) -> list[Part]:
+    """The searches for one question. `near` are the books that the conversation is about."""
+    procedures, has_more = _procedures(index, ask.text)
+    parts = _searches(index, options, ask, near) if has_more else []
+    return [replace(part, hints=ask.hints) for part in (*procedures, *parts)]
+
+
+def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo]) -> list[Part]:
+    everywhere = find_mentions(index, ask.text, compares=ask.compares)
+    if ask.kind is Kind.CATALOGUE:
+        return _catalogue(index, ask, everywhere)
+    if (ask.compares or not (ask.books or ask.places)) and (sides := sides_of(index, options, ask, everywhere)):
+        return sides
+    text = (
+        ask.text if ask.compares and not ask.places else ask.topic or ask.text
+    )  # With one side, it is a plain question.
+    beside = [replace(each, is_source=True) for each in everywhere if each.is_catalogued and each.text not in text]
+    given = narrowed(named_books(beside), [book for name in ask.books for book in books_called(index, name)])
+    if ask.kind is Kind.WHICH_BOOKS:
+        return [Part(ask.text, text, text, ask.kind if options.summaries else Kind.PASSAGES, given)]
+    mentions = everywhere if text == ask.text else find_mentions(index, text)
+    if ask.places:
+        return _at_places(index, options, ask, mentions, given, near)
+    part = replace(
+        part_for(index, options, text, mentions, ask.kind, given, near),
+        text=ask.text if ask.kind in (Kind.AFTER, Kind.BEFORE) else text,
+    )
+    _remark_on_names(index, text, mentions, part)
+    return [part]
+
+
+def _at_places(
+    index: Index,
+    options: SearchOptions,
+    ask: Ask,
+    mentions: Sequence[Mention],
+    given: Sequence[BookInfo],
+    near: Sequence[BookInfo],
+) -> list[Part]:
+    """A part for each place. If the book is not clear or lacks them, the question is searched as it stands."""
+    named = given or named_books([replace(each, is_source=True) for each in mentions if each.is_catalogued])
+    kind = ask.kind if ask.kind in (Kind.AFTER, Kind.BEFORE) else Kind.PASSAGES
+    named = narrowed(named, _abbreviated(index, ask.text.partition(ask.places[0].text)[0]))
+    part = part_for(index, options, ask.topic or ask.text, mentions, kind, named, near)
+    books = named or (part.books if part.is_named else near or books_in_scope(index, 1) or part.books)
+    books = books if named or not ask.places[0].text.isdecimal() else ()  # "HTTP 503" is no place.
+    is_clear, seeks = (
+        len(one_of_each_work(books)) <= (FEW_BOOKS if named else 1),
+        ask.topic and seeks_something(ask.topic, mentions),
+    )
+    if spans := [span for place in ask.places for span in spans_of(index, books if is_clear else (), place)]:
+        return [replace(within(part, [span], seeks=bool(seeks)), text=ask.text, side=span.label) for span in spans]
+    if (place := ask.places[0]).steps[0].unit and not (books and is_clear):
+        advice = "Name the book, or choose it as a filter."
+        warn(Notice("book_unclear", f"It is not clear which book's {place.text} is meant.", advice))
+    elif place.steps[0].unit and part.is_named:
+        warn(Notice("place_unclear", f"{lacks(index, books[0], place)}, so all of it was searched."))
+    with collecting():
+        return _searches(index, options, Ask(ask.text, ask.text), near)
+
+
+def seeks_something(text: str, mentions: Sequence[Mention]) -> bool:
+    """Whether it has more to it than titles, authors and words that fit any book."""
+    return bool(specific_words(without(text, [each for each in mentions if each.is_catalogued])))
+
+
+def _abbreviated(index: Index, before: str) -> list[BookInfo]:
+    """The books that the last word before a place may stand for, as "BGE" or "Ham." do."""
+    short = before.rstrip(" ,").rpartition(" ")[2]
+    is_initials, letters = len(short) > 1 and short.isupper(), "".join(words(short))
+    if not (is_initials or (short.istitle() and short.endswith(".") and len(letters) > 2)):
+        return []
+
+    def fits(title: str) -> bool:
+        main = [word for word in words(main_title(title)) if word not in ("the", "a", "an", "of", "and")]
+        return "".join(word[0] for word in main) == letters if is_initials else "".join(main).startswith(letters)
+
+    return [book for book in index.books.values() if fits(book.title)]
+
+
+def _catalogue(index: Index, ask: Ask, mentions: Sequence[Mention]) -> list[Part]:
+    """An author who is named and not found has no books, which is also an answer."""
+    name = next((each.text for each in mentions), ask.topic if specific_words(ask.topic) else "")
+    books = next((each.books for each in mentions if each.is_catalogued), ()) or books_called(index, name)
+    if name and not books:
+        warn(no_book_by(index, name))
+        return []
+    return [
+        Part(ask.text, ask.text, ask.text, Kind.CATALOGUE, books if name else tuple(index.books.values()), side=name)
+    ]
+
+
+def _remark_on_names(index: Index, question: str, mentions: Sequence[Mention], part: Part) -> None:
+    """Say if an author who is asked about has no book, or if the people who are asked about never meet."""
+    names = [each for each in mentions if not each.is_catalogued]
+    if len(names) < len(mentions):
+        return
+    for name in (each for each in names if is_cited_as_an_author(question, each) and not _speaks(index, each.text)):
+        warn(no_book_by(index, name.text))
+    is_sure = len(names) == 2 and index.store.has_keywords and not index.has_chunks()
+    if is_sure and any(each.books for each in names) and not index.books_with_names([each.text for each in names]):
+        cause = f"No passage in the books searched names both {names[0].text} and {names[1].text}."
+        warn(Notice("names_apart", f"{cause} The sources may be about other people."))
+
+
+def _speaks(index: Index, name: str) -> bool:
+    """Whether the name is a speaker's, in a story's dialogue or in a transcript."""
+    last = words(name)[-1]
+    texts = [hit.node().text for hits in index.search(index.searches_for_names([name])) for hit in hits]
+    spoken = " ".join(words(" ".join(texts)))
+    return any(f"{verb} {last} " in spoken or f"{verb} {' '.join(words(name))}" in spoken for verb in _SPEECH) or any(
+        f"{name}:".casefold() in text.casefold() for text in texts
+    )
+
+
+def _procedures(index: Index, question: str) -> tuple[list[Part], bool]:
+    """The procedures that the question names by an identifier, and whether it asks for more than them."""
+    parts, rest = [], question.partition("{")[0] + question.rpartition("}")[2] * ("}" in question)  # An alert's labels.
+    for identifier in identifiers_in(question):
+        if spans := procedures_for(index, identifier):
+            books = tuple({span.book.id: span.book for span in spans}.values())
+            parts.append(Part(identifier, identifier, identifier, Kind.READ, books, is_named=True, spans=tuple(spans)))
+            rest = rest.replace(identifier, "")
+    return parts, not parts or len(specific_words(rest)) > _WORDS_BESIDE_AN_ALERT

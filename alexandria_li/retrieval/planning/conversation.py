@@ -1,0 +1,90 @@
+"""`Conversation`: what one turn hands on to the next. It is plain data, which a result carries and the desk keeps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from alexandria_li.nodes import Address
+from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.index import Index
+from alexandria_li.retrieval.outline import Place
+from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.planning.names import books_by_id
+from alexandria_li.types import Citation
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An earlier question, and what came of it if the caller has kept that."""
+
+    question: str
+    answer: str = ""
+    citations: Sequence[Citation] | None = None
+    cited: Sequence[int] = ()  # The numbers of those that the answer refers to.
+    conversation: Mapping[str, Any] = field(default_factory=dict)  # As it stood afterwards.
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """How far a work has been read. It goes by the work's name, so that it holds for any edition of it."""
+
+    title: str = ""  # Empty: the reader has not said which book.
+    author: str = ""
+    place: Place | None = None
+    is_read: bool = True
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A `Part` as far as a follow-up needs it."""
+
+    texts: tuple[str, str, str]  # Its text, query and topic.
+    kind: Kind
+    book_ids: tuple[str, ...]
+    is_named: bool
+    spans: tuple[tuple[Address, Address, str], ...]  # In its first book.
+
+    @classmethod
+    def of(cls, part: Part) -> Self:
+        spans = tuple((each.first, each.last, each.label) for each in part.spans if each.book == part.books[0])
+        kind = Kind.PASSAGES if part.kind is Kind.CLAIM else part.kind
+        return cls(
+            (part.text, part.query, part.topic), kind, tuple(book.id for book in part.books), part.is_named, spans
+        )
+
+    def part(self, index: Index) -> Part:
+        books = tuple(book for book in books_by_id(index, self.book_ids) if book.id in index.books)
+        spans = tuple(Span(books[0], *each) for each in self.spans) if books else ()
+        return Part(*self.texts, self.kind if books else Kind.PASSAGES, books, {}, self.is_named and bool(books), spans)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    question: str = ""  # The last, made to stand alone.
+    topics: tuple[Topic, ...] = ()
+    bookmarks: tuple[Bookmark, ...] = ()
+    excluded: tuple[str, ...] = ()  # Ids of books.
+    seen: tuple[str, ...] = ()  # Ids of the passages that earlier tries at the question have shown.
+    is_waiting: bool = False  # A bookmark lacks its place or its book.
+    is_unanswered: bool = False  # The last question got nothing because of that.
+    limit: str | None = None
+    turns_in_bounds: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(_adapter().dump_python(self, mode="json"))
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Conversation | None":
+        """None for a result that has none, such as an earlier version's. Its question must then be read again."""
+        try:
+            return _adapter().validate_python(stored) if stored else None
+        except ValidationError:
+            return None
+
+
+@cache
+def _adapter() -> TypeAdapter[Conversation]:
+    return TypeAdapter(Conversation)

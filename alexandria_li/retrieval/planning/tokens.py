@@ -1,0 +1,156 @@
+"""A message as a row of tokens, in which each place and each name is one. Pure functions."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from typing import Literal
+
+import regex
+
+from alexandria_li.models.tokens import count_tokens
+from alexandria_li.retrieval.outline import Place, Step
+from alexandria_li.retrieval.planning.places import find_places
+from alexandria_li.text.keywords import query_terms
+from alexandria_li.text.names import author_forms, title_forms
+from alexandria_li.text.words import WORD, fold, spelled_out, words
+
+Tag = Literal["", "title", "author", "name", "place"]  # "name": one that the catalogue does not have.
+
+_MOST_WORDS_IN_A_NAME = 16
+_PIECE = regex.compile(rf"(?:{WORD.pattern})(?:['’](?!s\b)\w+)?|['’]s\b|[&%,.;:?!()—–？]| - |(?<= )-(?=[^\W\d])")
+_WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
+_BETWEEN_NAMES = (" ", ". ", "-", " in ", " of ", " of the ")
+_HONORIFICS = ("mr", "mrs", "ms", "dr", "st")
+# Words that could stand in a question about just any book.
+_GENERAL = """
+    book novel novella story tale play poem essay treatise memoir text work narrative runbook document
+    summary summarize summarise sum synopsis overview outline recap rundown gist essence nutshell precis
+    tldr tl retell premise plot storyline arc theme thematic motif message moral lesson takeaway thesis
+    argument argue idea concept point topic subject character protagonist tone style mood voice genre structure
+    main major central core key chief principal primary big overall general whole entire basic important
+    broad recurring underlying brief briefly short quick quickly simple high level long detailed full actually
+    really basically exactly roughly please give tell explain describe provide write list want need like know
+    would could let get make made say said run explore cover teach present convey behind happen event people
+    author writer writing reader read one two three five few sentence paragraph word line term bullet dr
+    compare contrast common differ between similar vs versus kind sort type mean meaning try go deal learn take away
+    discuss talk chapter part section aphorism passage contain change develop evolve grow mature trace
+    throughout across course time beginning start end finish way whats elaborate expand detail example come ok okay else
+"""
+
+
+@dataclass(frozen=True)
+class Token:
+    start: int
+    end: int
+    word: str  # Folded and without its apostrophe, or a mark of punctuation. Empty for a place or a sure name.
+    tag: Tag = ""
+    places: tuple[Place, ...] = ()
+
+    @property
+    def is_name(self) -> bool:
+        return self.tag in ("title", "author", "name")
+
+    @property
+    def is_catalogued(self) -> bool:
+        return self.tag in ("title", "author")
+
+
+class Lexicon:
+    """The ways in which some books' titles and authors are written."""
+
+    def __init__(self, books: Iterable[tuple[str, str]]) -> None:
+        pairs = list(books)
+        self._whole: dict[str, Tag] = {form: "title" for title, _ in pairs for form in title_forms(title)}
+        self._whole |= {form: "author" for _, author in pairs for form in author_forms(author)}  # Not his biography.
+        self.words: dict[str, Tag] = {word: tag for name, tag in self._whole.items() for word in name.split()}
+
+    def tag(self, spelled: str) -> Tag:
+        """A word such as "gatsby" stands for its book, if it is too rare for the tokenizer to have it whole."""
+        is_telling = spelled in self.words and spelled not in self._whole and count_tokens(f" {spelled}") > 1
+        return self.words[spelled] if is_telling else self._whole.get(spelled, "")
+
+
+def tokenize(message: str, lexicon: Lexicon, common: Set[str]) -> list[Token]:
+    """`common` words are names only with a capital, since among thousands of authors one is called Read."""
+    pieces = [Token(found.start(), found.end(), _word(found[0])) for found in _PIECE.finditer(message)]
+    places = [Token(found.start, found.end, "", "place", found.places) for found in find_places(message)]
+    tokens = _overlaid(pieces, places)
+    tokens = _overlaid(tokens, _names(message, tokens, lexicon, common))
+    for at, (before, token) in enumerate(pairwise(tokens), 1):
+        is_a_title = before.tag == "title" or (
+            before.end - before.start > 1 and message[before.start : before.end].isupper()
+        )
+        if is_a_title and token.word.isdecimal() and len(token.word) <= 3:  # "Meditations 4", "BGE 146".
+            tokens[at] = replace(token, word="", tag="place", places=(Place((Step("", token.word),), token.word),))
+    return tokens
+
+
+def specific_words(text: str) -> list[str]:
+    """The folded words that say what in particular is sought."""
+    return [word for word in words(text) if not _general().issuperset(query_terms(word, ()))]
+
+
+def uses_capitals(text: str) -> bool:
+    """Whether its capitals tell names from other words."""
+    later = [word for word in WORD.findall(text)[1:] if len(word) > 1 and word[0].lower() != word[0].upper()]
+    return any(word[0].isupper() for word in later) and (len(later) < 4 or any(word[0].islower() for word in later))
+
+
+def possible_names(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each run of words that could be a title or an author, spelled out, with its place in the text."""
+    found = list(_WORD_OR_AND.finditer(text))
+    spelled = [spelled_out(word[0]) for word in found]
+    for end in range(1, len(found) + 1):
+        for start in range(max(end - _MOST_WORDS_IN_A_NAME, 0), end):
+            if len(name := " ".join(filter(None, spelled[start:end]))) > 1:
+                yield name, (found[start].start(), found[end - 1].end())
+
+
+def _names(message: str, tokens: Sequence[Token], lexicon: Lexicon, common: Set[str]) -> list[Token]:
+    """Titles and authors, the longest first, and then runs of capitalised words, which take in those that they meet."""
+    has_capitals, capitals = uses_capitals(message), set[int]()
+    for before, last, token in zip([None, None, *tokens], [None, *tokens], tokens, strict=False):
+        opens = last is None or (last.word in tuple(".?!:") and not (before and before.word in _HONORIFICS))
+        is_capitalised = (
+            message[token.start].isupper() and len(token.word) > 1 and not message.startswith(("I'", "I’"), token.start)
+        )
+        if has_capitals and is_capitalised and not opens and query_terms(token.word, ()):
+            capitals.add(token.start)
+
+    names: list[Token] = []
+    for spelled, (start, end) in sorted(possible_names(message), key=lambda each: -len(each[0])):
+        if (tag := lexicon.tag(spelled)) and not any(each.start < end and start < each.end for each in names):
+            is_sure = any(start <= at < end for at in capitals) or len(query_terms(spelled, ())) > 1
+            is_cased = not has_capitals or not message[start:end].islower()
+            if is_sure or (is_cased and specific_words(spelled) and spelled not in common):
+                names.append(Token(start, end, "" if is_sure else spelled, tag))
+    others = (each for each in tokens if each.start in capitals)
+    runs: list[Token] = []
+    for token in _overlaid([replace(each, word="", tag="name") for each in others], names):
+        last = runs[-1] if runs else None
+        between, tags = (message[last.end : token.start], {last.tag, token.tag}) if last else ("", set())
+        is_joined = between in (
+            _BETWEEN_NAMES if tags == {"name"} else () if tags == {"title", "author"} else (" ", "-")
+        )
+        if last and is_joined and (between != ". " or last.end - last.start <= 3):
+            runs[-1] = Token(last.start, token.end, "", last.tag if last.is_catalogued else token.tag)
+        else:
+            runs.append(token)
+    return runs
+
+
+def _overlaid(tokens: Sequence[Token], over: Sequence[Token]) -> list[Token]:
+    kept = (each for each in tokens if not any(each.start < other.end and other.start < each.end for other in over))
+    return sorted([*kept, *over], key=lambda each: each.start)
+
+
+def _word(piece: str) -> str:
+    if piece == "-":  # As in a search engine.
+        return "minus"
+    return "'s" if (word := fold(piece)) == "'s" else word.replace("'", "").replace("？", "?")
+
+
+@cache
+def _general() -> frozenset[frozenset[int]]:
+    return frozenset(query_terms(_GENERAL, ()))
