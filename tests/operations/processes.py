@@ -12,6 +12,7 @@ import pytest
 
 ON_WINE = os.name == "nt" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 builds_an_index = pytest.mark.skipif(ON_WINE, reason="Wine lacks a rename that the engine needs to build an index")
+renames_a_segment = pytest.mark.skipif(ON_WINE, reason="Wine lacks a rename that the engine needs to drop a segment")
 
 if os.name == "nt":
     processes = multiprocessing.get_context("spawn")

@@ -26,7 +26,7 @@ from alexandria_li.errors import StoreError
 from alexandria_li.stores.edge import apart, layout, seal
 from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.files import copy_sparse, space_used
-from tests.operations.processes import ON_WINE, in_child
+from tests.operations.processes import ON_WINE, in_child, renames_a_segment
 from tests.texts import add_legacy, assert_healthy, contents, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -249,7 +249,14 @@ def unpack(tmp_path, embedder):
     return unpacked
 
 
-@pytest.mark.parametrize("file", ["version.info", "payload_storage/tracker.dat", "mutable_id_tracker.mappings"])
+@pytest.mark.parametrize(
+    "file",
+    [
+        pytest.param("version.info", marks=renames_a_segment),
+        "payload_storage/tracker.dat",
+        "mutable_id_tracker.mappings",
+    ],
+)
 @pytest.mark.parametrize("archive", ["operations/fixtures/format-1-folder.tar.xz", "release/fixtures/0ac70e5.tar.xz"])
 def test_a_damaged_library_of_format_1_is_not_made_worse(unpack, archive, file):
     library = unpack(archive)

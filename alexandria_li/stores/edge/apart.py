@@ -59,7 +59,9 @@ def try_out(job: Literal["open", "read"], shard: Path, lock: Path) -> str | None
     """What goes wrong when the engine opens the shard, or reads all of it, if anything. It may change the files."""
 
     def size() -> int:
-        return sum(size for _, size in sizes_under(shard))
+        with suppress(PermissionError):  # Windows refuses to list a folder while the engine moves or deletes it.
+            return sum(size for _, size in sizes_under(shard))
+        return 0
 
     def watch() -> None:
         if size() > before + _MOST_GROWTH:
