@@ -55,6 +55,7 @@ def test_a_fit_to_a_few_wordings_reads_others(capsys):
         ("Hamlet III.i", [[("", "3"), ("", "1")]]),
         ("§259 and pp. 30–35", [[("section", "259")], [("page", "30")]]),
         ("chapters 2 and 5", [[("chapter", "2")], [("chapter", "5")]]),
+        ("just opening Book 9", [[("book", "9")]]),
         ("ch12 and I stopped", [[("chapter", "12")]]),
         ("the book I read, a chip, pi, $3.50 and 2.5%", []),
     ],

@@ -24,7 +24,7 @@ from alexandria_li.retrieval.planning.parts import lacks, named_books, narrowed,
 from alexandria_li.retrieval.planning.sides import no_book_by, sides_of
 from alexandria_li.retrieval.planning.tokens import specific_words
 from alexandria_li.text.names import main_title
-from alexandria_li.text.words import words
+from alexandria_li.text.words import spelled_out, words
 
 _WORDS_BESIDE_AN_ALERT = 4  # With more, it is also a question.
 _SPEECH = ("said", "cried", "replied", "asked", "answered")
@@ -43,9 +43,8 @@ def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[Boo
         return _catalogue(index, ask, everywhere)
     if (ask.compares or not (ask.books or ask.places)) and (sides := sides_of(index, options, ask, everywhere)):
         return sides
-    text = (
-        ask.text if ask.compares and not ask.places else ask.topic or ask.text
-    )  # With one side, it is a plain question.
+    is_plain = ask.compares and not ask.places  # It turned out to have one side.
+    text = ask.text if is_plain else ask.topic or ask.text
     beside = [replace(each, is_source=True) for each in everywhere if each.is_catalogued and each.text not in text]
     given = narrowed(named_books(beside), [book for name in ask.books for book in books_called(index, name)])
     if ask.kind is Kind.WHICH_BOOKS:
@@ -53,12 +52,9 @@ def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[Boo
     mentions = everywhere if text == ask.text else find_mentions(index, text)
     if ask.places:
         return _at_places(index, options, ask, mentions, given, near)
-    part = replace(
-        part_for(index, options, text, mentions, ask.kind, given, near),
-        text=ask.text if ask.kind in (Kind.AFTER, Kind.BEFORE) else text,
-    )
-    _remark_on_names(index, text, mentions, part)
-    return [part]
+    part = part_for(index, options, text, mentions, ask.kind, given, near)
+    _remark_on_names(index, text, mentions)
+    return [replace(part, text=ask.text) if ask.kind in (Kind.AFTER, Kind.BEFORE) else part]
 
 
 def _at_places(
@@ -76,12 +72,10 @@ def _at_places(
     part = part_for(index, options, ask.topic or ask.text, mentions, kind, named, near)
     books = named or (part.books if part.is_named else near or books_in_scope(index, 1) or part.books)
     books = books if named or not ask.places[0].text.isdecimal() else ()  # "HTTP 503" is no place.
-    is_clear, seeks = (
-        len(one_of_each_work(books)) <= (FEW_BOOKS if named else 1),
-        ask.topic and seeks_something(ask.topic, mentions),
-    )
+    is_clear = len(one_of_each_work(books)) <= (FEW_BOOKS if named else 1)
+    seeks = bool(ask.topic) and seeks_something(ask.topic, mentions)
     if spans := [span for place in ask.places for span in spans_of(index, books if is_clear else (), place)]:
-        return [replace(within(part, [span], seeks=bool(seeks)), text=ask.text, side=span.label) for span in spans]
+        return [replace(within(part, [span], seeks=seeks), text=ask.text, side=span.label) for span in spans]
     if (place := ask.places[0]).steps[0].unit and not (books and is_clear):
         advice = "Name the book, or choose it as a filter."
         warn(Notice("book_unclear", f"It is not clear which book's {place.text} is meant.", advice))
@@ -122,7 +116,7 @@ def _catalogue(index: Index, ask: Ask, mentions: Sequence[Mention]) -> list[Part
     ]
 
 
-def _remark_on_names(index: Index, question: str, mentions: Sequence[Mention], part: Part) -> None:
+def _remark_on_names(index: Index, question: str, mentions: Sequence[Mention]) -> None:
     """Say if an author who is asked about has no book, or if the people who are asked about never meet."""
     names = [each for each in mentions if not each.is_catalogued]
     if len(names) < len(mentions):
@@ -137,17 +131,17 @@ def _remark_on_names(index: Index, question: str, mentions: Sequence[Mention], p
 
 def _speaks(index: Index, name: str) -> bool:
     """Whether the name is a speaker's, in a story's dialogue or in a transcript."""
-    last = words(name)[-1]
-    texts = [hit.node().text for hits in index.search(index.searches_for_names([name])) for hit in hits]
-    spoken = " ".join(words(" ".join(texts)))
-    return any(f"{verb} {last} " in spoken or f"{verb} {' '.join(words(name))}" in spoken for verb in _SPEECH) or any(
-        f"{name}:".casefold() in text.casefold() for text in texts
+    text = " ".join(hit.node().text for hits in index.search(index.searches_for_names([name])) for hit in hits)
+    spoken, forms = spelled_out(text), (spelled_out(name), words(name)[-1])
+    return f"{name}:".casefold() in text.casefold() or any(
+        f"{verb} {each}" in spoken for verb in _SPEECH for each in forms
     )
 
 
 def _procedures(index: Index, question: str) -> tuple[list[Part], bool]:
     """The procedures that the question names by an identifier, and whether it asks for more than them."""
-    parts, rest = [], question.partition("{")[0] + question.rpartition("}")[2] * ("}" in question)  # An alert's labels.
+    before, _, labels = question.partition("{")  # Those of a pasted alert ask for nothing.
+    parts, rest = [], before + labels.rpartition("}")[2]
     for identifier in identifiers_in(question):
         if spans := procedures_for(index, identifier):
             books = tuple({span.book.id: span.book for span in spans}.values())

@@ -18,7 +18,8 @@ _SETS, _LIFTS, _LEAVES_OUT, _LEAVES_OUT_NOBODY = 0.35, 0.6, 0.4, 0.8
 _SURE_OF_A_KIND = 0.7  # A plain search serves any question fairly well, and another kind only its own.
 _NONE_OF = frozenset({"no", "avoid", "avoiding", "without", "zero"})
 _START = Token(0, 0, "")
-_MIDWAY = ("halfway", "midway", "partway")
+_MIDWAY, _ALL_BUT = ("halfway", "midway", "partway"), ("but", "except", "save", "bar")
+_SOUGHT_WHOLE = (Kind.PASSAGES, Kind.THREAD, Kind.BOOK, Kind.ENDING)  # Such a question is its own topic.
 _LONGEST_READ = 600  # Characters at each end. More is a pasted text, whose middle says nothing of the intent.
 _BETWEEN_QUESTIONS = re.compile(
     r"(?<=[?？])\s+(?:(?:also|and|then|plus|second(?:ly)?|finally)\b,? )?|(?:, and|,? and also) (?=wh\w+ |how )", re.I
@@ -30,7 +31,8 @@ def parse(message: str, lexicon: Lexicon, cues: Cues | None = None) -> Intent:
     cues = cues or fitted_cues()
     if len(message) > 2 * _LONGEST_READ:
         ends = parse(f"{message[: _LONGEST_READ - 1]} {message[-_LONGEST_READ:]}", lexicon, cues)
-        return Intent(message, (Ask(message, message),), ends.limits, excluded=tuple(filter(None, ends.excluded)))
+        limits = ends.limits or ((Limit(),) if "spoiler" in message.lower() and ends.lifted is None else ())
+        return Intent(message, (Ask(message, message),), limits, excluded=tuple(filter(None, ends.excluded)))
     tokens = tokenize(message, lexicon, cues.common)
     features = message_features(tokens)
     places = {each: cues.place.chances(part_features(tokens, at)) for at, each in enumerate(tokens) if each.places}
@@ -83,14 +85,7 @@ def _ask(
     kind = Kind(label) if label in tuple(Kind) else Kind.PASSAGES
     asked = tuple(place for each in places for place in each.places if place.steps[0].unit != "source")
     sources = [each.steps[0].number for token in tokens for each in token.places if each.steps[0].unit == "source"]
-    is_plain = not (has_asides or asked) and label in (
-        Kind.PASSAGES,
-        Kind.THREAD,
-        Kind.BOOK,
-        Kind.ENDING,
-        "none",
-        "again",
-    )
+    is_plain = not (has_asides or asked) and kind in _SOUGHT_WHOLE and label != "compare"
     start, end = (0, len(message)) if is_plain else _topic(tokens, cues)
     beside = [each for each in names if each.is_catalogued and not start <= each.start < end]
     # A name in lower case may be a plain word, unless a place leans on it. `resolve` asks the library about the rest.
@@ -119,8 +114,8 @@ def _is_asked_for(token: Token, chances: dict[str, float]) -> bool:
 
 
 def _is_read(tokens: Sequence[Token], place: Token, chances: dict[str, float]) -> bool:
-    before = tokens[: tokens.index(place)][-3:]
-    return chances["read"] > chances["unread"] and not any(each.word in _MIDWAY for each in before)
+    before = [each.word for each in [_START, *tokens[: tokens.index(place)]][-3:]]
+    return chances["read"] > chances["unread"] and before[-1] not in _ALL_BUT and not {*before} & {*_MIDWAY}
 
 
 def _others(tokens: Sequence[Token], cues: Cues, sign: dict[str, float], bar: float) -> tuple[list[Token], str]:
@@ -157,10 +152,11 @@ def _clauses(message: str, lexicon: Lexicon, cues: Cues) -> list[str]:
     spans: list[tuple[int, int]] = []
     for start, end in _stretches(message):
         clause, is_listed = message[start:end], bool(spans) and message[spans[-1][1] - 1] not in "?？"
-        has_a_name = any(each.is_name for each in tokenize(clause, lexicon, cues.common))
-        is_own = len(specific_words(clause)) >= FEWEST_WORDS_OF_ITS_OWN and (
-            has_a_name if is_listed else clause[-1] in "?？"
+        # After "and", one with no name of its own is only more of the same question.
+        is_whole = (
+            any(each.is_name for each in tokenize(clause, lexicon, cues.common)) if is_listed else clause[-1] in "?？"
         )
+        is_own = is_whole and len(specific_words(clause)) >= FEWEST_WORDS_OF_ITS_OWN
         if is_own and spans and specific_words(message[slice(*spans[-1])]):
             spans.append((start, end))
         else:
