@@ -145,10 +145,13 @@ def test_quote_and_similar_keep_to_a_conversations_limit(library):
 
 def test_a_limit_can_be_moved_and_lifted(library):
     question = "Who poisoned the miller in Kettlewick?"
-    results, _ = talk(library, LIMIT, "OK, I've now finished chapter 3.", question, "Spoilers are fine now.", question)
+    results, history = talk(
+        library, LIMIT, "OK, I've now finished chapter 3.", question, "Spoilers are fine now.", question
+    )
     assert [codes(results[at]) for at in (1, 3)] == [["limit_changed"]] * 2
     assert SECRET in results[2].context and "month 4" not in results[2].context
-    assert results[4].plan["limit"] is None and "month 4" in results[4].context
+    assert results[4].plan["limit"] is None and library.quote("of month 4", history=history)
+    assert not library.quote("of month 4", history=history[:6])
 
 
 @pytest.mark.parametrize(

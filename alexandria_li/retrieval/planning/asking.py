@@ -38,7 +38,7 @@ def parts_of(index: Index, options: SearchOptions, ask: Ask, near: Sequence[Book
 
 
 def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo]) -> list[Part]:
-    everywhere = find_mentions(index, ask.text, compares=ask.compares)
+    everywhere = find_mentions(index, ask.text, is_of_authors=ask.compares or ask.kind in (Kind.BOOK, Kind.CATALOGUE))
     if ask.kind is Kind.CATALOGUE:
         return _catalogue(index, ask, everywhere)
     if (ask.compares or not (ask.books or ask.places)) and (sides := sides_of(index, options, ask, everywhere)):

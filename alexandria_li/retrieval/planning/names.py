@@ -50,8 +50,11 @@ class Mention:
         return frozenset(book.id for book in self.books)
 
 
-def find_mentions(index: Index, question: str, *, compares: bool = False) -> list[Mention]:
-    """The titles, authors and other names in a question, in order. Each is weighed together with the others."""
+def find_mentions(index: Index, question: str, *, is_of_authors: bool = False) -> list[Mention]:
+    """The titles, authors and other names in a question, in order. Each is weighed together with the others.
+
+    In a question that `is_of_authors`, such as a comparison, an author's surname is taken for that author.
+    """
     names = list(_names(question, index.usage(word[0] for word in _cased_words(question)[:MOST_WORDS_LOOKED_UP])))
     found = _catalogued(index, question, names)
     for name in names:  # "Victor Frankenstein" is of the book that is half his name, and "Emma Bovary" is not.
@@ -61,7 +64,7 @@ def find_mentions(index: Index, question: str, *, compares: bool = False) -> lis
             found += _with_the_rest_of(index, question, inside[0], name)
     found += [_placed(index, question, name) for name in names if not any(_overlap(name, each) for each in found)]
     found.sort(key=lambda each: each.start)
-    if not (compares or are_listed(question, found)):
+    if not (is_of_authors or are_listed(question, found)):
         found = [_as_a_subject(index, each) if _is_a_subject(index, question, each, found) else each for each in found]
     subjects = [each for each in found if not each.is_catalogued]
     if len(subjects) == 2:  # The Jane who is on the same pages as Rochester is Jane Eyre.
