@@ -11,7 +11,6 @@ from alexandria_li.retrieval.planning.parsing import parse
 from alexandria_li.retrieval.planning.places import find_places
 from alexandria_li.retrieval.planning.tokens import Lexicon
 from eval.wordings import score
-from eval.wordings.fit import fit
 from eval.wordings.labels import is_unsafe, lexicon, misreadings, read_wordings
 
 NAMES = lexicon()
@@ -40,6 +39,9 @@ def test_no_held_out_wording_is_trained_on():
 
 
 def test_a_fit_to_a_few_wordings_reads_others(capsys):
+    pytest.importorskip("sklearn", reason="It needs the eval extra")
+    from eval.wordings.fit import fit
+
     fitted = fit(read_wordings("training")[::10], NAMES)
     assert json.loads(fitted)["limit"]["labels"] == ["lifts", "none", "sets"]
     assert share_read_rightly(read_wordings("seen"), Cues.from_json(fitted)) > 0.6

@@ -31,8 +31,8 @@ def parse(message: str, lexicon: Lexicon, cues: Cues | None = None) -> Intent:
     cues = cues or fitted_cues()
     if len(message) > 2 * _LONGEST_READ:
         ends = parse(f"{message[: _LONGEST_READ - 1]} {message[-_LONGEST_READ:]}", lexicon, cues)
-        limits = ends.limits or ((Limit(),) if "spoiler" in message.lower() and ends.lifted is None else ())
-        return Intent(message, (Ask(message, message),), limits, excluded=tuple(filter(None, ends.excluded)))
+        signs = ends.limits or ((Limit(),) if "spoiler" in message.lower() and ends.lifted is None else ())
+        return Intent(message, (Ask(message, message),), signs, excluded=tuple(filter(None, ends.excluded)))
     tokens = tokenize(message, lexicon, cues.common)
     features = message_features(tokens)
     places = {each: cues.place.chances(part_features(tokens, at)) for at, each in enumerate(tokens) if each.places}
