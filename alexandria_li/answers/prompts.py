@@ -96,7 +96,9 @@ def limit_line(limit: str | None) -> str:
 def last_turns(history: Sequence[ChatMessage], count: int) -> Sequence[ChatMessage]:
     """The messages from the user's `count`-th last on."""
     starts = [at for at, message in enumerate(history) if message.role == MessageRole.USER and message.content]
-    return history[[0, *starts, len(history)][-min(count + 1, len(starts) + 2)] :]
+    if count > len(starts):
+        return history
+    return history[starts[-count] :] if count else []
 
 
 def recent_history(history: Sequence[ChatMessage], llm: LLM) -> list[ChatMessage]:

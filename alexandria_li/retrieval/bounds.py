@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 from alexandria_li.nodes import Address, BookInfo, Chapter, Level, Node, Passage, node_id
@@ -31,8 +32,12 @@ class Bound:
     books: tuple[BookInfo, ...]
     read: Span | None = None
 
+    @cached_property
+    def _ids(self) -> frozenset[str]:  # A limit that has no book yet covers the whole library.
+        return frozenset(book.id for book in self.books)
+
     def covers(self, book_id: str) -> bool:
-        return any(book.id == book_id for book in self.books)
+        return book_id in self._ids
 
     def allows(self, book_id: str, address: Address) -> bool:
         return not self.covers(book_id) or bool(self.read and self.read.holds(book_id, address))

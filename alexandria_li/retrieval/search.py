@@ -45,6 +45,7 @@ NOTHING_FOUND = Notice("nothing_found", "The library has nothing on this.")
 _NOTHING_IN_REACH = Notice("nothing_found", "The books that were searched have nothing on this.")
 _NOTHING_MORE = Notice("nothing_found", "A second look found no other passage on this.")
 
+_READ_IN_PLACE = (Kind.READ, Kind.CLAIM, Kind.AFTER, Kind.BEFORE)
 _MIN_CANDIDATES = 30
 _TOKENS_PER_CANDIDATE = 150  # A little under a usual passage, so that matches alone could fill the budget.
 _MAX_CANDIDATES = 1000
@@ -167,8 +168,7 @@ class Searcher:
                 return list_books(part)
             ranked = rankers[id(part)].rank(forms) if id(part) in rankers else []
             ranked = [match for match in ranked if match.node.id not in seen][:count]
-            is_read = part.kind in (Kind.READ, Kind.CLAIM, Kind.AFTER, Kind.BEFORE)
-            return read(index.bounded(part.bounds), part, ranked, count) if is_read else ranked
+            return read(index.bounded(part.bounds), part, ranked, count) if part.kind in _READ_IN_PLACE else ranked
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
             index.requests.expect(lambda: summary_searches(index, plan))
@@ -261,7 +261,7 @@ def _reranked(matches: list[Match], stages: Sequence[BaseNodePostprocessor], thr
     """One part's matches in the stages' order. What was asked for by its place keeps its own."""
     part, done = matches[0].part, matches[0].reranked_by
     stages = [stage for stage in stages if not (isinstance(stage, Reranker) and stage.stage == done)]
-    if not stages or part is None or part.kind in (Kind.READ, Kind.CLAIM, Kind.AFTER, Kind.BEFORE, Kind.CATALOGUE):
+    if not stages or part is None or part.kind in (*_READ_IN_PLACE, Kind.CATALOGUE):
         return matches
     query = QueryBundle(part.text)
     nodes = [to_scored_node(match) for match in matches]

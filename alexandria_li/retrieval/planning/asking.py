@@ -20,7 +20,7 @@ from alexandria_li.retrieval.planning.names import (
     one_of_each_work,
     without,
 )
-from alexandria_li.retrieval.planning.parts import lacks, named_books, narrowed, part_for, spans_of, within
+from alexandria_li.retrieval.planning.parts import books_of, lacks, narrowed, part_for, spans_of, within
 from alexandria_li.retrieval.planning.sides import no_book_by, sides_of
 from alexandria_li.retrieval.planning.tokens import specific_words
 from alexandria_li.text.names import main_title
@@ -45,8 +45,8 @@ def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[Boo
         return sides
     is_plain = ask.compares and not ask.places  # It turned out to have one side.
     text = ask.text if is_plain else ask.topic or ask.text
-    beside = [replace(each, is_source=True) for each in everywhere if each.is_catalogued and each.text not in text]
-    given = narrowed(named_books(beside), [book for name in ask.books for book in books_called(index, name)])
+    beside = [each for each in everywhere if each.is_catalogued and each.text not in text]
+    given = narrowed(books_of(beside), [book for name in ask.books for book in books_called(index, name)])
     if ask.kind is Kind.WHICH_BOOKS:
         return [Part(ask.text, text, text, ask.kind if options.summaries else Kind.PASSAGES, given)]
     mentions = everywhere if text == ask.text else find_mentions(index, text)
@@ -66,7 +66,7 @@ def _at_places(
     near: Sequence[BookInfo],
 ) -> list[Part]:
     """A part for each place. If the book is not clear or lacks them, the question is searched as it stands."""
-    named = given or named_books([replace(each, is_source=True) for each in mentions if each.is_catalogued])
+    named = given or books_of(each for each in mentions if each.is_catalogued)
     kind = ask.kind if ask.kind in (Kind.AFTER, Kind.BEFORE) else Kind.PASSAGES
     named = narrowed(named, _abbreviated(index, ask.text.partition(ask.places[0].text)[0]))
     part = part_for(index, options, ask.topic or ask.text, mentions, kind, named, near)

@@ -13,7 +13,7 @@ from alexandria_li.retrieval.planning.asking import parts_of
 from alexandria_li.retrieval.planning.intent import Ask
 from alexandria_li.retrieval.planning.names import Mention, books_by_id, find_mentions, in_scope, is_character, without
 from alexandria_li.retrieval.planning.parsing import FEWEST_WORDS_OF_ITS_OWN
-from alexandria_li.retrieval.planning.parts import OF_A_WHOLE_BOOK, named_books, part_for
+from alexandria_li.retrieval.planning.parts import OF_A_WHOLE_BOOK, books_of, part_for
 from alexandria_li.retrieval.planning.tokens import specific_words
 from alexandria_li.text.words import words
 from alexandria_li.types import Citation
@@ -66,7 +66,7 @@ def _continued(index: Index, earlier: Part, question: str) -> Part:
 
 def _of_another_subject(index: Index, earlier: Part, mentions: Sequence[Mention]) -> Part:
     """The earlier topic, in another author's books or of another character."""
-    books, query = named_books([replace(each, is_source=True) for each in mentions]), earlier.topic
+    books, query = books_of(mentions), earlier.topic
     if not any(each.is_catalogued for each in mentions):
         subject = " and ".join(each.text for each in mentions)
         query = query.replace("someone", subject, 1) if "someone" in query else f"{subject} {query}"

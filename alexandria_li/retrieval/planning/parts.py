@@ -1,7 +1,7 @@
 """The searches for one question that stands alone: their books, their places and their topic."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from alexandria_li.nodes import BookInfo
@@ -114,6 +114,11 @@ def named_books(mentions: Sequence[Mention]) -> tuple[BookInfo, ...]:
     for mention in [*sources, *(each for each in mentions if sources and each.role == "title")]:
         books = narrowed(books, mention.books)
     return books
+
+
+def books_of(mentions: Iterable[Mention]) -> tuple[BookInfo, ...]:
+    """As `named_books`, where each of the mentions says where to look."""
+    return named_books([replace(each, is_source=True) for each in mentions])
 
 
 def narrowed(books: Sequence[BookInfo], others: Sequence[BookInfo]) -> tuple[BookInfo, ...]:

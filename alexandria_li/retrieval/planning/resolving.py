@@ -31,7 +31,7 @@ from alexandria_li.retrieval.planning.names import (
     without,
 )
 from alexandria_li.retrieval.planning.parsing import parse
-from alexandria_li.retrieval.planning.parts import lacks, named_books, part_for, spans_of, within
+from alexandria_li.retrieval.planning.parts import books_of, lacks, part_for, spans_of, within
 from alexandria_li.retrieval.planning.places import find_places, place_of
 from alexandria_li.retrieval.planning.sides import no_book_by
 from alexandria_li.retrieval.planning.typos import corrected, corrections
@@ -193,6 +193,7 @@ class Planner:
         index, ids = self.index.bounded((Bound(tuple(excluded)),) if excluded else ()), {book.id for book in excluded}
         earlier = [each.part(index) for each in self.conversation.topics]
         parts = earlier if intent.follows and not intent.asks else []
+        near = [book for book in self._near if book.id not in ids] if len(one_of_each_work(self._near)) == 1 else []
         for ask in intent.asks:
             for name in filter(None, (*intent.excluded, intent.opposed)):
                 ask = replace(
@@ -200,7 +201,6 @@ class Planner:
                 )
             leans = (parts or earlier) if ask.follows or (excluded and not ask.topic) else ()
             followed = follow_up(index, self.options, ask, leans, self._source) if leans else None
-            near = [book for book in self._near if book.id not in ids and len(one_of_each_work(self._near)) == 1]
             parts += parts_of(index, self.options, ask, near) if followed is None else followed
         if intent.opposed is not None and parts:
             parts = [*self._claim(intent.opposed, parts[0], excluded), *parts]
@@ -240,7 +240,7 @@ class Planner:
         if not (limits or intent.lifted is not None or any(not each.title for each in marks)):
             return marks
         named = [book for part in parts if part.is_named and part.kind is not Kind.CLAIM for book in part.books]
-        said = named_books([replace(each, is_source=True) for each in find_mentions(index, intent.message)])
+        said = books_of(find_mentions(index, intent.message))
         latest = bookmarks.editions(index, marks[-1]) if marks and marks[-1].title else ()
         is_about_the_latest = is_a_reply or self.conversation.turns_in_bounds == 1
         in_hand = (not intent.asks and said) or named or (is_about_the_latest and latest) or self._near or latest

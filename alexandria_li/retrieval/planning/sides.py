@@ -20,7 +20,7 @@ from alexandria_li.retrieval.planning.names import (
     is_possessive,
     without,
 )
-from alexandria_li.retrieval.planning.parts import named_books, part_for
+from alexandria_li.retrieval.planning.parts import books_of, part_for
 from alexandria_li.retrieval.planning.tokens import specific_words
 
 
@@ -35,7 +35,7 @@ def sides_of(index: Index, options: SearchOptions, ask: Ask, mentions: Sequence[
     shared = ask.topic if is_marked else _trimmed(without(ask.text, everyone))
     owned, parts = _possessions(ask.text, groups), []
     for group in groups:
-        name, books = group[0].text, named_books([replace(each, is_source=True) for each in group])
+        name, books = group[0].text, books_of(group)
         if not books:
             warn(no_book_by(index, name, "So that side has no sources."))
             continue
