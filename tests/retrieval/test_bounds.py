@@ -162,6 +162,7 @@ def test_a_limit_can_be_moved_and_lifted(library):
         [LIMIT, "What does Wren say about debt?", "I've read up to chapter 4."],
         [LIMIT, "What does Wren say about debt?", "Spoilers are fine."],
         [LIMIT, "I've read up to chapter 4 of Dune."],
+        [LIMIT, "Give me 4 examples"],
         ["No spoilers past chapter 2.", "What does Wren say about debt?"],
         ["Who poisoned the miller?", "Tell me more about source 1", LIMIT.partition(" Who")[0], "And Maud?"],
     ],

@@ -43,6 +43,7 @@ _WORDS_IN_A_REPLY = 5
 _IN_A_REPLY = frozenset(
     words("I I'm I've it's that's the end of in at on up to through read finished oh ok sorry please")
 )
+_IN_A_CORRECTION = _IN_A_REPLY | {"make", "no", "oops", "actually", "now", "meant"}
 _TOKENS_FOR_A_PART = 200  # A passage and its header.
 _FEWEST_PARTS, _MOST_PARTS = 4, 24
 
@@ -174,6 +175,8 @@ class Planner:
         numbers = [each for each in said if each.isdecimal()]
         is_due = before.bookmarks and (before.is_waiting or before.turns_in_bounds == 1)
         if not is_due or len(numbers) != 1 or len(said) > _WORDS_IN_A_REPLY or "?" in message or find_places(message):
+            return None
+        if not _IN_A_CORRECTION.issuperset({*said} - {*numbers}):  # "Give me 5 examples" is none.
             return None
         *outer, last = place.steps if (place := before.bookmarks[-1].place) else (Step("chapter"),)
         return Limit(Place((*outer, Step(last.unit, numbers[0])), f"{last.unit} {numbers[0]}".strip()))
