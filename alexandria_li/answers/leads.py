@@ -7,7 +7,8 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.models.vectors import Vectors, unit
-from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.search import Outcome
 from alexandria_li.retrieval.voting import coverage
 from alexandria_li.text.keywords import query_terms, terms_in_order

@@ -2,54 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from alexandria_li.nodes import BookInfo
 from alexandria_li.parsers.editorial import is_editorial
 from alexandria_li.readers.labels import label_of
 from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.grammar.places import LAST, UNITS, Place, Step
 from alexandria_li.retrieval.index import Index
-from alexandria_li.stores.texts import Heading, list_headings, list_pages
+from alexandria_li.stores.texts import Heading, list_headings, list_numbered, list_pages
 from alexandria_li.text.names import matching_titles
 from alexandria_li.text.numerals import NUMERAL, value_of
 from alexandria_li.text.words import fold
 
-LAST = "-1"
-
-_SPELLINGS = (
-    *("volume vol", "part pt", "book bk", "chapter ch chap", "section sec sect § §§", "aphorism aph", "paragraph para"),
-    *("act", "scene sc", "letter", "canto", "stave", "page p pp pg", "source citation reference passage result"),
-)
-UNITS = {spelling: each.split()[0] for each in _SPELLINGS for spelling in each.split()}
-
 _SMALL = ("section", "aphorism", "paragraph")  # Words for a numbered piece inside a chapter.
+_FEWEST_APHORISMS = 50  # Fewer numbered paragraphs are a list or two.
 _HEADING_NUMBER = re.compile(rf"(?:(?P<unit>[^\W\d]+\.? |§ ?))??(?:the )?(?P<number>{NUMERAL})(?: ?$|[.:)—–]| )", re.I)
 
 _Trail = tuple[str, ...]
-
-
-class Step(NamedTuple):
-    """One level of a place: a number with or without its unit, or else words from a title."""
-
-    unit: str
-    number: str = ""
-    title: str = ""
-
-
-@dataclass(frozen=True)
-class Place:
-    """A place as it was named, outermost level first."""
-
-    steps: tuple[Step, ...]
-    text: str
-    until: str = ""  # The number at which a range of them ends.
-
-    @property
-    def end(self) -> "Place":
-        """The last place of a range."""
-        last = self.steps[-1]._replace(number=self.until or self.steps[-1].number)
-        return Place((*self.steps[:-1], last), self.text)
 
 
 def headings_of(index: Index, book: BookInfo) -> list[Heading]:
@@ -70,6 +40,21 @@ def locate(index: Index, book: BookInfo, place: Place) -> list[Span]:
         return [Span(book, *pages[step.number], f"p. {step.number}")] if step.number in pages else []
     trails = next(filter(None, (_trails(headings, steps) for steps in _readings(place.steps))), [])
     return [span_under(book, headings, trail) for trail in trails]
+
+
+def locate_paragraph(index: Index, book: BookInfo, place: Place) -> list[Span]:
+    """As `locate`, in a book of aphorisms whose edition has not made headings of their numbers."""
+    *outer, step = place.steps
+    if step.unit not in (*_SMALL, "") or index.is_legacy(book) or index.catalogue.entries[book.id].is_runbook:
+        return []
+    numbered = index.remembered(("numbered", book.revision), lambda: list_numbered(index.store, book), in_scope=False)
+    around = locate(index, book, Place(tuple(outer), place.text)) if outer else []
+    spans = [
+        Span(book, first, last, " › ".join([*(each.label for each in around[:1]), f"§ {number}"]))
+        for number, first, last in numbered
+        if number == step.number and (not outer or any(each.holds(book.id, first) for each in around[:1]))
+    ]
+    return spans if len(numbered) >= _FEWEST_APHORISMS else []
 
 
 def read_so_far(index: Index, book: BookInfo, place: Place, *, is_read: bool = True) -> Span | None:

@@ -15,9 +15,10 @@ from alexandria_li.parsers.editorial import editorial_parts, is_editorial
 from alexandria_li.ranges import far_apart, split_evenly
 from alexandria_li.retrieval.budget import MATCH_SHARE
 from alexandria_li.retrieval.expansion import Expander
+from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, in_turn
-from alexandria_li.retrieval.plan import Kind, Part, Plan
+from alexandria_li.retrieval.plan import Part, Plan
 from alexandria_li.retrieval.reading import in_no_order
 from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.retrieval.repeats import is_extract, with_text, without_repeats

@@ -74,7 +74,7 @@ class PassageRanker:
         # If some chapter has to be read for its voice, those that a context may need come with it.
         index.requests.expect_nodes(found.places[node].chapter_id for node in passages)
         voices = index.voices_of(passages.values())
-        votes = with_voices(votes, voices, part.voice)
+        votes = with_voices(votes, voices, part)
         ranked = [node for node in votes if node in passages][:depth]
 
         similarities = {node: float(index.embed(part.text) @ each) for node, each in on_the_spot.items()}
@@ -160,14 +160,17 @@ class PassageRanker:
         return vectors
 
 
-def with_voices(votes: Mapping[str, float], voices: Mapping[str, Voice], wanted: str | None) -> dict[str, float]:
+def with_voices(votes: Mapping[str, float], voices: Mapping[str, Voice], part: Part) -> dict[str, float]:
     """The votes, best first and scaled anew, with the author's text in the lead unless another voice is wanted."""
+    best = {each: max((votes[node] for node in voices if voices[node] == each), default=0.0) for each in ("author", "editor")}
+    # An introduction speaks of an author's ideas in the reader's terms, so it would outdo the author by any discount.
+    lead = best["author"] / best["editor"] if part.is_named and 0 < best["author"] < best["editor"] else 1.0
 
     def weight(voice: Voice) -> float:
-        if wanted is None:
-            return _EDITORS_VOTE if voice == "editor" else 1.0
-        return float(wanted in ("any", voice))
+        if part.voice is None:
+            return _EDITORS_VOTE * lead if voice == "editor" else 1.0
+        return float(part.voice in ("any", voice))
 
     weighted = {node: value * weight(voices.get(node, "author")) for node, value in votes.items()}
-    best = max((weighted[node] for node in voices), default=0.0) or 1.0
-    return {node: min(weighted[node] / best, 1.0) for node in sorted(weighted, key=lambda node: -weighted[node])}
+    top = max((weighted[node] for node in voices), default=0.0) or 1.0
+    return {node: min(weighted[node] / top, 1.0) for node in sorted(weighted, key=lambda node: -weighted[node])}

@@ -12,12 +12,13 @@ from alexandria_li.parsers.editorial import is_editorial, is_note
 from alexandria_li.retrieval.candidates import nearest_chunks
 from alexandria_li.retrieval.contest import contest, in_own_order
 from alexandria_li.retrieval.editions import Forms, with_editions
+from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.hints import chunk_searches_for_hints, chunks_by_hints
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.outline import headings_of
 from alexandria_li.retrieval.passages import READ_FOR_CONFIDENCE, PassageRanker, Ranking, with_voices
-from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.relevance import confidence, relevance
 from alexandria_li.stores.filters import Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Hit, Search
@@ -113,7 +114,7 @@ class Ranker:
         votes, wording = contest(part.query, index.terms(part.query), list(nodes.values()), nearness, weights)
         covered = max((wording.coverage[node] for node in list(votes)[:READ_FOR_CONFIDENCE]), default=0.0)
         voices = {node: passages.voices[node] for node in passages.nodes} | index.voices_of(chunks.values())
-        votes = in_own_order(with_voices(votes, voices, part.voice), list(passages.votes))
+        votes = in_own_order(with_voices(votes, voices, part), list(passages.votes))
         if part.hints:
             order, chunks = chunks_by_hints(index, part, chunks, nearness, votes)
             votes, nodes = in_own_order(votes, order), nodes | chunks

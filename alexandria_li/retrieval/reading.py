@@ -9,10 +9,11 @@ from alexandria_li.ranges import far_apart
 from alexandria_li.retrieval.bounds import Span
 from alexandria_li.retrieval.contest import is_legacy
 from alexandria_li.retrieval.expansion import CATALOGUE_ID
+from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.outline import headings_of
-from alexandria_li.retrieval.plan import Kind, Part, Plan
+from alexandria_li.retrieval.plan import Part, Plan
 from alexandria_li.stores.filters import all_of, has_id
 from alexandria_li.text.words import counted
 

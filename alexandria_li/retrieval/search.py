@@ -18,10 +18,11 @@ from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.budget import ASSURED_MATCHES
 from alexandria_li.retrieval.editions import Forms
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts
+from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, by_part, in_turn, to_match, to_scored_node
 from alexandria_li.retrieval.overview import summary_searches, with_summaries
-from alexandria_li.retrieval.plan import Kind, Part, Plan
+from alexandria_li.retrieval.plan import Part, Plan
 from alexandria_li.retrieval.planning.conversation import Turn
 from alexandria_li.retrieval.planning.resolving import Planner
 from alexandria_li.retrieval.planning.typos import is_in_another_language
@@ -143,9 +144,9 @@ class Searcher:
         """What the spoiler limits of a conversation hide."""
         if not history or self.store.dimension is None:
             return ()
-        options = SearchOptions()
-        with self.store.session():
-            return self.planner(self.index(QueryBundle(history[-1].question), options), options).after(history).bounds
+        with self.store.session():  # Turns that were kept with their results need no embedding.
+            index = Index(self.store, self.embed_model, catalogue_of(self.store), all_of(), Requests(self.store))
+            return self.planner(index, SearchOptions()).after(history).bounds
 
     def planner(self, index: Index, options: SearchOptions) -> Planner:
         def sources_of(earlier: Plan) -> Sequence[Citation]:

@@ -1,5 +1,6 @@
 """Reading a stored tree: chapters and sections with their whole text, passages, contents and summaries."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +12,9 @@ from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import Address, BookInfo, Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.filters import Filter, all_of, at_level, between, equals, of_book
+from alexandria_li.text.numerals import value_of
 
+_NUMBERED = re.compile(r"^([0-9]{1,4}|[IVXLC]{1,8})\. ", re.MULTILINE)
 _N = TypeVar("_N", bound=Node)
 
 
@@ -79,6 +82,18 @@ def list_pages(store: PointStore, book: BookInfo) -> dict[str, tuple[Address, Ad
             first, last = ((index, min(bisect_right(ends, at), len(ends) - 1)) for at in (start, stop - 1))
             pages[str(label)] = pages.get(str(label), (first,))[0], last
     return pages
+
+
+def list_numbered(store: PointStore, book: BookInfo) -> list[tuple[str, Address, Address]]:
+    """The body's paragraphs that open with a number: that number, and the passages from there to the next of them."""
+    ids = [each.id for each in list_chapters(store, book) if each.matter == "body"]
+    numbered = []
+    for chapter in (each for each in fetch_chapters(store, ids).values() if isinstance(each, Chapter)):
+        found, ends = list(_NUMBERED.finditer(chapter.text)), chapter.passage_ends
+        for each, stop in zip(found, [*(each.start() for each in found[1:]), len(chapter.text)], strict=False):
+            first, last = (min(bisect_right(ends, at), len(ends) - 1) for at in (each.start(), stop - 1))
+            numbered.append((value_of(each[1]), (chapter.chapter_index, first), (chapter.chapter_index, last)))
+    return numbered
 
 
 def fetch_passages(store: PointStore, chapter_id: str, indexes: range | None = None) -> list[Passage | Chunk]:

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from alexandria_li.retrieval.planning import cues
-from alexandria_li.retrieval.planning.cues import message_features, part_features, token_features
-from alexandria_li.retrieval.planning.tokens import Lexicon, Token, tokenize, uses_capitals
+from alexandria_li.retrieval.grammar import cues
+from alexandria_li.retrieval.grammar.cues import message_features, part_features, token_features
+from alexandria_li.retrieval.grammar.tokens import Lexicon, Token, tokenize, uses_capitals
 from alexandria_li.text.words import WORD, fold
 from eval.wordings.labels import Wording, is_place, is_same_name, lexicon, read_wordings
 

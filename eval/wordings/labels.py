@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from alexandria_li.retrieval.outline import Place
-from alexandria_li.retrieval.planning.intent import Intent
-from alexandria_li.retrieval.planning.tokens import Lexicon
+from alexandria_li.retrieval.grammar.intent import Intent
+from alexandria_li.retrieval.grammar.places import Place
+from alexandria_li.retrieval.grammar.tokens import Lexicon
 from alexandria_li.text.words import words
 
 FOLDER = Path(__file__).parent

@@ -4,13 +4,13 @@ import argparse
 from collections import Counter
 from collections.abc import Sequence
 
-from alexandria_li.retrieval.planning.parsing import parse
+from alexandria_li.retrieval.grammar.parsing import parse
 from eval.wordings.labels import is_unsafe, lexicon, misreadings, read_wordings
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m eval.wordings.score", description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["seen", "unseen", "fresh"], help="default: %(default)s")
+    parser.add_argument("sets", nargs="*", default=["seen", "unseen"], help="default: %(default)s")
     parser.add_argument("--show", action="store_true", help="print each misread message")
     given, names = parser.parse_args(arguments), lexicon()
     for name in given.sets:

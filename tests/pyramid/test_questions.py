@@ -6,11 +6,11 @@ import pytest
 from alexandria_li import UnknownBookError, UsageError
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.notices import with_command
+from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.grammar.parsing import parse
+from alexandria_li.retrieval.grammar.tokens import Lexicon
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.overview import choose_summaries
-from alexandria_li.retrieval.plan import Kind
-from alexandria_li.retrieval.planning.parsing import parse
-from alexandria_li.retrieval.planning.tokens import Lexicon
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.texts import fetch_summaries
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from alexandria_li import Library
-from alexandria_li.retrieval.plan import Kind
-from alexandria_li.retrieval.planning.tokens import possible_names
+from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.grammar.tokens import possible_names
 from alexandria_li.stores import changes, manifest
 from alexandria_li.text.names import author_forms, title_forms
 from tests.texts import plan_of, write_book

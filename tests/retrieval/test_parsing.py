@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alexandria_li.retrieval.planning.cues import Cues
-from alexandria_li.retrieval.planning.parsing import parse
-from alexandria_li.retrieval.planning.places import find_places
-from alexandria_li.retrieval.planning.tokens import Lexicon
+from alexandria_li.retrieval.grammar.cues import Cues
+from alexandria_li.retrieval.grammar.parsing import parse
+from alexandria_li.retrieval.grammar.places import find_places
+from alexandria_li.retrieval.grammar.tokens import Lexicon
 from eval.wordings import score
 from eval.wordings.labels import is_unsafe, lexicon, misreadings, read_wordings
 
@@ -34,7 +34,7 @@ def test_the_shipped_weights_fit_the_training_wordings():
 def test_no_held_out_wording_is_trained_on():
     trained = {each.message.lower() for each in read_wordings("training")}
     assert trained.isdisjoint(
-        each.message.lower() for name in ("seen", "unseen", "fresh") for each in read_wordings(name)
+        each.message.lower() for name in ("seen", "unseen") for each in read_wordings(name)
     )
 
 
@@ -46,7 +46,7 @@ def test_a_fit_to_a_few_wordings_reads_others(capsys):
     assert json.loads(fitted)["limit"]["labels"] == ["lifts", "none", "sets"]
     assert share_read_rightly(read_wordings("seen"), Cues.from_json(fitted)) > 0.6
     score.main(["seen"])
-    assert "of 150" in capsys.readouterr().out
+    assert "of 300" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

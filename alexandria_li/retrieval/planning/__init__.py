@@ -1,1 +1,1 @@
-"""From a question to a `Plan`: what to search for, and where."""
+"""From an `Intent` to a `Plan`, by what the library holds and what the conversation has said."""

@@ -6,10 +6,10 @@ No result depends on a guess. A search that was not guessed is made when it is n
 from collections.abc import Iterator
 
 from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.grammar.intent import Intent
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.planning.identifiers import identifiers_in, searches_for_identifier
-from alexandria_li.retrieval.planning.names import guess_mentions, lexicon_of
-from alexandria_li.retrieval.planning.parsing import parse
+from alexandria_li.retrieval.planning.names import guess_mentions
 from alexandria_li.retrieval.planning.parts import where_and_what
 from alexandria_li.retrieval.planning.survey import survey_searches
 from alexandria_li.stores.points import Search
@@ -18,11 +18,11 @@ from alexandria_li.text.words import WORD
 _MOST_NAMES = 6
 
 
-def likely_searches(index: Index, options: SearchOptions, message: str) -> Iterator[Search]:
-    yield from index.searches_for_usage(WORD.findall(message)[: 2 * MOST_WORDS_LOOKED_UP])
-    for identifier in identifiers_in(message):
+def likely_searches(index: Index, options: SearchOptions, intent: Intent) -> Iterator[Search]:
+    yield from index.searches_for_usage(WORD.findall(intent.message)[: 2 * MOST_WORDS_LOOKED_UP])
+    for identifier in identifiers_in(intent.message):
         yield from searches_for_identifier(index, identifier)
-    for ask in parse(message, lexicon_of(index)).asks:
+    for ask in intent.asks:
         mentions = guess_mentions(index, question := ask.topic or ask.text)[:_MOST_NAMES]
         named, pointers, query = where_and_what(question, mentions)
         yield from index.searches_for_names([each.text for each in mentions])

@@ -6,10 +6,12 @@ from dataclasses import replace
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.grammar.intent import Ask, Kind
+from alexandria_li.retrieval.grammar.tokens import specific_words
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.planning.identifiers import identifiers_in, procedures_for
-from alexandria_li.retrieval.planning.intent import Ask
 from alexandria_li.retrieval.planning.names import (
     FEW_BOOKS,
     Mention,
@@ -22,7 +24,6 @@ from alexandria_li.retrieval.planning.names import (
 )
 from alexandria_li.retrieval.planning.parts import books_of, lacks, narrowed, part_for, spans_of, within
 from alexandria_li.retrieval.planning.sides import no_book_by, sides_of
-from alexandria_li.retrieval.planning.tokens import specific_words
 from alexandria_li.text.names import main_title
 from alexandria_li.text.words import spelled_out, words
 
@@ -30,14 +31,18 @@ _WORDS_BESIDE_AN_ALERT = 4  # With more, it is also a question.
 _SPEECH = ("said", "cried", "replied", "asked", "answered")
 
 
-def parts_of(index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo] = ()) -> list[Part]:
-    """The searches for one question. `near` are the books that the conversation is about."""
+def parts_of(
+    index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo] = (), since: Span | None = None
+) -> list[Part]:
+    """The searches for one question. The conversation is about the books `near`, and `since` is its last place."""
     procedures, has_more = _procedures(index, ask.text)
-    parts = _searches(index, options, ask, near) if has_more else []
+    parts = _searches(index, options, ask, near, since) if has_more else []
     return [replace(part, hints=ask.hints) for part in (*procedures, *parts)]
 
 
-def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo]) -> list[Part]:
+def _searches(
+    index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo], since: Span | None = None
+) -> list[Part]:
     everywhere = find_mentions(index, ask.text, is_of_authors=ask.compares or ask.kind in (Kind.BOOK, Kind.CATALOGUE))
     if ask.kind is Kind.CATALOGUE:
         return _catalogue(index, ask, everywhere)
@@ -51,7 +56,7 @@ def _searches(index: Index, options: SearchOptions, ask: Ask, near: Sequence[Boo
         return [Part(ask.text, text, text, ask.kind if options.summaries else Kind.PASSAGES, given)]
     mentions = everywhere if text == ask.text else find_mentions(index, text)
     if ask.places:
-        return _at_places(index, options, ask, mentions, given, near)
+        return _at_places(index, options, ask, mentions, given, near, since)
     part = part_for(index, options, text, mentions, ask.kind, given, near)
     _remark_on_names(index, text, mentions)
     return [replace(part, text=ask.text) if ask.kind in (Kind.AFTER, Kind.BEFORE) else part]
@@ -64,6 +69,7 @@ def _at_places(
     mentions: Sequence[Mention],
     given: Sequence[BookInfo],
     near: Sequence[BookInfo],
+    since: Span | None,
 ) -> list[Part]:
     """A part for each place. If the book is not clear or lacks them, the question is searched as it stands."""
     named = given or books_of(each for each in mentions if each.is_catalogued)
@@ -74,7 +80,7 @@ def _at_places(
     books = books if named or not ask.places[0].text.isdecimal() else ()  # "HTTP 503" is no place.
     is_clear = len(one_of_each_work(books)) <= (FEW_BOOKS if named else 1)
     seeks = bool(ask.topic) and seeks_something(ask.topic, mentions)
-    if spans := [span for place in ask.places for span in spans_of(index, books if is_clear else (), place)]:
+    if spans := [span for place in ask.places for span in spans_of(index, books if is_clear else (), place, since)]:
         return [replace(within(part, [span], seeks=seeks), text=ask.text, side=span.label) for span in spans]
     if (place := ask.places[0]).steps[0].unit and not (books and is_clear):
         advice = "Name the book, or choose it as a filter."

@@ -1,29 +1,64 @@
-"""From what a reader says of spoilers, and of books to leave out, to the `Bounds` that every search keeps to.
+"""Where the reader is in each work, after a message that sets, moves or lifts a spoiler limit."""
 
-Whatever is not clear hides more, and a notice says what is missing.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, warn
-from alexandria_li.retrieval.bounds import Bound, Bounds, is_hidden
+from alexandria_li.retrieval.grammar.intent import Intent, Kind, Limit
+from alexandria_li.retrieval.grammar.places import Place, Step, find_places
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.outline import read_so_far
-from alexandria_li.retrieval.plan import Kind, Part
-from alexandria_li.retrieval.planning.conversation import Bookmark
-from alexandria_li.retrieval.planning.intent import Limit
-from alexandria_li.retrieval.planning.names import FEW_BOOKS, books_called, editions_of, one_of_each_work
-
-NO_CHAPTERS = "is stored as legacy chunks, which have no chapters"
-
-_OR_LIFT = "or that spoilers are fine."
-_WHICH_BOOK = Notice(
-    "limit_unclear",
-    "Nothing is shown, so as to spoil nothing.",
-    f"Say which book you are reading and the last chapter that you have read, {_OR_LIFT}",
+from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.planning.conversation import Bookmark, Conversation
+from alexandria_li.retrieval.planning.names import (
+    FEW_BOOKS,
+    books_by_id,
+    books_called,
+    books_in_scope,
+    editions_of,
+    find_mentions,
+    in_scope,
+    one_of_each_work,
+    without,
 )
+from alexandria_li.retrieval.planning.parts import books_of
+from alexandria_li.text.words import words
+
+_WORDS_IN_A_REPLY = 5
+_IN_A_REPLY = frozenset(
+    words("I I'm I've it's that's the end of in at on up to through read finished oh ok sorry please")
+)
+_IN_A_CORRECTION = _IN_A_REPLY | {"make", "no", "oops", "actually", "now", "meant"}
+
+
+def after(
+    index: Index,
+    before: Conversation,
+    intent: Intent,
+    parts: Sequence[Part],
+    near: Sequence[BookInfo],
+    *,
+    is_a_reply: bool,
+) -> tuple[Bookmark, ...]:
+    """The bookmarks after a message that asks for these parts. `near` are the books that the last question named."""
+    marks, limits = before.bookmarks, intent.limits
+    if any(part.kind is Kind.CATCH_UP for part in parts):
+        limits = limits or (Limit(),)
+    if not (limits or intent.lifted is not None or any(not each.title for each in marks)):
+        return marks
+    named = [book for part in parts if part.is_named and part.kind is not Kind.CLAIM for book in part.books]
+    said = books_of(find_mentions(index, intent.message))
+    latest = editions(index, marks[-1]) if marks and marks[-1].title else ()
+    is_about_the_latest = is_a_reply or before.turns_in_bounds == 1
+    in_hand = (not intent.asks and said) or named or (is_about_the_latest and latest) or near or latest
+    if intent.lifted is not None:
+        return _lifted(index, marks, books_called(index.unscoped, intent.lifted) or in_hand)
+    likeliest = in_hand or books_by_id(index, [key for part in parts for key in part.book_weights][:1])
+    entries = [index.catalogue.entries.get(book.id) for book in likeliest]
+    is_vague = intent.limits and not any(each.place for each in limits) and "spoil" not in intent.message.lower()
+    if is_vague and entries and all(each and each.is_runbook for each in entries):
+        return marks  # Being halfway through a failover spoils nothing.
+    return moved(index, marks, limits, in_hand or books_in_scope(index, 1), is_a_reply=is_a_reply)
 
 
 def moved(
@@ -51,7 +86,46 @@ def moved(
     return (*kept, *new)
 
 
-def lifted(index: Index, bookmarks: Sequence[Bookmark], books: Sequence[BookInfo]) -> tuple[Bookmark, ...]:
+def is_a_reply(index: Index, before: Conversation, intent: Intent) -> bool:
+    """Whether the message only tells the place, or the book, that a bookmark lacks."""
+    if not before.is_waiting or intent.again or intent.is_reworded:
+        return False
+    mentions, places = find_mentions(index, intent.message), find_places(intent.message)
+    rest = without(intent.message, mentions)
+    for found in places:
+        rest = rest.replace(intent.message[found.start : found.end], "")
+    return not intent.asks or (bool(mentions or places) and _IN_A_REPLY.issuperset(words(rest)))
+
+
+def bare_number(before: Conversation, message: str) -> Limit | None:
+    """The limit in "5" or "sorry, make that 6", straight after a limit was set or asked for."""
+    said = words(message)
+    numbers = [each for each in said if each.isdecimal()]
+    is_due = before.bookmarks and (before.is_waiting or before.turns_in_bounds == 1)
+    if not is_due or len(numbers) != 1 or len(said) > _WORDS_IN_A_REPLY or "?" in message or find_places(message):
+        return None
+    if not _IN_A_CORRECTION.issuperset({*said} - {*numbers}):  # "Give me 5 examples" is none.
+        return None
+    *outer, last = place.steps if (place := before.bookmarks[-1].place) else (Step("chapter"),)
+    return Limit(Place((*outer, Step(last.unit, numbers[0])), f"{last.unit} {numbers[0]}".strip()))
+
+
+def in_the_marked_book(index: Index, part: Part, mark: Bookmark) -> Part:
+    """A question that comes with a limit, and names no book, is about the book of that limit."""
+    if part.is_named or not mark.title or part.kind in (Kind.CATALOGUE, Kind.WHICH_BOOKS):
+        return part
+    books = tuple(in_scope(index, editions(index, mark)))
+    return replace(part, books=books, is_named=True) if books else part
+
+
+def editions(index: Index, bookmark: Bookmark) -> tuple[BookInfo, ...]:
+    """Those of the bookmark's work, with the one that was named first."""
+    return tuple(
+        sorted(editions_of(index, bookmark.title, bookmark.author), key=lambda book: book.title != bookmark.title)
+    )
+
+
+def _lifted(index: Index, bookmarks: Sequence[Bookmark], books: Sequence[BookInfo]) -> tuple[Bookmark, ...]:
     """The bookmarks less those of these books, and less any that is for no book."""
     own = [each for book in books for each in _own(index, bookmarks, book)]
     kept = tuple(each for each in bookmarks if each.title and each not in own)
@@ -60,79 +134,5 @@ def lifted(index: Index, bookmarks: Sequence[Bookmark], books: Sequence[BookInfo
     return kept
 
 
-def bounds_of(index: Index, bookmarks: Sequence[Bookmark]) -> dict[Bookmark, Bound]:
-    """What each bookmark hides. One that is for no book hides all that have none of their own."""
-    bounds = {each: _bound_of(index, each) for each in bookmarks if each.title}
-    for vague in (each for each in bookmarks if not each.title):
-        marked = {book.id for bound in bounds.values() for book in bound.books}
-        bounds[vague] = Bound(tuple(book for key, book in index.catalogue.books.items() if key not in marked))
-    return bounds
-
-
-def label_of(bounds: Mapping[Bookmark, Bound]) -> str | None:
-    labels = (
-        f"{mark.title or 'Other books'}, {bound.read.label if bound.read else 'nothing yet'}"
-        for mark, bound in bounds.items()
-    )
-    return "; ".join(labels) or None
-
-
-def why_hidden(index: Index, bookmark: Bookmark, bound: Bound) -> Notice:
-    """What to say of a work whose bookmark has no place in it."""
-    if not bookmark.title:
-        return _WHICH_BOOK
-    cause = f"Nothing of {bookmark.title} is shown, so as to spoil nothing."
-    if bound.books and all(map(index.is_legacy, bound.books)):
-        return Notice("limit_unclear", f"{cause} It {NO_CHAPTERS}.", "Migrate it, or say that spoilers are fine.")
-    lacks = f" It has no “{bookmark.place.text}”." if bookmark.place else ""
-    return Notice("limit_unclear", cause + lacks, f"Say the last chapter that you have read, {_OR_LIFT}")
-
-
-def left_out(index: Index, names: Sequence[str], in_hand: Sequence[BookInfo]) -> tuple[BookInfo, ...] | None:
-    """Every edition of the books that these names stand for, or None if a name stands for none."""
-    found: dict[str, BookInfo] = {}
-    for name in names:
-        if not (books := books_called(index.unscoped, name) if name else in_hand):
-            cause = f"it is not clear which books “{name}” means" if name else "it is not clear what to leave out"
-            advice = "Give the title or the author as the library has it, or ask again with nothing left out."
-            warn(Notice("exclusion_unclear", f"Nothing is shown, since {cause}.", advice))
-            return None
-        found |= {each.id: each for book in books for each in editions_of(index, book.title, book.author)}
-    return tuple(found.values())
-
-
-def kept_within(part: Part, bounds: Bounds) -> Iterator[Part]:
-    """The part, unless all that it asks for is out of bounds. A book as a whole is then as much as has been read."""
-    read = [each.read for each in bounds if each.read and any(each.covers(book.id) for book in part.books)]
-    books = {book.id: book for book in (*part.books, *(each.book for each in read)) if not is_hidden(bounds, book.id)}
-    part = replace(part, bounds=bounds)
-    asked = [each for each in (*part.spans, part.anchor) if each]
-    is_ahead = bool(asked) and not any(part.allows(each.book.id, each.first) for each in asked)
-    if part.kind is Kind.CATALOGUE or not part.books:
-        yield part
-    elif read and (part.kind is Kind.ENDING or is_ahead):
-        warn(Notice("beyond_limit", f"That lies outside the story as far as you have read it ({read[0].label})."))
-    elif read and part.kind in (Kind.BOOK, Kind.CATCH_UP):
-        yield replace(part, kind=Kind.READ, books=tuple(each.book for each in read), spans=tuple(read), is_named=True)
-    elif books:
-        kind = Kind.PASSAGES if read and part.kind is Kind.THREAD else part.kind
-        yield replace(part, kind=kind, books=tuple(books.values()))
-
-
-def _bound_of(index: Index, bookmark: Bookmark) -> Bound:
-    """The work up to the bookmark, in one edition that has its place. Others are numbered in their own way."""
-    books, place = editions(index, bookmark), bookmark.place
-    in_scope_first = sorted(books, key=lambda book: book.id not in index.books)
-    spans = (read_so_far(index, book, place, is_read=bookmark.is_read) for book in in_scope_first if place)
-    return Bound(books, next(filter(None, spans), None))
-
-
 def _own(index: Index, bookmarks: Sequence[Bookmark], book: BookInfo) -> list[Bookmark]:
     return [each for each in bookmarks if each.title and book.id in {other.id for other in editions(index, each)}]
-
-
-def editions(index: Index, bookmark: Bookmark) -> tuple[BookInfo, ...]:
-    """Those of the bookmark's work, with the one that was named first."""
-    return tuple(
-        sorted(editions_of(index, bookmark.title, bookmark.author), key=lambda book: book.title != bookmark.title)
-    )

@@ -9,9 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from alexandria_li.nodes import Address
 from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.grammar.places import Place
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.outline import Place
-from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.planning.names import books_by_id
 from alexandria_li.types import Citation
 

@@ -7,14 +7,14 @@ from alexandria_li.nodes import Chapter
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.grammar.intent import Ask, Kind
+from alexandria_li.retrieval.grammar.parsing import FEWEST_WORDS_OF_ITS_OWN
+from alexandria_li.retrieval.grammar.tokens import specific_words
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.plan import Kind, Part
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.planning.asking import parts_of
-from alexandria_li.retrieval.planning.intent import Ask
 from alexandria_li.retrieval.planning.names import Mention, books_by_id, find_mentions, in_scope, is_character, without
-from alexandria_li.retrieval.planning.parsing import FEWEST_WORDS_OF_ITS_OWN
 from alexandria_li.retrieval.planning.parts import OF_A_WHOLE_BOOK, books_of, part_for
-from alexandria_li.retrieval.planning.tokens import specific_words
 from alexandria_li.text.words import words
 from alexandria_li.types import Citation
 
@@ -39,7 +39,7 @@ def follow_up(
     if not last.books and (main := source(None)):
         last = replace(last, books=tuple(in_scope(index, books_by_id(index, [main["book_id"] or ""]))))
     if ask.places or ask.kind in (*OF_A_WHOLE_BOOK, Kind.CATALOGUE):
-        return parts_of(index, options, ask, last.books)
+        return parts_of(index, options, ask, last.books, next(iter(last.spans), None))
     if ask.kind is Kind.WHICH_BOOKS and is_bare:
         return parts_of(index, options, replace(ask, topic=last.query))
     if any(each.books for each in mentions) and not specific_words(without(ask.text, mentions)):

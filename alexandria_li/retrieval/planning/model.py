@@ -14,11 +14,11 @@ from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.replies import read_json
 from alexandria_li.models.tokens import first_tokens
 from alexandria_li.notices import Notice, warn
-from alexandria_li.retrieval.plan import Kind, Plan
+from alexandria_li.retrieval.grammar.intent import Ask, Intent, Kind, Limit
+from alexandria_li.retrieval.grammar.places import find_places, place_of
+from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.planning.conversation import Turn
-from alexandria_li.retrieval.planning.intent import Ask, Intent, Limit
 from alexandria_li.retrieval.planning.names import books_by_id, books_called, books_in_scope, find_mentions
-from alexandria_li.retrieval.planning.places import find_places, place_of
 from alexandria_li.retrieval.planning.resolving import Planner
 from alexandria_li.retrieval.planning.survey import likely_books
 from alexandria_li.retrieval.planning.typos import languages_in_scope

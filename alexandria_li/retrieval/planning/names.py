@@ -10,8 +10,15 @@ from typing import Literal
 import regex
 
 from alexandria_li.nodes import BookInfo
+from alexandria_li.retrieval.grammar.tokens import (
+    Lexicon,
+    capitalised,
+    opens_a_sentence,
+    possible_names,
+    specific_words,
+    uses_capitals,
+)
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, NAME_SAMPLE, Index, Usage
-from alexandria_li.retrieval.planning.tokens import Lexicon, possible_names, specific_words, uses_capitals
 from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.names import author_forms, title_forms, with_words, work_key
 from alexandria_li.text.words import WORD, words
@@ -25,7 +32,6 @@ _COSINE_ALLOWANCE = 0.1  # As a share of what lies above chance.
 _SAYS = r"(?:say|said|think|thought|argue|believe|write|wrote|claim|mean|teach|view|defend|reject|describe|explain)s?"
 _AS_A_SOURCE_BEFORE = re.compile(r"(?:\b(?:in|by|according to) (?:the )?[\"“‘'*_]?|[\"“‘*_])$", re.IGNORECASE)
 _AS_A_SOURCE_AFTER = re.compile(rf"(?:['’]s)?(?: \w+ly)? {_SAYS}\b", re.IGNORECASE)
-_SENTENCE_START = re.compile(r"(?:^|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.?!:] )\W*$")
 _BEFORE_A_PERSON = ("", *"does did would is was and with compare about of to from vs".split())  # noqa: SIM905
 _ARTICLES = ("the", "a", "an", "my", "this", "that", "it", "its")
 
@@ -140,7 +146,7 @@ def _is_meant_as_a_name(question: str, mention: Mention, names: Sequence[Mention
     before, text = question[: mention.start], mention.text
     is_capitalised = text[-1:].isalnum() and not text.split()[-1][0].islower()
     if not specific_words(text):
-        return is_capitalised and uses_capitals(question) and not _SENTENCE_START.search(before)
+        return is_capitalised and uses_capitals(question) and not opens_a_sentence(question, mention.start)
     if len(words(text)) > 1 and (is_capitalised or not uses_capitals(question) or len(query_terms(text, ())) > 1):
         return True
     if any(_overlap(mention, name) for name in names):
@@ -240,17 +246,18 @@ def _cased_words(question: str) -> list["regex.Match[str]"]:
 def _names(question: str, usages: Mapping[str, Usage]) -> Iterator[Mention]:
     """Runs of words that the writer capitalises, or that the library does where the writer cannot or does not."""
 
+    capitals = capitalised(question)
+
     def is_name(word: "regex.Match[str]") -> bool:
-        before = question[: word.start()]
-        if word[0][0].isupper() and uses_capitals(question) and not _SENTENCE_START.search(before):
-            return bool(query_terms(word[0], ()))
+        if word.start() in capitals:
+            return True
         uses = (
             use
             for sample in (usages[word[0]].samples if word[0] in usages else ())
             for use in re.findall(rf"(?<=[a-z,;] ){re.escape(word[0])}\b", sample.text, re.IGNORECASE)
         )
-        capitals = [use[0].isupper() for use in uses]
-        return len(capitals) > 1 and all(capitals) and bool(specific_words(word[0]))
+        are_capitalised = [use[0].isupper() for use in uses]
+        return len(are_capitalised) > 1 and all(are_capitalised) and bool(specific_words(word[0]))
 
     runs: list[list[int]] = []
     for word in filter(is_name, _cased_words(question)):

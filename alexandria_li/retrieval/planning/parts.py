@@ -8,10 +8,12 @@ from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.bounds import Span
+from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.grammar.places import Place
+from alexandria_li.retrieval.grammar.tokens import specific_words
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.outline import Place, locate
-from alexandria_li.retrieval.plan import Kind, Part
-from alexandria_li.retrieval.planning.bookmarks import NO_CHAPTERS
+from alexandria_li.retrieval.outline import locate, locate_paragraph
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.planning.names import (
     FEW_BOOKS,
     Mention,
@@ -25,10 +27,10 @@ from alexandria_li.retrieval.planning.names import (
     without,
 )
 from alexandria_li.retrieval.planning.survey import likely_books
-from alexandria_li.retrieval.planning.tokens import specific_words
 from alexandria_li.text.words import words
 
 OF_A_WHOLE_BOOK = (Kind.BOOK, Kind.ENDING, Kind.CATCH_UP)
+NO_CHAPTERS = "is stored as legacy chunks, which have no chapters"
 NAME_THE_BOOK = Notice(
     "book_unclear", "The question seems to be about one whole book.", "Name its title, or choose it as a filter."
 )
@@ -127,11 +129,17 @@ def narrowed(books: Sequence[BookInfo], others: Sequence[BookInfo]) -> tuple[Boo
     return tuple([book for book in books if book.id in ids] or books or others)
 
 
-def spans_of(index: Index, books: Sequence[BookInfo], place: Place) -> Iterator[Span]:
-    """The first stretch that answers to a place, in the first of these books that has it or a part around it."""
+def spans_of(index: Index, books: Sequence[BookInfo], place: Place, since: Span | None = None) -> Iterator[Span]:
+    """The stretch that answers to a place, in the first of these books that has it or a part around it.
+
+    Of several, it is the one under the same headings as the place that was asked about before, or else the first.
+    """
     for depth in range(len(place.steps), 0, -1):
         wanted = place if depth == len(place.steps) else Place(place.steps[:depth], place.text)
-        if spans := next(filter(None, (locate(index, book, wanted) for book in books)), None):
+        found = (find(index, book, wanted) for find in (locate, locate_paragraph) for book in books)
+        if spans := next(filter(None, found), None):
+            above = (since.label.rpartition(" › ")[0], since.label) if since else ()
+            spans = [each for each in spans if each.label.rpartition(" › ")[0] in above] or spans
             title, first = spans[0].book.title, spans[0].label
             if wanted is not place:
                 warn(Notice("place_unclear", f"{title} does not mark “{place.text}”, so all of {first} was taken."))

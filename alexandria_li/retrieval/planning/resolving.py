@@ -10,40 +10,31 @@ from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, collecting, warn
 from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.bounds import Bound, Bounds, Span
+from alexandria_li.retrieval.grammar.intent import Ask, Intent, Kind, Limit
+from alexandria_li.retrieval.grammar.parsing import parse
+from alexandria_li.retrieval.grammar.places import place_of
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.outline import Place, Step
-from alexandria_li.retrieval.plan import Kind, Part, Plan
-from alexandria_li.retrieval.planning import bookmarks
+from alexandria_li.retrieval.plan import Part, Plan
+from alexandria_li.retrieval.planning import bookmarks, hiding
 from alexandria_li.retrieval.planning.anticipation import likely_searches
 from alexandria_li.retrieval.planning.asking import parts_of, seeks_something
 from alexandria_li.retrieval.planning.conversation import Bookmark, Conversation, Topic, Turn
 from alexandria_li.retrieval.planning.follow_ups import follow_up
-from alexandria_li.retrieval.planning.intent import Ask, Intent, Limit
 from alexandria_li.retrieval.planning.names import (
     FEW_BOOKS,
     books_by_id,
     books_called,
     books_in_scope,
     find_mentions,
-    in_scope,
     lexicon_of,
     one_of_each_work,
-    without,
 )
-from alexandria_li.retrieval.planning.parsing import parse
-from alexandria_li.retrieval.planning.parts import books_of, lacks, part_for, spans_of, within
-from alexandria_li.retrieval.planning.places import find_places, place_of
+from alexandria_li.retrieval.planning.parts import lacks, part_for, spans_of, within
 from alexandria_li.retrieval.planning.sides import no_book_by
 from alexandria_li.retrieval.planning.typos import corrected, corrections
-from alexandria_li.text.words import words
 from alexandria_li.types import Citation
 
 _CHARACTERS_KEPT = 2000  # Of a question that follow-ups have made longer and longer.
-_WORDS_IN_A_REPLY = 5
-_IN_A_REPLY = frozenset(
-    words("I I'm I've it's that's the end of in at on up to through read finished oh ok sorry please")
-)
-_IN_A_CORRECTION = _IN_A_REPLY | {"make", "no", "oops", "actually", "now", "meant"}
 _TOKENS_FOR_A_PART = 200  # A passage and its header.
 _FEWEST_PARTS, _MOST_PARTS = 4, 24
 
@@ -66,11 +57,12 @@ class Planner:
         return planner
 
     def read(self, message: str) -> Intent:
-        self.index.requests.expect(lambda: likely_searches(self.index, self.options, message))
-        if limit := self._bare_number(message):
+        if limit := bookmarks.bare_number(self.conversation, message):
             return Intent(message, limits=(limit,))
+        intent = parse(message, lexicon := lexicon_of(self.index))
+        self.index.requests.expect(lambda: likely_searches(self.index, self.options, intent))
         changes = corrections(self.index, message)
-        return replace(parse(corrected(message, changes), lexicon_of(self.index)), corrections=changes)
+        return replace(parse(corrected(message, changes), lexicon), corrections=changes) if changes else intent
 
     def resolve(self, intent: Intent) -> Plan:
         before, is_a_reply = self.conversation, self.is_a_reply(intent)
@@ -81,9 +73,9 @@ class Planner:
             intent = replace(intent, asks=(Ask(intent.message, intent.message),), again=False, opposed=None)
         excluded = self._excluded(intent)
         parts = [] if excluded is None else self._in_chapters(self._parts(intent, excluded))
-        marks = self._bookmarks(intent, parts, is_a_reply=is_a_reply)
-        if marks and (marks != before.bookmarks or self.options.up_to):  # It is about the book just spoken of.
-            parts = [self._in_the_marked_book(part, marks[-1]) for part in parts]
+        marks = bookmarks.after(self.index, self._with_up_to(parts), intent, parts, self._near, is_a_reply=is_a_reply)
+        if marks and (marks != before.bookmarks or self.options.up_to):
+            parts = [bookmarks.in_the_marked_book(self.index, part, marks[-1]) for part in parts]
         plan = self._bounded(parts, marks, excluded or (), is_news=marks != before.bookmarks)
 
         leans = intent.follows and not intent.is_reworded
@@ -110,14 +102,7 @@ class Planner:
         return replace(plan, conversation=after.to_dict())
 
     def is_a_reply(self, intent: Intent) -> bool:
-        """Whether the message only tells the place, or the book, that a bookmark lacks."""
-        if not self.conversation.is_waiting or intent.again or intent.is_reworded:
-            return False
-        mentions, places = find_mentions(self.index, intent.message), find_places(intent.message)
-        rest = without(intent.message, mentions)
-        for found in places:
-            rest = rest.replace(intent.message[found.start : found.end], "")
-        return not intent.asks or (bool(mentions or places) and _IN_A_REPLY.issuperset(words(rest)))
+        return bookmarks.is_a_reply(self.index, self.conversation, intent)
 
     def with_limits_of(self, plan: Plan) -> "Planner":
         """The planner for another reading of the same message, which must leave this plan's bookmarks as they are."""
@@ -127,7 +112,7 @@ class Planner:
     @property
     def bounds(self) -> Bounds:
         """What the conversation's spoiler limits hide."""
-        return tuple(bookmarks.bounds_of(self.index, self.conversation.bookmarks).values())
+        return tuple(hiding.bounds_of(self.index, self.conversation.bookmarks).values())
 
     # The conversation so far
 
@@ -169,18 +154,6 @@ class Planner:
         source = None if self._near or not self._earlier else self._source(None)
         return books_by_id(self.index, [source["book_id"] or ""]) if source else self._near
 
-    def _bare_number(self, message: str) -> Limit | None:
-        """The limit in "5" or "sorry, make that 6", straight after a limit was set or asked for."""
-        before, said = self.conversation, words(message)
-        numbers = [each for each in said if each.isdecimal()]
-        is_due = before.bookmarks and (before.is_waiting or before.turns_in_bounds == 1)
-        if not is_due or len(numbers) != 1 or len(said) > _WORDS_IN_A_REPLY or "?" in message or find_places(message):
-            return None
-        if not _IN_A_CORRECTION.issuperset({*said} - {*numbers}):  # "Give me 5 examples" is none.
-            return None
-        *outer, last = place.steps if (place := before.bookmarks[-1].place) else (Step("chapter"),)
-        return Limit(Place((*outer, Step(last.unit, numbers[0])), f"{last.unit} {numbers[0]}".strip()))
-
     # What is asked
 
     def _excluded(self, intent: Intent) -> tuple[BookInfo, ...] | None:
@@ -188,7 +161,7 @@ class Planner:
         names = list(intent.excluded)
         if intent.opposed == "" or (intent.opposed and books_called(self.index.unscoped, intent.opposed)):
             names.append(intent.opposed)
-        books = bookmarks.left_out(self.index, names, self._in_hand() if "" in names else ())
+        books = hiding.left_out(self.index, names, self._in_hand() if "" in names else ())
         still = books_by_id(self.index, self.conversation.excluded) if intent.follows else ()
         return books and (*books, *still) if names else still
 
@@ -222,6 +195,8 @@ class Planner:
             warn(no_book_by(self.index, name))
         return [replace(part, kind=Kind.CLAIM, side=name)] if part.is_named else []
 
+    # What the options add
+
     def _in_chapters(self, parts: list[Part]) -> list[Part]:
         """The parts within the option `chapter`."""
         return [
@@ -231,57 +206,22 @@ class Planner:
             for part in parts
         ]
 
-    # What may not be shown
-
-    def _bookmarks(self, intent: Intent, parts: Sequence[Part], *, is_a_reply: bool) -> tuple[Bookmark, ...]:
-        index, marks, limits = self.index, self.conversation.bookmarks, intent.limits
-        if self.options.up_to and parts:
-            book, limit = self._required(parts[0], self.options.up_to).book, Limit(place_of(self.options.up_to))
-            marks = bookmarks.moved(index, marks, [limit], [book], is_a_reply=False)
-        if any(part.kind is Kind.CATCH_UP for part in parts):
-            limits = limits or (Limit(),)
-        if not (limits or intent.lifted is not None or any(not each.title for each in marks)):
-            return marks
-        named = [book for part in parts if part.is_named and part.kind is not Kind.CLAIM for book in part.books]
-        said = books_of(find_mentions(index, intent.message))
-        latest = bookmarks.editions(index, marks[-1]) if marks and marks[-1].title else ()
-        is_about_the_latest = is_a_reply or self.conversation.turns_in_bounds == 1
-        in_hand = (not intent.asks and said) or named or (is_about_the_latest and latest) or self._near or latest
-        if intent.lifted is not None:
-            return bookmarks.lifted(index, marks, books_called(index.unscoped, intent.lifted) or in_hand)
-        likeliest = in_hand or books_by_id(index, [key for part in parts for key in part.book_weights][:1])
-        entries = [index.catalogue.entries.get(book.id) for book in likeliest]
-        is_vague = intent.limits and not any(each.place for each in limits) and "spoil" not in intent.message.lower()
-        if is_vague and entries and all(each and each.is_runbook for each in entries):
-            return marks  # Being halfway through a failover spoils nothing.
-        return bookmarks.moved(index, marks, limits, in_hand or books_in_scope(index, 1), is_a_reply=is_a_reply)
-
-    def _in_the_marked_book(self, part: Part, mark: Bookmark) -> Part:
-        if part.is_named or not mark.title or part.kind in (Kind.CATALOGUE, Kind.WHICH_BOOKS):
-            return part
-        books = tuple(in_scope(self.index, bookmarks.editions(self.index, mark)))
-        return replace(part, books=books, is_named=True) if books else part
+    def _with_up_to(self, parts: Sequence[Part]) -> Conversation:
+        if not (self.options.up_to and parts):
+            return self.conversation
+        book, limit = self._required(parts[0], self.options.up_to).book, Limit(place_of(self.options.up_to))
+        marks = bookmarks.moved(self.index, self.conversation.bookmarks, [limit], [book], is_a_reply=False)
+        return replace(self.conversation, bookmarks=marks)
 
     def _bounded(
         self, parts: Sequence[Part], marks: Sequence[Bookmark], excluded: Sequence[BookInfo], *, is_news: bool
     ) -> Plan:
-        """The parts within the bookmarks and the exclusions, with a notice of what is hidden for want of a place."""
-        options, limits = self.options, bookmarks.bounds_of(self.index, marks)
-        label = bookmarks.label_of(limits)
-        for mark, bound in limits.items():
-            concerns = (not part.books or any(bound.covers(book.id) for book in part.books) for part in parts)
-            if not bound.read and (any(concerns) or (is_news and not parts)):
-                warn(bookmarks.why_hidden(self.index, mark, bound))
-        if is_news and not parts and all(bound.read for bound in limits.values()):
-            warn(Notice("limit_changed", f"The spoiler limit is {f'now: {label}' if label else 'lifted'}."))
-        bounds = (*limits.values(), *([Bound(tuple(excluded))] if excluded else ()))
-        kept = (
-            replace(each, hints=tuple(dict.fromkeys([*options.hints, *each.hints])), voice=options.voice or each.voice)
-            for part in parts
-            if part.books or all(mark.title for mark in marks)
-            for each in bookmarks.kept_within(part, tuple(limits.values()) if part.kind is Kind.CLAIM else bounds)
-        )
-        return Plan("", tuple(kept), bounds=bounds, limit=label, excluded=tuple(excluded))
+        hints, voice = self.options.hints, self.options.voice
+        parts = [
+            replace(each, hints=tuple(dict.fromkeys([*hints, *each.hints])), voice=voice or each.voice)
+            for each in parts
+        ]
+        return hiding.bounded(self.index, parts, marks, excluded, is_news=is_news)
 
     def _required(self, part: Part, given: str) -> Span:
         """The place that an option names."""

@@ -7,9 +7,10 @@ from itertools import dropwhile
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import SearchOptions
+from alexandria_li.retrieval.grammar.intent import Ask, Kind
+from alexandria_li.retrieval.grammar.tokens import specific_words
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.plan import Kind, Part
-from alexandria_li.retrieval.planning.intent import Ask
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.planning.names import (
     Mention,
     are_listed,
@@ -21,7 +22,6 @@ from alexandria_li.retrieval.planning.names import (
     without,
 )
 from alexandria_li.retrieval.planning.parts import books_of, part_for
-from alexandria_li.retrieval.planning.tokens import specific_words
 
 
 def sides_of(index: Index, options: SearchOptions, ask: Ask, mentions: Sequence[Mention]) -> list[Part]:

@@ -130,8 +130,9 @@ def _not_in_chunks(index: Index, unknown: list[str], question: str) -> list[str]
 def _correction(index: Index, word: str, question: str) -> str | None:
     """The vocabulary is read from the passages that hold a word one slip away, and from those nearest in meaning."""
     typed = fold(word)
-    searches = [
-        index.by_keywords(index.keywords(" ".join(_english().edit_distance_1(typed))), _PASSAGES_READ, fields=["text"]),
+    variants = " ".join(_english().edit_distance_1(typed))
+    searches = [  # With the rest of the question, so that "drowing" beside Ophelia is drowning.
+        index.by_keywords(index.keywords(f"{variants} {question}"), _PASSAGES_READ, fields=["text"]),
         Search(index.embed(question), index.leaves(), _PASSAGES_READ, fields=["text"]),
     ]
     texts = [hit.node().text for hits in index.search(searches) for hit in hits]

@@ -13,7 +13,7 @@ from importlib.resources import files
 from itertools import pairwise
 from typing import Self
 
-from alexandria_li.retrieval.planning.tokens import Token, specific_words
+from alexandria_li.retrieval.grammar.tokens import Token, specific_words
 from alexandria_li.text.keywords import query_terms
 
 ALWAYS = "<always>"  # The feature whose weights are the bias.

@@ -2,9 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from alexandria_li.retrieval.outline import Place
-from alexandria_li.retrieval.plan import Kind
+from alexandria_li.retrieval.grammar.places import Place
+
+
+class Kind(StrEnum):
+    """What sort of context answers a part."""
+
+    PASSAGES = "passages"  # The best matches, wherever they are.
+    THREAD = "thread"  # It follows someone or something through a book.
+    BOOK = "book"  # It is about the book itself.
+    ENDING = "ending"  # It asks how the book ends.
+    CATCH_UP = "catch_up"  # It asks for the story so far, which becomes a `READ` of it.
+    WHICH_BOOKS = "which_books"  # It asks which books treat a topic.
+    READ = "read"  # It asks for its `spans` themselves, from end to end.
+    CLAIM = "claim"  # The one best passage, which other parts answer.
+    AFTER = "after"  # It asks what follows an event, or its `anchor`.
+    BEFORE = "before"
+    CATALOGUE = "catalogue"  # It asks what the library holds.
 
 
 @dataclass(frozen=True)

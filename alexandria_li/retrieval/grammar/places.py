@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from alexandria_li.retrieval.outline import LAST, UNITS, Place, Step
 from alexandria_li.text.numerals import NUMERAL, ORDINAL, value_of
+
+LAST = "-1"
+
+_SPELLINGS = (
+    *("volume vol", "part pt", "book bk", "chapter ch chap", "section sec sect § §§", "aphorism aph", "paragraph para"),
+    *("act", "scene sc", "letter", "canto", "stave", "page p pp pg", "source citation reference passage result"),
+)
+UNITS = {spelling: each.split()[0] for each in _SPELLINGS for spelling in each.split()}
 
 _UNIT = f"(?:{'|'.join(sorted(UNITS, key=len, reverse=True))})"
 _LEVEL = r"(?a:\d{1,3}|[ivxl]{1,7})"
@@ -25,7 +32,31 @@ _PLACE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PRONOUN_I = re.compile(r"I(?:['’]| (?!of|in|about|and|to|say|chapter|ch\b|sc|section)\w)", re.IGNORECASE)
+_ENDS = {"last": LAST, "final": LAST, "closing": LAST, "opening": "1"}
 _BETWEEN_STEPS = re.compile(r"[,.]? (of |in )?")
+
+
+class Step(NamedTuple):
+    """One level of a place: a number with or without its unit, or else words from a title."""
+
+    unit: str
+    number: str = ""
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A place as it was named, outermost level first."""
+
+    steps: tuple[Step, ...]
+    text: str
+    until: str = ""  # The number at which a range of them ends.
+
+    @property
+    def end(self) -> "Place":
+        """The last place of a range."""
+        last = self.steps[-1]._replace(number=self.until or self.steps[-1].number)
+        return Place((*self.steps[:-1], last), self.text)
 
 
 class Found(NamedTuple):
@@ -71,15 +102,7 @@ def _places(match: re.Match[str]) -> Iterator[Place]:
     elif match["count"]:
         yield Place((Step(unit, "1"),), match[0], value_of(match["count"]))
     elif ordinal := (match["ordinal"] or "").lower():
-        yield Place(
-            (
-                Step(
-                    unit,
-                    {"last": LAST, "final": LAST, "closing": LAST, "opening": "1"}.get(ordinal) or value_of(ordinal),
-                ),
-            ),
-            match[0],
-        )
+        yield Place((Step(unit, _ENDS.get(ordinal) or value_of(ordinal)),), match[0])
     elif match["dotted"]:
         yield Place(tuple(Step("", value_of(each)) for each in match["dotted"].replace(":", ".").split(".")), match[0])
     elif match["source"]:

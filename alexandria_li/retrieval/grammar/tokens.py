@@ -9,8 +9,7 @@ from typing import Literal
 import regex
 
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.retrieval.outline import Place, Step
-from alexandria_li.retrieval.planning.places import find_places
+from alexandria_li.retrieval.grammar.places import Place, Step, find_places
 from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.names import author_forms, title_forms
 from alexandria_li.text.words import WORD, fold, spelled_out, words
@@ -21,7 +20,7 @@ _MOST_WORDS_IN_A_NAME = 16
 _PIECE = regex.compile(rf"(?:{WORD.pattern})(?:['’](?!s\b)\w+)?|['’]s\b|[&%,.;:?!()—–？]| - |(?<= )-(?=[^\W\d])")
 _WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
 _BETWEEN_NAMES = (" ", ". ", "-", " in ", " of ", " of the ")
-_HONORIFICS = ("mr", "mrs", "ms", "dr", "st")
+_OPENING = regex.compile(r"(?:^|(?<!\b(?:Mr|Mrs|Ms|Dr|St))[.?!:] )\W*$")
 # Words that could stand in a question about just any book.
 _GENERAL = """
     book novel novella story tale play poem essay treatise memoir text work narrative runbook document
@@ -97,6 +96,20 @@ def uses_capitals(text: str) -> bool:
     return any(word[0].isupper() for word in later) and (len(later) < 4 or any(word[0].islower() for word in later))
 
 
+def capitalised(text: str) -> set[int]:
+    """Where each word starts whose capital marks it as a name."""
+    found = (
+        (each for each in WORD.finditer(text) if len(each[0]) > 1 and each[0][0].isupper())
+        if uses_capitals(text)
+        else ()
+    )
+    return {each.start() for each in found if query_terms(each[0], ()) and not opens_a_sentence(text, each.start())}
+
+
+def opens_a_sentence(text: str, at: int) -> bool:
+    return bool(_OPENING.search(text, 0, at))
+
+
 def possible_names(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
     """Each run of words that could be a title or an author, spelled out, with its place in the text."""
     found = list(_WORD_OR_AND.finditer(text))
@@ -109,15 +122,7 @@ def possible_names(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
 
 def _names(message: str, tokens: Sequence[Token], lexicon: Lexicon, common: Set[str]) -> list[Token]:
     """Titles and authors, the longest first, and then runs of capitalised words, which take in those that they meet."""
-    has_capitals, capitals = uses_capitals(message), set[int]()
-    for before, last, token in zip([None, None, *tokens], [None, *tokens], tokens, strict=False):
-        opens = last is None or (last.word in tuple(".?!:") and not (before and before.word in _HONORIFICS))
-        is_capitalised = (
-            message[token.start].isupper() and len(token.word) > 1 and not message.startswith(("I'", "I’"), token.start)
-        )
-        if has_capitals and is_capitalised and not opens and query_terms(token.word, ()):
-            capitals.add(token.start)
-
+    has_capitals, capitals = uses_capitals(message), capitalised(message)
     names: list[Token] = []
     for spelled, (start, end) in sorted(possible_names(message), key=lambda each: -len(each[0])):
         if (tag := lexicon.tag(spelled)) and not any(each.start < end and start < each.end for each in names):

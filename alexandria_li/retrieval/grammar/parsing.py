@@ -6,10 +6,9 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from math import log
 
-from alexandria_li.retrieval.plan import Kind
-from alexandria_li.retrieval.planning.cues import Cues, fitted_cues, message_features, part_features, token_features
-from alexandria_li.retrieval.planning.intent import Ask, Intent, Limit
-from alexandria_li.retrieval.planning.tokens import Lexicon, Token, specific_words, tokenize
+from alexandria_li.retrieval.grammar.cues import Cues, fitted_cues, message_features, part_features, token_features
+from alexandria_li.retrieval.grammar.intent import Ask, Intent, Kind, Limit
+from alexandria_li.retrieval.grammar.tokens import Lexicon, Token, specific_words, tokenize
 
 FEWEST_WORDS_OF_ITS_OWN = 2
 
