@@ -162,7 +162,10 @@ class PassageRanker:
 
 def with_voices(votes: Mapping[str, float], voices: Mapping[str, Voice], part: Part) -> dict[str, float]:
     """The votes, best first and scaled anew, with the author's text in the lead unless another voice is wanted."""
-    best = {each: max((votes[node] for node in voices if voices[node] == each), default=0.0) for each in ("author", "editor")}
+    best = {
+        each: max((votes[node] for node in voices if voices[node] == each), default=0.0)
+        for each in ("author", "editor")
+    }
     # An introduction speaks of an author's ideas in the reader's terms, so it would outdo the author by any discount.
     lead = best["author"] / best["editor"] if part.is_named and 0 < best["author"] < best["editor"] else 1.0
 

@@ -1,80 +1,47 @@
-"""Fit `cues.json` to the training wordings. `python -m eval.wordings.score` then measures it on the others."""
+"""Fit the cues to the training wordings. `python -m eval.wordings.score` then measures them on the others."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from alexandria_li.retrieval.grammar import cues
-from alexandria_li.retrieval.grammar.cues import message_features, part_features, token_features
-from alexandria_li.retrieval.grammar.tokens import Lexicon, Token, tokenize, uses_capitals
+from alexandria_li.retrieval.grammar.tokens import Lexicon, uses_capitals
 from alexandria_li.text.words import WORD, fold
-from eval.wordings.labels import Wording, is_place, is_same_name, lexicon, read_wordings
+from eval.wordings.examples import examples_of
+from eval.wordings.labels import Wording, lexicon, read_wordings
+from eval.wordings.train import train
 
 _INVERSE_PENALTY = 2.0
 _FEWEST_USES = 3  # Of a feature, and of a word that is to count as common.
 _MOST_FEATURES = 6000  # Of one classifier.
 
-_Example = tuple[str, set[str], str]  # A classifier's name, the features and the label.
 
-
-def fit(wordings: Sequence[Wording], names: Lexicon) -> str:
-    """The text of `cues.json`."""
+def fit(wordings: Sequence[Wording], names: Lexicon, folder: Path, epochs: int = 16, more_words: int = 9000) -> None:
+    """Write what `Cues.load` reads. It takes about five minutes."""
     cased = (each.message for each in wordings if uses_capitals(each.message))
     used = Counter(fold(word) for message in cased for word in set(WORD.findall(message)) if word.islower())
     common = {word for word, count in used.items() if count >= _FEWEST_USES}
-    examples = defaultdict(list)
-    for wording in wordings:
-        # It is also read as in a library that lacks its books, where a title or an author is just a name.
-        readings = [tokenize(wording.message, each, common) for each in (names, Lexicon(()))]
-        has_its_names = sum(token.is_name for token in readings[0]) <= sum(token.is_name for token in readings[1])
-        for tokens in readings if has_its_names and readings[0] != readings[1] else readings[:1]:
-            for name, features, label in _examples(wording, tokens):
-                examples[name].append((features, label))
-    fitted = {name: _classifier(*zip(*rows, strict=True)) for name, rows in sorted(examples.items())}
+    examples = [each for wording in wordings for each in examples_of(wording, names, common)]
+    rows = defaultdict(list)
+    for example in examples:
+        for at, labels in [(None, example.labels), *enumerate(labels for _, labels in example.row)]:
+            for head, label in labels.items():
+                rows[head].append((cues.features(head, example.tokens, at), label))
+    fitted = {head: _classifier(*zip(*each, strict=True)) for head, each in sorted(rows.items())}
+    network = train(examples, {head: each["labels"] for head, each in fitted.items()}, epochs, more_words)
     text = json.dumps(fitted | {"common": sorted(common)}, ensure_ascii=False, separators=(",", ":"))
-    return text.replace('],"', '],\n"') + "\n"  # A line for each feature, so that a change can be read.
+    # A line for each feature, so that a change can be read.
+    (folder / "cues.json").write_text(text.replace('],"', '],\n"') + "\n", encoding="utf-8")
+    np.savez_compressed(folder / "cues.npz", allow_pickle=False, vocabulary=network.vocabulary, **network.arrays)
 
 
-def _examples(wording: Wording, tokens: Sequence[Token]) -> Iterator[_Example]:
-    features = message_features(tokens)
-    yield "kind", features, "compare" if wording.group == "sides" else wording.kind
-    yield "limit", features, "none" if wording.limit is None else "lifts" if wording.limit == "lifted" else "sets"
-    yield (
-        "others",
-        features,
-        "opposes" if wording.group == "disagreeing" else "excludes" if wording.group == "leaving_out" else "none",
-    )
-    if wording.kind != "none":
-        yield "follows", features, "yes" if wording.follows else "no"
-    start = wording.message.find(wording.topic or "")
-    for at, token in enumerate(tokens):
-        if token.places:
-            yield "place", part_features(tokens, at), _role_of_a_place(wording, token)
-        elif token.is_name:
-            yield "name", part_features(tokens, at), _role_of_a_name(wording, token)
-        if wording.topic is not None:
-            yield "topic", token_features(tokens, at), "yes" if 0 <= token.start - start < len(wording.topic) else "no"
-
-
-def _role_of_a_place(wording: Wording, token: Token) -> str:
-    if any(is_place(each, wording.limit) or is_place(each.end, wording.limit) for each in token.places):
-        return "read" if wording.limit_is_read else "unread"
-    return "asked" if any(is_place(each, wording.place) for each in token.places) else "none"
-
-
-def _role_of_a_name(wording: Wording, token: Token) -> str:
-    name = wording.message[token.start : token.end]
-    if any(is_same_name(name, each) for each in wording.excluded):
-        return "excludes"
-    return "opposes" if is_same_name(name, wording.opposed or "") else "none"
-
-
-def _classifier(features: Sequence[set[str]], labels: Sequence[str]) -> dict[str, object]:
+def _classifier(features: Sequence[set[str]], labels: Sequence[str]) -> dict[str, Any]:
     """Fitted twice: on all features, and then on those that weighed most, which keeps the file small."""
     vectorizer, model = (
         CountVectorizer(analyzer=sorted, min_df=_FEWEST_USES),
@@ -93,4 +60,4 @@ def _classifier(features: Sequence[set[str]], labels: Sequence[str]) -> dict[str
 
 
 if __name__ == "__main__":
-    Path(cues.__file__).with_suffix(".json").write_text(fit(read_wordings("training"), lexicon()), encoding="utf-8")
+    fit(read_wordings("training"), lexicon(), Path(cues.__file__).parent)

@@ -1,7 +1,5 @@
 """Reading a message, with no store."""
 
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,18 +31,18 @@ def test_the_shipped_weights_fit_the_training_wordings():
 
 def test_no_held_out_wording_is_trained_on():
     trained = {each.message.lower() for each in read_wordings("training")}
-    assert trained.isdisjoint(
-        each.message.lower() for name in ("seen", "unseen") for each in read_wordings(name)
-    )
+    assert trained.isdisjoint(each.message.lower() for name in ("seen", "unseen") for each in read_wordings(name))
 
 
-def test_a_fit_to_a_few_wordings_reads_others(capsys):
+def test_a_fit_to_a_few_wordings_reads_others(capsys, tmp_path):
     pytest.importorskip("sklearn", reason="It needs the eval extra")
+    pytest.importorskip("torch", reason="It needs the huggingface extra")
     from eval.wordings.fit import fit
 
-    fitted = fit(read_wordings("training")[::10], NAMES)
-    assert json.loads(fitted)["limit"]["labels"] == ["lifts", "none", "sets"]
-    assert share_read_rightly(read_wordings("seen"), Cues.from_json(fitted)) > 0.6
+    fit(read_wordings("training")[::10], NAMES, tmp_path, epochs=2, more_words=100)
+    fitted = Cues.load(tmp_path)
+    assert fitted.classifiers["limit"].labels == ["lifts", "none", "sets"]
+    assert share_read_rightly(read_wordings("seen"), fitted) > 0.6
     score.main(["seen"])
     assert "of 300" in capsys.readouterr().out
 
@@ -59,12 +57,18 @@ def test_a_fit_to_a_few_wordings_reads_others(capsys):
         ("chapters 2 and 5", [[("chapter", "2")], [("chapter", "5")]]),
         ("just opening Book 9", [[("book", "9")]]),
         ("ch12 and I stopped", [[("chapter", "12")]]),
+        ("Why is it so in Chapter XLII?", [[("chapter", "42")]]),
+        ("the last chapter I read, on the three parts of the soul", []),
         ("the book I read, a chip, pi, $3.50 and 2.5%", []),
     ],
 )
 def test_a_place_is_a_number_beside_a_unit(text, places):
     found = [place for each in find_places(text) for place in each.places]
     assert [[step[:2] for step in place.steps] for place in found] == places
+
+
+def test_a_capitalised_place_is_no_name():
+    assert parse("Which riddle is asked in Chapter VII of Emma?", NAMES).asks[0].places[0].text == "Chapter VII"
 
 
 def test_the_word_spoiler_is_never_passed_over():

@@ -52,6 +52,10 @@ def library(tmp_path_factory, embedder):
     (folder / "books/play.html").write_text(
         f"<html><title>Motley Fools</title><body>{PLAY}</body></html>", encoding="utf-8"
     )
+    sayings = "".join(f"<p>{n}. Saying {n} is of dice. {'The rest is commentary. ' * 15}</p>" for n in range(1, 61))
+    (folder / "books/sayings.html").write_text(
+        f"<html><title>Loose Sayings</title><body><h1>Morning</h1>{sayings}</body></html>", encoding="utf-8"
+    )
     with Library.open(folder / "library", embed_model=embedder) as opened:
         opened.ingest(folder / "books")
         yield opened
@@ -103,6 +107,16 @@ def test_there_are_as_many_sides_as_the_budget_holds(library):
     assert {each["author"] for each in last(library, question).citations} == set(AUTHORS)
     tight = last(library, question, max_context_tokens=800)
     assert len(searched(tight)) == 4 and "budget_small" in codes(tight)
+
+
+def test_an_aphorism_is_found_by_a_number_that_is_no_heading(library):
+    result = last(library, "What does Loose Sayings §46 say?")
+    assert "Saying 46 " in result.context and "Saying 20 " not in result.context
+
+
+def test_a_scene_is_of_the_act_in_hand(library):
+    result = last(library, "Summarize Motley Fools, act 3", "And scene 2?")
+    assert result.plan["searches"][0]["place"] == "Act III › Scene 2" and "place_unclear" not in codes(result)
 
 
 def test_looking_again_brings_other_passages(library):

@@ -1,20 +1,36 @@
-"""Reading a message by its cues: linear models over the words around each of its parts. Pure functions.
+"""Reading a message by its cues. Pure functions.
 
 People say "no spoilers" and "leave Plato out" in more ways than patterns can list. So `python -m eval.wordings.fit`
-fits the weights in `cues.json` to labelled wordings, and a misreading is mended by adding wordings.
+fits two kinds of model to labelled wordings, and a misreading is mended by adding wordings. Linear models hold on to
+telling words, and a network knows word order and which words are alike. They err on different messages, so their mean
+errs about half as often as either.
 """
 
 import json
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from itertools import pairwise
-from typing import Self
+from typing import Literal, Self
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from alexandria_li.retrieval.grammar.network import Network
 from alexandria_li.retrieval.grammar.tokens import Token, specific_words
 from alexandria_li.text.keywords import query_terms
+
+Head = Literal[
+    "kind",  # Of a message: a `Kind`, "compare", "again" or "none".
+    "limit",  # "sets", "lifts" or "none".
+    "others",  # "excludes", "opposes" or "none".
+    "follows",  # "yes" or "no".
+    "place",  # Of a place: "asked", "read", "unread" or "none".
+    "name",  # Of a name: "excludes", "opposes" or "none".
+    "topic",  # Of any token: "yes" or "no".
+]
 
 ALWAYS = "<always>"  # The feature whose weights are the bias.
 
@@ -47,41 +63,71 @@ class Classifier:
     labels: Sequence[str]
     weights: Mapping[str, Sequence[float]]  # By feature, for each label.
 
-    def chances(self, features: Iterable[str]) -> dict[str, float]:
-        rows = [self.weights[each] for each in {ALWAYS, *features} if each in self.weights]
-        scores = [math.fsum(column) for column in zip(*rows, strict=True)]
-        odds = [math.exp(score - max(scores)) for score in scores]
-        return {label: each / sum(odds) for label, each in zip(self.labels, odds, strict=True)}
-
-    def best(self, features: Iterable[str]) -> str:
-        chances = self.chances(features)
-        return max(chances, key=chances.__getitem__)
+    def scores(self, features: Iterable[str]) -> ArrayLike:
+        return np.sum([self.weights[each] for each in sorted({ALWAYS, *features}) if each in self.weights], axis=0)
 
 
 @dataclass(frozen=True)
 class Cues:
-    kind: Classifier  # Of a message: a `Kind`, "compare", "again" or "none".
-    limit: Classifier  # "sets", "lifts" or "none".
-    others: Classifier  # "excludes", "opposes" or "none".
-    follows: Classifier  # "yes" or "no".
-    place: Classifier  # Of a place: "asked", "read", "unread" or "none".
-    name: Classifier  # Of a name: "excludes", "opposes" or "none".
-    topic: Classifier  # Of any token: "yes" or "no".
+    classifiers: Mapping[str, Classifier]  # By `Head`.
+    network: Network
     common: frozenset[str]  # Words that the wordings use without a capital.
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
-        stored = json.loads(text)
+    def load(cls, folder: Traversable) -> Self:
+        stored = json.loads(folder.joinpath("cues.json").read_text(encoding="utf-8"))
+        with folder.joinpath("cues.npz").open("rb") as file, np.load(file) as arrays:
+            weights = {name: arrays[name].astype(np.float32) for name in arrays if name != "vocabulary"}
+            network = Network(arrays["vocabulary"].tolist(), weights)
         common = frozenset(stored.pop("common"))
-        return cls(**{name: Classifier(**each) for name, each in stored.items()}, common=common)
+        return cls({head: Classifier(**each) for head, each in stored.items()}, network, common)
+
+
+class Reading:
+    """What the cues make of one message."""
+
+    def __init__(self, cues: Cues, tokens: Sequence[Token]) -> None:
+        self._cues, self.tokens = cues, tokens
+        self._states = cues.network.states([described(token) for token in tokens] or [["?"]])
+
+    def chances(self, head: Head, at: int | None = None) -> dict[str, float]:
+        """Of each label, for the whole message or for the token `at` an index."""
+        linear, state = self._cues.classifiers[head], self._states.max(axis=0) if at is None else self._states[at]
+        both = linear.scores(features(head, self.tokens, at)), self._cues.network.scores(head, state)
+        return dict(zip(linear.labels, np.mean([_softmax(each) for each in both], axis=0).tolist(), strict=True))
 
 
 @cache
 def fitted_cues() -> Cues:
-    return Cues.from_json(files(__package__).joinpath("cues.json").read_text(encoding="utf-8"))
+    return Cues.load(files(__package__))
 
 
-def message_features(tokens: Sequence[Token]) -> set[str]:
+def described(token: Token) -> list[str]:
+    """The token as up to three words, for the network."""
+    if token.places:
+        first, last = token.places[0], token.places[0].steps[-1]
+        return [
+            "<place>",
+            f"<{last.unit}>",
+            *(["<first few>" if last.number == "1" else "<range>"] if first.until else []),
+        ]
+    shape = _shape(token)
+    return [each for each in (_said(token), token.tag and token.word, shape * shape.startswith("<")) if each]
+
+
+def features(head: str, tokens: Sequence[Token], at: int | None) -> set[str]:
+    """Of the whole message or of one token, for a linear model."""
+    if at is None:
+        return _message_features(tokens)
+    return _token_features(tokens, at) if head == "topic" else _part_features(tokens, at)
+
+
+def _softmax(scores: ArrayLike) -> NDArray[np.float64]:
+    odds = np.exp(np.asarray(scores, float) - np.max(scores))
+    return np.asarray(odds / odds.sum())
+
+
+def _message_features(tokens: Sequence[Token]) -> set[str]:
     """Its words and their pairs, its shape, and what a negation governs."""
     said, shapes = ["^", *map(_said, tokens), "$"], ["^", *map(_shape, tokens), "$"]
     sought = sum(_shape(token) == "<word>" for token in tokens)
@@ -93,7 +139,7 @@ def message_features(tokens: Sequence[Token]) -> set[str]:
     return found | {f"names {min(sum(token.is_name for token in tokens), 3)}"}
 
 
-def part_features(tokens: Sequence[Token], at: int) -> set[str]:
+def _part_features(tokens: Sequence[Token], at: int) -> set[str]:
     """The words beside a place or a name, in its clause, and in the rest. Names in a list share theirs."""
     first = last = at
     while tokens[at].is_name and (step := _next_in_list(tokens[:first][::-1])):
@@ -116,7 +162,7 @@ def part_features(tokens: Sequence[Token], at: int) -> set[str]:
     return found
 
 
-def token_features(tokens: Sequence[Token], at: int) -> set[str]:
+def _token_features(tokens: Sequence[Token], at: int) -> set[str]:
     """A token itself, its neighbours, and the clause that it stands in."""
     before, after, shape = tokens[:at][::-1], tokens[at + 1 :], _shape(tokens[at])
     opening, closing = _to_a_break(before), _to_a_break(after)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from math import log
 
-from alexandria_li.retrieval.grammar.cues import Cues, fitted_cues, message_features, part_features, token_features
+from alexandria_li.retrieval.grammar.cues import Cues, Reading, fitted_cues
 from alexandria_li.retrieval.grammar.intent import Ask, Intent, Kind, Limit
+from alexandria_li.retrieval.grammar.places import LAST
 from alexandria_li.retrieval.grammar.tokens import Lexicon, Token, specific_words, tokenize
 
 FEWEST_WORDS_OF_ITS_OWN = 2
@@ -33,11 +34,11 @@ def parse(message: str, lexicon: Lexicon, cues: Cues | None = None) -> Intent:
         signs = ends.limits or ((Limit(),) if "spoiler" in message.lower() and ends.lifted is None else ())
         return Intent(message, (Ask(message, message),), signs, excluded=tuple(filter(None, ends.excluded)))
     tokens = tokenize(message, lexicon, cues.common)
-    features = message_features(tokens)
-    places = {each: cues.place.chances(part_features(tokens, at)) for at, each in enumerate(tokens) if each.places}
-    sign, kinds = cues.limit.chances(features), cues.kind.chances(features)
+    reading = Reading(cues, tokens)
+    places = {each: reading.chances("place", at) for at, each in enumerate(tokens) if each.places}
+    sign, kinds = reading.chances("limit"), reading.chances("kind")
     # "Off limits" and "leave it out" are said of chapters as well as of books.
-    others, role = _others(tokens, cues, cues.others.chances(features), _LEAVES_OUT + _SETS * (1 - sign["none"]))
+    others, role = _others(reading, _LEAVES_OUT + _SETS * (1 - sign["none"]))
     names = [each for each in tokens if each.is_name and each not in others]
 
     marks = {each: chances for each, chances in places.items() if _is_a_limit(chances, sign["sets"])}
@@ -47,7 +48,7 @@ def parse(message: str, lexicon: Lexicon, cues: Cues | None = None) -> Intent:
         Limit(each.places[-1], _is_read(tokens, each, chances), _title_beside(message, each, names))
         for each, chances in marks.items()
     ]
-    if not (limits or lifts) and (sign["sets"] > _SETS or before_spoilers):
+    if not (limits or lifts) and (sign["sets"] > _SETS or sign["none"] < _SETS or before_spoilers):
         limits = [Limit(book=_title_beside(message, tokens[0], names))]
     left_out = [message[each.start : each.end] for each in others] or [""]
     intent = Intent(
@@ -63,7 +64,7 @@ def parse(message: str, lexicon: Lexicon, cues: Cues | None = None) -> Intent:
     if kind == "again" and not (has_asides or places):
         return replace(intent, again=True, follows=True)
     asked = [each for each, chances in places.items() if each not in marks and _is_asked_for(each, chances)]
-    ask = _ask(message, tokens, cues, kind, names, asked, has_asides=has_asides)
+    ask = _ask(message, reading, kind, names, asked, has_asides=has_asides)
     if kind == "none" and (limits or lifts) and not (ask.topic and "?" in message):
         return intent
     clauses = [] if has_asides else _clauses(message, lexicon, cues)
@@ -73,19 +74,18 @@ def parse(message: str, lexicon: Lexicon, cues: Cues | None = None) -> Intent:
 
 def _ask(
     message: str,
-    tokens: Sequence[Token],
-    cues: Cues,
+    reading: Reading,
     label: str,
     names: Sequence[Token],
     places: Sequence[Token],
     *,
     has_asides: bool,
 ) -> Ask:
-    kind = Kind(label) if label in tuple(Kind) else Kind.PASSAGES
+    tokens, kind = reading.tokens, Kind(label) if label in tuple(Kind) else Kind.PASSAGES
     asked = tuple(place for each in places for place in each.places if place.steps[0].unit != "source")
     sources = [each.steps[0].number for token in tokens for each in token.places if each.steps[0].unit == "source"]
     is_plain = not (has_asides or asked) and kind in _SOUGHT_WHOLE and label != "compare"
-    start, end = (0, len(message)) if is_plain else _topic(tokens, cues)
+    start, end = (0, len(message)) if is_plain else _topic(reading)
     beside = [each for each in names if each.is_catalogued and not start <= each.start < end]
     # A name in lower case may be a plain word, unless a place leans on it. `resolve` asks the library about the rest.
     sure = (each for each in beside if not each.word or any(_gap(each, other) <= 4 for other in tokens if other.places))
@@ -96,7 +96,7 @@ def _ask(
         tuple(message[each.start : each.end] for each in sure),
         asked,
         compares=label == "compare",
-        follows=any(map(str.isdecimal, sources)) or cues.follows.best(message_features(tokens)) == "yes",
+        follows=any(map(str.isdecimal, sources)) or reading.chances("follows")["yes"] > 0.5,
         source=next((int(each) for each in sources if each.isdecimal()), None),
     )
 
@@ -104,7 +104,7 @@ def _ask(
 def _is_a_limit(chances: dict[str, float], sets: float) -> bool:
     """What the whole message says weighs as much as the place's own neighbours."""
     near = chances["read"] + chances["unread"]
-    return near > _SETS / 2 and (near + sets) / 2 > _SETS * 1.25
+    return near > _SETS / 2 and (near + sets) / 2 > _SETS
 
 
 def _is_asked_for(token: Token, chances: dict[str, float]) -> bool:
@@ -114,12 +114,19 @@ def _is_asked_for(token: Token, chances: dict[str, float]) -> bool:
 
 def _is_read(tokens: Sequence[Token], place: Token, chances: dict[str, float]) -> bool:
     before = [each.word for each in [_START, *tokens[: tokens.index(place)]][-3:]]
-    return chances["read"] > chances["unread"] and before[-1] not in _ALL_BUT and not {*before} & {*_MIDWAY}
+    is_the_end = [step.number for step in place.places[-1].steps] == [LAST]  # Read, it would be no limit.
+    return (
+        chances["read"] > chances["unread"]
+        and not is_the_end
+        and before[-1] not in _ALL_BUT
+        and not {*before} & {*_MIDWAY}
+    )
 
 
-def _others(tokens: Sequence[Token], cues: Cues, sign: dict[str, float], bar: float) -> tuple[list[Token], str]:
+def _others(reading: Reading, bar: float) -> tuple[list[Token], str]:
     """The names that are left out or opposed, and which of the two. There may be a sign of it and no name."""
-    names = {each: cues.name.chances(part_features(tokens, at)) for at, each in enumerate(tokens) if each.is_name}
+    sign = reading.chances("others")
+    names = {each: reading.chances("name", at) for at, each in enumerate(reading.tokens) if each.is_name}
     ruled_out = {each: 1 - chances["none"] for each, chances in names.items()}
     best = max(ruled_out.values(), default=0.0)
     if (1 - sign["none"] + best) / 2 < bar and (names or 1 - sign["none"] < _LEAVES_OUT_NOBODY):
@@ -128,9 +135,10 @@ def _others(tokens: Sequence[Token], cues: Cues, sign: dict[str, float], bar: fl
     return chosen, max(("excludes", "opposes"), key=lambda role: sign[role] + sum(names[each][role] for each in chosen))
 
 
-def _topic(tokens: Sequence[Token], cues: Cues) -> tuple[int, int]:
+def _topic(reading: Reading) -> tuple[int, int]:
     """The stretch whose tokens are together likeliest to be the topic. It is empty if none is likely."""
-    chances = (cues.topic.chances(token_features(tokens, at)) for at in range(len(tokens)))
+    tokens = reading.tokens
+    chances = (reading.chances("topic", at) for at in range(len(tokens)))
     sums = list(accumulate((log(each["yes"] / each["no"]) for each in chances), initial=0.0))
     stretches = ((first, stop) for stop in range(len(sums)) for first in range(stop + 1))
     first, stop = max(stretches, key=lambda each: sums[each[1]] - sums[each[0]])

@@ -130,7 +130,7 @@ def _names(message: str, tokens: Sequence[Token], lexicon: Lexicon, common: Set[
             is_cased = not has_capitals or not message[start:end].islower()
             if is_sure or (is_cased and specific_words(spelled) and spelled not in common):
                 names.append(Token(start, end, "" if is_sure else spelled, tag))
-    others = (each for each in tokens if each.start in capitals)
+    others = (each for each in tokens if each.start in capitals and not each.places)
     runs: list[Token] = []
     for token in _overlaid([replace(each, word="", tag="name") for each in others], names):
         last = runs[-1] if runs else None

@@ -15,7 +15,7 @@ from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.planning.names import lexicon_of
 from alexandria_li.stores.points import Search
-from alexandria_li.text.keywords import query_terms
+from alexandria_li.text.keywords import query_terms, terms_in_order
 from alexandria_li.text.words import WORD, fold, words
 
 if TYPE_CHECKING:
@@ -145,7 +145,10 @@ def _correction(index: Index, word: str, question: str) -> str | None:
     near = {each: slips for each, slips in near.items() if each[0] == typed[0] or sorted(each) == sorted(typed)}
     if word[0].isupper() and not question.startswith(word):
         near = {each: slips for each, slips in near.items() if each in names or each.title() in " ".join(texts)}
-    best = min(near, key=lambda each: (near[each], each not in names, -seen[each], -_english()[each]), default=None)
+    stems = Counter(term for text in texts for term in terms_in_order(text, None))
+    uses = {each: sum(stems[term] for term in terms_in_order(each, None)) for each in near}
+    order = {each: (near[each], each not in names, -uses[each], -seen[each], -_english()[each]) for each in near}
+    best = min(order, key=order.__getitem__, default=None)
     return best and (best.title() if word[0].isupper() else best)
 
 
