@@ -10,7 +10,7 @@ from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.search import Outcome
-from alexandria_li.retrieval.voting import coverage
+from alexandria_li.retrieval.wording import coverage
 from alexandria_li.text.keywords import query_terms, terms_in_order
 from alexandria_li.text.sentences import split_sentences
 

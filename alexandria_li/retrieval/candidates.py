@@ -1,46 +1,71 @@
 """The searches behind a vote, in two round trips."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from alexandria_li.codec import decode_place, stored_keys
 from alexandria_li.models.vectors import DenseVector
-from alexandria_li.nodes import BookInfo, Level, NodePlace, node_id
+from alexandria_li.nodes import BookInfo, Level, ManifestEntry, NodePlace, node_id
 from alexandria_li.retrieval.contest import CONTESTANTS
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.voting import LevelScores, Position, vote
+from alexandria_li.retrieval.parameters import fitted_parameters
+from alexandria_li.retrieval.voting import Ballot, LevelScores, Measure, Position, ballot
+from alexandria_li.retrieval.wording import Wording
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id
-from alexandria_li.stores.points import DENSE, Hit, Search
-from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector
+from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
+from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 PLACE_FIELDS = tuple(stored_keys(NodePlace).values())
 
-_LIST_LENGTHS = {Level.PASSAGE: 60, Level.SECTION: 20, Level.CHAPTER: 10}
-_SECTIONS_OPENED = 8
-_LEADERS = 25  # Passages whose neighbours are scored too.
+_LEVELS = (Level.PASSAGE, Level.SECTION, Level.CHAPTER)
+
+
+class Reach(NamedTuple):
+    """How much a search looks at. These set its cost, and more gains little."""
+
+    passages: int  # In each list.
+    sections: int
+    chapters: int
+    opened: int  # Sections whose every passage is scored.
+    leaders: int  # Passages whose neighbours are scored.
+    read: int  # Passages, for their wording.
+
+
+EMBEDDED = Reach(60, 20, 10, 8, 25, 64)
+AWAITING = Reach(140, 80, 40, 30, 25, 260)  # Words find a passage less surely than vectors do.
+
+
+class _Round(NamedTuple):
+    level: Level
+    measure: Measure
+    search: Search
 
 
 @dataclass
 class Candidates:
     book_weights: Mapping[str, float]
-    unembedded: Set[str]  # The ids of the books that await their vectors.
-    levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LIST_LENGTHS})
+    entries: Mapping[str, ManifestEntry]
+    levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LEVELS})
     positions: dict[str, Position] = field(default_factory=dict)  # Of passages.
     places: dict[str, NodePlace] = field(default_factory=dict)  # Of passages and sections.
-    phrase_shares: dict[str, float] = field(default_factory=dict)
+    wordings: dict[str, Wording] = field(default_factory=dict)
     literal: float = 0.3  # Until the passages have been read, and it is known.
     weighs_books: bool = True
 
+    def ballot(self) -> Ballot:
+        passages, sections, chapters = self.levels.values()
+        return ballot(self.positions, passages, sections, chapters, self.wordings, self.literal, self.weighs_books)
+
     def votes(self) -> dict[str, float]:
         """Each passage's vote, best first, where the best is 1."""
-        passages, sections, chapters = self.levels.values()
-        return vote(self.positions, passages, sections, chapters, self.phrase_shares, self.literal, self.weighs_books)
+        return self.ballot().votes(fitted_parameters().weights)
 
-    def record(self, level: Level, using: str, hits: Sequence[Hit]) -> None:
-        scores = self.levels[level].by(using == DENSE)
+    def record(self, level: Level, measure: Measure, hits: Sequence[Hit]) -> None:
+        scores = self.levels[level].by(measure)
         for hit in hits:
             node = self.place(level, hit)
             scores[node] = max(hit.score, scores.get(node, hit.score))
@@ -53,8 +78,9 @@ class Candidates:
         node = place.section_id or hit.id if level == Level.SECTION else hit.id
         self.places.setdefault(node, place)
         if level == Level.PASSAGE:
-            weight, is_embedded = self.book_weights.get(place.book_id, 0.0), place.book_id not in self.unembedded
-            self.positions[node] = Position(place.chapter_key, place.section_id, place.index, weight, is_embedded)
+            entry, weight = self.entries.get(place.book_id), self.book_weights.get(place.book_id, 0.0)
+            size, is_embedded = (entry.passage_count, not entry.awaits_vectors) if entry else (0, True)
+            self.positions[node] = Position(place.chapter_key, place.section_id, place.index, weight, size, is_embedded)
         return node
 
 
@@ -69,29 +95,32 @@ class Gathering:
     def __init__(
         self,
         index: Index,
-        dense: DenseVector,
-        keywords: SparseVector,
+        vectors: Mapping[Measure, DenseVector | Keywords],
         where: Filter,
         passages_where: Filter | None,
-        limit: int,
+        reach: Reach,
         book_weights: Mapping[str, float],
     ) -> None:
-        self._index, self._found = index, Candidates(book_weights, index.unembedded)
-        self._lengths = {**_LIST_LENGTHS, Level.PASSAGE: max(limit, _LIST_LENGTHS[Level.PASSAGE])}
-        self._scopes = {
-            level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in self._lengths
-        }
-        self.first_round = [each for level in self._lengths for each in self._searches_at(level, dense, keywords)]
+        self._index, self._found, self._reach = index, Candidates(book_weights, index.catalogue.entries), reach
+        self._scopes = {level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in _LEVELS}
+        self.first_round = [
+            self._search_at(level, length, measure, vector)
+            for level, length in zip(_LEVELS, (reach.passages, reach.sections, reach.chapters), strict=True)
+            for measure, vector in vectors.items()
+            if len(vector)
+        ]
 
     @cached_property
-    def second_round(self) -> list[tuple[Level, Search]]:
+    def second_round(self) -> list[_Round]:
         searches = []
-        for level, search in self.first_round:
-            if unscored := self._wanted[level] - self._found.levels[level].by(search.using == DENSE).keys():
-                # Every new passage lacks a cosine, so that one search can bring all their places.
-                fields = PLACE_FIELDS if (level, search.using) == (Level.PASSAGE, DENSE) else ()
+        for level, measure, search in self.first_round:
+            if unscored := self._wanted[level] - self._found.levels[level].by(measure).keys():
+                # Every new passage lacks a cosine, so that one search can bring the places of all that have a vector.
+                fields = PLACE_FIELDS if level == Level.PASSAGE and measure != "keywords" else ()
                 among = all_of(self._scopes[level], has_id(sorted(unscored)))
-                searches.append((level, search._replace(where=among, limit=len(unscored), fields=fields)))
+                searches.append(
+                    _Round(level, measure, search._replace(where=among, limit=len(unscored), fields=fields))
+                )
         return searches
 
     @cached_property
@@ -102,7 +131,7 @@ class Gathering:
     def candidates(self) -> Candidates:
         found = self._found
         self._run(self.second_round)
-        if found.unembedded and (unplaced := self._wanted[Level.PASSAGE] - found.places.keys()):
+        if self._index.unembedded and (unplaced := self._wanted[Level.PASSAGE] - found.places.keys()):
             among = all_of(self._scopes[Level.PASSAGE], has_id(sorted(unplaced)))
             for point in self._index.store.scroll(among, PLACE_FIELDS):
                 found.place(Level.PASSAGE, Hit(point.id, 0.0, point.payload))
@@ -113,28 +142,31 @@ class Gathering:
         self._run(self.first_round)
         for scores in self._found.levels.values():
             scores.cosine_floor = min(scores.cosines.values(), default=0.0)
-        return _to_score(self._found, self._lengths[Level.PASSAGE])
+        return _to_score(self._found, self._reach)
 
-    def _searches_at(self, level: Level, dense: DenseVector, keywords: SparseVector) -> list[tuple[Level, Search]]:
-        levels = (level, Level.ABSTRACT) if level == Level.SECTION else (level,)
-        fields = () if level == Level.CHAPTER else PLACE_FIELDS
-        by_meaning = Search(dense, all_of(self._scopes[level], at_level(*levels)), self._lengths[level], DENSE, fields)
-        by_words = by_meaning._replace(vector=keywords, using=KEYWORD_FIELDS[level])
-        return [(level, by_meaning), (level, by_words)] if keywords.indices else [(level, by_meaning)]
+    def _search_at(self, level: Level, length: int, measure: Measure, vector: DenseVector | Keywords) -> _Round:
+        where = all_of(self._scopes[level], at_level(level, *([Level.ABSTRACT] if level == Level.SECTION else [])))
+        using, fields = (
+            DENSE if measure == "cosines" else KEYWORD_FIELDS[level],
+            () if level == Level.CHAPTER else PLACE_FIELDS,
+        )
+        return _Round(level, measure, Search(vector, where, length, using, fields))
 
-    def _run(self, searches: list[tuple[Level, Search]]) -> None:
-        for (level, search), hits in zip(searches, self._index.search([each for _, each in searches]), strict=True):
-            self._found.record(level, search.using, hits)
+    def _run(self, searches: list[_Round]) -> None:
+        for each, hits in zip(searches, self._index.search([each.search for each in searches]), strict=True):
+            self._found.record(each.level, each.measure, hits)
 
 
-def _to_score(found: Candidates, passage_count: int) -> dict[Level, set[str]]:
+def _to_score(found: Candidates, reach: Reach) -> dict[Level, set[str]]:
     """The best passages, their neighbours and the rest of the best sections, with all that vote for them."""
     scores = found.levels[Level.SECTION]
-    sections = sorted(scores.cosines | scores.keywords)
-    meaning, keywords = scores.scaled(sections)
-    ranks = np.argsort(-meaning - 2 * keywords, kind="stable")  # The mean of many vectors is vaguer than one.
-    opened = [found.places.get(sections[rank], NodePlace()) for rank in ranks[:_SECTIONS_OPENED]]
-    best = list(found.votes())[:passage_count]
+    sections = sorted(scores.cosines | scores.keywords | scores.kindred)
+    meaning, keywords, kindred = scores.scaled(sections)
+    ranks = np.argsort(
+        -meaning - 2 * (keywords + kindred), kind="stable"
+    )  # The mean of many vectors is vaguer than one.
+    opened = [found.places.get(sections[rank], NodePlace()) for rank in ranks[: reach.opened]]
+    best = list(found.votes())[: reach.passages]
     node_at = {(position.chapter, position.sequence): node for node, position in found.positions.items()}
     passages = set(best)
 
@@ -145,7 +177,7 @@ def _to_score(found: Candidates, passage_count: int) -> dict[Level, set[str]]:
 
     for section in opened:
         add(section, *section.passage_range)
-    for place in (found.places[node] for node in best[:_LEADERS]):
+    for place in (found.places[node] for node in best[: reach.leaders]):
         add(place, place.index - 1, place.index + 1)
     places = [*(found.places[node] for node in best), *opened]
     return {

@@ -10,14 +10,22 @@ from collections.abc import Mapping, Sequence, Set
 import numpy as np
 
 from alexandria_li.nodes import Chunk, Node
-from alexandria_li.retrieval.voting import LevelScores, Position, Wording, literalness, read_closely, vote
+from alexandria_li.retrieval.voting import LevelScores, Position, ballot, literalness
+from alexandria_li.retrieval.wording import Wording, read_closely
 from alexandria_li.text.keywords import terms_in_order
 
 CONTESTANTS = 80  # The nearest in meaning. The last of them has no vote for its meaning.
 
 # A passage is shorter than a chunk, so it comes nearer in meaning, and keywords have picked it from its whole book.
-# Chosen on half of the questions of `eval.benchmarks.half_migrated`.
+# That discount was chosen on half of the questions of `eval.benchmarks.half_migrated`, with these weights.
 _PASSAGES_VOTE = 0.9
+_WEIGHTS = {
+    "meaning": (0.42, 0.15, 0.0),
+    "keywords": (0.19, 0.15, 0.0),
+    "peak": (0.22, 0.30, 0.0),
+    "phrases": (0.23, 0.50, 0.0),
+    "book": (0.75, 0.75, 0.0),
+}
 _SATURATION, _LENGTH_WEIGHT = 0.7, 0.75  # BM25's k and b, as in the stored keywords.
 
 
@@ -31,18 +39,20 @@ def contest(
     nodes: Sequence[Node],
     cosines: Mapping[str, float],
     book_weights: Mapping[str, float],
-) -> tuple[dict[str, float], Wording]:
+) -> tuple[dict[str, float], dict[str, Wording]]:
     """Each node's vote, best first, where the best is 1, and how much of the question's wording it has."""
     if not nodes:
-        return {}, Wording({}, {})
+        return {}, {}
     nearest = sorted((cosines[node.id] for node in nodes if node.id in cosines), reverse=True)[:CONTESTANTS]
     # Among few contestants the last may be a good one, so the floor falls towards 0.
     floor = min(nearest, default=0.0) * len(nearest) / CONTESTANTS
-    scores = LevelScores({node.id: cosines.get(node.id, floor) for node in nodes}, keyword_scores(terms, nodes), floor)
+    scores = LevelScores(
+        {node.id: cosines.get(node.id, floor) for node in nodes}, keyword_scores(terms, nodes), {}, floor
+    )
     wording = read_closely(question, terms, nodes)
     alone = {node.id: Position(node.id, None, 0, book_weights.get(node.book.id, 0.0)) for node in nodes}
-    literal = literalness(max(wording.coverage.values()))
-    votes = vote(alone, scores, LevelScores(), LevelScores(), wording.phrase_shares, literal)
+    literal = literalness(max(each.coverage for each in wording.values()))
+    votes = ballot(alone, scores, LevelScores(), LevelScores(), wording, literal).votes(_WEIGHTS)
     fair = {node.id: votes[node.id] * (1.0 if is_legacy(node) else _PASSAGES_VOTE) for node in nodes}
     best = max(fair.values()) or 1.0
     return {node: fair[node] / best for node in sorted(votes, key=lambda node: -fair[node])}, wording

@@ -71,7 +71,7 @@ def chunk_searches_for_hints(index: Index, part: Part) -> list[Search]:
 def searches_for_hint(index: Index, hint: str, where: Filter) -> list[Search]:
     by_meaning = Search(index.embed(hint), all_of(where, at_level(Level.PASSAGE)), _LIST_LENGTH, DENSE, PLACE_FIELDS)
     by_words = by_meaning._replace(vector=(keywords := index.keywords(hint)), using=KEYWORD_FIELDS[Level.PASSAGE])
-    return [by_meaning, by_words] if keywords.indices else [by_meaning]
+    return [by_meaning, by_words] if keywords else [by_meaning]
 
 
 def _trust(index: Index, question: str, hints: Sequence[str], cosines: Mapping[str, float]) -> list[float]:

@@ -13,16 +13,21 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
+from alexandria_li.models.embedders import model_key
 from alexandria_li.models.vectors import Vectors, unit
+from alexandria_li.models.word_vectors import english_words
 from alexandria_li.nodes import BookInfo, Level, Node, Passage
 from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_editors
 from alexandria_li.retrieval.bounds import Bounds, bounds_filter, is_hidden
 from alexandria_li.retrieval.requests import Requests
+from alexandria_li.retrieval.wording import Sense
+from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
-from alexandria_li.stores.points import DENSE, Hit, Search
-from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, query_terms, query_vector, terms_in_order
+from alexandria_li.stores.languages import ENGLISH, among, keywords_for
+from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_of_question, query_terms, sought_words, terms_in_order
 from alexandria_li.text.words import WORD
 from alexandria_li.types import Voice
 
@@ -178,18 +183,32 @@ class Index:
         # Legacy chunks seldom name a language, and are then read as English.
         return query_terms(text, [*self.analysers, *(["english"] if self.catalogue.legacy else [])])
 
-    def keywords(self, text: str) -> SparseVector:
-        """The keyword vector of a text, which is empty if the store has no keyword index."""
-        return query_vector(self.terms(text) if self.store.has_keywords and self.has_trees() else [])
+    def keywords(self, text: str) -> Keywords:
+        """Empty if the store has no keyword index."""
+        words = sought_words(text, self.analysers) if self.store.has_keywords and self.has_trees() else []
+        return keywords_for(words, self.catalogue.languages)
+
+    def sense(self, text: str, embedding: Vectors) -> Sense | None:
+        """None unless the text is English. `embedding` stands for it."""
+        terms, table = list(dict.fromkeys(terms_in_order(text, "en"))), english_words()
+        if not terms or analyser_of_question(text, self.analysers) != ENGLISH:
+            return None
+        is_the_tables = model_key(self.embed_model.model_name) == model_key(DEFAULT_EMBEDDING_MODEL)
+        return Sense(terms, table.sketch_from(embedding) if is_the_tables else table.sketch(terms))
+
+    def kindred(self, sense: Sense | None) -> Keywords:
+        """The question's words with their kin, by which books that await their vectors are searched by meaning."""
+        is_of_use = sense and self.unembedded and self.store.has_keywords
+        return among(self.catalogue.languages, [ENGLISH], sense.keywords) if sense and is_of_use else Keywords()
 
     # Searches
 
     def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         return self.requests.search(searches)
 
-    def by_keywords(self, keywords: SparseVector, limit: int, books: Iterable[BookInfo] = (), **more: Any) -> Search:
-        among = all_of(self.within(books), at_level(Level.PASSAGE))
-        return Search(keywords, among, limit, KEYWORD_FIELDS[Level.PASSAGE], **more)
+    def by_keywords(self, keywords: Keywords, limit: int, books: Iterable[BookInfo] = (), **more: Any) -> Search:
+        where = all_of(self.within(books), at_level(Level.PASSAGE))
+        return Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE], **more)
 
     def usage(self, words: Iterable[str]) -> dict[str, Usage]:
         """How the trees in scope use each of these words. Stop words are left out."""
@@ -207,7 +226,7 @@ class Index:
         return [*self._usage_searches(word for word in words if not self._remembers(("usage", word.lower()))).values()]
 
     def _usage_searches(self, words: Iterable[str]) -> dict[str, Search]:
-        vectors = {word: keywords for word in words if (keywords := self.keywords(word)).indices}
+        vectors = {word: keywords for word in words if (keywords := self.keywords(word))}
         return {
             word: self.by_keywords(each, _SAMPLES_OF_A_WORD, fields=_SAMPLE_FIELDS) for word, each in vectors.items()
         }
@@ -234,7 +253,7 @@ class Index:
 
     def _name_searches(self, name: str, books: Sequence[BookInfo]) -> list[Search]:
         searches = []
-        if self.has_trees(books) and (keywords := self.keywords(name)).indices:
+        if self.has_trees(books) and (keywords := self.keywords(name)):
             searches.append(self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"]))
         if self.has_chunks(books) and self.terms(name):
             searches.append(Search(self.embed(name), self.chunks(books), NAME_SAMPLE, fields=_CHUNK_SAMPLE_FIELDS))
@@ -254,7 +273,7 @@ class Index:
 
     def searches_for_names(self, names: Sequence[str], beside: str = "") -> list[Search]:
         keywords = self.keywords(" ".join([*names, beside]))
-        return [self.by_keywords(keywords, NAME_SAMPLE, fields=_SAMPLE_FIELDS)] if keywords.indices else []
+        return [self.by_keywords(keywords, NAME_SAMPLE, fields=_SAMPLE_FIELDS)] if keywords else []
 
     def voices_of(self, nodes: Iterable[Node]) -> dict[str, Voice]:
         """Whose text each is, by id. Notes count as an editor's, since a book seldom says whose they are."""
@@ -291,7 +310,7 @@ class Index:
 
     def _searches_for_nearest(self, text: str, books: Sequence[BookInfo]) -> list[Search]:
         searches = [Search(self.embed(text), self.leaves(books), 1)]
-        if self.unembedded and (keywords := self.keywords(text)).indices:
+        if self.unembedded and (keywords := self.keywords(text)):
             searches.append(self.by_keywords(keywords, _EMBEDDED_TO_COMPARE, books, fields=None))
         return searches
 
@@ -304,7 +323,7 @@ class Index:
         def measure() -> float:
             found = self.search(self._chance_searches(books))
             # The probes range over many things, so among few passages they come nearer than a question on one thing.
-            size = max(map(len, found)) + self._unembedded_passages(books)
+            size = max(map(len, found)) + self.unembedded_passages(books)
             allowance = float(np.interp(size, _FEW_AND_MANY, (_SMALL_SCOPE_ALLOWANCE, 0)))
             return median(hits[0].score if hits else 0.0 for hits in found) - allowance
 
@@ -324,7 +343,7 @@ class Index:
         first, *others = (Search(each, self.leaves(books), 1) for each in self._unanswerable())
         return [first._replace(limit=_FEW_AND_MANY[1]), *others]
 
-    def _unembedded_passages(self, books: Sequence[BookInfo]) -> int:
+    def unembedded_passages(self, books: Sequence[BookInfo] = ()) -> int:
         ids = self.unembedded & ({book.id for book in books} or self.books.keys()) if self.unembedded else ()
         return sum(self.catalogue.entries[each].passage_count for each in ids)
 

@@ -20,10 +20,10 @@ from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, in_turn
 from alexandria_li.retrieval.plan import Part, Plan
 from alexandria_li.retrieval.reading import in_no_order
-from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.relevance import Signs, above_chance, confidence, relevance
 from alexandria_li.retrieval.repeats import is_extract, with_text, without_repeats
 from alexandria_li.retrieval.runs import TRUNCATED
-from alexandria_li.retrieval.voting import coverage
+from alexandria_li.retrieval.wording import coverage
 from alexandria_li.stores.filters import APEXES, all_of, at_level, has_id, of_book, one_of, passages_between
 from alexandria_li.stores.points import Hit, Search
 from alexandria_li.stores.texts import list_chapters
@@ -255,16 +255,14 @@ def _for_topic(
     relevant = [apex for apex in _apexes_on(index, part, matches) if apex.score >= threshold]
     if not (apexes := relevant[: max(budget // _SHORTEST_APEX, 1)]):
         return [], matches
-    best_of_each = {match.node.book.id: match.node.id for match in reversed(matches)}.values()
-    passages = sorted(matches, key=lambda match: match.node.id not in best_of_each)
-    return [summary for apex in apexes for summary in _fitted(apex, budget // len(apexes))], passages
+    return [summary for apex in apexes for summary in _fitted(apex, budget // len(apexes))], matches
 
 
 def _apex_searches(index: Index, part: Part) -> list[Search]:
     nearest = Search(index.embed(part.text), all_of(index.where, APEXES), _NEAREST_APEXES, fields=None)
     among, keywords = all_of(index.where, at_level(Level.SUMMARY)), index.keywords(part.topic)
     by_keywords = Search(keywords, among, _SUMMARIES_BY_KEYWORD, KEYWORD_FIELDS[Level.SUMMARY], fields=None)
-    return [nearest, *([by_keywords] if keywords.indices else [])] if index.has_trees() else []
+    return [nearest, *([by_keywords] if keywords else [])] if index.has_trees() else []
 
 
 def _apexes_on(index: Index, part: Part, matches: Sequence[Match]) -> list[Match]:
@@ -286,7 +284,7 @@ def _apexes_on(index: Index, part: Part, matches: Sequence[Match]) -> list[Match
         texts = (document_vector(hit.node().text, Level.SUMMARY, book.language) for hit in mentions[book.id][:3])
         covered = max((coverage(terms, set(text.indices)) for text in texts), default=0.0)
         share = weights[book.id] / max(weights.values()) if book.id in weights else 1.0
-        score = relevance(share, confidence(apex.similarity, index.chance_cosine(), covered))
+        score = relevance(share, confidence(Signs(above_chance(apex.similarity, index.chance_cosine()), covered)))
         return replace(apex, score=max(score, best_match.get(book.id, 0.0)))
 
     return sorted((scored(_match(hit)) for hit in hits), key=lambda apex: -apex.score)

@@ -6,24 +6,25 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from alexandria_li.models.embedders import knows_language
-from alexandria_li.models.vectors import Vectors
+from alexandria_li.models.vectors import DenseVector, Vectors
 from alexandria_li.nodes import Level, Node
-from alexandria_li.retrieval.candidates import Candidates, Gathering
+from alexandria_li.retrieval.candidates import AWAITING, EMBEDDED, Candidates, Gathering, Reach
 from alexandria_li.retrieval.hints import searches_for_hint, with_hints
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.requests import is_remote
 from alexandria_li.retrieval.stages.late_interaction import LateInteractionReranker
 from alexandria_li.retrieval.stored_tokens import with_late_interaction
-from alexandria_li.retrieval.voting import literalness, read_closely
+from alexandria_li.retrieval.voting import Ballot, Measure, literalness
+from alexandria_li.retrieval.wording import Sense, Wording, read_closely
 from alexandria_li.stores.filters import Filter, all_of, has_id
-from alexandria_li.stores.points import Hit, Search
+from alexandria_li.stores.points import Hit, Keywords, Search
+from alexandria_li.text.keywords import analyser_of_question
 from alexandria_li.types import Voice
 
 READ_FOR_CONFIDENCE = 5
 
-_PASSAGES_READ = 40  # For their wording.
-_EMBEDDED_ON_THE_SPOT = 32  # With 12, recall is 5 points lower, and more gain little.
+_EMBEDDED_ON_THE_SPOT = 5  # To tell whether to refuse. Each takes as long as reading 200, and ranks no better.
 _EDITORS_VOTE = 0.75
 
 
@@ -36,9 +37,10 @@ class Ranking:
     similarities: Mapping[str, float] = field(default_factory=dict)  # With the question as it was asked.
     voices: Mapping[str, Voice] = field(default_factory=dict)
     nearness: Mapping[str, float] = field(default_factory=dict)  # Every cosine with what was searched for.
-    covered: float = 0.0  # The most of the question's words that one of the first few holds.
+    leading: Sequence[Wording] = ()  # Of the first few.
     chapter_votes: Mapping[str, Mapping[int, float]] = field(default_factory=dict)  # As `Match.votes`.
     reranked_by: str | None = None
+    ballot: Ballot | None = None
 
 
 @dataclass
@@ -51,28 +53,31 @@ class PassageRanker:
     late_interaction: bool
 
     def first_searches(self) -> Iterator[Search]:
-        yield from (search for _, search in self._gathering.first_round)
+        yield from (each.search for each in self._gathering.first_round)
         for hint in self.part.hints:
             yield from searches_for_hint(self.index, hint, self._where)
 
     def second_searches(self) -> Iterator[Search]:
-        yield from (search for _, search in self._gathering.second_round)
+        yield from (each.search for each in self._gathering.second_round)
         yield from self._for_all_texts()
 
     def rank(self) -> Ranking:
         index, part, depth = self.index, self.part, self.depth
         found = self._gathering.candidates()
-        passages = self._nodes(list(found.votes())[: max(depth, _PASSAGES_READ)])
+        passages = self._nodes(list(found.votes())[: max(depth, self._reach.read)])
         if not passages:
             return Ranking()
-        coverage = self._read(found, list(passages.values())[:_PASSAGES_READ])
+        self._read(found, list(passages.values())[: self._reach.read])
         on_the_spot = self._embed_leaders(found, passages)
         votes = found.votes()
-        covered = max(coverage.get(node, 0.0) for node in [*filter(passages.get, votes)][:READ_FOR_CONFIDENCE])
+        leading = [found.wordings[node] for node in votes if node in found.wordings][:READ_FOR_CONFIDENCE]
+        ballot = found.ballot()
         votes, reranked_by = self._reordered(found, votes)
         passages |= self._nodes([node for node in list(votes)[:depth] if node not in passages])
         # If some chapter has to be read for its voice, those that a context may need come with it.
-        index.requests.expect_nodes(found.places[node].chapter_id for node in passages)
+        index.requests.expect_nodes(
+            found.places[node].chapter_id for node in list(filter(passages.get, votes))[: EMBEDDED.read]
+        )
         voices = index.voices_of(passages.values())
         votes = with_voices(votes, voices, part)
         ranked = [node for node in votes if node in passages][:depth]
@@ -87,17 +92,35 @@ class PassageRanker:
             similarities | self._similarities(ranked),
             voices,
             found.levels[Level.PASSAGE].cosines,
-            covered,
+            leading,
             {node: in_chapter[found.positions[node].chapter] for node in ranked},
             reranked_by,
+            ballot,
         )
 
     @cached_property
     def _gathering(self) -> Gathering:
         index, part = self.index, self.part
         weights = {} if len(part.books) == 1 else part.book_weights
-        keywords, where = index.keywords(part.query), index.within(part.books)
-        return Gathering(index, self.vector, keywords, where, self.bounds, self.depth, weights)
+        vectors: dict[Measure, DenseVector | Keywords] = {
+            "cosines": self.vector,
+            "keywords": index.keywords(part.query),
+        }
+        vectors["kindred"] = index.kindred(self._sense if self._awaits else None)
+        return Gathering(index, vectors, index.within(part.books), self.bounds, self._reach, weights)
+
+    @cached_property
+    def _awaits(self) -> bool:
+        return not self.index.unembedded.isdisjoint([book.id for book in self.part.books] or self.index.books)
+
+    @cached_property
+    def _reach(self) -> Reach:
+        reach = AWAITING if self._awaits else EMBEDDED
+        return reach._replace(passages=max(reach.passages, self.depth))
+
+    @cached_property
+    def _sense(self) -> Sense | None:
+        return self.index.sense(self.part.topic, self.vector)
 
     @property
     def _where(self) -> Filter:
@@ -133,21 +156,21 @@ class PassageRanker:
         late = self.late_interaction and with_late_interaction(self.index, part.text, self._where, found, votes)
         return (late, LateInteractionReranker.stage) if late else (votes, None)
 
-    def _read(self, found: Candidates, passages: Sequence[Node]) -> dict[str, float]:
-        """Each passage's share of the question's words. `found` learns their phrases, and how literal it is."""
-        part = self.part
-        wording = read_closely(part.query, self.index.terms(part.query), passages)
-        found.phrase_shares = wording.phrase_shares
+    def _read(self, found: Candidates, passages: Sequence[Node]) -> None:
+        """`found` learns the passages' wording, and how literal the question is."""
+        index, part = self.index, self.part
+        analyser = analyser_of_question(part.text, index.analysers)
+        found.wordings = read_closely(part.query, index.terms(part.query), passages, analyser, self._sense)
+        prose = [each for each in found.wordings.values() if not each.word_list] or found.wordings.values()
         # The weight of keywords against meaning: 0 with no keyword index, 1 in a language that the embedder lacks.
         is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)
-        literal = literalness(max(wording.coverage.values())) if is_understood else 1.0
+        literal = literalness(max(each.coverage for each in prose)) if is_understood else 1.0
         found.literal = literal if self.index.store.has_keywords else 0.0
         found.weighs_books = part.is_named or not found.literal  # Its own words place it better than a guess does.
-        return wording.coverage
 
     def _embed_leaders(self, found: Candidates, passages: dict[str, Node]) -> dict[str, Vectors]:
         """The vectors of the best passages that await theirs. `found` learns their cosines, and `passages` them."""
-        if not found.unembedded:
+        if not self._awaits:
             return {}
         waiting = [node for node in found.votes() if not found.positions[node].is_embedded][:_EMBEDDED_ON_THE_SPOT]
         passages |= self._nodes([node for node in waiting if node not in passages])
@@ -155,7 +178,7 @@ class PassageRanker:
         cosines = {node: float(self.vector @ each) for node, each in vectors.items()}
         scores = found.levels[Level.PASSAGE]
         if not scores.cosines:
-            scores.cosine_floor = min(cosines.values(), default=0.0)
+            scores.cosine_floor = min([self.index.unrelated_cosine(self.part.text), *cosines.values()])
         scores.cosines |= cosines
         return vectors
 

@@ -35,6 +35,11 @@ class Part:
         unordered = (Kind.PASSAGES, Kind.CLAIM, Kind.WHICH_BOOKS, Kind.CATALOGUE)
         return bool(self.spans or self.anchor) or self.kind not in unordered
 
+    @property
+    def is_of_many_books(self) -> bool:
+        """Whether it asks which books say a thing, or which others do."""
+        return self.kind is Kind.WHICH_BOOKS or (not self.books and any(not bound.read for bound in self.bounds))
+
     def allows(self, book_id: str, address: Address) -> bool:
         is_asked_for = not self.spans or any(span.holds(book_id, address) for span in self.spans)
         return is_asked_for and all(bound.allows(book_id, address) for bound in self.bounds)

@@ -1,27 +1,32 @@
 """Ranking passages and legacy chunks for the parts of a plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from math import log10
 
 from alexandria_li.models.vectors import Vectors, unit
-from alexandria_li.nodes import Level, node_id
+from alexandria_li.nodes import BookInfo, Level, node_id
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
 from alexandria_li.parsers.editorial import is_editorial, is_note
 from alexandria_li.retrieval.candidates import nearest_chunks
 from alexandria_li.retrieval.contest import contest, in_own_order
-from alexandria_li.retrieval.editions import Forms, with_editions
+from alexandria_li.retrieval.editions import Forms, each_work_in_turn, with_editions
 from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.grammar.tokens import capitalised
 from alexandria_li.retrieval.hints import chunk_searches_for_hints, chunks_by_hints
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.outline import headings_of
 from alexandria_li.retrieval.passages import READ_FOR_CONFIDENCE, PassageRanker, Ranking, with_voices
 from alexandria_li.retrieval.plan import Part
-from alexandria_li.retrieval.relevance import confidence, relevance
+from alexandria_li.retrieval.relevance import Signs, above_chance, confidence, relevance, unusually_missing
+from alexandria_li.retrieval.wording import coverage
 from alexandria_li.stores.filters import Filter, all_of, any_of, has_id, one_of, passages_between
 from alexandria_li.stores.points import Hit, Search
+from alexandria_li.text.keywords import query_terms, terms_in_order
 from alexandria_li.text.words import WORD
 
 NO_KEYWORDS = Notice(
@@ -33,6 +38,7 @@ NO_KEYWORDS = Notice(
 _WEAK = "The matches{} are weak: these are the nearest passages, and they may not answer the question."
 _TOPIC_SHARE = 0.7  # Of the vector that is searched for. The rest is the question with its names.
 _SPARE_FOR_COPIES = 20  # The fewest that are ranked, since copies of a book are dropped afterwards.
+_SPARE_FOR_OTHER_BOOKS = 160  # One book may have the first hundred.
 _BARELY_RELEVANT = DEFAULT_THRESHOLD + 0.005
 
 
@@ -67,7 +73,35 @@ class Ranker:
         matches = [match for match in matches if match.score >= self.options.threshold]
         matches = [match for match in matches if self.part.voice in (None, "any", match.voice)]
         matches = forms.one_of_each(sorted(matches, key=lambda match: -match.score))
-        return with_editions(self.index, self.part.text, matches)[: self.depth]
+        matches = with_editions(self.index, self.part.text, matches)
+        return (each_work_in_turn(matches) if self.part.is_of_many_books else matches)[: self.depth]
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        ranking = self._passages.rank() if self._passages else Ranking()
+        return self._with_chunks(ranking) if self._chunks else ranking
+
+    def signs(self, books: Sequence[BookInfo] = ()) -> Signs:
+        """They are set against chance in all that is in scope, or in these books."""
+        index, ranking, usage = self.index, self.ranking, self.index.usage(self._words).values()
+        cosine = max([*ranking.similarities.values(), *ranking.nearness.values()], default=0)
+        prose = [each for each in ranking.leading if not each.word_list] or ranking.leading
+        query, first = self.part.query, islice(map(ranking.nodes.get, ranking.votes), READ_FOR_CONFIDENCE)
+        names = (
+            query_terms(" ".join(word[0] for word in WORD.finditer(query) if word.start() in capitals), ())
+            if (capitals := capitalised(query))
+            else []
+        )
+        said = " ".join(f"{node.book.title} {node.book.author} {node.text}" for node in first if node)
+        return Signs(
+            above_chance(cosine, index.chance_cosine(books)),
+            max((each.coverage for each in prose), default=0.0),
+            unusually_missing(sum(not each.weight for each in usage) / max(len(usage), 1)),
+            max((each.kin for each in prose), default=0.0),
+            max((each.sketch for each in prose), default=0.0),
+            1 - coverage(names, {*terms_in_order(said, "en")}) if names else 0.0,
+            log10(1 + index.unembedded_passages(books) / 1000),
+        )
 
     @property
     def _cosine_search(self) -> Search:
@@ -83,13 +117,9 @@ class Ranker:
     def _by_vote(self) -> list[Match]:
         if not self.index.store.has_keywords:
             warn(NO_KEYWORDS)
-        ranking = self._passages.rank() if self._passages else Ranking()
-        ranking = self._with_chunks(ranking) if self._chunks else ranking
-        if not ranking.votes:
+        if not (ranking := self.ranking).votes:
             return []
-        sure = self._confidence(
-            max([*ranking.similarities.values(), *ranking.nearness.values()], default=0), ranking.covered
-        )
+        sure = self._confidence()
         return [
             Match(
                 ranking.nodes[node],
@@ -112,7 +142,7 @@ class Ranker:
         weights = {node.book.id: part.book_weights.get(index.work_of(node.book.id), 0.0) for node in nodes.values()}
         weights = {} if len(part.books) == 1 else weights
         votes, wording = contest(part.query, index.terms(part.query), list(nodes.values()), nearness, weights)
-        covered = max((wording.coverage[node] for node in list(votes)[:READ_FOR_CONFIDENCE]), default=0.0)
+        leading = [*passages.leading, *(wording[node] for node in list(votes)[:READ_FOR_CONFIDENCE])]
         voices = {node: passages.voices[node] for node in passages.nodes} | index.voices_of(chunks.values())
         votes = in_own_order(with_voices(votes, voices, part), list(passages.votes))
         if part.hints:
@@ -126,7 +156,7 @@ class Ranker:
             {**passages.similarities, **near, **similarities},
             voices,
             nearness,
-            max(covered, passages.covered),
+            leading,
             _scaled(passages.chapter_votes, max((votes[node] for node in passages.votes), default=0.0)),
         )
 
@@ -136,7 +166,7 @@ class Ranker:
             return None
         # Stored encodings would put passages alone in a new order. With chunks, the stage reranks them all.
         is_late = self.options.late_interaction and not self._chunk_searches
-        depth = max(self.depth, _SPARE_FOR_COPIES)
+        depth = max(self.depth, _SPARE_FOR_OTHER_BOOKS if self.part.is_of_many_books else _SPARE_FOR_COPIES)
         return PassageRanker(self.index, self.part, self._vector, self._bounds, depth, is_late)
 
     @cached_property
@@ -174,14 +204,12 @@ class Ranker:
         """Those that count against a question if no passage has them. A legacy chunk might have any."""
         return [] if self.index.has_chunks() else WORD.findall(self.part.query)[:MOST_WORDS_LOOKED_UP]
 
-    def _confidence(self, best_cosine: float, covered: float) -> float:
+    def _confidence(self) -> float:
         """A part that names what its books hold is never refused. If it would have been, it is called weak."""
-        part, usage = self.part, self.index.usage(self._words).values()
-        missing = sum(not each.weight for each in usage) / max(len(usage), 1)
-        sure = confidence(best_cosine, self.index.chance_cosine(), covered, missing)
+        part, sure = self.part, confidence(self.signs())
         if sure > DEFAULT_THRESHOLD or not part.is_named:
             return sure
-        sure = confidence(best_cosine, self.index.chance_cosine(part.books), covered, missing)
+        sure = confidence(self.signs(part.books))
         if sure <= DEFAULT_THRESHOLD >= self.options.threshold and part.kind not in (Kind.BOOK, Kind.ENDING):
             warn(Notice("weak_matches", _WEAK.format(f" for {part.side}" if part.side else "")))
         return max(sure, _BARELY_RELEVANT)

@@ -1,23 +1,43 @@
 """From a ranking, which always has a winner, to scores that can also say that nothing is relevant. Pure functions."""
 
-from alexandria_li.options import DEFAULT_THRESHOLD
+from typing import NamedTuple
 
-_COVERAGE_WEIGHT = 0.3
-_MISSING_WEIGHT, _USUALLY_MISSING = 0.15, 0.2
-_BAR = 0.25
+from alexandria_li.options import DEFAULT_THRESHOLD
+from alexandria_li.retrieval.parameters import fitted_parameters
+
+_USUALLY_MISSING = 0.2
 _ALL_WORDS = 0.55  # A passage with every word of the question is relevant, whatever the embedder makes of it.
+_SURE = 1.05  # Evidence above the bar, as for a question that is one of the book's sentences.
 _RELEVANT_VOTE = 0.4
 
 
-def confidence(best_cosine: float, chance_cosine: float, covered: float, missing: float = 0.0) -> float:
-    """How sure it is, from 0 to 1, that the library treats the question. The default threshold is the bar.
+class Signs(NamedTuple):
+    """That the library treats a question."""
 
-    `covered` is the most of its words that a top passage holds, and `missing` the share that no passage does.
-    """
-    above_chance = (best_cosine - chance_cosine) / max(1 - chance_cosine, 1e-6)
-    evidence = above_chance + _COVERAGE_WEIGHT * covered - _MISSING_WEIGHT * max(missing - _USUALLY_MISSING, 0.0)
-    scaled = DEFAULT_THRESHOLD + (1 - DEFAULT_THRESHOLD) * (evidence - _BAR) / (1 + _COVERAGE_WEIGHT - _BAR)
-    return min(max(scaled, _ALL_WORDS * covered**3, 0.0), 1.0)
+    above_chance: float  # The best cosine, from that of a question with no answer (0) to that of the same text (1).
+    covered: float  # The most of its words that one of the first few passages holds.
+    missing: float = 0.0  # The share that no passage holds, beyond the usual.
+    kin: float = 0.0  # The best `Wording.kin` and `Wording.sketch` among the first few.
+    sketch: float = 0.0
+    strangers: float = 0.0  # The share of its capitalised words that none of the first few has.
+    # The logarithm of the thousands of passages that await their vectors. Chance is not measured among those.
+    awaiting: float = 0.0
+
+
+def above_chance(cosine: float, chance_cosine: float) -> float:
+    return (cosine - chance_cosine) / max(1 - chance_cosine, 1e-6)
+
+
+def unusually_missing(share: float) -> float:
+    return max(share - _USUALLY_MISSING, 0.0)
+
+
+def confidence(signs: Signs) -> float:
+    """How sure it is, from 0 to 1, that the library treats the question. The default threshold is the bar."""
+    parameters = fitted_parameters()
+    evidence = sum(weight * getattr(signs, name) for name, weight in parameters.signs.items())
+    scaled = DEFAULT_THRESHOLD + (1 - DEFAULT_THRESHOLD) * (evidence - parameters.bar) / _SURE
+    return min(max(scaled, _ALL_WORDS * signs.covered**3, 0.0), 1.0)
 
 
 def relevance(vote: float, confidence: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import Node
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.points import Hit, Search
+from alexandria_li.stores.points import Hit, Keywords, Search
 from alexandria_li.stores.texts import fetch_chapters
 
 _Key = tuple[bytes, str]
@@ -75,4 +75,7 @@ def is_remote(store: PointStore) -> bool:
 
 
 def _key(search: Search) -> _Key:
-    return np.asarray(search.vector).tobytes(), repr((search.where, search.using, search.fields))
+    vector = (
+        repr(search.vector).encode() if isinstance(search.vector, Keywords) else np.asarray(search.vector).tobytes()
+    )
+    return vector, repr((search.where, search.using, search.fields))

@@ -11,7 +11,7 @@ from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Node, Payload
 from alexandria_li.stores.damage import Mended
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, is_empty, none_of
-from alexandria_li.stores.points import Fields, Hit, Point, Search, is_point_id
+from alexandria_li.stores.points import Fields, Hit, Keywords, Point, Search, is_point_id
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 
@@ -132,8 +132,8 @@ class PointStore(ABC):
         """Every point that matches, by id, fetched a page at a time."""
 
     @abstractmethod
-    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
-        """The best hits of each search, best first, in one round trip."""
+    def _search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        """As `search`, where each has one vector."""
 
     @abstractmethod
     def count(self, where: Filter | None = None) -> int: ...
@@ -160,6 +160,20 @@ class PointStore(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        """The best hits of each search, best first, in one round trip."""
+        parts = [
+            [each._replace(vector=vector, where=all_of(each.where, where)) for where, vector in each.vector]
+            if isinstance(each.vector, Keywords)
+            else [each]
+            for each in searches
+        ]
+        found = iter(self._search([part for own in parts for part in own]))
+        merged = ([hit for _ in own for hit in next(found)] for own in parts)
+        return [
+            sorted(hits, key=lambda hit: -hit.score)[: each.limit] for each, hits in zip(searches, merged, strict=True)
+        ]
 
     def first(self, where: Filter | None, fields: Fields = None) -> Point | None:
         return next(self.scroll(where, fields, page_size=1), None)

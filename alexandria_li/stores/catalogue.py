@@ -28,6 +28,7 @@ from alexandria_li.stores.filters import (
     written_before,
 )
 from alexandria_li.stores.header import Header, read_header
+from alexandria_li.stores.languages import Languages, languages_of
 from alexandria_li.stores.legacy_books import LegacyBook, Shelf, shelves
 from alexandria_li.stores.manifest import Listing, entry_in, latest, names_of
 
@@ -65,6 +66,11 @@ class Catalogue:
     @cached_property
     def books(self) -> dict[str, BookInfo]:
         return {key: each.book for kind in (self.legacy, self.entries) for key, each in kind.items()}
+
+    @cached_property
+    def languages(self) -> Languages:
+        """Of the trees, which alone have keyword vectors."""
+        return languages_of(entry.book for entry in self.entries.values())
 
     @cached_property
     def awaiting_vectors(self) -> frozenset[str]:

@@ -92,8 +92,12 @@ def kilobytes(points: int, dimension: int, datatype: str = "float32") -> int:
     return points * dimension * {"float32": 4, "float16": 2}[datatype] // 1024
 
 
+class Keywords(tuple[tuple[Filter | None, SparseVector], ...]):
+    """Keyword vectors, each with the filter for the books that it is for. It is empty if there is nothing to seek."""
+
+
 class Search(NamedTuple):
-    vector: DenseVector | SparseVector
+    vector: DenseVector | SparseVector | Keywords
     where: Filter
     limit: int
     using: str = DENSE

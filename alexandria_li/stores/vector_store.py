@@ -31,10 +31,11 @@ from alexandria_li.stores.filters import (
     one_of,
 )
 from alexandria_li.stores.header import check_model, prepare
+from alexandria_li.stores.languages import keywords_for
 from alexandria_li.stores.metadata_filters import mentions, translate
 from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
 from alexandria_li.stores.texts import with_whole_text
-from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name, query_terms, query_vector
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name, sought_words
 
 _LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 _DENSE_WEIGHTS = {
@@ -105,7 +106,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
             if dense_weight > 0 and query.query_embedding:
                 weighted.append((dense_weight, Search(query.query_embedding, where, query.similarity_top_k)))
             if dense_weight < 1 and query.query_str and self.has_keywords:
-                keywords = query_vector(query_terms(query.query_str, header.analysers))
+                keywords = keywords_for(sought_words(query.query_str, header.analysers), catalogue.languages)
                 limit = query.sparse_top_k or query.similarity_top_k
                 weighted.append((1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE])))
             found = self.search([search for _, search in weighted])

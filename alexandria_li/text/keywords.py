@@ -51,11 +51,24 @@ def document_vector(text: str, level: Level, language: str | None) -> SparseVect
 def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]:
     """For each word that carries meaning, the terms it may stand as in books that these analysers read."""
     names = sorted(set(analysers)) or ["english"]
-    words = list(dict.fromkeys(_words(question)))
-    # The question's language is taken to be the one that finds most stop words in it.
-    meaningful = min(([word for word in words if _terms_in(name)(word)] for name in ["english", *names]), key=len)
-    terms = (frozenset().union(*(_terms_in(name)(word) for name in names)) for word in meaningful)
+    terms = (frozenset().union(*(_terms_in(name)(word) for name in names)) for word in sought_words(question, names))
     return list(dict.fromkeys(each for each in terms if each))
+
+
+def sought_words(question: str, analysers: Iterable[str]) -> list[str]:
+    """Its words, less the stop words of its own language."""
+    return list(filter(_terms_in(analyser_of_question(question, analysers)), dict.fromkeys(_words(question))))
+
+
+def analyser_of_question(question: str, analysers: Iterable[str]) -> str:
+    """English, unless another of these finds more stop words in it. One is too few: "die" is English too."""
+    words = set(_words(question))
+    found = {name: sum(not _terms_in(name)(word) for word in words) for name in ["english", *sorted(analysers)]}
+    return max(found, key=lambda name: max(found[name], 1))
+
+
+def vector_in(words: Iterable[str], analyser: str) -> SparseVector:
+    return query_vector(frozenset(_terms_in(analyser)(word)) for word in words)
 
 
 def terms_in_order(text: str, language: str | None) -> list[int]:

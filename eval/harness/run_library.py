@@ -39,23 +39,27 @@ _INDEXING_SETTINGS = ("chapter_", "parent_", "hierarchy_enabled", "alexandria_in
 
 class LibraryRunner:
     def __init__(self, library: Library, llm: CachedLLM | None = None) -> None:
-        self._library, self._llm = library, llm
+        self.library, self._llm = library, llm
 
     @cached_property
     def _book_ids(self) -> dict[Path, str]:
         """The id of each book, by the file that it came from."""
-        return {Path(entry["source"]): entry["book_id"] for entry in self._library.books()}
+        return {Path(entry["source"]): entry["book_id"] for entry in self.library.books()}
+
+    def book_of(self, question: Question) -> str | None:
+        """The id of the one book to search, if not the whole library."""
+        return self._book_ids[question.document] if question.document else None
 
     def texts(self) -> dict[Path, str]:
         """Each book's text as it is stored, since its file may have changed or be on another machine."""
         return {
-            source: "\n\n".join(self._library.node(each["id"])["full_text"] for each in self._library.chapters(book))
+            source: "\n\n".join(self.library.node(each["id"])["full_text"] for each in self.library.chapters(book))
             for source, book in self._book_ids.items()
         }
 
     def run(self, options: Options, question: Question, budget: int) -> Outcome:
         started = self._clock()
-        result = self._library.search(question.text, **self._arguments(options, question, budget))
+        result = self.library.search(question.text, **self._arguments(options, question, budget))
         seconds = self._clock() - started
         if (tokens := count_tokens(result.context)) > budget:
             raise AlexandriaError(f"{question.text!r} got {tokens} tokens of {budget}. Report this as a bug.")
@@ -69,15 +73,14 @@ class LibraryRunner:
         )
 
     def refuses(self, options: Options, question: Question, budget: int) -> bool:
-        return not self._library.search(question.text, **self._arguments(options, question, budget)).results
+        return not self.library.search(question.text, **self._arguments(options, question, budget)).results
 
     def ask(self, options: Options, question: Question, budget: int) -> RAGResult:
-        return self._library.ask(question.text, **self._arguments(options, question, budget))
+        return self.library.ask(question.text, **self._arguments(options, question, budget))
 
     def _arguments(self, options: Options, question: Question, budget: int) -> dict[str, Any]:
-        book = self._book_ids[question.document] if question.document else None
         hints = {"hints": list(question.hints)} if options.get("hints") is True else {}
-        return {**options, **hints, "max_context_tokens": budget, "book": book}
+        return {**options, **hints, "max_context_tokens": budget, "book": self.book_of(question)}
 
     def _clock(self) -> float:
         """A reply from the cache costs what it first cost, so a stage that calls a model never looks free."""

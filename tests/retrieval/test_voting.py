@@ -3,7 +3,9 @@
 import pytest
 
 from alexandria_li.codec import decode
-from alexandria_li.retrieval.voting import LevelScores, Position, literalness, read_closely, vote
+from alexandria_li.retrieval.parameters import fitted_parameters
+from alexandria_li.retrieval.voting import LevelScores, Position, ballot, literalness
+from alexandria_li.retrieval.wording import Wording, read_closely
 from alexandria_li.text.keywords import query_terms, terms_in_order
 
 APART = {"a": Position("one", "first", 0), "b": Position("two", "second", 0)}
@@ -11,7 +13,9 @@ EQUAL = LevelScores({"a": 0.5, "b": 0.5})
 
 
 def leader(positions=APART, passages=EQUAL, sections=None, chapters=None, phrases=None, literal=0.5):
-    standings = vote(positions, passages, sections or LevelScores(), chapters or LevelScores(), phrases or {}, literal)
+    wordings = {node: Wording(phrases=share) for node, share in (phrases or {}).items()}
+    found = ballot(positions, passages, sections or LevelScores(), chapters or LevelScores(), wordings, literal)
+    standings = found.votes(fitted_parameters().weights)
     assert max(standings.values()) == 1
     return next(iter(standings))
 
@@ -47,8 +51,12 @@ def test_a_close_reading_tells_a_phrase_from_its_scattered_words():
     }
     passages = [decode(key, {"text": text}) for key, text in texts.items()]
     wording = read_closely(question, query_terms(question, ()), passages)
-    assert wording.coverage == {"phrase": 1, "scattered": 1, "other": pytest.approx(1 / 3)}
-    assert wording.phrase_shares == {"phrase": 1, "scattered": 0, "other": 0}
+    assert {key: each.coverage for key, each in wording.items()} == {
+        "phrase": 1,
+        "scattered": 1,
+        "other": pytest.approx(1 / 3),
+    }
+    assert {key: each.phrases for key, each in wording.items()} == {"phrase": 1, "scattered": 0, "other": 0}
 
 
 def test_irregular_english_forms_meet_and_other_languages_are_left_alone():

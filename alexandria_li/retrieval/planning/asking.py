@@ -28,6 +28,7 @@ from alexandria_li.text.names import main_title
 from alexandria_li.text.words import spelled_out, words
 
 _WORDS_BESIDE_AN_ALERT = 4  # With more, it is also a question.
+_FEWEST_TURNS = 3  # An author who is only quoted also has a colon after the name now and then.
 _SPEECH = ("said", "cried", "replied", "asked", "answered")
 
 
@@ -139,9 +140,10 @@ def _speaks(index: Index, name: str) -> bool:
     """Whether the name is a speaker's, in a story's dialogue or in a transcript."""
     text = " ".join(hit.node().text for hits in index.search(index.searches_for_names([name])) for hit in hits)
     spoken, forms = spelled_out(text), (spelled_out(name), words(name)[-1])
-    return f"{name}:".casefold() in text.casefold() or any(
-        f"{verb} {each}" in spoken for verb in _SPEECH for each in forms
+    turns = text.casefold().count(f"{name}:".casefold()) + sum(
+        spoken.count(f"{verb} {each}") for verb in _SPEECH for each in {*forms}
     )
+    return turns >= min(_FEWEST_TURNS, spoken.count(forms[1]) // 2 + 1)
 
 
 def _procedures(index: Index, question: str) -> tuple[list[Part], bool]:

@@ -36,7 +36,7 @@ def procedures_for(index: Index, identifier: str) -> list[Span]:
 
 
 def searches_for_identifier(index: Index, identifier: str) -> list[Search]:
-    if not (keywords := index.keywords(identifier)).indices:
+    if not (keywords := index.keywords(identifier)):
         return []
     apart = index.keywords(f"{identifier} {_HUMP.sub(' ', identifier)}")  # A title may space its words.
     return [index.by_keywords(each, _PASSAGES_READ, fields=None) for each in (keywords, apart)]

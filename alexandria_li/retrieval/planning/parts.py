@@ -78,6 +78,9 @@ def part_for(
         kind = Kind.PASSAGES
     # A name is looked for in legacy chunks by its meaning, which is too little to rule out a refusal.
     ids, trees = {book.id for book in books}, {book.id for book in books if not index.is_legacy(book)}
+    # Among thousands of books, one has a Berlin and another a Wall.
+    spelled = " ".join(each.text for each in mentions).split()
+    trees &= index.books_with_names(spelled).keys() if len(spelled) > 1 and trees and not is_named else trees
     is_named |= any(each.book_ids & (ids if each.is_catalogued else trees) for each in mentions)
     voice = "editor" if named and _OF_AN_EDITOR & {*words(question)} else None
     return Part(question, query, _topic(index, query, names, books), kind, books, weights, is_named, voice=voice)

@@ -56,7 +56,7 @@ def _tree_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[
     # Asked as ranking will ask, so that it need not search again if the question stays as it is.
     by_meaning = Search(index.embed(query), all_of(where, at_level(Level.PASSAGE)), _RANKED, fields=PLACE_FIELDS)
     searches = [(by_meaning, _SURVEYED[Level.PASSAGE])]
-    for level, length in _SURVEYED.items() if keywords.indices else ():
+    for level, length in _SURVEYED.items() if keywords else ():
         among_these, limit = all_of(where, at_level(level)), _RANKED if level == Level.PASSAGE else length
         searches.append((Search(keywords, among_these, limit, KEYWORD_FIELDS[level], PLACE_FIELDS), length))
     return searches

@@ -209,7 +209,7 @@ class EmbeddedQdrantStore(LibraryStore):
             if offset is None:
                 return
 
-    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+    def _search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         batch = edge.QueryBatchRequest([to_request(search) for search in searches])
         found = self._if_exists(lambda shard: shard.query_batch(batch)) or [[] for _ in searches]
         return [[from_scored(hit, search) for hit in hits] for search, hits in zip(searches, found, strict=True)]

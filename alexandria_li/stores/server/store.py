@@ -192,7 +192,7 @@ class ServerQdrantStore(LibraryStore):
         answers = self._collection.query(requests)
         return [from_record(each.points[0], schema, fields) if each.points else None for each in answers]
 
-    def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+    def _search(self, searches: Sequence[Search]) -> list[list[Hit]]:
         if (schema := self._collection.schema()) is None:
             return [[] for _ in searches]
         if not self.can_filter_by("chunk_level"):

@@ -1,0 +1,1 @@
+"""Making what ranking ships with: its word vectors and its fitted parameters."""
