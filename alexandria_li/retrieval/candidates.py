@@ -54,11 +54,11 @@ class Candidates:
     places: dict[str, NodePlace] = field(default_factory=dict)  # Of passages and sections.
     wordings: dict[str, Wording] = field(default_factory=dict)
     literal: float = 0.3  # Until the passages have been read, and it is known.
-    weighs_books: bool = True
+    has_names: bool = True  # Otherwise the weights of the books are a guess from a first search.
 
     def ballot(self) -> Ballot:
         passages, sections, chapters = self.levels.values()
-        return ballot(self.positions, passages, sections, chapters, self.wordings, self.literal, self.weighs_books)
+        return ballot(self.positions, passages, sections, chapters, self.wordings, self.literal, self.has_names)
 
     def votes(self) -> dict[str, float]:
         """Each passage's vote, best first, where the best is 1."""

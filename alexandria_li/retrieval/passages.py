@@ -9,6 +9,7 @@ from alexandria_li.models.embedders import knows_language
 from alexandria_li.models.vectors import DenseVector, Vectors
 from alexandria_li.nodes import Level, Node
 from alexandria_li.retrieval.candidates import AWAITING, EMBEDDED, Candidates, Gathering, Reach
+from alexandria_li.retrieval.grammar.tokens import capitalised
 from alexandria_li.retrieval.hints import searches_for_hint, with_hints
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Part
@@ -166,7 +167,7 @@ class PassageRanker:
         is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)
         literal = literalness(max(each.coverage for each in prose)) if is_understood else 1.0
         found.literal = literal if self.index.store.has_keywords else 0.0
-        found.weighs_books = part.is_named or not found.literal  # Its own words place it better than a guess does.
+        found.has_names = part.is_named or part.topic != part.query or bool(capitalised(part.query))
 
     def _embed_leaders(self, found: Candidates, passages: dict[str, Node]) -> dict[str, Vectors]:
         """The vectors of the best passages that await theirs. `found` learns their cosines, and `passages` them."""

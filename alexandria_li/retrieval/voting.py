@@ -91,7 +91,7 @@ def ballot(
     chapters: LevelScores,
     wordings: Mapping[str, Wording],
     literal: float,
-    weighs_books: bool = True,
+    has_names: bool = True,
 ) -> Ballot:
     """A passage that has not been read has no wording."""
     places = list(positions.values())
@@ -127,7 +127,8 @@ def ballot(
         **{name: read[name] for name in _TELLING},
         **{f"{name} next door": around(read[name]) for name in ("phrases", "kin", "sketch")},
         "phrases two away": around(read["phrases"], 2),
-        "book": np.array([place.book_weight for place in places]) * weighs_books,
+        "book": (likely := np.array([place.book_weight for place in places])) * has_names,
+        "guessed book": likely * (not has_names),
         # A long book has more chances to match by accident, and is not asked about that much more often.
         "long book": np.log10([max(place.book_size, _SHORT_BOOK) / _SHORT_BOOK for place in places]),
         "word list": read["word_list"],

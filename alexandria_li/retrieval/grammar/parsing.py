@@ -15,12 +15,16 @@ FEWEST_WORDS_OF_ITS_OWN = 2
 
 # A limit that is missed spoils a book, and one that is imagined costs a reply. So the bars are not even.
 _SETS, _LIFTS, _LEAVES_OUT, _LEAVES_OUT_NOBODY = 0.35, 0.6, 0.4, 0.8
-_SURE_OF_A_KIND = 0.7  # A plain search serves any question fairly well, and another kind only its own.
+_SURE_OF_A_KIND = 0.6  # A plain search serves any question fairly well, and another kind only its own.
 _NONE_OF = frozenset({"no", "avoid", "avoiding", "without", "zero"})
 _START = Token(0, 0, "")
 _MIDWAY, _ALL_BUT = ("halfway", "midway", "partway"), ("but", "except", "save", "bar")
 _SOUGHT_WHOLE = (Kind.PASSAGES, Kind.THREAD, Kind.BOOK, Kind.ENDING)  # Such a question is its own topic.
 _LONGEST_READ = 600  # Characters at each end. More is a pasted text, whose middle says nothing of the intent.
+# "Wasn't it at some mansion?" and "Something about a dowry?" say more of the question before them.
+_A_GUESS = re.compile(
+    r"\w+n['’]t\b|(?!.*\b(?:wh\w+|how)\b)(?:something|maybe|like|an?|the|i|you|he|she|they|it)\b", re.I
+)
 _BETWEEN_QUESTIONS = re.compile(
     r"(?<=[?？])\s+(?:(?:also|and|then|plus|second(?:ly)?|finally)\b,? )?|(?:, and|,? and also) (?=wh\w+ |how )", re.I
 )
@@ -161,7 +165,9 @@ def _clauses(message: str, lexicon: Lexicon, cues: Cues) -> list[str]:
         clause, is_listed = message[start:end], bool(spans) and message[spans[-1][1] - 1] not in "?？"
         # After "and", one with no name of its own is only more of the same question.
         is_whole = (
-            any(each.is_name for each in tokenize(clause, lexicon, cues.common)) if is_listed else clause[-1] in "?？"
+            any(each.is_name for each in tokenize(clause, lexicon, cues.common))
+            if is_listed
+            else clause[-1] in "?？" and not _A_GUESS.match(clause)
         )
         is_own = is_whole and len(specific_words(clause)) >= FEWEST_WORDS_OF_ITS_OWN
         if is_own and spans and specific_words(message[slice(*spans[-1])]):

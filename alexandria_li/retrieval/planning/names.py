@@ -8,6 +8,8 @@ from itertools import islice
 from typing import Literal
 
 import regex
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from alexandria_li.nodes import BookInfo
 from alexandria_li.retrieval.grammar.tokens import (
@@ -21,12 +23,13 @@ from alexandria_li.retrieval.grammar.tokens import (
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, NAME_SAMPLE, Index, Usage
 from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.names import author_forms, title_forms, with_words, work_key
-from alexandria_li.text.words import WORD, words
+from alexandria_li.text.words import WORD, fold, words
 
 FEW_BOOKS = 3
 CHARACTER_PASSAGES = 8  # Of a name's sample, one book must hold this many for the name to be its character.
 
 _MOST_NAMES = 500  # Tried against the catalogue. Only a pasted page has more.
+_LONG_NAME = 9  # Letters. Shorter names that differ in one are often two people's.
 _COSINE_ALLOWANCE = 0.1  # As a share of what lies above chance.
 
 _SAYS = r"(?:say|said|think|thought|argue|believe|write|wrote|claim|mean|teach|view|defend|reject|describe|explain)s?"
@@ -273,13 +276,23 @@ def _placed(index: Index, question: str, name: Mention) -> Mention:
     homes = index.books_with(name.text)
     is_common = max(homes.values(), default=0) >= CHARACTER_PASSAGES
     is_a_source = _AS_A_SOURCE_BEFORE.search(question, 0, name.start) and not is_common
-    if is_a_source and (books := books_with_words(index, "title", name.text)):
-        return replace(name, role="title", books=books, is_source=True)
+    # Roderick Random is of the book that has him in its title, though another may have more of a Roderick.
+    if (is_a_source or " " in name.text) and (books := books_with_words(index, "title", name.text)):
+        return replace(name, role="title", books=books, is_source=bool(is_a_source))
     if not is_common or is_cited_as_an_author(question, name):
-        books = books_with_words(index, "author", name.text)
+        books = books_with_words(index, "author", name.text) or _by_a_spelling_of(index, name.text)
         if books and (not is_common or max(homes, key=homes.__getitem__) in {book.id for book in books}):
             return replace(name, role="author", books=books, is_source=True)
     return _as_a_subject(index, name)
+
+
+def _by_a_spelling_of(index: Index, name: str) -> tuple[BookInfo, ...]:
+    """The books of an author whose long name is one letter off, as Dostoevsky is from Dostoyevsky."""
+    known = (
+        [word for word, tag in lexicon_of(index).words.items() if tag == "author"] if len(name) >= _LONG_NAME else []
+    )
+    near = process.extractOne(fold(name), known, scorer=OSA.distance, score_cutoff=1)
+    return books_with_words(index, "author", near[0]) if near else ()
 
 
 def _as_a_subject(index: Index, name: Mention) -> Mention:

@@ -71,7 +71,7 @@ def part_for(
         books = whole_books(index, books, query)
     elif len(books) != 1 and options.keyword_search:
         likely, weights = likely_books(index, query, names, books)
-        # With no name to go by, a likely book only leads. Many books have a Princess.
+        # With no name to go by, a likely book only leads. Many books have a Princess, or a Catholic.
         if kind is Kind.THREAD or not all(is_a_description(question, each) for each in names):
             books = likely or books
     if not 0 < len(books) <= FEW_BOOKS and kind in (Kind.BOOK, Kind.ENDING, Kind.THREAD):
