@@ -11,7 +11,7 @@ import numpy as np
 
 from alexandria_li.nodes import Chunk, Node
 from alexandria_li.retrieval.voting import LevelScores, Position, ballot, literalness
-from alexandria_li.retrieval.wording import Wording, read_closely
+from alexandria_li.retrieval.wording import read_closely
 from alexandria_li.text.keywords import terms_in_order
 
 CONTESTANTS = 80  # The nearest in meaning. The last of them has no vote for its meaning.
@@ -39,10 +39,10 @@ def contest(
     nodes: Sequence[Node],
     cosines: Mapping[str, float],
     book_weights: Mapping[str, float],
-) -> tuple[dict[str, float], dict[str, Wording]]:
-    """Each node's vote, best first, where the best is 1, and how much of the question's wording it has."""
+) -> dict[str, float]:
+    """Each node's vote, best first, where the best is 1."""
     if not nodes:
-        return {}, {}
+        return {}
     nearest = sorted((cosines[node.id] for node in nodes if node.id in cosines), reverse=True)[:CONTESTANTS]
     # Among few contestants the last may be a good one, so the floor falls towards 0.
     floor = min(nearest, default=0.0) * len(nearest) / CONTESTANTS
@@ -55,7 +55,7 @@ def contest(
     votes = ballot(alone, scores, LevelScores(), LevelScores(), wording, literal).votes(_WEIGHTS)
     fair = {node.id: votes[node.id] * (1.0 if is_legacy(node) else _PASSAGES_VOTE) for node in nodes}
     best = max(fair.values()) or 1.0
-    return {node: fair[node] / best for node in sorted(votes, key=lambda node: -fair[node])}, wording
+    return {node: fair[node] / best for node in sorted(votes, key=lambda node: -fair[node])}
 
 
 def keyword_scores(terms: Sequence[Set[int]], nodes: Sequence[Node]) -> dict[str, float]:

@@ -57,7 +57,7 @@ def chunks_by_hints(
     for hint, weight, hits in zip(part.hints, trust, index.search(chunk_searches_for_hints(index, part)), strict=True):
         found = {hit.id: node for hit in hits if (node := hit.node()).text}
         chunks |= found
-        for_hint, _ = contest(hint, index.terms(hint), list(found.values()), {hit.id: hit.score for hit in hits}, {})
+        for_hint = contest(hint, index.terms(hint), list(found.values()), {hit.id: hit.score for hit in hits}, {})
         scores.update({node: (0.5 + weight) * vote for node, vote in for_hint.items()})
     best = max(scores.values(), default=0.0) or 1.0
     hinted = sorted(scores, key=lambda node: (-scores[node] / best - _QUESTION_WEIGHT * votes.get(node, 0.0), node))

@@ -27,7 +27,7 @@ from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
 from alexandria_li.stores.languages import ENGLISH, among, keywords_for
 from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
-from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_of_question, query_terms, sought_words, terms_in_order
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_of_question, query_terms, terms_in_order
 from alexandria_li.text.words import WORD
 from alexandria_li.types import Voice
 
@@ -185,8 +185,7 @@ class Index:
 
     def keywords(self, text: str) -> Keywords:
         """Empty if the store has no keyword index."""
-        words = sought_words(text, self.analysers) if self.store.has_keywords and self.has_trees() else []
-        return keywords_for(words, self.catalogue.languages)
+        return keywords_for(text if self.store.has_keywords and self.has_trees() else "", self.catalogue.languages)
 
     def sense(self, text: str, embedding: Vectors) -> Sense | None:
         """None unless the text is English. `embedding` stands for it."""

@@ -17,7 +17,7 @@ from alexandria_li.retrieval.requests import is_remote
 from alexandria_li.retrieval.stages.late_interaction import LateInteractionReranker
 from alexandria_li.retrieval.stored_tokens import with_late_interaction
 from alexandria_li.retrieval.voting import Ballot, Measure, literalness
-from alexandria_li.retrieval.wording import Sense, Wording, read_closely
+from alexandria_li.retrieval.wording import Sense, read_closely
 from alexandria_li.stores.filters import Filter, all_of, has_id
 from alexandria_li.stores.points import Hit, Keywords, Search
 from alexandria_li.text.keywords import analyser_of_question
@@ -38,7 +38,7 @@ class Ranking:
     similarities: Mapping[str, float] = field(default_factory=dict)  # With the question as it was asked.
     voices: Mapping[str, Voice] = field(default_factory=dict)
     nearness: Mapping[str, float] = field(default_factory=dict)  # Every cosine with what was searched for.
-    leading: Sequence[Wording] = ()  # Of the first few.
+    leaders: Sequence[Node] = ()  # The first few, by the question alone.
     chapter_votes: Mapping[str, Mapping[int, float]] = field(default_factory=dict)  # As `Match.votes`.
     reranked_by: str | None = None
     ballot: Ballot | None = None
@@ -49,6 +49,7 @@ class PassageRanker:
     index: Index
     part: Part
     vector: Vectors  # What is searched for.
+    sense: Sense | None
     bounds: Filter | None  # The passages that the part keeps to, within its books.
     depth: int
     late_interaction: bool
@@ -71,7 +72,7 @@ class PassageRanker:
         self._read(found, list(passages.values())[: self._reach.read])
         on_the_spot = self._embed_leaders(found, passages)
         votes = found.votes()
-        leading = [found.wordings[node] for node in votes if node in found.wordings][:READ_FOR_CONFIDENCE]
+        leaders = [passages[node] for node in votes if node in passages][:READ_FOR_CONFIDENCE]
         ballot = found.ballot()
         votes, reranked_by = self._reordered(found, votes)
         passages |= self._nodes([node for node in list(votes)[:depth] if node not in passages])
@@ -93,7 +94,7 @@ class PassageRanker:
             similarities | self._similarities(ranked),
             voices,
             found.levels[Level.PASSAGE].cosines,
-            leading,
+            leaders,
             {node: in_chapter[found.positions[node].chapter] for node in ranked},
             reranked_by,
             ballot,
@@ -107,7 +108,7 @@ class PassageRanker:
             "cosines": self.vector,
             "keywords": index.keywords(part.query),
         }
-        vectors["kindred"] = index.kindred(self._sense if self._awaits else None)
+        vectors["kindred"] = index.kindred(self.sense if self._awaits else None)
         return Gathering(index, vectors, index.within(part.books), self.bounds, self._reach, weights)
 
     @cached_property
@@ -118,10 +119,6 @@ class PassageRanker:
     def _reach(self) -> Reach:
         reach = AWAITING if self._awaits else EMBEDDED
         return reach._replace(passages=max(reach.passages, self.depth))
-
-    @cached_property
-    def _sense(self) -> Sense | None:
-        return self.index.sense(self.part.topic, self.vector)
 
     @property
     def _where(self) -> Filter:
@@ -161,7 +158,7 @@ class PassageRanker:
         """`found` learns the passages' wording, and how literal the question is."""
         index, part = self.index, self.part
         analyser = analyser_of_question(part.text, index.analysers)
-        found.wordings = read_closely(part.query, index.terms(part.query), passages, analyser, self._sense)
+        found.wordings = read_closely(part.query, index.terms(part.query), passages, analyser, self.sense)
         prose = [each for each in found.wordings.values() if not each.word_list] or found.wordings.values()
         # The weight of keywords against meaning: 0 with no keyword index, 1 in a language that the embedder lacks.
         is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)

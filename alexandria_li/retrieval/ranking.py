@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from math import log10
 
 from alexandria_li.models.vectors import Vectors, unit
@@ -15,19 +14,18 @@ from alexandria_li.retrieval.candidates import nearest_chunks
 from alexandria_li.retrieval.contest import contest, in_own_order
 from alexandria_li.retrieval.editions import Forms, each_work_in_turn, with_editions
 from alexandria_li.retrieval.grammar.intent import Kind
-from alexandria_li.retrieval.grammar.tokens import capitalised
 from alexandria_li.retrieval.hints import chunk_searches_for_hints, chunks_by_hints
-from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
+from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.outline import headings_of
 from alexandria_li.retrieval.passages import READ_FOR_CONFIDENCE, PassageRanker, Ranking, with_voices
 from alexandria_li.retrieval.plan import Part
-from alexandria_li.retrieval.relevance import Signs, above_chance, confidence, relevance, unusually_missing
-from alexandria_li.retrieval.wording import coverage
+from alexandria_li.retrieval.relevance import Signs, above_chance, confidence, relevance
+from alexandria_li.retrieval.wording import Sense, Wording, lacking, read_closely
 from alexandria_li.stores.filters import Filter, all_of, any_of, has_id, one_of, passages_between
+from alexandria_li.stores.languages import ENGLISH
 from alexandria_li.stores.points import Hit, Search
-from alexandria_li.text.keywords import query_terms, terms_in_order
-from alexandria_li.text.words import WORD
+from alexandria_li.text.keywords import analyser_of_question
 
 NO_KEYWORDS = Notice(
     "upkeep",
@@ -58,7 +56,6 @@ class Ranker:
         yield from self._passages.first_searches() if self._passages else ()
         yield from self._chunk_searches
         yield from self._hint_searches
-        yield from self.index.searches_for_usage(self._words)
         yield from self.index.searches_for_chance()
         yield from self.index.searches_for_chance(self.part.books) if self.part.is_named else ()
 
@@ -83,23 +80,22 @@ class Ranker:
 
     def signs(self, books: Sequence[BookInfo] = ()) -> Signs:
         """They are set against chance in all that is in scope, or in these books."""
-        index, ranking, usage = self.index, self.ranking, self.index.usage(self._words).values()
+        index, ranking, query = self.index, self.ranking, self.part.query
         cosine = max([*ranking.similarities.values(), *ranking.nearness.values()], default=0)
-        prose = [each for each in ranking.leading if not each.word_list] or ranking.leading
-        query, first = self.part.query, islice(map(ranking.nodes.get, ranking.votes), READ_FOR_CONFIDENCE)
-        names = (
-            query_terms(" ".join(word[0] for word in WORD.finditer(query) if word.start() in capitals), ())
-            if (capitals := capitalised(query))
-            else []
-        )
-        said = " ".join(f"{node.book.title} {node.book.author} {node.text}" for node in first if node)
+        read = read_closely(query, index.terms(query), ranking.leaders, sense=self._sense).values()
+        prose = [each for each in read if not each.word_list] or [*read, Wording()]
+        homes = {index.work_of(each.book.id) for each in ranking.leaders}
+        is_english = analyser_of_question(query, index.analysers) == ENGLISH
         return Signs(
             above_chance(cosine, index.chance_cosine(books)),
-            max((each.coverage for each in prose), default=0.0),
-            unusually_missing(sum(not each.weight for each in usage) / max(len(usage), 1)),
-            max((each.kin for each in prose), default=0.0),
-            max((each.sketch for each in prose), default=0.0),
-            1 - coverage(names, {*terms_in_order(said, "en")}) if names else 0.0,
+            max(each.coverage for each in prose),
+            max(each.kin for each in prose),
+            max(each.sketch for each in prose),
+            *(
+                lacking(query, ranking.leaders, lambda name: not homes.isdisjoint(index.books_with(name)))
+                if is_english
+                else (0.0, 0.0)
+            ),
             log10(1 + index.unembedded_passages(books) / 1000),
         )
 
@@ -141,8 +137,8 @@ class Ranker:
         nearness = {**passages.nearness, **near}
         weights = {node.book.id: part.book_weights.get(index.work_of(node.book.id), 0.0) for node in nodes.values()}
         weights = {} if len(part.books) == 1 else weights
-        votes, wording = contest(part.query, index.terms(part.query), list(nodes.values()), nearness, weights)
-        leading = [*passages.leading, *(wording[node] for node in list(votes)[:READ_FOR_CONFIDENCE])]
+        votes = contest(part.query, index.terms(part.query), list(nodes.values()), nearness, weights)
+        leaders = [*passages.leaders, *(nodes[node] for node in list(votes)[:READ_FOR_CONFIDENCE])]
         voices = {node: passages.voices[node] for node in passages.nodes} | index.voices_of(chunks.values())
         votes = in_own_order(with_voices(votes, voices, part), list(passages.votes))
         if part.hints:
@@ -156,7 +152,7 @@ class Ranker:
             {**passages.similarities, **near, **similarities},
             voices,
             nearness,
-            leading,
+            leaders,
             _scaled(passages.chapter_votes, max((votes[node] for node in passages.votes), default=0.0)),
         )
 
@@ -167,7 +163,7 @@ class Ranker:
         # Stored encodings would put passages alone in a new order. With chunks, the stage reranks them all.
         is_late = self.options.late_interaction and not self._chunk_searches
         depth = max(self.depth, _SPARE_FOR_OTHER_BOOKS if self.part.is_of_many_books else _SPARE_FOR_COPIES)
-        return PassageRanker(self.index, self.part, self._vector, self._bounds, depth, is_late)
+        return PassageRanker(self.index, self.part, self._vector, self._sense, self._bounds, depth, is_late)
 
     @cached_property
     def _chunk_searches(self) -> list[Search]:
@@ -199,10 +195,9 @@ class Ranker:
         query, topic = self.index.embed(part.query), self.index.embed(part.topic)
         return query if part.topic == part.query else unit(_TOPIC_SHARE * topic + (1 - _TOPIC_SHARE) * query)
 
-    @property
-    def _words(self) -> list[str]:
-        """Those that count against a question if no passage has them. A legacy chunk might have any."""
-        return [] if self.index.has_chunks() else WORD.findall(self.part.query)[:MOST_WORDS_LOOKED_UP]
+    @cached_property
+    def _sense(self) -> Sense | None:
+        return self.index.sense(self.part.topic, self._vector)
 
     def _confidence(self) -> float:
         """A part that names what its books hold is never refused. If it would have been, it is called weak."""

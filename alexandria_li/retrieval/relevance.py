@@ -5,7 +5,7 @@ from typing import NamedTuple
 from alexandria_li.options import DEFAULT_THRESHOLD
 from alexandria_li.retrieval.parameters import fitted_parameters
 
-_USUALLY_MISSING = 0.2
+_SKETCH_OF_ALL_WORDS = 0.6  # Stands in for a sketch, which only English texts have.
 _ALL_WORDS = 0.55  # A passage with every word of the question is relevant, whatever the embedder makes of it.
 _SURE = 1.05  # Evidence above the bar, as for a question that is one of the book's sentences.
 _RELEVANT_VOTE = 0.4
@@ -15,21 +15,21 @@ class Signs(NamedTuple):
     """That the library treats a question."""
 
     above_chance: float  # The best cosine, from that of a question with no answer (0) to that of the same text (1).
-    covered: float  # The most of its words that one of the first few passages holds.
-    missing: float = 0.0  # The share that no passage holds, beyond the usual.
-    kin: float = 0.0  # The best `Wording.kin` and `Wording.sketch` among the first few.
+    covered: float  # The best `Wording.coverage`, `kin` and `sketch` among the first few passages.
+    kin: float = 0.0
     sketch: float = 0.0
     strangers: float = 0.0  # The share of its capitalised words that none of the first few has.
+    unknown: float = 0.0  # The share of all its words that they lack, and that are no common English ones.
     # The logarithm of the thousands of passages that await their vectors. Chance is not measured among those.
     awaiting: float = 0.0
+
+    @property
+    def nearness(self) -> float:
+        return max(self.sketch, _SKETCH_OF_ALL_WORDS * self.covered)
 
 
 def above_chance(cosine: float, chance_cosine: float) -> float:
     return (cosine - chance_cosine) / max(1 - chance_cosine, 1e-6)
-
-
-def unusually_missing(share: float) -> float:
-    return max(share - _USUALLY_MISSING, 0.0)
 
 
 def confidence(signs: Signs) -> float:

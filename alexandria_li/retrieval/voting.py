@@ -19,12 +19,7 @@ PENALTIES = ("word list", "other language", "long book")  # The features that co
 
 _REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.
 _SHORT_BOOK = 200  # Passages.
-_TELLING = {
-    "phrases": 0.5,
-    "kin": 0.25,
-    "sketch": 0.3,
-    "headings": 0.4,
-}  # Less is not scaled up to 1, even if no passage has more.
+_TELLING = {"phrases": 0.5, "kin": 0.25, "sketch": 0.3}  # Less is not scaled up to 1, even if no passage has more.
 
 
 class Position(NamedTuple):
@@ -125,7 +120,7 @@ def ballot(
         "kindred": kindred,
         "coverage": read["coverage"],
         **{name: read[name] for name in _TELLING},
-        **{f"{name} next door": around(read[name]) for name in ("phrases", "kin", "sketch")},
+        "phrases next door": around(read["phrases"]),
         "phrases two away": around(read["phrases"], 2),
         "book": (likely := np.array([place.book_weight for place in places])) * has_names,
         "guessed book": likely * (not has_names),

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from alexandria_li.nodes import BookInfo
 from alexandria_li.stores.filters import none_of, one_of
 from alexandria_li.stores.points import Keywords
-from alexandria_li.text.keywords import SparseVector, analyser_name, vector_in
+from alexandria_li.text.keywords import SparseVector, analyser_name, analyser_of_question, sought_words, vector_in
 
 ENGLISH = analyser_name(None)  # Also that of a book which names no language.
+# A word in a book of another language is often a false friend, and is rare in the library for that reason alone.
+_ABROAD = 0.5
 
 Languages = Mapping[str, Sequence[str]]  # By analyser, the language codes that books give.
 
@@ -20,14 +22,16 @@ def languages_of(books: Iterable[BookInfo]) -> Languages:
     return {name: sorted(codes[name]) for name in sorted(codes)} or {ENGLISH: ["en"]}
 
 
-def keywords_for(words: Sequence[str], languages: Languages) -> Keywords:
-    """Languages that stem the words alike, as they do most names, share one search."""
+def keywords_for(question: str, languages: Languages) -> Keywords:
+    """Other languages than the question's share one search if they stem its words alike, as they do most names."""
+    words, own = sought_words(question, languages), analyser_of_question(question, languages)
     alike = defaultdict(list)
     for name in languages:
-        alike[tuple(vector_in(words, name).indices)].append(name)
-    return Keywords(
-        tuple(part for names in alike.values() for part in among(languages, names, vector_in(words, names[0])))
-    )
+        alike[tuple(vector_in(words, name).indices), 1.0 if name == own or own not in languages else _ABROAD].append(
+            name
+        )
+    vectors = ((names, SparseVector([*terms], [weight] * len(terms))) for (terms, weight), names in alike.items())
+    return Keywords(part for names, vector in vectors for part in among(languages, names, vector))
 
 
 def among(languages: Languages, names: Sequence[str], vector: SparseVector) -> Keywords:

@@ -103,6 +103,12 @@ class Search(NamedTuple):
     using: str = DENSE
     fields: Fields = ()
 
+    @property
+    def one_vector(self) -> DenseVector | SparseVector:
+        """For a store, which is given `Keywords` one language at a time."""
+        assert not isinstance(self.vector, Keywords)
+        return self.vector
+
 
 class Hit(NamedTuple):
     id: str

@@ -35,7 +35,7 @@ from alexandria_li.stores.languages import keywords_for
 from alexandria_li.stores.metadata_filters import mentions, translate
 from alexandria_li.stores.points import Hit, Point, Search, is_point_id, to_point
 from alexandria_li.stores.texts import with_whole_text
-from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name, sought_words
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name
 
 _LEAVES = any_of(at_level(Level.PASSAGE), LEGACY)
 _DENSE_WEIGHTS = {
@@ -96,7 +96,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
         dense_weight = query.alpha or 0.0 if is_weighted else _DENSE_WEIGHTS[query.mode]
 
         def read(catalogue: Catalogue) -> tuple[list[Node], dict[str, float]]:
-            header = check_model(self, None, len(query.query_embedding or ()), catalogue.header)
+            check_model(self, None, len(query.query_embedding or ()), catalogue.header)
             where = all_of(
                 _selection(catalogue, query.node_ids, query.filters),
                 None if query.node_ids or mentions(query.filters, "chunk_level") or catalogue.is_flat else _LEAVES,
@@ -106,7 +106,7 @@ class LibraryStore(BasePydanticVectorStore, PointStore):
             if dense_weight > 0 and query.query_embedding:
                 weighted.append((dense_weight, Search(query.query_embedding, where, query.similarity_top_k)))
             if dense_weight < 1 and query.query_str and self.has_keywords:
-                keywords = keywords_for(sought_words(query.query_str, header.analysers), catalogue.languages)
+                keywords = keywords_for(query.query_str, catalogue.languages)
                 limit = query.sparse_top_k or query.similarity_top_k
                 weighted.append((1 - dense_weight, Search(keywords, where, limit, KEYWORD_FIELDS[Level.PASSAGE])))
             found = self.search([search for _, search in weighted])

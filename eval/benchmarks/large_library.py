@@ -91,8 +91,8 @@ class Flat:
         for point in library.store.scroll(at_level(Level.PASSAGE), ("text", "book_title", "author"), vectors=True):
             self._texts.append(point.payload["text"])
             self._works.append(work_key(point.payload["book_title"], point.payload["author"]))
-            vectors += [] if point.dense is None else [np.float32(point.dense)]
-        self.vectors = np.array(vectors) if len(vectors) == len(self._texts) else None
+            vectors += [] if point.dense is None else [np.array(point.dense, "f")]
+        self._vectors, self.is_embedded = np.array(vectors), len(vectors) == len(self._texts)
 
     def bm25(self, question: Question) -> Answer:
         return self._filled(self._by_keywords(question.text))
@@ -101,7 +101,7 @@ class Flat:
         """By the sum of the two standardised scores."""
         both = (
             self._by_keywords(question.text),
-            self.vectors @ np.float32(self._embedder.get_query_embedding(question.text)),
+            self._vectors @ np.array(self._embedder.get_query_embedding(question.text), "f"),
         )
         return self._filled(np.sum([(each - each.mean()) / (each.std() or 1) for each in both], axis=0))
 
@@ -131,7 +131,7 @@ class Flat:
 
 def search(library: Library, question: Question, *, is_hinted: bool = False) -> Answer:
     found = library.search(question.text, max_context_tokens=BUDGET, hints=[question.evidence] if is_hinted else [])
-    return Answer([work_key(each["book_title"], each["author"]) for each in found.citations], found.context)
+    return Answer([work_key(each["book_title"] or "", each["author"] or "") for each in found.citations], found.context)
 
 
 def scores(question: Question, answer: Answer) -> Mapping[str, float]:
@@ -174,7 +174,7 @@ def measure(library: Library, questions: Sequence[Question], *, with_peers: bool
     }
     if with_peers:
         figures["flat_bm25"] = run(questions, (flat := Flat(library)).bm25)
-        figures |= {} if flat.vectors is None else {"flat_hybrid": run(questions, flat.hybrid)}
+        figures |= {"flat_hybrid": run(questions, flat.hybrid)} if flat.is_embedded else {}
     return figures
 
 

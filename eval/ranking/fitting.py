@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-from alexandria_li.retrieval.relevance import Signs
 from alexandria_li.retrieval.voting import PENALTIES, SITUATIONS
 from eval.ranking.observing import Observation
 
@@ -15,7 +14,15 @@ Sets = Mapping[str, Sequence[Observation]]
 
 _SHRINKING = 0.001  # Of the weights towards 0,
 _TYING = 0.001  # and of a feature's weights towards each other.
-_FREEDOM = 10  # The inverse of the penalty on the weights of the signs.
+_BOUNDS = {
+    # The questions were drawn evenly from the books, which makes this -ln 10. Drawn evenly from the passages, it
+    # would be 0. A reader's are somewhere between.
+    "long book": (-1.15, 0),
+    # Dictionaries win short questions in common words, of which the sets have too few to fit this.
+    "word list": (None, -4),
+}
+_SIGNS = ("above_chance", "kin", "nearness", "strangers", "unknown", "awaiting")
+_FREEDOM = 20  # The inverse of the penalty on the weights of the signs.
 _REFUSED = 0.015  # The share of answerable questions that may be.
 _FEWEST_COUNTED = 150  # A set with fewer questions counts for less than the others.
 
@@ -44,20 +51,25 @@ def fit_weights(sets: Sets) -> dict[str, list[float]]:
         )
         return value, gradient.ravel()
 
-    bounds = [(None, 0) if name in PENALTIES else (0, None) for name in names for _ in SITUATIONS]
+    bounds = [_BOUNDS.get(name, (None, 0) if name in PENALTIES else (0, None)) for name in names for _ in SITUATIONS]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return dict(zip(names, fitted.reshape(len(names), -1).round(2).tolist(), strict=True))
 
 
 def fit_refusal(sets: Sets) -> tuple[dict[str, float], float]:
-    """The weights of the signs, where the first has 1, and the highest bar that refuses few of any set's questions."""
-    asked = [[each for each in own if not each.is_named] for own in sets.values()]
-    asked = [own for own in asked if len({each.is_off_topic for each in own}) == 2]
-    rows = [(each.signs, each.is_off_topic, len(own) ** -0.5) for own in asked for each in own]
-    signs, are_off_topic, counts = map(np.array, zip(*rows, strict=True))
-    model = LogisticRegression(C=_FREEDOM, class_weight="balanced").fit(signs, ~are_off_topic, counts / counts.mean())
-    weights = (model.coef_[0] / model.coef_[0][0]).round(3)
-    evidence = [np.array([each.signs for each in own if not each.is_off_topic]) @ weights for own in asked]
-    enough = min(max(map(len, evidence)), _FEWEST_COUNTED)
-    bar = min(np.quantile(each, _REFUSED) for each in evidence if len(each) >= enough)
-    return dict(zip(Signs._fields, weights.tolist(), strict=True)), round(float(bar), 3)
+    """The weights of the signs, where the first has 1, and the bar.
+
+    The bar refuses few answerable questions in embedded libraries, and the last weight as few in the others.
+    """
+    asked = [each for own in sets.values() for each in own if not each.is_named]
+    signs, is_answerable = (
+        np.array([[getattr(each.signs, name) for name in _SIGNS] for each in asked]),
+        np.array([not each.is_off_topic for each in asked]),
+    )
+    others, awaiting = signs[:, :-1], signs[:, -1]
+    model = LogisticRegression(C=_FREEDOM, class_weight="balanced").fit(signs, is_answerable)
+    weights = model.coef_[0][:-1] / model.coef_[0][0]
+    bar = np.quantile((others @ weights)[is_answerable & (awaiting == 0)], _REFUSED)
+    waits = is_answerable & (awaiting > 0)
+    last = np.quantile((bar - others @ weights)[waits] / awaiting[waits], 1 - _REFUSED) if waits.any() else 0.0
+    return dict(zip(_SIGNS, np.append(weights, last).round(3).tolist(), strict=True)), round(float(bar), 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from llama_index.core.schema import QueryBundle
@@ -35,15 +36,8 @@ class Observation:
 
 
 def of_a_large_library(library: Library) -> Iterator[Observation]:
-    """Where only the books are labelled, any passage of theirs will do."""
     for question in (each for each in large_library.questions_for(library) if not each.is_held_out):
-
-        def worth(node: Node, question: large_library.Question = question) -> float:
-            if question.evidence:
-                return evidence_recall([question.evidence], node.text)
-            return any(work_key(node.book.title, node.book.author) in side for side in question.sides)
-
-        yield from _observe(library, question.text, None, worth if question.sides else None)
+        yield from _observe(library, question.text, None, partial(_worth, question) if question.sides else None)
 
 
 def of_a_dataset(
@@ -52,11 +46,20 @@ def of_a_dataset(
     """The half that is not held out. A question goes with the file that it is asked of, if there is one."""
     for question in dataset.questions:
         if not is_held_out(question.document.name if question.document else question.text):
-            yield from _observe(
-                library, question.text, book_of(question), lambda node, each=question: each.recall(node.text)
-            )  # type: ignore[misc]
+            yield from _observe(library, question.text, book_of(question), partial(_recall, question))
     for question in (each for each in dataset.off_topic if not is_held_out(each.text)):
         yield from _observe(library, question.text, None, None)
+
+
+def _recall(question: Question, node: Node) -> float:
+    return question.recall(node.text)
+
+
+def _worth(question: large_library.Question, node: Node) -> float:
+    """Where only the books are labelled, any passage of theirs will do."""
+    if question.evidence:
+        return evidence_recall([question.evidence], node.text)
+    return any(work_key(node.book.title, node.book.author) in side for side in question.sides)
 
 
 def _observe(

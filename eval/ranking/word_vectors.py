@@ -24,12 +24,13 @@ from alexandria_li.text.keywords import terms_in_order
 
 _WORD = re.compile(r"\b[a-z]{3,}\b")  # In lower case, which leaves out names.
 _FEWEST_BOOKS = 3
+_STEPS_EACH_WAY = 31  # Six bits for each number, which keeps the file small.
 _PENALTY, _STEPS = 2.0, 12
 
 
 def vocabulary(texts: Iterable[tuple[str, str]], size: int) -> dict[int, tuple[str, float]]:
     """From books' ids and passages to the commonest terms, each with its commonest word and its rarity."""
-    uses, books, total = Counter[str](), defaultdict(set), 0
+    uses, books, total = Counter[str](), defaultdict[str, set[str]](set), 0
     for book, text in texts:
         uses.update(own := set(_WORD.findall(text)))
         total += 1
@@ -45,22 +46,22 @@ def vocabulary(texts: Iterable[tuple[str, str]], size: int) -> dict[int, tuple[s
 
 
 def write(words: dict[int, tuple[str, float]], texts: Sequence[str], true: Vectors, width: int, path: Path) -> None:
-    rows, rarity = {term: row for row, term in enumerate(words)}, np.float32([each[1] for each in words.values()])
+    rows, rarity = {term: row for row, term in enumerate(words)}, np.array([each[1] for each in words.values()], "f")
     pairs = [(at, rows[term]) for at, text in enumerate(texts) for term in terms_in_order(text, "en") if term in rows]
     shares = sparse.csr_array((np.ones(len(pairs), np.float32), np.transpose(pairs)), shape=(len(texts), len(rows)))
     shares.data = word_vectors.damped(shares.data) * rarity[shares.indices]
     shares = sparse.diags_array(1 / np.maximum(norm(shares, axis=1), 1e-6)) @ shares
 
-    first = np.float32(OnnxEmbedding().get_text_embedding_batch([each[0] for each in words.values()]))
+    first = np.array(OnnxEmbedding().get_text_embedding_batch([each[0] for each in words.values()]), "f")
     first, wanted = first - first.mean(axis=0), true - true.mean(axis=0)
     sums = shares @ first
     first *= (sums * wanted).sum() / (sums * sums).sum()
     vectors = first + _ridge(shares, wanted - shares @ first)
     basis = np.linalg.eigh(wanted.T @ wanted)[1].T[::-1][:width].astype(np.float32)
     vectors = vectors @ basis.T
-    step_sizes = np.float32(np.abs(vectors).max(axis=1) / 31)
-    steps = np.int8((vectors / step_sizes[:, None]).round())
-    terms, mean = np.uint32(list(words)), true.mean(axis=0)
+    step_sizes = np.array(np.abs(vectors).max(axis=1) / _STEPS_EACH_WAY, "f")
+    steps = (vectors / step_sizes[:, None]).round().astype(np.int8)
+    terms, mean = np.array(list(words), np.uint32), true.mean(axis=0)
     np.savez_compressed(path, terms=terms, steps=steps, step_sizes=step_sizes, rarity=rarity, basis=basis, mean=mean)
 
 
@@ -89,11 +90,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with Library.open(given.large) as library:
         points = library.store.scroll(english, ("book_id", "text"))
         words = vocabulary(((each.payload["book_id"], each.payload["text"]) for each in points), given.words)
-    known = {}
+    known: dict[str, Vectors] = {}
     for location in given.embedded:
         with Library.open(location) as library:
             points = library.store.scroll(english, ("text",), vectors=True)
-            known |= {each.payload["text"]: np.float32(each.dense) for each in points if each.dense is not None}
+            known |= {each.payload["text"]: np.array(each.dense, "f") for each in points if each.dense is not None}
     write(words, list(known), np.array(list(known.values())), given.width, given.out)
 
 

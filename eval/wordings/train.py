@@ -47,7 +47,9 @@ def train(examples: Sequence[Example], labels: Mapping[str, Sequence[str]], epoc
         Counter(word for each in examples for token in each.tokens for word in described(token)),
         random.Random(0),
     )
-    english = (word for word, _ in SpellChecker().word_frequency.dictionary.most_common(more_words) if word.isalpha())
+    english = (
+        word for word, _ in Counter(SpellChecker().word_frequency.dictionary).most_common(more_words) if word.isalpha()
+    )
     rows = {word: row for row, word in enumerate(dict.fromkeys([_PADDING, UNKNOWN, *sorted(used), *english]))}
     is_learnt = torch.tensor([[used[word] >= _FEWEST_USES or word == UNKNOWN] for word in rows])
     model = _Model(_first_vectors(list(rows)), is_learnt, labels)

@@ -64,7 +64,8 @@ class Classifier:
     weights: Mapping[str, Sequence[float]]  # By feature, for each label.
 
     def scores(self, features: Iterable[str]) -> ArrayLike:
-        return np.sum([self.weights[each] for each in sorted({ALWAYS, *features}) if each in self.weights], axis=0)
+        rows = [self.weights[each] for each in sorted({ALWAYS, *features}) if each in self.weights]
+        return np.asarray(np.sum(rows, axis=0))
 
 
 @dataclass(frozen=True)

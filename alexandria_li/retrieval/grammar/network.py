@@ -21,7 +21,7 @@ class Network:
     def states(self, tokens: Sequence[Sequence[str]]) -> _Array:
         """A row for each token, which is given as the words that describe it."""
         rows = ([self._rows.get(word, self._rows[UNKNOWN]) for word in token] for token in tokens)
-        states = np.array([self.arrays["words"][each].sum(axis=0) for each in rows], np.float32) / STEPS_IN_ONE
+        states = np.array([self.arrays["words"][each].sum(axis=0) / STEPS_IN_ONE for each in rows], np.float32)
         for layer in ("l0", "l1"):
             states = np.hstack([self._run(layer, states), self._run(f"{layer}_reverse", states[::-1])[::-1]])
         return states

@@ -297,14 +297,7 @@ def _by_a_spelling_of(index: Index, name: str) -> tuple[BookInfo, ...]:
 
 def _as_a_subject(index: Index, name: Mention) -> Mention:
     homes = [book for book, count in index.books_with(name.text).most_common(1) if count >= CHARACTER_PASSAGES]
-    return replace(name, role="character" if homes else "name", books=_with_editions(index, homes), is_source=False)
-
-
-def _with_editions(index: Index, ids: Sequence[str]) -> tuple[BookInfo, ...]:
-    """The edition that has a name most often may be in another language than the question."""
-    books = books_by_id(index, ids)
-    others = in_scope(index, (each for book in books for each in editions_of(index, book.title, book.author)))
-    return (*books, *(each for each in others if all(each.language != book.language for book in books)))
+    return replace(name, role="character" if homes else "name", books=books_by_id(index, homes), is_source=False)
 
 
 # The question without its names

@@ -85,7 +85,7 @@ def _with_chunks(index: Index, query: str, among: Sequence[BookInfo], of_trees: 
     found = list(zip(searches, index.search(searches), strict=True))
     nodes = {hit.id: hit.node() for search, hits in found if search.fields is None for hit in hits}
     cosines = {hit.id: hit.score for search, hits in found if search.using == DENSE for hit in hits}
-    votes, _ = contest(query, index.terms(query), list(nodes.values()), cosines, {})
+    votes = contest(query, index.terms(query), list(nodes.values()), cosines, {})
     leaders = list(votes)[: _SURVEYED[Level.PASSAGE]]
     shared = _by_book((nodes[node].book.id, votes[node]) for node in leaders)
     legacy = {node.book.id for node in nodes.values() if is_legacy(node)}

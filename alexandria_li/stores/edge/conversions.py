@@ -38,7 +38,7 @@ def to_selector(fields: Fields) -> bool | list[str]:
 def to_request(search: Search) -> edge.QueryRequest:
     return edge.QueryRequest(
         limit=search.limit,
-        query=edge.Query.Nearest(_vector(search.vector), using=search.using),
+        query=edge.Query.Nearest(_vector(search.one_vector), using=search.using),
         filter=to_filter(search.where),
         with_payload=to_selector(search.fields),
         params=_PARAMS,

@@ -32,7 +32,7 @@ def to_requests(search: Search, schema: Schema) -> list[models.QueryRequest]:
         return []
     is_dense = search.using == DENSE
     request = models.QueryRequest(
-        query=models.NearestQuery(nearest=to_vector(search.vector)),
+        query=models.NearestQuery(nearest=to_vector(search.one_vector)),
         using=(schema.dense_name or None) if is_dense else search.using,
         filter=to_filter(search.where),
         limit=search.limit,
@@ -41,9 +41,9 @@ def to_requests(search: Search, schema: Schema) -> list[models.QueryRequest]:
         with_vector=[schema.dense_name] if is_dense and not schema.is_cosine else None,
     )
     levels = pooled.upper_levels(search.where) if is_dense and schema.has_pooled else []
-    if not levels or isinstance(search.vector, SparseVector):
+    if not levels or isinstance(search.one_vector, SparseVector):
         return [request]
-    query = models.NearestQuery(nearest=pooled.to_sparse(search.vector, levels))
+    query = models.NearestQuery(nearest=pooled.to_sparse(search.one_vector, levels))
     changes = {"query": query, "using": pooled.POOLED, "params": None, "with_vector": None}
     return [request, request.model_copy(update=changes)]
 
@@ -60,8 +60,8 @@ def _to_hit(found: models.ScoredPoint, search: Search, schema: Schema) -> Hit:
     """Its score is a cosine, whatever the collection compares by."""
     score = found.score
     stored = from_record(found, schema, ()).dense if found.vector else None
-    if stored is not None and not isinstance(search.vector, SparseVector):
-        score = float(unit(stored) @ unit(search.vector))
+    if stored is not None and not isinstance(search.one_vector, SparseVector):
+        score = float(unit(stored) @ unit(search.one_vector))
         if not is_unit(stored):
             warn(NOT_COSINE)
     return Hit(str(found.id), score, payload_of(found, search.fields))
