@@ -47,7 +47,8 @@ def _searches(
     everywhere = find_mentions(index, ask.text, is_of_authors=ask.compares or ask.kind in (Kind.BOOK, Kind.CATALOGUE))
     if ask.kind is Kind.CATALOGUE:
         return _catalogue(index, ask, everywhere)
-    if (ask.compares or not (ask.books or ask.places)) and (sides := sides_of(index, options, ask, everywhere)):
+    may_have_sides = ask.compares or not (ask.books or ask.places or ask.kind is Kind.WHICH_BOOKS)
+    if may_have_sides and (sides := sides_of(index, options, ask, everywhere)):
         return sides
     is_plain = ask.compares and not ask.places  # It turned out to have one side.
     text = ask.text if is_plain else ask.topic or ask.text
