@@ -216,6 +216,7 @@ class NodePlace:
     section_id: str | None = None
     index: int = 0
     passage_range: Sequence[int] = (0, -1)
+    breadcrumbs: Sequence[str] = ()
 
     @property
     def chapter_key(self) -> str:

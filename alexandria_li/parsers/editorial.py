@@ -15,6 +15,10 @@ _SECOND_SUBJECT = re.compile(r" (?:and|&|of the) ", re.IGNORECASE)  # "Introduct
 _BY_THE_AUTHOR = re.compile(r"\bauthor", re.IGNORECASE)
 _BY_ANOTHER = re.compile(r"\b(?:editor|translator|publisher)", re.IGNORECASE)
 _CAPITALISED = re.compile(r"[A-ZÀ-Ž](?<!\w.)\w*")  # As with `\b` in front, but the search is quicker.
+_DICTIONARY = re.compile(
+    r"\b(?:dictionary|dictionnaire|diccionario|wörterbuch|thesaurus|word-book|concordance)\b", re.I
+)
+_LIST_OF_WORDS = re.compile(r"(?:general )?(?:index(?: of .*)?|glossary|vocabulary|concordance)\W*", re.IGNORECASE)
 _FEWEST_MENTIONS, _MENTIONS_FOR_EACH_I = 3, 0.3
 _FEWEST_TOKENS = 15_000  # A short document's introduction is its author's, and its best summary.
 
@@ -30,6 +34,11 @@ def editorial_parts(parts: Sequence[Node | ChapterInfo]) -> set[int]:
 def may_be_an_editors(node: Node) -> bool:
     """Whether a node stands under an introduction or the like. Only its chapter's text tells whose that is."""
     return any(map(is_editorial, node.breadcrumbs or [node.chapter_title]))
+
+
+def is_word_list(title: str, breadcrumbs: Sequence[str]) -> bool:
+    """Whether a text is in a dictionary, an index or the like, which has every word and explains little."""
+    return bool(_DICTIONARY.search(title)) or any(map(_LIST_OF_WORDS.fullmatch, breadcrumbs))
 
 
 def is_note(matter: str, breadcrumbs: Sequence[str]) -> bool:

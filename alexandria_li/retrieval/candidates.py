@@ -10,6 +10,7 @@ import numpy as np
 from alexandria_li.codec import decode_place, stored_keys
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import BookInfo, Level, ManifestEntry, NodePlace, node_id
+from alexandria_li.parsers.editorial import is_word_list
 from alexandria_li.retrieval.contest import CONTESTANTS
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.parameters import fitted_parameters
@@ -17,7 +18,7 @@ from alexandria_li.retrieval.voting import Ballot, LevelScores, Measure, Positio
 from alexandria_li.retrieval.wording import Wording
 from alexandria_li.stores.filters import Filter, all_of, at_level, has_id
 from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
-from alexandria_li.text.keywords import KEYWORD_FIELDS
+from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name
 
 PLACE_FIELDS = tuple(stored_keys(NodePlace).values())
 
@@ -49,6 +50,7 @@ class _Round(NamedTuple):
 class Candidates:
     book_weights: Mapping[str, float]
     entries: Mapping[str, ManifestEntry]
+    analyser: str | None  # Of the question's language.
     levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LEVELS})
     positions: dict[str, Position] = field(default_factory=dict)  # Of passages.
     places: dict[str, NodePlace] = field(default_factory=dict)  # Of passages and sections.
@@ -78,10 +80,19 @@ class Candidates:
         node = place.section_id or hit.id if level == Level.SECTION else hit.id
         self.places.setdefault(node, place)
         if level == Level.PASSAGE:
-            entry, weight = self.entries.get(place.book_id), self.book_weights.get(place.book_id, 0.0)
-            size, is_embedded = (entry.passage_count, not entry.awaits_vectors) if entry else (0, True)
-            self.positions[node] = Position(place.chapter_key, place.section_id, place.index, weight, size, is_embedded)
+            self.positions[node] = self._position(place)
         return node
+
+    def _position(self, place: NodePlace) -> Position:
+        position = Position(place.chapter_key, place.section_id, place.index, self.book_weights.get(place.book_id, 0.0))
+        if not (entry := self.entries.get(place.book_id)):
+            return position
+        return position._replace(
+            book_size=entry.passage_count,
+            is_word_list=not entry.is_runbook and is_word_list(entry.book.title, place.breadcrumbs),
+            is_foreign=self.analyser not in (None, analyser_name(entry.book.language)),
+            is_embedded=not entry.awaits_vectors,
+        )
 
 
 def nearest_chunks(index: Index, dense: DenseVector, books: Sequence[BookInfo] = (), limit: int = 0) -> Search:
@@ -99,9 +110,9 @@ class Gathering:
         where: Filter,
         passages_where: Filter | None,
         reach: Reach,
-        book_weights: Mapping[str, float],
+        found: Candidates,
     ) -> None:
-        self._index, self._found, self._reach = index, Candidates(book_weights, index.catalogue.entries), reach
+        self._index, self._found, self._reach = index, found, reach
         self._scopes = {level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in _LEVELS}
         self.first_round = [
             self._search_at(level, length, measure, vector)

@@ -66,7 +66,10 @@ def _editions(index: Index, title: str) -> dict[str, str]:
 
 
 def _without_copies(matches: Sequence[Match]) -> list[Match]:
-    """Copies are cut in different places, so they are compared by sentences. A runbook must agree in all."""
+    """Copies are cut in different places, so they are compared by sentences.
+
+    A runbook, or a book of another title, must agree in all.
+    """
     said: dict[str, str] = {}  # Each sentence, and the book that brought it.
     books = {match.node.book.id: match.node.book for match in matches}.values()
     by_author = Counter(work_key(book.title, book.author)[1] for book in books)
@@ -78,7 +81,7 @@ def _without_copies(matches: Sequence[Match]) -> list[Match]:
         sentences = [each for start, end in spans if (each := spelled_out(node.text[start:end]))]
         new = sum(len(each) for each in sentences if said.get(each, node.book.id) == node.book.id)
         is_markdown = (node.book.source or "").lower().endswith((".md", ".markdown"))
-        if not sentences or new > (0 if is_markdown else _NEW_ENOUGH * sum(map(len, sentences))):
+        if not sentences or new > (_NEW_ENOUGH * sum(map(len, sentences)) if match.edition and not is_markdown else 0):
             kept.append(match)
             for sentence in sentences:
                 said.setdefault(sentence, node.book.id)

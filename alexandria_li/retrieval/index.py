@@ -25,9 +25,9 @@ from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
-from alexandria_li.stores.languages import ENGLISH, among, keywords_for
+from alexandria_li.stores.languages import ENGLISH, among, keywords_for, language_of
 from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
-from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_of_question, query_terms, terms_in_order
+from alexandria_li.text.keywords import KEYWORD_FIELDS, query_terms, terms_in_order
 from alexandria_li.text.words import WORD
 from alexandria_li.types import Voice
 
@@ -190,7 +190,7 @@ class Index:
     def sense(self, text: str, embedding: Vectors) -> Sense | None:
         """None unless the text is English. `embedding` stands for it."""
         terms, table = list(dict.fromkeys(terms_in_order(text, "en"))), english_words()
-        if not terms or analyser_of_question(text, self.analysers) != ENGLISH:
+        if not terms or language_of(text, self.analysers) != ENGLISH:
             return None
         is_the_tables = model_key(self.embed_model.model_name) == model_key(DEFAULT_EMBEDDING_MODEL)
         return Sense(terms, table.sketch_from(embedding) if is_the_tables else table.sketch(terms))

@@ -30,9 +30,8 @@ def headings_of(index: Index, book: BookInfo) -> list[Heading]:
 
 def locate(index: Index, book: BookInfo, place: Place) -> list[Span]:
     """The stretches of the book that answer to the place, in reading order. A book in volumes has several."""
-    if place.until and (spans := locate(index, book, replace(place, until=""))):
-        end = next((each for each in locate(index, book, place.end) if each.last >= spans[0].last), spans[0])
-        return [replace(spans[0], last=end.last, label=f"{spans[0].label} – {end.label}")]
+    if place.until:
+        return _range(locate(index, book, replace(place, until="")), locate(index, book, place.end))
     if not (headings := headings_of(index, book)):
         return []
     if (step := place.steps[-1]).unit == "page":
@@ -44,6 +43,8 @@ def locate(index: Index, book: BookInfo, place: Place) -> list[Span]:
 
 def locate_paragraph(index: Index, book: BookInfo, place: Place) -> list[Span]:
     """As `locate`, in a book of aphorisms whose edition has not made headings of their numbers."""
+    if place.until:
+        return _range(*(locate_paragraph(index, book, each) for each in (replace(place, until=""), place.end)))
     *outer, step = place.steps
     if step.unit not in (*_SMALL, "") or index.is_legacy(book) or index.catalogue.entries[book.id].is_runbook:
         return []
@@ -62,7 +63,8 @@ def read_so_far(index: Index, book: BookInfo, place: Place, *, is_read: bool = T
 
     Of several places, it takes the first. An introduction is left out, since it tells the story.
     """
-    spans = locate(index, book, place.end if is_read else replace(place, until=""))
+    wanted = place.end if is_read else replace(place, until="")
+    spans = (headed := locate(index, book, wanted)) or locate_paragraph(index, book, wanted)
     if not spans and len(place.steps) > 1:  # Whatever came before "Book IV" comes before "Book IV, section 3".
         return read_so_far(index, book, Place(place.steps[:-1], place.text), is_read=False)
     if not spans:
@@ -70,9 +72,9 @@ def read_so_far(index: Index, book: BookInfo, place: Place, *, is_read: bool = T
     headings, end = headings_of(index, book), spans[0]
     own = (each.first for each in headings if each.matter == "body" and not any(map(is_editorial, each.breadcrumbs)))
     first = min(next(own, (0, 0)), end.first)
-    if is_read and place.steps[-1].unit != "page":
+    if is_read and headed and place.steps[-1].unit != "page":
         return Span(book, first, end.last, f"up to {end.label}")
-    chapter, passage = end.last if is_read else end.first  # A page's last passage runs on into the next page.
+    chapter, passage = end.last if is_read else end.first  # A page or a paragraph ends inside a passage.
     chapter_ends = (each.chapter_end for each in headings if each.chapter_end[0] < chapter)
     last = (chapter, passage - 1) if passage else max(chapter_ends, default=(0, -1))
     return Span(book, first, last, f"{'up to' if is_read else 'before'} {end.label}")
@@ -87,6 +89,11 @@ def span_under(book: BookInfo, headings: Sequence[Heading], trail: _Trail) -> Sp
     if stop < len(headings) and (following := headings[stop].first)[0] == last[0]:
         last = max((following[0], following[1] - 1), headings[start].first)
     return Span(book, headings[start].first, last, " › ".join(each for each in trail if each != book.title))
+
+
+def _range(firsts: Sequence[Span], lasts: Sequence[Span]) -> list[Span]:
+    ranges = ((first, next((each for each in lasts if each.last >= first.last), first)) for first in firsts[:1])
+    return [replace(first, last=last.last, label=f"{first.label} – {last.label}") for first, last in ranges]
 
 
 def _readings(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:

@@ -19,8 +19,8 @@ from alexandria_li.retrieval.stored_tokens import with_late_interaction
 from alexandria_li.retrieval.voting import Ballot, Measure, literalness
 from alexandria_li.retrieval.wording import Sense, read_closely
 from alexandria_li.stores.filters import Filter, all_of, has_id
+from alexandria_li.stores.languages import language_of
 from alexandria_li.stores.points import Hit, Keywords, Search
-from alexandria_li.text.keywords import analyser_of_question
 from alexandria_li.types import Voice
 
 READ_FOR_CONFIDENCE = 5
@@ -109,7 +109,8 @@ class PassageRanker:
             "keywords": index.keywords(part.query),
         }
         vectors["kindred"] = index.kindred(self.sense if self._awaits else None)
-        return Gathering(index, vectors, index.within(part.books), self.bounds, self._reach, weights)
+        found = Candidates(weights, index.catalogue.entries, language_of(part.text, index.analysers))
+        return Gathering(index, vectors, index.within(part.books), self.bounds, self._reach, found)
 
     @cached_property
     def _awaits(self) -> bool:
@@ -157,12 +158,11 @@ class PassageRanker:
     def _read(self, found: Candidates, passages: Sequence[Node]) -> None:
         """`found` learns the passages' wording, and how literal the question is."""
         index, part = self.index, self.part
-        analyser = analyser_of_question(part.text, index.analysers)
-        found.wordings = read_closely(part.query, index.terms(part.query), passages, analyser, self.sense)
-        prose = [each for each in found.wordings.values() if not each.word_list] or found.wordings.values()
+        found.wordings = read_closely(part.query, index.terms(part.query), passages, self.sense)
+        prose = [each for node, each in found.wordings.items() if not found.positions[node].is_word_list]
         # The weight of keywords against meaning: 0 with no keyword index, 1 in a language that the embedder lacks.
         is_understood = knows_language(self.index.embed_model.model_name, passages[0].book.language)
-        literal = literalness(max(each.coverage for each in prose)) if is_understood else 1.0
+        literal = literalness(max(each.coverage for each in prose or found.wordings.values())) if is_understood else 1.0
         found.literal = literal if self.index.store.has_keywords else 0.0
         found.has_names = part.is_named or part.topic != part.query or bool(capitalised(part.query))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import log10
 
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import BookInfo, Level, node_id
@@ -20,12 +19,11 @@ from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.outline import headings_of
 from alexandria_li.retrieval.passages import READ_FOR_CONFIDENCE, PassageRanker, Ranking, with_voices
 from alexandria_li.retrieval.plan import Part
-from alexandria_li.retrieval.relevance import Signs, above_chance, confidence, relevance
-from alexandria_li.retrieval.wording import Sense, Wording, lacking, read_closely
+from alexandria_li.retrieval.relevance import Signs, confidence, relevance
+from alexandria_li.retrieval.signs import signs_of, words_to_look_up
+from alexandria_li.retrieval.wording import Sense
 from alexandria_li.stores.filters import Filter, all_of, any_of, has_id, one_of, passages_between
-from alexandria_li.stores.languages import ENGLISH
 from alexandria_li.stores.points import Hit, Search
-from alexandria_li.text.keywords import analyser_of_question
 
 NO_KEYWORDS = Notice(
     "upkeep",
@@ -56,6 +54,7 @@ class Ranker:
         yield from self._passages.first_searches() if self._passages else ()
         yield from self._chunk_searches
         yield from self._hint_searches
+        yield from self.index.searches_for_usage(words_to_look_up(self.index, self.part.query))
         yield from self.index.searches_for_chance()
         yield from self.index.searches_for_chance(self.part.books) if self.part.is_named else ()
 
@@ -79,25 +78,7 @@ class Ranker:
         return self._with_chunks(ranking) if self._chunks else ranking
 
     def signs(self, books: Sequence[BookInfo] = ()) -> Signs:
-        """They are set against chance in all that is in scope, or in these books."""
-        index, ranking, query = self.index, self.ranking, self.part.query
-        cosine = max([*ranking.similarities.values(), *ranking.nearness.values()], default=0)
-        read = read_closely(query, index.terms(query), ranking.leaders, sense=self._sense).values()
-        prose = [each for each in read if not each.word_list] or [*read, Wording()]
-        homes = {index.work_of(each.book.id) for each in ranking.leaders}
-        is_english = analyser_of_question(query, index.analysers) == ENGLISH
-        return Signs(
-            above_chance(cosine, index.chance_cosine(books)),
-            max(each.coverage for each in prose),
-            max(each.kin for each in prose),
-            max(each.sketch for each in prose),
-            *(
-                lacking(query, ranking.leaders, lambda name: not homes.isdisjoint(index.books_with(name)))
-                if is_english
-                else (0.0, 0.0)
-            ),
-            log10(1 + index.unembedded_passages(books) / 1000),
-        )
+        return signs_of(self.index, self.part.query, self._sense, self.ranking, books)
 
     @property
     def _cosine_search(self) -> Search:

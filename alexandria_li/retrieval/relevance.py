@@ -19,7 +19,7 @@ class Signs(NamedTuple):
     kin: float = 0.0
     sketch: float = 0.0
     strangers: float = 0.0  # The share of its capitalised words that none of the first few has.
-    unknown: float = 0.0  # The share of all its words that they lack, and that are no common English ones.
+    unknown: float = 0.0  # The share of all its words that they lack, and that are rare in English or in no book.
     # The logarithm of the thousands of passages that await their vectors. Chance is not measured among those.
     awaiting: float = 0.0
 

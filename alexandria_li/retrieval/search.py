@@ -144,9 +144,13 @@ class Searcher:
         """What the spoiler limits of a conversation hide."""
         if not history or self.store.dimension is None:
             return ()
-        with self.store.session():  # Turns that were kept with their results need no embedding.
-            index = Index(self.store, self.embed_model, catalogue_of(self.store), all_of(), Requests(self.store))
-            return self.planner(index, SearchOptions()).after(history).bounds
+        options, are_kept = SearchOptions(), all(turn.conversation for turn in history)
+        with self.store.session():
+            if are_kept:  # Nothing is read again, so the embedder is not needed.
+                index = Index(self.store, self.embed_model, catalogue_of(self.store), all_of(), Requests(self.store))
+            else:
+                index = self.index(QueryBundle(history[-1].question), options)
+            return self.planner(index, options).after(history).bounds
 
     def planner(self, index: Index, options: SearchOptions) -> Planner:
         def sources_of(earlier: Plan) -> Sequence[Citation]:

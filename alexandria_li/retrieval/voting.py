@@ -30,6 +30,8 @@ class Position(NamedTuple):
     sequence: int
     book_weight: float = 0.0  # How likely it is that its book is meant.
     book_size: int = 0  # In passages.
+    is_word_list: bool = False
+    is_foreign: bool = False  # Its book is in another language than the question.
     is_embedded: bool = True  # False: its section and chapter have no cosine, and it has one only if it leads.
 
 
@@ -126,8 +128,8 @@ def ballot(
         "guessed book": likely * (not has_names),
         # A long book has more chances to match by accident, and is not asked about that much more often.
         "long book": np.log10([max(place.book_size, _SHORT_BOOK) / _SHORT_BOOK for place in places]),
-        "word list": read["word_list"],
-        "other language": read["other_language"],
+        "word list": np.array([place.is_word_list for place in places], float),
+        "other language": np.array([place.is_foreign for place in places], float),
     }
     # The best embedded section has a full vote however poor it is, so it is held to the best embedded passage.
     lead = 1.0 if is_embedded.all() else meaning[is_embedded].max(initial=0.0)

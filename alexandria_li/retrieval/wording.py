@@ -1,7 +1,6 @@
 """Reading passages for a question's wording and its sense, which a keyword score does not give. Pure functions."""
 
-import re
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -9,17 +8,11 @@ from typing import NamedTuple
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.models.word_vectors import english_words
 from alexandria_li.nodes import Node
-from alexandria_li.retrieval.grammar.tokens import capitalised
 from alexandria_li.stores.languages import ENGLISH
 from alexandria_li.text.keywords import SparseVector, analyser_name, has_stop_words, terms_in_order
-from alexandria_li.text.words import WORD
 
 _REACH_IN_QUESTION, _REACH_IN_PASSAGE = 2, 3  # How many words apart two may be, and still be close.
 _MOST_NAMES = 6  # Are looked up. Only a pasted page has more.
-_WORD_LIST = re.compile(
-    r"\b(di[ck]+[ct]i[ou]nn?a|thesaurus|word-?(book|list)|wörterbuch|lexi[ck]on|glossar|vocabular|concordance|index$)",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 class Wording(NamedTuple):
@@ -29,8 +22,6 @@ class Wording(NamedTuple):
     phrases: float = 0.0  # The share of its close pairs of words.
     kin: float = 0.0  # How nearly it has, in other words, those that it lacks.
     sketch: float = 0.0  # The cosine of their sketches.
-    word_list: float = 0.0  # 1 in a dictionary, an index or the like, which has every word and answers nothing.
-    other_language: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -62,9 +53,9 @@ class Sense:
 
 
 def read_closely(
-    question: str, terms: Sequence[Set[int]], passages: Sequence[Node], analyser: str = "", sense: Sense | None = None
+    question: str, terms: Sequence[Set[int]], passages: Sequence[Node], sense: Sense | None = None
 ) -> dict[str, Wording]:
-    """By id. `analyser` is that of the question's language, if it matters."""
+    """By id."""
     analysed = cache(terms_in_order)  # The question and the headings come up again and again.
 
     def read(passage: Node) -> Wording:
@@ -77,29 +68,9 @@ def read_closely(
             share if has_stop_words(language) else min(2 * share, 1.0),
             phrase_share(analysed(question, language), own),
             *(sense.read(own) if sense and is_english else (0.0, 0.0)),
-            float(bool(_WORD_LIST.search(headings))),
-            float(analyser not in ("", name)),
         )
 
     return {passage.id: read(passage) for passage in passages}
-
-
-def lacking(question: str, passages: Sequence[Node], is_at_home: Callable[[str], bool]) -> tuple[float, float]:
-    """Of the question's words that no passage has: their share of its names, and the rare ones' share of all.
-
-    A name that `is_at_home` elsewhere in their books is not lacking. A narrator's is seldom on the page.
-    """
-    said = " ".join(f"{each.book.title} {each.book.author} {each.text}" for each in passages)
-    held, terms, capitals = set(terms_in_order(said, None)), set(terms_in_order(question, None)), capitalised(question)
-    names = {
-        term: each[0]
-        for each in WORD.finditer(question)
-        if each.start() in capitals
-        for term in terms_in_order(each[0], None)
-    }
-    held |= {term for term in list(names)[:_MOST_NAMES] if term not in held and is_at_home(names[term])}
-    rare = english_words().rows_of(terms - held) < 0
-    return len(names.keys() - held) / max(len(names), 1), float(rare.sum()) / max(len(terms), 1)
 
 
 def coverage(terms: Sequence[Set[int]], passage: Set[int]) -> float:

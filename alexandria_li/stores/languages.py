@@ -3,10 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from alexandria_li.models.word_vectors import english_words
 from alexandria_li.nodes import BookInfo
 from alexandria_li.stores.filters import none_of, one_of
 from alexandria_li.stores.points import Keywords
-from alexandria_li.text.keywords import SparseVector, analyser_name, analyser_of_question, sought_words, vector_in
+from alexandria_li.text.keywords import (
+    SparseVector,
+    analyser_name,
+    analyser_of_question,
+    sought_words,
+    terms_in_order,
+    vector_in,
+)
+from alexandria_li.text.words import WORD
 
 ENGLISH = analyser_name(None)  # Also that of a book which names no language.
 # A word in a book of another language is often a false friend, and is rare in the library for that reason alone.
@@ -22,9 +31,18 @@ def languages_of(books: Iterable[BookInfo]) -> Languages:
     return {name: sorted(codes[name]) for name in sorted(codes)} or {ENGLISH: ["en"]}
 
 
+def language_of(question: str, analysers: Iterable[str]) -> str | None:
+    """The analyser of a question's language, if that can be told. Names alone are taken for English."""
+    if (name := analyser_of_question(question, analysers)) != ENGLISH:
+        return name
+    plain = [terms_in_order(word, None) for word in WORD.findall(question) if not (word[0].isupper() or word.isdigit())]
+    unknown = sum(english_words().rows_of(terms).min(initial=0) < 0 for terms in plain)
+    return ENGLISH if 2 * unknown <= len(plain) else None
+
+
 def keywords_for(question: str, languages: Languages) -> Keywords:
     """Other languages than the question's share one search if they stem its words alike, as they do most names."""
-    words, own = sought_words(question, languages), analyser_of_question(question, languages)
+    words, own = sought_words(question, languages), language_of(question, languages)
     alike = defaultdict(list)
     for name in languages:
         alike[tuple(vector_in(words, name).indices), 1.0 if name == own or own not in languages else _ABROAD].append(

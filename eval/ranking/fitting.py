@@ -18,6 +18,8 @@ _BOUNDS = {
     # The questions were drawn evenly from the books, which makes this -ln 10. Drawn evenly from the passages, it
     # would be 0. A reader's are somewhere between.
     "long book": (-1.15, 0),
+    # Recall does not count it, but a context that keeps to the likeliest book is the easier to answer from.
+    "guessed book": (1, None),
     # Dictionaries win short questions in common words, of which the sets have too few to fit this.
     "word list": (None, -4),
 }

@@ -21,10 +21,10 @@ _PLACE = re.compile(
     rf"""(?<![\w'’])(?:
       (?P<unit>{_UNIT})s?(?:\.?\ ?(?=[\d[#])|\.\ ?|\ )(?:no\.?\ ?|number\ |\#|\[)?(?P<number>{NUMERAL})\]?
       (?:\ ?(?P<join>[-–—&]|to\ |through\ |thru\ |and\ )\ ?(?:(?P=unit)\.?\ ?)?(?P<until>(?!i[\ '’]){NUMERAL}))?
-    | (?:(?:the\ )?(?:first|opening)\ |(?<!the\ ))
+    | (?:(?:the\ )?(?:first|opening)\ |(?<!the\ )(?<!-))
       (?P<count>(?!{ORDINAL}|i\ ){NUMERAL})\ (?P<counted>{_UNIT})s?\b
-    | (?:the\ )?(?P<ordinal>{ORDINAL}|last|final|closing|opening)\ (?P<ordered>{_UNIT})\b
-      (?!\ \d|\ (?:that\ )?(?:i|we)\b)
+    | (?:the\ )?(?P<ordinal>{ORDINAL}|last(?!\ \w+\ (?:that\ )?(?:i|we)\b)|final|closing|opening)
+      \ (?P<ordered>{_UNIT})\b(?!\ \d)
     | (?<![.$])(?P<dotted>{_LEVEL}(?:[.:]{_LEVEL}){{1,2}})\b(?!%)
     | \[(?P<source>\d{{1,3}})\]
     | (?:the\ )?(?:chapter|section)\ (?:(?:(?:called|titled|named|on|about)\ )?["“‘](?P<quoted>[^"”]+?)["”’](?!\w)

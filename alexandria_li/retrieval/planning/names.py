@@ -287,12 +287,12 @@ def _placed(index: Index, question: str, name: Mention) -> Mention:
 
 
 def _by_a_spelling_of(index: Index, name: str) -> tuple[BookInfo, ...]:
-    """The books of an author whose long name is one letter off, as Dostoevsky is from Dostoyevsky."""
-    known = (
-        [word for word, tag in lexicon_of(index).words.items() if tag == "author"] if len(name) >= _LONG_NAME else []
-    )
-    near = process.extractOne(fold(name), known, scorer=OSA.distance, score_cutoff=1)
-    return books_with_words(index, "author", near[0]) if near else ()
+    """The books of an author whose long surname is one letter off, as Dostoevsky is from Dostoyevsky."""
+    if len(name) < _LONG_NAME:
+        return ()
+    surnames = sorted({work_key(book.title, book.author)[1] for book in index.books.values()})
+    near = process.extractOne(fold(name), surnames, scorer=OSA.distance, score_cutoff=1)
+    return books_called(index, near[0]) if near else ()
 
 
 def _as_a_subject(index: Index, name: Mention) -> Mention:
