@@ -14,14 +14,14 @@ Sets = Mapping[str, Sequence[Observation]]
 
 _SHRINKING = 0.001  # Of the weights towards 0,
 _TYING = 0.001  # and of a feature's weights towards each other.
-_BOUNDS = {
+_BOUNDS = {  # For each of `SITUATIONS`.
     # The questions were drawn evenly from the books, which makes this -ln 10. Drawn evenly from the passages, it
     # would be 0. A reader's are somewhere between.
-    "long book": (-1.15, 0),
+    "long book": [(-1.15, 0)] * 3,
     # Recall does not count it, but a context that keeps to the likeliest book is the easier to answer from.
-    "guessed book": (1, None),
+    "guessed book": [(2, None), (0, None), (0, None)],
     # Dictionaries win short questions in common words, of which the sets have too few to fit this.
-    "word list": (None, -4),
+    "word list": [(None, -4)] * 3,
 }
 _SIGNS = ("above_chance", "kin", "nearness", "strangers", "unknown", "awaiting")
 _FREEDOM = 20  # The inverse of the penalty on the weights of the signs.
@@ -53,7 +53,8 @@ def fit_weights(sets: Sets) -> dict[str, list[float]]:
         )
         return value, gradient.ravel()
 
-    bounds = [_BOUNDS.get(name, (None, 0) if name in PENALTIES else (0, None)) for name in names for _ in SITUATIONS]
+    free = {name: [(None, 0) if name in PENALTIES else (0, None)] * len(SITUATIONS) for name in names}
+    bounds = [each for name in names for each in _BOUNDS.get(name, free[name])]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return dict(zip(names, fitted.reshape(len(names), -1).round(2).tolist(), strict=True))
 
@@ -64,12 +65,14 @@ def fit_refusal(sets: Sets) -> tuple[dict[str, float], float]:
     The bar refuses few answerable questions in embedded libraries, and the last weight as few in the others.
     """
     asked = [each for own in sets.values() for each in own if not each.is_named]
+    # A set with no off-topic questions would teach only how it differs from the other sets.
+    has_both = [any(one.is_off_topic for one in own) for own in sets.values() for each in own if not each.is_named]
     signs, is_answerable = (
         np.array([[getattr(each.signs, name) for name in _SIGNS] for each in asked]),
         np.array([not each.is_off_topic for each in asked]),
     )
     others, awaiting = signs[:, :-1], signs[:, -1]
-    model = LogisticRegression(C=_FREEDOM, class_weight="balanced").fit(signs, is_answerable)
+    model = LogisticRegression(C=_FREEDOM, class_weight="balanced").fit(signs[has_both], is_answerable[has_both])
     weights = model.coef_[0][:-1] / model.coef_[0][0]
     bar = np.quantile((others @ weights)[is_answerable & (awaiting == 0)], _REFUSED)
     waits = is_answerable & (awaiting > 0)
