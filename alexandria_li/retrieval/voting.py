@@ -15,9 +15,10 @@ Measure = Literal["cosines", "keywords", "kindred"]
 # A question in the book's own words is best placed by those words. One in the reader's words is best placed by
 # meaning, which is known less well while a book awaits its vectors. A search has a share in each.
 SITUATIONS = ("reworded", "literal", "awaiting")
-PENALTIES = ("word list", "other language", "long book")  # The features that count against a passage.
+PENALTIES = ("other language", "long book")  # The features that count against a passage.
 
 _REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.
+_WORD_LISTS_VOTE = 0.5  # They win short questions in common words, of which the sets have too few to fit this.
 _SHORT_BOOK = 200  # Passages.
 _TELLING = {"phrases": 0.5, "kin": 0.25, "sketch": 0.3}  # Less is not scaled up to 1, even if no passage has more.
 
@@ -63,6 +64,7 @@ class Ballot(NamedTuple):
     ids: Sequence[str]
     features: Mapping[str, Votes]
     situation: tuple[float, float, float]  # Its share in each of `SITUATIONS`.
+    discounts: Votes | float = 1.0
 
     def votes(self, weights: Mapping[str, Sequence[float]]) -> dict[str, float]:
         """Each passage's vote, best first, where the best is 1."""
@@ -70,8 +72,9 @@ class Ballot(NamedTuple):
             return {}
         mixed = {name: np.dot(each, self.situation) for name, each in weights.items()}
         totals = sum((weight * self.features[name] for name, weight in mixed.items()), np.zeros(len(self.ids)))
-        # A penalty that all share, as in a library of dictionaries, holds none back.
+        # A penalty that all share, as in one long book, holds none back.
         totals -= sum(weight * self.features[name].min() for name, weight in mixed.items() if name in PENALTIES)
+        totals *= self.discounts
         scaled = np.maximum(totals, 0) / totals.max() if totals.max() > 0 else np.ones_like(totals)
         return dict(sorted(zip(self.ids, scaled.tolist(), strict=True), key=lambda item: (-item[1], item[0])))
 
@@ -128,7 +131,6 @@ def ballot(
         "guessed book": likely * (not has_names),
         # A long book has more chances to match by accident, and is not asked about that much more often.
         "long book": np.log10([max(place.book_size, _SHORT_BOOK) / _SHORT_BOOK for place in places]),
-        "word list": np.array([place.is_word_list for place in places], float),
         "other language": np.array([place.is_foreign for place in places], float),
     }
     # The best embedded section has a full vote however poor it is, so it is held to the best embedded passage.
@@ -137,7 +139,10 @@ def ballot(
         cosines, features[f"{level}'s keywords"], stand_in = scores.scaled(getattr(place, level) for place in places)
         features[f"{level}'s meaning"] = np.where(is_embedded, lead * cosines, stand_in)
     awaiting = float((~is_embedded).sum() / max(len(places), 1))
-    return Ballot(list(positions), features, ((1 - literal) * (1 - awaiting), literal, (1 - literal) * awaiting))
+    situation = (1 - literal) * (1 - awaiting), literal, (1 - literal) * awaiting
+    return Ballot(
+        list(positions), features, situation, np.where([place.is_word_list for place in places], _WORD_LISTS_VOTE, 1.0)
+    )
 
 
 def _scaled(scores: Mapping[str, float], nodes: list[str | None], floor: float = 0.0) -> Votes:

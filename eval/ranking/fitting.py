@@ -20,8 +20,6 @@ _BOUNDS = {  # For each of `SITUATIONS`.
     "long book": [(-1.15, 0)] * 3,
     # Recall does not count it, but a context that keeps to the likeliest book is the easier to answer from.
     "guessed book": [(2, None), (0, None), (0, None)],
-    # Dictionaries win short questions in common words, of which the sets have too few to fit this.
-    "word list": [(None, -4)] * 3,
 }
 _SIGNS = ("above_chance", "kin", "nearness", "strangers", "unknown", "awaiting")
 _FREEDOM = 20  # The inverse of the penalty on the weights of the signs.
@@ -38,7 +36,7 @@ def fit_weights(sets: Sets) -> dict[str, list[float]]:
     situations = np.repeat([each.ballot.situation for each, _ in seen], sizes, axis=0)
     wanted = np.concatenate([each.worth / each.worth.sum() for each, _ in seen])
     starts, counts = np.cumsum([0, *sizes[:-1]]), np.repeat([count for _, count in seen], sizes)
-    # Few questions meet a word list or another language, so shrinking would leave nothing of those penalties.
+    # Few questions meet another language, so shrinking would leave nothing of that penalty.
     shrinking = np.array([[_SHRINKING * (name not in PENALTIES) + _SHRINKING / 20] for name in names])
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:

@@ -59,6 +59,7 @@ def test_a_fit_to_a_few_wordings_reads_others(capsys, tmp_path):
         ("ch12 and I stopped", [[("chapter", "12")]]),
         ("Why is it so in Chapter XLII?", [[("chapter", "42")]]),
         ("the last chapter I read, on the three parts of the soul", []),
+        ("In the first chapter we meet her", [[("chapter", "1")]]),
         ("the book I read, a chip, pi, $3.50 and 2.5%", []),
     ],
 )

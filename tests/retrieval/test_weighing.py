@@ -114,6 +114,12 @@ def test_an_aphorism_is_found_by_a_number_that_is_no_heading(library):
     assert "Saying 46 " in result.context and "Saying 20 " not in result.context
 
 
+def test_such_numbers_make_ranges_and_limits(library):
+    assert all(f"Saying {n} " in last(library, "Summarise sections 10-15 of Loose Sayings").context for n in (10, 15))
+    read = library.search("What is said of dice?", book="Loose Sayings", up_to="section 12").context
+    assert "Saying 5 " in read and "Saying 13 " not in read
+
+
 def test_a_scene_is_of_the_act_in_hand(library):
     result = last(library, "Summarize Motley Fools, act 3", "And scene 2?")
     assert result.plan["searches"][0]["place"] == "Act III › Scene 2" and "place_unclear" not in codes(result)
