@@ -16,12 +16,13 @@ from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.parameters import fitted_parameters
 from alexandria_li.retrieval.voting import Ballot, LevelScores, Measure, Position, ballot
 from alexandria_li.retrieval.wording import Wording
-from alexandria_li.stores.filters import Filter, all_of, at_level, has_id
+from alexandria_li.stores.filters import Filter, all_of, at_level, has_id, none_of, one_of
 from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS, analyser_name
 
 PLACE_FIELDS = tuple(stored_keys(NodePlace).values())
 
+_OF_PROSE = 20
 _LEVELS = (Level.PASSAGE, Level.SECTION, Level.CHAPTER)
 
 
@@ -51,6 +52,7 @@ class Candidates:
     book_weights: Mapping[str, float]
     entries: Mapping[str, ManifestEntry]
     analyser: str | None  # Of the question's language.
+    asks_for_a_word: bool
     levels: dict[Level, LevelScores] = field(default_factory=lambda: {level: LevelScores() for level in _LEVELS})
     positions: dict[str, Position] = field(default_factory=dict)  # Of passages.
     places: dict[str, NodePlace] = field(default_factory=dict)  # Of passages and sections.
@@ -89,7 +91,8 @@ class Candidates:
             return position
         return position._replace(
             book_size=entry.passage_count,
-            is_word_list=not entry.is_runbook and is_word_list(entry.book.title, place.breadcrumbs),
+            is_word_list=not (self.asks_for_a_word or entry.is_runbook)
+            and is_word_list(entry.book.title, place.breadcrumbs),
             is_foreign=self.analyser not in (None, analyser_name(entry.book.language)),
             is_embedded=not entry.awaits_vectors,
         )
@@ -114,17 +117,28 @@ class Gathering:
     ) -> None:
         self._index, self._found, self._reach = index, found, reach
         self._scopes = {level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in _LEVELS}
-        self.first_round = [
+        self._lists = [
             self._search_at(level, length, measure, vector)
             for level, length in zip(_LEVELS, (reach.passages, reach.sections, reach.chapters), strict=True)
             for measure, vector in vectors.items()
             if len(vector)
         ]
+        self._of_prose: list[_Round] = []
+        if lists := index.word_lists():  # They may fill a whole list of passages, so prose has one of its own.
+            prose = all_of(self._scopes[Level.PASSAGE], at_level(Level.PASSAGE), none_of(one_of("book_id", lists)))
+            passages = [each for each in self._lists if each.level == Level.PASSAGE]
+            self._of_prose = [
+                each._replace(search=each.search._replace(where=prose, limit=_OF_PROSE)) for each in passages
+            ]
+
+    @property
+    def first_round(self) -> list[_Round]:
+        return [*self._lists, *self._of_prose]
 
     @cached_property
     def second_round(self) -> list[_Round]:
         searches = []
-        for level, measure, search in self.first_round:
+        for level, measure, search in self._lists:
             if unscored := self._wanted[level] - self._found.levels[level].by(measure).keys():
                 # Every new passage lacks a cosine, so that one search can bring the places of all that have a vector.
                 fields = PLACE_FIELDS if level == Level.PASSAGE and measure != "keywords" else ()

@@ -17,7 +17,7 @@ from alexandria_li.models.embedders import model_key
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.models.word_vectors import english_words
 from alexandria_li.nodes import BookInfo, Level, Node, Passage
-from alexandria_li.parsers.editorial import is_by_an_editor, is_note, may_be_an_editors
+from alexandria_li.parsers.editorial import is_by_an_editor, is_note, is_word_list, may_be_an_editors
 from alexandria_li.retrieval.bounds import Bounds, bounds_filter, is_hidden
 from alexandria_li.retrieval.requests import Requests
 from alexandria_li.retrieval.wording import Sense
@@ -135,6 +135,15 @@ class Index:
             return True
         # Chunks with no title are in no catalogue.
         return self.remembered("has chunks", lambda: self.store.first(all_of(self.where, LEGACY), ()) is not None)
+
+    def word_lists(self) -> list[str]:
+        """The ids of the dictionaries and the like among the trees."""
+        entries = self.catalogue.entries
+        return self.remembered(
+            "word lists",
+            lambda: [key for key, each in entries.items() if is_word_list(each.book.title, ())],
+            in_scope=False,
+        )
 
     def within(self, books: Iterable[BookInfo]) -> Filter:
         """The scope, narrowed to these books if there are any."""

@@ -21,12 +21,14 @@ from alexandria_li.retrieval.wording import Sense, read_closely
 from alexandria_li.stores.filters import Filter, all_of, has_id
 from alexandria_li.stores.languages import language_of
 from alexandria_li.stores.points import Hit, Keywords, Search
+from alexandria_li.text.words import words
 from alexandria_li.types import Voice
 
 READ_FOR_CONFIDENCE = 5
 
 _EMBEDDED_ON_THE_SPOT = 5  # To tell whether to refuse. Each takes as long as reading 200, and ranks no better.
 _EDITORS_VOTE = 0.75
+_OF_A_WORD = frozenset({"mean", "define", "definition", "synonym", "synonyms", "etymology", "word", "term"})
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,8 @@ class PassageRanker:
             "keywords": index.keywords(part.query),
         }
         vectors["kindred"] = index.kindred(self.sense if self._awaits else None)
-        found = Candidates(weights, index.catalogue.entries, language_of(part.text, index.analysers))
+        analyser, asks_for_a_word = language_of(part.text, index.analysers), not _OF_A_WORD.isdisjoint(words(part.text))
+        found = Candidates(weights, index.catalogue.entries, analyser, asks_for_a_word)
         return Gathering(index, vectors, index.within(part.books), self.bounds, self._reach, found)
 
     @cached_property

@@ -16,9 +16,9 @@ Measure = Literal["cosines", "keywords", "kindred"]
 # meaning, which is known less well while a book awaits its vectors. A search has a share in each.
 SITUATIONS = ("reworded", "literal", "awaiting")
 PENALTIES = ("other language", "long book")  # The features that count against a passage.
+WORD_LISTS_VOTE = 0.5  # They win short questions in common words, of which the sets have too few to fit this.
 
 _REWORDED, _LITERAL = 0.5, 0.85  # Shares of the question's words that one passage holds.
-_WORD_LISTS_VOTE = 0.5  # They win short questions in common words, of which the sets have too few to fit this.
 _SHORT_BOOK = 200  # Passages.
 _TELLING = {"phrases": 0.5, "kin": 0.25, "sketch": 0.3}  # Less is not scaled up to 1, even if no passage has more.
 
@@ -141,7 +141,7 @@ def ballot(
     awaiting = float((~is_embedded).sum() / max(len(places), 1))
     situation = (1 - literal) * (1 - awaiting), literal, (1 - literal) * awaiting
     return Ballot(
-        list(positions), features, situation, np.where([place.is_word_list for place in places], _WORD_LISTS_VOTE, 1.0)
+        list(positions), features, situation, np.where([place.is_word_list for place in places], WORD_LISTS_VOTE, 1.0)
     )
 
 

@@ -57,6 +57,7 @@ def test_the_right_book_leads(library, question, title):
 
 
 def test_a_dictionary_answers_when_it_is_asked(library):
+    assert last(library, "What does salty mean?").citations[0]["book_title"] == "A Dictionary of the Shore"
     assert "Sea 177:" in library.search("salty sea 177", book="A Dictionary of the Shore").results[0]["text"]
 
 

@@ -8,6 +8,7 @@ from alexandria_li.retrieval.candidates import PLACE_FIELDS, nearest_chunks
 from alexandria_li.retrieval.contest import contest, is_legacy
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.planning.names import CHARACTER_PASSAGES, Mention, books_by_id, one_of_each_work
+from alexandria_li.retrieval.voting import WORD_LISTS_VOTE
 from alexandria_li.stores.filters import all_of, at_level
 from alexandria_li.stores.points import DENSE, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS
@@ -28,6 +29,7 @@ def likely_books(
     evidence = _of_trees(index, query, among)
     if index.has_chunks(among):
         evidence = _with_chunks(index, query, among, evidence)
+    evidence.update({book: (WORD_LISTS_VOTE - 1) * evidence[book] for book in evidence.keys() & index.word_lists()})
     allowed = {book.id for book in among}
     for mention in mentions:
         if mention.role == "title":
