@@ -37,8 +37,8 @@ class Reach(NamedTuple):
     read: int  # Passages, for their wording.
 
 
-EMBEDDED = Reach(60, 20, 10, 8, 25, 64)
-AWAITING = Reach(140, 80, 40, 30, 25, 260)  # Words find a passage less surely than vectors do.
+EMBEDDED = Reach(60, 20, 10, 8, 25, 48)
+AWAITING = Reach(140, 80, 40, 30, 25, 220)  # Words find a passage less surely than vectors do.
 
 
 class _Round(NamedTuple):
@@ -117,28 +117,17 @@ class Gathering:
     ) -> None:
         self._index, self._found, self._reach = index, found, reach
         self._scopes = {level: all_of(where, passages_where if level == Level.PASSAGE else None) for level in _LEVELS}
-        self._lists = [
+        self.first_round = [
             self._search_at(level, length, measure, vector)
             for level, length in zip(_LEVELS, (reach.passages, reach.sections, reach.chapters), strict=True)
             for measure, vector in vectors.items()
             if len(vector)
         ]
-        self._of_prose: list[_Round] = []
-        if lists := index.word_lists():  # They may fill a whole list of passages, so prose has one of its own.
-            prose = all_of(self._scopes[Level.PASSAGE], at_level(Level.PASSAGE), none_of(one_of("book_id", lists)))
-            passages = [each for each in self._lists if each.level == Level.PASSAGE]
-            self._of_prose = [
-                each._replace(search=each.search._replace(where=prose, limit=_OF_PROSE)) for each in passages
-            ]
-
-    @property
-    def first_round(self) -> list[_Round]:
-        return [*self._lists, *self._of_prose]
 
     @cached_property
     def second_round(self) -> list[_Round]:
         searches = []
-        for level, measure, search in self._lists:
+        for level, measure, search in self.first_round:
             if unscored := self._wanted[level] - self._found.levels[level].by(measure).keys():
                 # Every new passage lacks a cosine, so that one search can bring the places of all that have a vector.
                 fields = PLACE_FIELDS if level == Level.PASSAGE and measure != "keywords" else ()
@@ -165,9 +154,20 @@ class Gathering:
     @cached_property
     def _wanted(self) -> dict[Level, set[str]]:
         self._run(self.first_round)
+        if sum(each.is_word_list for each in self._found.positions.values()) > _OF_PROSE:
+            self._run(self._for_prose())
         for scores in self._found.levels.values():
             scores.cosine_floor = min(scores.cosines.values(), default=0.0)
         return _to_score(self._found, self._reach)
+
+    def _for_prose(self) -> list[_Round]:
+        """Dictionaries may fill a whole list of passages, and prose then gets one of its own."""
+        lists = none_of(one_of("book_id", self._index.word_lists()))
+        return [
+            each._replace(search=each.search._replace(where=all_of(each.search.where, lists), limit=_OF_PROSE))
+            for each in self.first_round
+            if each.level == Level.PASSAGE
+        ]
 
     def _search_at(self, level: Level, length: int, measure: Measure, vector: DenseVector | Keywords) -> _Round:
         where = all_of(self._scopes[level], at_level(level, *([Level.ABSTRACT] if level == Level.SECTION else [])))

@@ -25,7 +25,7 @@ from alexandria_li.settings import DEFAULT_EMBEDDING_MODEL
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level
-from alexandria_li.stores.languages import ENGLISH, among, keywords_for, language_of
+from alexandria_li.stores.languages import ENGLISH, among, keywords_for, language_of, languages_of
 from alexandria_li.stores.points import DENSE, Hit, Keywords, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS, query_terms, terms_in_order
 from alexandria_li.text.words import WORD
@@ -192,9 +192,12 @@ class Index:
         # Legacy chunks seldom name a language, and are then read as English.
         return query_terms(text, [*self.analysers, *(["english"] if self.catalogue.legacy else [])])
 
-    def keywords(self, text: str) -> Keywords:
-        """Empty if the store has no keyword index."""
-        return keywords_for(text if self.store.has_keywords and self.has_trees() else "", self.catalogue.languages)
+    def keywords(self, text: str, books: Sequence[BookInfo] = ()) -> Keywords:
+        """For a search in these books, or with none in all the scope. Empty if the store has no keyword index."""
+        if not (self.store.has_keywords and self.has_trees()):
+            return Keywords()
+        in_scope = partial(languages_of, (book for book in self.books.values() if not self.is_legacy(book)))
+        return keywords_for(text, languages_of(books) if books else self.remembered("languages", in_scope))
 
     def sense(self, text: str, embedding: Vectors) -> Sense | None:
         """None unless the text is English. `embedding` stands for it."""
@@ -261,7 +264,7 @@ class Index:
 
     def _name_searches(self, name: str, books: Sequence[BookInfo]) -> list[Search]:
         searches = []
-        if self.has_trees(books) and (keywords := self.keywords(name)):
+        if self.has_trees(books) and (keywords := self.keywords(name, books)):
             searches.append(self.by_keywords(keywords, NAME_SAMPLE, books, fields=["book_id"]))
         if self.has_chunks(books) and self.terms(name):
             searches.append(Search(self.embed(name), self.chunks(books), NAME_SAMPLE, fields=_CHUNK_SAMPLE_FIELDS))

@@ -209,7 +209,7 @@ def _passages_across(index: Index, part: Part, book: BookInfo, count: int) -> li
 def _search_across(index: Index, part: Part, book: BookInfo, chapters: Sequence[ChapterInfo]) -> Search:
     """A question about the book itself resembles no passage, and is better served by typical ones."""
     if book.id in index.unembedded:
-        return index.by_keywords(index.keywords(part.query), 1)
+        return index.by_keywords(index.keywords(part.query, [book]), 1)
     target = index.embed(part.text)
     if part.kind is Kind.BOOK:
         points = index.store.retrieve([chapter.id for chapter in chapters], (), vectors=True)

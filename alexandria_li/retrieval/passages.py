@@ -108,7 +108,7 @@ class PassageRanker:
         weights = {} if len(part.books) == 1 else part.book_weights
         vectors: dict[Measure, DenseVector | Keywords] = {
             "cosines": self.vector,
-            "keywords": index.keywords(part.query),
+            "keywords": index.keywords(part.query, part.books),
         }
         vectors["kindred"] = index.kindred(self.sense if self._awaits else None)
         analyser, asks_for_a_word = language_of(part.text, index.analysers), not _OF_A_WORD.isdisjoint(words(part.text))

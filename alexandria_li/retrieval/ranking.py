@@ -78,7 +78,7 @@ class Ranker:
         return self._with_chunks(ranking) if self._chunks else ranking
 
     def signs(self, books: Sequence[BookInfo] = ()) -> Signs:
-        return signs_of(self.index, self.part.query, self._sense, self.ranking, books)
+        return signs_of(self.index, self.part, self._sense, self.ranking, books)
 
     @property
     def _cosine_search(self) -> Search:

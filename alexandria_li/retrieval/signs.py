@@ -8,6 +8,7 @@ from alexandria_li.nodes import BookInfo, Node
 from alexandria_li.retrieval.grammar.tokens import capitalised
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.passages import Ranking
+from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.relevance import Signs, above_chance
 from alexandria_li.retrieval.wording import Sense, Wording, read_closely
 from alexandria_li.stores.languages import ENGLISH, language_of
@@ -15,17 +16,21 @@ from alexandria_li.text.keywords import terms_in_order
 from alexandria_li.text.words import WORD
 
 
-def signs_of(index: Index, query: str, sense: Sense | None, ranking: Ranking, books: Sequence[BookInfo]) -> Signs:
+def signs_of(index: Index, part: Part, sense: Sense | None, ranking: Ranking, books: Sequence[BookInfo]) -> Signs:
     """They are set against chance in these books, or with none in all that is in scope."""
+    query = part.query
     cosine = max([*ranking.similarities.values(), *ranking.nearness.values()], default=0)
     read = [Wording(), *read_closely(query, index.terms(query), ranking.leaders, sense).values()]
     is_english = language_of(query, index.analysers) == ENGLISH
+    strangers, unknown = _lacking(index, query, ranking.leaders) if is_english else (0.0, 0.0)
     return Signs(
         above_chance(cosine, index.chance_cosine(books)),
         max(each.coverage for each in read),
         max(each.kin for each in read),
         max(each.sketch for each in read),
-        *(_lacking(index, query, ranking.leaders) if is_english else (0.0, 0.0)),
+        # If one book stood out with no name to help it, that book may spell the name in another way.
+        0.0 if part.books and strangers == 1 else strangers,
+        unknown,
         log10(1 + index.unembedded_passages(books) / 1000),
     )
 

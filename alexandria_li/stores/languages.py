@@ -35,21 +35,27 @@ def language_of(question: str, analysers: Iterable[str]) -> str | None:
     """The analyser of a question's language, if that can be told. Names alone are taken for English."""
     if (name := analyser_of_question(question, analysers)) != ENGLISH:
         return name
-    plain = [terms_in_order(word, None) for word in WORD.findall(question) if not (word[0].isupper() or word.isdigit())]
-    unknown = sum(english_words().rows_of(terms).min(initial=0) < 0 for terms in plain)
-    return ENGLISH if 2 * unknown <= len(plain) else None
+    plain = [word for word in WORD.findall(question) if not (word[0].isupper() or word.isdigit())]
+    return ENGLISH if 2 * sum(map(_is_english, plain)) >= len(plain) else None
 
 
 def keywords_for(question: str, languages: Languages) -> Keywords:
     """Other languages than the question's share one search if they stem its words alike, as they do most names."""
     words, own = sought_words(question, languages), language_of(question, languages)
+    is_at_home, abroad = own in languages, words
+    if own == ENGLISH and is_at_home:  # "Pain" and "chair" are other things in French. Names and jargon are not.
+        names = {word.lower() for word in WORD.findall(question) if word[0].isupper()}
+        abroad = [word for word in words if word in names or not _is_english(word)]
     alike = defaultdict(list)
     for name in languages:
-        alike[tuple(vector_in(words, name).indices), 1.0 if name == own or own not in languages else _ABROAD].append(
-            name
-        )
+        vector = vector_in(words if name == own else abroad, name)
+        alike[tuple(vector.indices), _ABROAD if is_at_home and name != own else 1.0].append(name)
     vectors = ((names, SparseVector([*terms], [weight] * len(terms))) for (terms, weight), names in alike.items())
     return Keywords(part for names, vector in vectors for part in among(languages, names, vector))
+
+
+def _is_english(word: str) -> bool:
+    return bool(english_words().rows_of(terms_in_order(word, None)).min(initial=0) >= 0)
 
 
 def among(languages: Languages, names: Sequence[str], vector: SparseVector) -> Keywords:

@@ -82,11 +82,12 @@ def test_no_vector_is_stored_for_a_book_that_waits(library):
 
 def test_a_word_is_sought_in_each_book_by_that_books_own_stem():
     languages = languages_of(BookInfo(language=each) for each in ("en", "la", None))
-    (english, in_english), (latin, in_latin) = keywords_for("selection", languages)
+    (english, in_english), (latin, in_latin) = keywords_for("Selection", languages)
     assert (
         in_english == vector_in(["select"], "english") and in_latin.indices == vector_in(["selectos"], "other").indices
     )
     assert latin == {"key": "language", "match": {"any": ["la"]}} and english == {"must_not": [latin]}
+    assert keywords_for("selection", languages) == ((english, in_english),)  # A common English word stays at home.
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def _tree_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[
     """Each with the number of its hits that count."""
     if not index.has_trees(among):
         return []
-    where, keywords = index.within(among), index.keywords(query)
+    where, keywords = index.within(among), index.keywords(query, among)
     # Asked as ranking will ask, so that it need not search again if the question stays as it is.
     by_meaning = Search(index.embed(query), all_of(where, at_level(Level.PASSAGE)), _RANKED, fields=PLACE_FIELDS)
     searches = [(by_meaning, _SURVEYED[Level.PASSAGE])]
