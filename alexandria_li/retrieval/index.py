@@ -103,7 +103,7 @@ class Index:
 
     @property
     def unembedded(self) -> Set[str]:
-        """The ids of the books that await their vectors. Keywords find their passages, and the best are embedded."""
+        """The ids of the books that await their vectors. Words find their passages, and the best are embedded."""
         return self.catalogue.awaiting_vectors
 
     @cached_property

@@ -11,7 +11,7 @@ from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.text.words import counted
 
 _MATCHES_THAT_ASK = 5  # A book among the first few has been asked about, though nobody named it.
-_FOUND_BY_KEYWORDS = "The rest are found by their keywords, so a question in other words may miss them."
+_FOUND_BY_KEYWORDS = "The rest are found by their words and words like them, which is less sure."
 _OUT_OF_REACH = "The rest were left out, since this search goes by meaning alone."
 
 
