@@ -12,7 +12,7 @@ from .consent import YesToCost
 from .ingest_display import IngestDisplay
 from .summarize import summarize_books
 
-_NEXT_STEP = upkeep("You can ask now. Searching by meaning takes a second pass.", "alexandria embed")
+_NEXT_STEP = upkeep("You can ask now. The best search by meaning takes a second pass.", "alexandria embed")
 
 
 def ingest(

@@ -14,7 +14,7 @@ Sets = Mapping[str, Sequence[Observation]]
 
 _SHRINKING = 0.001  # Of the weights towards 0,
 _TYING = 0.001  # and of a feature's weights towards each other.
-_BOUNDS = {  # For each of `SITUATIONS`.
+_BOUNDS: dict[str, Sequence[tuple[float | None, float | None]]] = {  # For each of `SITUATIONS`.
     # The questions were drawn evenly from the books, which makes this -ln 10. Drawn evenly from the passages, it
     # would be 0. A reader's are somewhere between.
     "long book": [(-1.15, 0)] * 3,
