@@ -37,7 +37,7 @@ class Reach(NamedTuple):
     read: int  # Passages, for their wording.
 
 
-EMBEDDED = Reach(60, 20, 10, 8, 25, 48)
+EMBEDDED = Reach(60, 20, 10, 8, 25, 64)
 AWAITING = Reach(140, 80, 40, 30, 25, 220)  # Words find a passage less surely than vectors do.
 
 
