@@ -1,8 +1,9 @@
 from .answers.chat import AlexandriaChatEngine as AlexandriaChatEngine
-from .answers.citations import find_citations as find_citations
 from .answers.engine import AlexandriaQueryEngine as AlexandriaQueryEngine
 from .answers.engine import Draft as Draft
+from .answers.essays import CheckReport as CheckReport
 from .answers.result import RAGResult as RAGResult
+from .answers.survey_table import Survey as Survey
 from .desk.desk import Desk as Desk
 from .errors import AlexandriaError as AlexandriaError
 from .errors import LLMError as LLMError
@@ -34,6 +35,8 @@ from .parsers.node_parsers import HierarchyNodeParser as HierarchyNodeParser
 from .parsers.pooling import HierarchyEmbedder as HierarchyEmbedder
 from .pyramid.building import SummaryReport as SummaryReport
 from .pyramid.transform import SummaryPyramid as SummaryPyramid
+from .quotes.citations import find_citations as find_citations
+from .quotes.concordance import Concordance as Concordance
 from .readers.documents import BookReader as BookReader
 from .retrieval.expander import ContextExpander as ContextExpander
 from .retrieval.retriever import HierarchicalRetriever as HierarchicalRetriever

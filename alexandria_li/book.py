@@ -64,6 +64,7 @@ class Book:
     language: str = "en"  # ISO 639-1, without a region.
     layout: Layout = field(default_factory=Layout)
     tags: list[str] = field(default_factory=list)
+    subjects: list[str] = field(default_factory=list)  # A cataloguer's, which are too many and too long for tags.
     severity: str | None = None
     service_owner: str | None = None
     warnings: list[str] = field(default_factory=list)

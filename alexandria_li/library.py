@@ -2,12 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
+from llama_index.core.async_utils import asyncio_run
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM
 from llama_index.core.schema import Document
@@ -15,15 +17,19 @@ from llama_index.core.tools import FunctionTool
 
 from alexandria_li.answers.chat import AlexandriaChatEngine
 from alexandria_li.answers.engine import AlexandriaQueryEngine
+from alexandria_li.answers.essays import CheckReport, Gathered, OnSentences, gather, judge, read_draft
 from alexandria_li.answers.prompts import History, turns_of
-from alexandria_li.answers.quotes import find_near_quote, find_quote
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.answers.study_tools import StudyTools
+from alexandria_li.answers.survey_table import Survey
 from alexandria_li.answers.tools import Tools
 from alexandria_li.arguments import listed, named
 from alexandria_li.codec import book_entry, chapter_entry, node_fields
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.tools import DeskTools
+from alexandria_li.models.batch import Batch, OnEstimate
 from alexandria_li.models.spending import capped
+from alexandria_li.models.usage import Usage
 from alexandria_li.operations import catalog, embedding
 from alexandria_li.operations.embedding import EmbedReport, OnEmbedding
 from alexandria_li.operations.health import check_health
@@ -42,10 +48,12 @@ from alexandria_li.operations.references import reference, work_of
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.repair import Repair, RepairReport
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
-from alexandria_li.options import Scope, SearchOptions
+from alexandria_li.options import SURVEYED_BOOKS, Scope, SearchOptions
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.building import SummaryReport, summarize
 from alexandria_li.pyramid.carrying import carried_over
+from alexandria_li.quotes.concordance import Concordance, concordance
+from alexandria_li.quotes.places import find_near_quote, find_quote
 from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
@@ -73,6 +81,7 @@ from alexandria_li.types import (
     SearchArguments,
     SimilarPassage,
     SummaryArguments,
+    SurveyRow,
     TransferReport,
 )
 
@@ -444,6 +453,120 @@ class Library:
         """
         return similar_passages(self.store, named(node_id), Scope(**scope), limit, self._bounds(history))
 
+    def survey(
+        self,
+        question: str,
+        books: int = SURVEYED_BOOKS,
+        *,
+        history: History = (),
+        llm: LLM | None = None,
+        dry_run: bool = False,
+        on_row: Callable[[SurveyRow], None] | None = None,
+        on_estimate: OnEstimate | None = None,
+        **options: Unpack[SearchArguments],
+    ) -> Survey:
+        """Find which works treat a question, and what each says.
+
+        Args:
+            question: A question or a topic.
+            books: The most rows.
+            history: The conversation so far, as in `ask`.
+            llm: The model that writes the stances and the closing answer, if not the library's.
+            dry_run: Only find the rows, and the `estimate` of what those would cost.
+            on_row: Is given each row as its stance arrives.
+            on_estimate: Is given the estimate before any call. True agrees to it even above ALEXANDRIA_MAX_COST.
+            **options: Those of `search`.
+
+        Returns:
+            A row for each work, best first. A call that fails costs its row the stance, and nothing else.
+        """
+        engine = self._engine(llm or self.llm, {**options, "survey_books": books})
+        draft = replace(engine.draft(question, history), on_row=on_row, on_estimate=on_estimate)
+        return Survey.of((draft if dry_run else engine.answer(draft)).result)
+
+    async def asurvey(
+        self,
+        question: str,
+        books: int = SURVEYED_BOOKS,
+        *,
+        history: History = (),
+        llm: LLM | None = None,
+        dry_run: bool = False,
+        on_row: Callable[[SurveyRow], None] | None = None,
+        on_estimate: OnEstimate | None = None,
+        **options: Unpack[SearchArguments],
+    ) -> Survey:
+        """`survey`, without blocking the event loop."""
+        engine = await asyncio.to_thread(lambda: self._engine(llm or self.llm, {**options, "survey_books": books}))
+        draft = replace(await engine.adraft(question, history), on_row=on_row, on_estimate=on_estimate)
+        return Survey.of((draft if dry_run else await engine.aanswer(draft)).result)
+
+    def concordance(
+        self, words: str, limit: int | None = 50, offset: int = 0, *, history: History = (), **scope: Unpack[Filters]
+    ) -> Concordance:
+        """Count every place where a word or a phrase stands, whatever its case, accents, hyphens and line breaks.
+
+        Args:
+            words: Whole words. One that ends in * takes any ending.
+            limit: The most places to list. None means all. The counts are of all in any case.
+            offset: How many places to pass over first.
+            history: A conversation, as in `ask`, whose spoiler limit is to hold.
+            **scope: Which books to search.
+
+        Returns:
+            The total, the counts by book and by chapter, and the places, each in its line.
+        """
+        return concordance(self.store, words, Scope(**scope), limit, offset, self._bounds(history))
+
+    async def aconcordance(
+        self, words: str, limit: int | None = 50, offset: int = 0, *, history: History = (), **scope: Unpack[Filters]
+    ) -> Concordance:
+        """`concordance`, without blocking the event loop."""
+        return await asyncio.to_thread(lambda: self.concordance(words, limit, offset, history=history, **scope))
+
+    def check(
+        self,
+        text: str | Path,
+        *,
+        history: History = (),
+        llm: LLM | None = None,
+        dry_run: bool = False,
+        on_progress: OnSentences | None = None,
+        on_estimate: OnEstimate | None = None,
+        **scope: Unpack[Filters],
+    ) -> CheckReport:
+        """Check a draft's quotations and claims against the books.
+
+        Args:
+            text: The draft itself, or as a `Path` a file of any kind that Alexandria reads.
+            history: A conversation, as in `ask`, whose spoiler limit is to hold.
+            llm: The model that judges the claims, if not the library's. With none at all, they stay "unchecked".
+            dry_run: Only find their passages, and the `estimate` of what judging them would cost.
+            on_progress: Is told how many sentences have been looked up, and of how many.
+            on_estimate: As in `survey`.
+            **scope: Which books to search.
+
+        Returns:
+            Each quotation, found or corrected, and each claim with its passages and its status.
+        """
+        gathered = self._gathered(text, history, on_progress, scope)
+        return cast(CheckReport, asyncio_run(judge(gathered, self._batch(llm, on_estimate), dry_run=dry_run)))
+
+    async def acheck(
+        self,
+        text: str | Path,
+        *,
+        history: History = (),
+        llm: LLM | None = None,
+        dry_run: bool = False,
+        on_progress: OnSentences | None = None,
+        on_estimate: OnEstimate | None = None,
+        **scope: Unpack[Filters],
+    ) -> CheckReport:
+        """`check`, without blocking the event loop."""
+        gathered = await asyncio.to_thread(self._gathered, text, history, on_progress, scope)
+        return await judge(gathered, await asyncio.to_thread(self._batch, llm, on_estimate), dry_run=dry_run)
+
     def desk(self, person: str = "") -> Desk:
         """The kept conversations and notes of the library's owner, or of one of the web app's logins."""
         return Desk(self.store, self.ask, person)
@@ -564,10 +687,25 @@ class Library:
             return Searcher(self.store, self.embed_model, parent_max_tokens=self.settings.hierarchy_parent_max_tokens)
 
         desk_tools = DeskTools(self.store, lambda: self.embed_model, self.desk(), Scope(**scope)).all()
-        return Tools(self.store, searcher, SearchOptions.resolve(self.settings, **scope)).all() + desk_tools
+        options = SearchOptions.resolve(self.settings, **scope)
+        return [
+            *Tools(self.store, searcher, options).all(),
+            *StudyTools(self.store, searcher, options).all(),
+            *desk_tools,
+        ]
 
     def _bounds(self, history: History) -> Bounds:
         return Searcher(self.store, self.embed_model).bounds_after(turns) if (turns := turns_of(history)) else ()
+
+    def _gathered(
+        self, draft: str | Path, history: History, on_progress: OnSentences | None, scope: Filters
+    ) -> Gathered:
+        text, searcher = read_draft(draft), Searcher(self.store, self.embed_model, bounds=self._bounds(history))
+        return gather(searcher, Scope(**scope), text, on_progress)
+
+    def _batch(self, llm: LLM | None, on_estimate: OnEstimate | None) -> Batch | None:
+        llm = llm or self.llm
+        return Batch(llm, self.settings.alexandria_max_cost, Usage(), on_estimate) if llm else None
 
     def _engine_for_search(self, llm: LLM | None, options: Mapping[str, Any]) -> AlexandriaQueryEngine:
         """The library's model is loaded only if the search itself will call it."""

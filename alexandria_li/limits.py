@@ -8,5 +8,7 @@ MAX_ARCHIVE_ENTRIES = 100_000
 MAX_NESTING = 1000  # Of elements in a page. Old pages that never close a tag reach a few hundred.
 MAX_QUESTION_CHARACTERS = 10_000
 MAX_HINTS = 20
+MAX_DRAFT_CHARACTERS = 200_000  # Some 35,000 words. Each sentence takes a search, and a call.
+MAX_SURVEYED_BOOKS = 100
 
 MAX_WINDOWS_PATH = 259  # Characters, unless long paths are enabled.

@@ -244,6 +244,7 @@ class ManifestEntry:
     searchable_share: float | None = None
     structure_confidence: float | None = None
     reading_warnings: Sequence[str] = field(default_factory=list)  # As it is stored, so that entries compare equal.
+    subjects: Sequence[str] = field(default_factory=list)  # As its file gives them. Only the entry has them.
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
     signature: str | None = None

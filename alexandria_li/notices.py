@@ -35,6 +35,7 @@ NoticeCode = Literal[
     "beyond_limit",
     "exclusion_unclear",
     "budget_small",
+    "list_cut",
     "context_partial",
     "legacy_book",
     "no_summaries",

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, InstanceOf
 
 from alexandria_li.arguments import listed
 from alexandria_li.errors import UsageError
-from alexandria_li.limits import MAX_HINTS, MAX_QUESTION_CHARACTERS
+from alexandria_li.limits import MAX_HINTS, MAX_QUESTION_CHARACTERS, MAX_SURVEYED_BOOKS
 from alexandria_li.settings import (
     DEFAULT_MAX_CONTEXT_TOKENS,
     DEFAULT_SIBLING_WINDOW,
@@ -19,6 +19,8 @@ from alexandria_li.settings import (
 )
 
 DEFAULT_THRESHOLD = 0.5
+SURVEYED_BOOKS = 12
+_TOKENS_FOR_A_ROW = 1000
 
 _Names = str | list[str] | None  # A list means any of them.
 _Hint = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS)]
@@ -82,6 +84,8 @@ class SearchOptions(Scope):
     enable_reranking: bool = False
     rerank_model: str | None = None
     fetch_multiplier: int = Field(default=3, ge=1)
+    survey_books: int | None = Field(default=None, ge=1, le=MAX_SURVEYED_BOOKS)
+    check: bool = False
 
     @property
     def needs_llm(self) -> bool:
@@ -99,6 +103,8 @@ class SearchOptions(Scope):
             **{name: value for name, value in given.items() if value is not None or name not in cls.model_fields},
         }
         options = cls(**values)
+        if options.survey_books and given.get("max_context_tokens") is None:
+            options = options.model_copy(update={"max_context_tokens": options.survey_books * _TOKENS_FOR_A_ROW})
         return options if settings.hierarchy_enabled else options.model_copy(update={"context_mode": "precise"})
 
 

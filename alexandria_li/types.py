@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str] | None  # Several mean any of them.
 QuotationStatus = Literal["verified", "found_elsewhere", "not_found"]
+ClaimStatus = Literal["supported", "contradicted", "not_found", "unchecked"]
 CitationKind = Literal["passages", "summary", "legacy", "catalogue"]
 Voice = Literal["author", "editor"]
 
@@ -75,6 +76,8 @@ class SearchChoices(_Ranking, total=False):
     enable_reranking: bool | None
     rerank_model: str | None
     fetch_multiplier: int | None
+    survey_books: int | None
+    check: bool | None
 
 
 class SearchArguments(SearchChoices, RetrieverArguments, total=False):
@@ -258,6 +261,50 @@ class QuotationCheck(TypedDict):
     start: int | None
     end: int | None
     nearest: NotRequired[QuotePlace | None]  # If it was not found: the real wording that is most like it.
+    span: NotRequired[list[int]]  # In a draft: where it starts and ends.
+
+
+class Claim(TypedDict):
+    """A sentence of a draft or an answer that says something of a book."""
+
+    text: str
+    start: int
+    end: int
+    citations: list[Citation]  # The passages that bear on it. The one that decides it comes first.
+    status: ClaimStatus
+    evidence: str | None  # The words of that passage on which the verdict rests.
+    reason: str | None  # In the model's words.
+
+
+class SurveyRow(TypedDict):
+    """One work that treats a question."""
+
+    book_id: str | None
+    book_title: str | None
+    author: str | None
+    year: int | None
+    score: float
+    citations: list[Citation]  # The first holds the quotation.
+    quotation: str  # The book's exact words.
+    stance: str | None  # A sentence by the model.
+
+
+class ChapterCount(TypedDict):
+    label: str
+    index: int
+    count: int
+
+
+class BookCount(TypedDict):
+    """How often some words stand in one book."""
+
+    book_id: str
+    book_title: str
+    author: str
+    count: int
+    per_10000_words: float
+    chapters: list[ChapterCount]  # Those that have any, in reading order.
+    plot: list[int]  # The count in each of 40 equal stretches of the book.
 
 
 class SearchReport(TypedDict):
@@ -313,6 +360,7 @@ class BookEntry(_OfABook, total=False):
     searchable_share: float
     structure_confidence: float
     reading_warnings: list[str]
+    subjects: list[str]
     content_hash: str
     signature: str
     recipe: str

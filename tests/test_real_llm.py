@@ -4,7 +4,7 @@ import pytest
 from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
-from alexandria_li.answers.quotations import read_answer
+from alexandria_li.quotes.quotations import read_answer
 from tests.real_llm import MODEL
 from tests.texts import OYSTERS
 

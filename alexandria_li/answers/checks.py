@@ -1,16 +1,17 @@
 """Checking an answer against its sources."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import cast
 
-from alexandria_li.answers.quotations import Quotation, read_answer
-from alexandria_li.answers.quotes import describe_place, nearest_wording, places_of
 from alexandria_li.answers.result import RAGResult
-from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.errors import StoreError
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice
+from alexandria_li.quotes.places import describe_place, nearest_wording, places_of
+from alexandria_li.quotes.quotations import Quotation, read_answer
+from alexandria_li.quotes.verbatim import Phrase, readings_of
 from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
@@ -20,7 +21,7 @@ from alexandria_li.types import Citation, QuotationCheck, QuotationStatus
 
 _Place = Mapping[str, object]
 
-_MAX_CHARACTERS_READ = 20_000_000  # An invented quotation must not hold an answer up for a whole library.
+_MOST_BOOKS_READ = 40  # An invented quotation must not hold an answer up for a whole library.
 
 
 def check_answer(result: RAGResult, store: PointStore, bounds: Bounds = ()) -> None:
@@ -31,27 +32,27 @@ def check_answer(result: RAGResult, store: PointStore, bounds: Bounds = ()) -> N
     titles = [Phrase(title).words for title in _titles(result.citations)]
     result.quotations = []
     for quotation in quotations:
-        if not (phrase := Phrase(quotation.text)).words or phrase.words in titles:
+        if not (phrases := readings_of(quotation.text)) or phrases[0].words in titles:
             continue
         try:
-            verdict = _check(quotation, phrase, result.citations, store, bounds)
-            # Brackets may be the author's own, so only now are they taken for the model's.
-            edited = Phrase(quotation.text, edited=True)
-            if verdict["status"] == "not_found" and "[" in quotation.text and edited.words:
-                verdict = _check(quotation, edited, result.citations, store, bounds)
+            for phrase in phrases:
+                if (verdict := _check(quotation, phrase, result.citations, store, bounds))["status"] != "not_found":
+                    break
             result.quotations.append(verdict)
         except (StoreError, TimeoutError) as error:
             result.warn(Notice("stage_skipped", f"The answer's quotations could not all be checked. {error}"))
             return
 
 
+def verdict_on(text: str, status: QuotationStatus, number: int | None, place: _Place) -> QuotationCheck:
+    fields = {field: place.get(field) for field in ("label", "book_id", "parent_id", "start", "end")}
+    return cast(QuotationCheck, {"text": text, "status": status, "citation": number, **fields})
+
+
 def _check(
     quotation: Quotation, phrase: Phrase, sources: Sequence[Citation], store: PointStore, bounds: Bounds
 ) -> QuotationCheck:
-    def verdict(status: QuotationStatus, number: int | None, place: _Place) -> QuotationCheck:
-        fields = {field: place.get(field) for field in ("label", "book_id", "parent_id", "start", "end")}
-        return cast(QuotationCheck, {"text": quotation.text, "status": status, "citation": number, **fields})
-
+    verdict = partial(verdict_on, quotation.text)
     by_number = {source["number"]: source for source in sources}
     credited = [by_number[number] for number in quotation.credited if number in by_number]
     for source in credited:
@@ -81,7 +82,7 @@ def _place_in(source: Citation, phrase: Phrase, store: PointStore) -> _Place | N
 
 
 def _first_place(store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds = ()) -> _Place | None:
-    return next(places_of(store, phrase, where, bounds, _MAX_CHARACTERS_READ), None)
+    return next(places_of(store, phrase, where, bounds, _MOST_BOOKS_READ), None)
 
 
 def _titles(sources: Iterable[Citation]) -> set[str]:

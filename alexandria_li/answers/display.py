@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
-from alexandria_li.answers.citations import describe_invalid
+from alexandria_li.quotes.citations import describe_invalid
 from alexandria_li.retrieval.runs import with_table_header
 from alexandria_li.types import Citation
 

@@ -1,9 +1,10 @@
 """`AlexandriaQueryEngine`: a search, then one call to the language model for the answer."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Unpack
 
 from llama_index.core.async_utils import asyncio_run
@@ -19,6 +20,7 @@ from llama_index.core.tools import QueryEngineTool, ToolOutput
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from alexandria_li.answers.checks import check_answer
+from alexandria_li.answers.claims import Verdicts, claims_of_an_answer
 from alexandria_li.answers.efforts import GuidedSearch
 from alexandria_li.answers.leads import add_leads
 from alexandria_li.answers.prompts import (
@@ -33,8 +35,10 @@ from alexandria_li.answers.prompts import (
 )
 from alexandria_li.answers.research import RESEARCH_PROMPT, OnStep
 from alexandria_li.answers.result import RAGResult, result_of
+from alexandria_li.answers.survey import CLOSING_REQUEST, Stances, add_rows
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models import completion
+from alexandria_li.models.batch import Batch, OnEstimate
 from alexandria_li.models.completion import Reply
 from alexandria_li.models.onnx import OnnxEmbedding
 from alexandria_li.models.tokens import Tokenizer
@@ -48,7 +52,7 @@ from alexandria_li.retrieval.search import Outcome, Searcher
 from alexandria_li.retrieval.stages.variants import NO_LLM
 from alexandria_li.settings import AlexandriaSettings
 from alexandria_li.stores.opening import as_library_store
-from alexandria_li.types import SearchChoices
+from alexandria_li.types import SearchChoices, SurveyRow
 
 CUT_ANSWER = Notice(
     "model_limit", "The answer stopped at its length limit.", "Raise ALEXANDRIA_LLM_MAX_TOKENS for longer answers."
@@ -67,6 +71,9 @@ class Draft:
     messages: list[ChatMessage] | None = None
     usage: Usage = field(default_factory=Usage)
     bounds: Bounds = ()
+    stances: Stances | None = None  # Of a survey. Its prompt comes once they have been taken.
+    on_row: Callable[[SurveyRow], None] | None = None  # Is given each row as its stance arrives.
+    on_estimate: OnEstimate | None = None
 
     @property
     def text(self) -> str:
@@ -156,6 +163,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
 
     def answer(self, draft: Draft) -> Draft:
         """The draft, whose result now has its `answer` or its `error`."""
+        self._take_stances(draft)
         if self.llm and draft.messages:
             with self._answering(draft) as reply:
                 completion.complete(self.llm, draft.messages, reply)
@@ -163,25 +171,28 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         return draft
 
     async def aanswer(self, draft: Draft) -> Draft:
+        await self._atake_stances(draft)
         if self.llm and draft.messages:
             with self._answering(draft) as reply:
                 await completion.acomplete(self.llm, draft.messages, reply)
-            await asyncio.to_thread(self._check, draft)
+            await self._acheck(draft)
         return draft
 
     def stream(self, draft: Draft) -> Generator[str, None, None]:
         """The answer in pieces. When they end, the draft's result has its `answer` or its `error`."""
+        self._take_stances(draft)
         if self.llm and draft.messages:
             with self._answering(draft) as reply:
                 yield from completion.stream(self.llm, draft.messages, reply)
             self._check(draft)
 
     async def astream(self, draft: Draft) -> AsyncGenerator[str, None]:
+        await self._atake_stances(draft)
         if self.llm and draft.messages:
             with self._answering(draft) as reply:
                 async for piece in completion.astream(self.llm, draft.messages, reply):
                     yield piece
-            await asyncio.to_thread(self._check, draft)
+            await self._acheck(draft)
 
     def stream_text(self, draft: Draft) -> Generator[str, None, None]:
         """As `stream`, for callers that see only text: it also says what went wrong, or what was found."""
@@ -220,7 +231,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             outcome = self._searcher.search(query, options, turns_of(history))
             if options.effort != "quick" and self.llm is None:
                 outcome.warnings.append(Notice("stage_skipped", f"The effort “{options.effort}” was not made.", NO_LLM))
-            return _drafted(outcome, options, usage, nodes), outcome
+            return self._drafted(outcome, options, usage, nodes), outcome
 
     async def _asearch(
         self, query: QueryBundle, options: SearchOptions, history: History, on_step: OnStep | None
@@ -231,7 +242,14 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         guided = GuidedSearch(self._searcher, self.llm, planning_llm or self.llm, self._prompts, self._settings)
         with metering(Usage()) as usage, self._retrieving(query) as nodes:
             outcome = await guided.search(query, options, turns_of(history), usage, on_step or (lambda line: None))
-            return _drafted(outcome, options, usage, nodes), outcome
+            return await asyncio.to_thread(self._drafted, outcome, options, usage, nodes), outcome
+
+    def _drafted(self, outcome: Outcome, options: SearchOptions, usage: Usage, nodes: list[NodeWithScore]) -> Draft:
+        result = result_of(outcome, options)
+        result.usage = usage.report()
+        add_rows(result, outcome, self._searcher.embed_model)
+        nodes += citation_nodes(outcome.expansion)
+        return Draft(result, nodes, usage=usage, bounds=outcome.plan.bounds)
 
     def _is_guided(self, options: SearchOptions) -> bool:
         return options.effort != "quick" and self.llm is not None and self._searcher.store.dimension is not None
@@ -278,10 +296,26 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             result.warn(Notice("model_limit", f"{window} leaves room for {room:,} tokens of context, not {budget:,}."))
         plan = outcome.plan  # An answer from before the limit was set may have gone past it.
         earlier = recent_history(last_turns(history, plan.turns_in_bounds) if plan.limit else history, self.llm)
-        draft.messages = build_messages(
-            self._prompts[_ANSWER_TEMPLATE], query.query_str, result.context, earlier, plan.limit
-        )
+        question = f"{query.query_str}\n\n{CLOSING_REQUEST}" if result.rows else query.query_str
+        prompt = partial(build_messages, self._prompts[_ANSWER_TEMPLATE], question, history=earlier, limit=plan.limit)
+        if result.rows:
+            draft.stances = Stances(result, prompt)
+            result.estimate = draft.stances.expected(self.llm).report()
+        else:
+            draft.messages = prompt(result.context)
         return draft
+
+    def _take_stances(self, draft: Draft) -> None:
+        if draft.stances:
+            asyncio_run(self._atake_stances(draft))
+
+    async def _atake_stances(self, draft: Draft) -> None:
+        stances, draft.stances = draft.stances, None
+        if self.llm and stances:
+            draft.messages = await stances.take(self._batch(self.llm, draft), draft.on_row or (lambda row: None))
+
+    def _batch(self, llm: LLM, draft: Draft) -> Batch:
+        return Batch(llm, self._settings.alexandria_max_cost, draft.usage, draft.on_estimate)
 
     @contextmanager
     def _answering(self, draft: Draft) -> Iterator[Reply]:
@@ -306,6 +340,21 @@ class AlexandriaQueryEngine(BaseQueryEngine):
     def _check(self, draft: Draft) -> None:
         if draft.result.answer is not None:
             check_answer(draft.result, self._searcher.store, draft.bounds)
+            if self.options.check:
+                asyncio_run(self._judge(draft))
+
+    async def _acheck(self, draft: Draft) -> None:
+        if draft.result.answer is not None:
+            await asyncio.to_thread(check_answer, draft.result, self._searcher.store, draft.bounds)
+            if self.options.check:
+                await self._judge(draft)
+
+    async def _judge(self, draft: Draft) -> None:
+        assert self.llm  # It wrote the answer.
+        result, answer = draft.result, draft.result.answer or ""
+        result.claims = claims_of_an_answer(answer, result.citations)
+        result.warn(*await Verdicts(answer, result.claims).take(self._batch(self.llm, draft)))
+        result.usage = draft.usage.report()
 
     # As a LlamaIndex engine
 
@@ -363,10 +412,3 @@ def _as_query(question: str | QueryBundle) -> QueryBundle:
     if isinstance(question, QueryBundle):
         return replace(question, query_str=check_question(question.query_str))
     return QueryBundle(check_question(question))
-
-
-def _drafted(outcome: Outcome, options: SearchOptions, usage: Usage, nodes: list[NodeWithScore]) -> Draft:
-    result = result_of(outcome, options)
-    result.usage = usage.report()
-    nodes += citation_nodes(outcome.expansion)
-    return Draft(result, nodes, usage=usage, bounds=outcome.plan.bounds)

@@ -31,13 +31,14 @@ def add_leads(result: RAGResult, outcome: Outcome, embed_model: BaseEmbedding) -
         if (
             part
             and part.kind in (Kind.PASSAGES, Kind.THREAD, Kind.WHICH_BOOKS)
+            and not citation["lead"]
             and citation["parent_id"] not in procedures
         ):
             texts = [text for text, _ in matches[:_MATCHES_READ] if text.strip() in citation["text"]]
-            citation["lead"] = _best_sentences(texts or [citation["text"]], part, vector_of(part.topic), embed_model)
+            citation["lead"] = best_sentences(texts or [citation["text"]], part, vector_of(part.topic), embed_model)
 
 
-def _best_sentences(texts: list[str], part: Part, topic: Vectors, embed_model: BaseEmbedding) -> str:
+def best_sentences(texts: list[str], part: Part, topic: Vectors, embed_model: BaseEmbedding) -> str:
     """The best sentence, and those after it until it says enough."""
     spans = [(text, span) for text in texts for span in split_sentences(text) if text[span.start : span.end].strip()]
     sentences = [text[start:end] for text, (start, end) in spans]

@@ -7,11 +7,12 @@ from typing import Any
 from llama_index.core.llms import LLM, ChatMessage, MessageRole
 from llama_index.core.prompts import BasePromptTemplate, ChatPromptTemplate
 
-from alexandria_li.answers.citations import find_citations
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.tokens import count_tokens, first_tokens
+from alexandria_li.quotes.citations import find_citations
 from alexandria_li.retrieval.planning.conversation import Turn
+from alexandria_li.types import Citation
 
 History = Iterable[ChatMessage | Mapping[str, Any]] | None
 
@@ -81,6 +82,12 @@ def build_messages(
     """The prompt's messages, with the history before the last of them."""
     *opening, request = prompt.format_messages(context_str=context, query_str=question + limit_line(limit))
     return [*opening, *history, request]
+
+
+def shown_to_a_model(source: Citation) -> dict[str, str]:
+    """A source, for a prompt that gives it as data."""
+    author = {"author": source["author"]} if source["author"] and source["voice"] == "author" else {}
+    return {"source": source["label"], **author, "text": source["table_header"] + source["text"].strip()}
 
 
 def limit_line(limit: str | None) -> str:

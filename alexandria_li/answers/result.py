@@ -4,20 +4,23 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from alexandria_li.answers.display import result_html
-from alexandria_li.answers.quotations import read_answer
+from alexandria_li.models.usage import in_words
 from alexandria_li.notices import Notice, NoticeReport
 from alexandria_li.options import SearchOptions
+from alexandria_li.quotes.quotations import read_answer
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.search import Outcome
 from alexandria_li.text.words import counted
 from alexandria_li.types import (
     Citation,
+    Claim,
     HierarchyStats,
     NodeFields,
     PlanReport,
     QuotationCheck,
     Result,
     SearchReport,
+    SurveyRow,
     UsageReport,
 )
 
@@ -54,6 +57,11 @@ class RAGResult:
         plan: What the question was understood to ask, and what was searched for where.
         usage: The calls to language models, their tokens and their cost.
         conversation: What the next question takes over if this result is in its history. Its keys are not stable.
+        rows: For a question of which books treat a topic: one for each work, best first.
+        has_more: Whether more works treat it than have a row.
+        passed_over: The titles whose rows were dropped, since the model found that they only brush the topic.
+        estimate: What the calls for the rows and their closing answer were expected to cost.
+        claims: With `check`, the answer's claims, each judged against the sources that it cites.
     """
 
     query: str
@@ -77,6 +85,11 @@ class RAGResult:
     usage: UsageReport = field(default_factory=lambda: UsageReport(calls=0, tokens=0, cost=0.0))
     notices: list[NoticeReport] = field(default_factory=list)
     conversation: dict[str, Any] = field(default_factory=dict, repr=False)
+    rows: list[SurveyRow] = field(default_factory=list)
+    has_more: bool = False
+    passed_over: list[str] = field(default_factory=list)
+    estimate: UsageReport | None = None
+    claims: list[Claim] = field(default_factory=list)
 
     @property
     def searched_for(self) -> str:
@@ -97,10 +110,13 @@ class RAGResult:
     @property
     def spent(self) -> str:
         """The usage as a line of text, which is empty if no model was called."""
-        calls, tokens, cost = self.usage["calls"], self.usage["tokens"], self.usage["cost"]
-        return (
-            f"{counted(calls, 'call')}, {counted(tokens, 'token')}{f', ${cost:.4f}' if cost else ''}" if calls else ""
-        )
+        return in_words(self.usage)
+
+    @property
+    def coverage(self) -> str:
+        """What the rows leave out, as a line of text."""
+        passed = self.passed_over and f"Passed over, as they only brush the topic: {'; '.join(self.passed_over)}."
+        return " ".join(filter(None, [passed or "", "More books may treat it." * self.has_more]))
 
     @property
     def sources(self) -> list[Result]:
@@ -129,7 +145,7 @@ class RAGResult:
 
     def __repr__(self) -> str:
         return (
-            f"RAGResult(query={self.query!r}, answer={self.answer!r}, error={self.error!r}, "
+            f"{type(self).__name__}(query={self.query!r}, answer={self.answer!r}, error={self.error!r}, "
             f"{len(self.results)} results in {len(self.citations)} sources, {self.total_context_tokens} tokens)"
         )
 

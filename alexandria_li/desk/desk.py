@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from llama_index.core.llms import LLM
 
 from alexandria_li.answers.checks import check_answer
-from alexandria_li.answers.quotes import place_of
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.desk.markdown import conversation_markdown, notes_markdown
 from alexandria_li.desk.records import Conversation, Excerpt, Note, Turn, history, new_id
@@ -16,12 +15,13 @@ from alexandria_li.errors import AlexandriaError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.operations.references import work_of
 from alexandria_li.options import check_question
+from alexandria_li.quotes.places import place_of
 from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.desk_file import DeskFile
 from alexandria_li.text.names import holds_words
-from alexandria_li.types import Citation, QuotePlace, SearchArguments
+from alexandria_li.types import Citation, QuotePlace, SearchArguments, SurveyRow
 
 _TITLE_CHARACTERS = 120
 _CONVERSATIONS = """
@@ -137,11 +137,11 @@ class Desk:
 
     # Notes
 
-    def keep(self, what: Turn | Citation | QuotePlace | str, remark: str = "") -> Note:
-        """Keep an answer or a passage as a note.
+    def keep(self, what: Turn | RAGResult | Citation | QuotePlace | str, remark: str = "") -> Note:
+        """Keep an answer, a survey or a passage as a note.
 
         Args:
-            what: A turn, one of a result's `citations`, a place that `Library.quote` found, or a passage's id.
+            what: A turn, a result, one of its `citations`, a place that `Library.quote` found, or a passage's id.
             remark: The reader's own words on it.
 
         Returns:
@@ -149,11 +149,16 @@ class Desk:
         """
         if isinstance(what, str):
             what = place_of(self._store, what)
+        if isinstance(what, RAGResult):
+            what = Turn(what.query, answer=what.answer or "", result=what)
         if not isinstance(what, Turn):
             note = Note([replace(self._excerpt(what), number=None)], _remark(remark))
-        elif what.answer and (result := what.result):
-            cited = [self._excerpt(each) for each in result.cited]
-            note = Note(cited, _remark(remark), what.question, what.answer, result.quotations, result.invalid_citations)
+        elif (result := what.result) and (what.answer or result.rows):
+            rows: list[SurveyRow] = [row | {"citations": row["citations"][:1]} for row in result.rows]
+            sources = {each["number"]: each for each in (*(row["citations"][0] for row in rows), *result.cited)}
+            cited = [self._excerpt(sources[number]) for number in sorted(sources)]
+            checks = result.quotations, result.invalid_citations
+            note = Note(cited, _remark(remark), what.question, what.answer, *checks, rows=rows)
         else:
             raise UsageError("That question has no written answer to keep. Keep one of its passages.")
         return self._stored(note)
@@ -162,9 +167,7 @@ class Desk:
         """The notes that hold all of the words, in the order in which they were kept."""
         rows = self._select("SELECT details FROM notes WHERE person = ? ORDER BY kept_at")
         notes = (Note.from_dict(row["details"]) for row in rows)
-        return [
-            note for note in notes if holds_words(words, note.title, note.remark, note.answer or note.excerpts[0].text)
-        ]
+        return [note for note in notes if holds_words(words, *note.texts)]
 
     def note(self, note: str) -> Note:
         """The note with this id."""

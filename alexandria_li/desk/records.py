@@ -9,7 +9,7 @@ from uuid import uuid4
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.references import Work
-from alexandria_li.types import QuotationCheck
+from alexandria_li.types import QuotationCheck, SurveyRow
 
 
 def new_id() -> str:
@@ -75,10 +75,17 @@ class Note:
     invalid_citations: list[int] = field(default_factory=list)
     id: str = field(default_factory=new_id)
     kept_at: str = field(default_factory=now)
+    rows: list[SurveyRow] = field(default_factory=list)  # Of a survey.
 
     @property
     def title(self) -> str:
         return self.question or self.excerpts[0].label
+
+    @property
+    def texts(self) -> list[str]:
+        """All by which someone might look for it."""
+        rows = (f"{row['book_title']} {row['stance'] or ''} {row['quotation']}" for row in self.rows)
+        return [self.title, self.remark, self.answer or self.excerpts[0].text, *rows]
 
     @classmethod
     def from_dict(cls, stored: Payload) -> Self:

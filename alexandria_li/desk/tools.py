@@ -1,29 +1,28 @@
 """The desk as tools for an agent and for the MCP server. None writes or calls a language model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.tools import FunctionTool
 from pydantic import Field
 
 from alexandria_li import notices
-from alexandria_li.answers.quotes import find_near_quote
-from alexandria_li.answers.tools import as_tool
+from alexandria_li.answers.tools import Book, as_tool, picked
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.records import Note, Turn
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.highlights import list_highlights
 from alexandria_li.operations.references import reference, work_of
 from alexandria_li.options import Scope
+from alexandria_li.quotes.places import find_near_quote
 from alexandria_li.retrieval.similar import passage_at, similar_passages
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.lookup import find_book, scope_filter
 from alexandria_li.stores.texts import fetch_node
 
-_Book = Annotated[str, Field(description="A book's id, its title, or words from its title.")]
 _Words = Annotated[str, Field(description="Only those that hold all of these words.")]
 _Limit = Annotated[int, Field(ge=1, le=100)]
 
@@ -46,14 +45,12 @@ class DeskTools:
             methods += [self.notes, self.conversations]
         return list(map(as_tool, methods))
 
-    def find_wording(self, text: str, book: _Book | None = None) -> Payload:
+    def find_wording(self, text: str, book: Book | None = None) -> Payload:
         """Find the real wording of a half-remembered line. Quote a place's `text`, and never the line as given."""
         places = find_near_quote(self._store, self._embed_model(), text, self._in(book), 5)
         keys = ("label", "author", "text", "exact", "link")
         return {
-            "places": [
-                _picked(each, *keys) | {"node_id": each["parent_id"], "offset": each["start"]} for each in places
-            ]
+            "places": [picked(each, *keys) | {"node_id": each["parent_id"], "offset": each["start"]} for each in places]
         }
 
     def similar_passages(
@@ -65,22 +62,22 @@ class DeskTools:
         """Find where other books say what a passage says."""
         found = similar_passages(self._store, passage_at(fetch_node(self._store, node_id), offset), self._scope, limit)
         keys = ("label", "author", "text", "similarity", "link")
-        return {"passages": [_picked(each, *keys) | {"node_id": each["id"]} for each in found]}
+        return {"passages": [picked(each, *keys) | {"node_id": each["id"]} for each in found]}
 
     def reference(
-        self, book: _Book, style: Annotated[str, Field(description="apa, mla, chicago or bibtex.")] = "apa"
+        self, book: Book, style: Annotated[str, Field(description="apa, mla, chicago or bibtex.")] = "apa"
     ) -> Payload:
         """Write a book's entry for a bibliography."""
         found = find_book(self._store, book).book
         return {"reference": reference(work_of(found.title, found.author, found.metadata), style)}
 
-    def highlights(self, words: _Words = "", book: _Book | None = None, limit: _Limit = 30) -> Payload:
+    def highlights(self, words: _Words = "", book: Book | None = None, limit: _Limit = 30) -> Payload:
         """List what the user has highlighted in their books, with their own notes on it."""
         catalogue = catalogue_of(self._store)
         books = catalogue.matching(scope_filter(catalogue, self._in(book)))
         with notices.collecting() as warnings:
             found = list_highlights([catalogue.entries[each.id] for each in books if each.revision], words)
-        listed = [_picked(each, "label", "text", "note", "link") for each in found[:limit]]
+        listed = [picked(each, "label", "text", "note", "link") for each in found[:limit]]
         return {"total": len(found), "highlights": listed, "warnings": warnings}
 
     def notes(self, words: _Words = "", limit: _Limit = 20) -> Payload:
@@ -102,7 +99,7 @@ class DeskTools:
 def _described_note(note: Note) -> Payload:
     if note.question is None:
         return {"label": note.title, "text": note.excerpts[0].text, "remark": note.remark}
-    sources = [_picked(vars(each), "number", "label") for each in note.excerpts]
+    sources = [picked(vars(each), "number", "label") for each in note.excerpts]
     return {"question": note.question, "answer": note.answer, "sources": sources, "remark": note.remark}
 
 
@@ -111,10 +108,6 @@ def _described_turn(turn: Turn) -> Payload:
     return {
         "question": turn.question,
         "answer": turn.answer,
-        "sources": [_picked(each, "number", "label") for each in (result.cited or result.citations if result else ())],
-        "quotations": [_picked(each, "text", "status") for each in (result.quotations if result else ())],
+        "sources": [picked(each, "number", "label") for each in (result.cited or result.citations if result else ())],
+        "quotations": [picked(each, "text", "status") for each in (result.quotations if result else ())],
     }
-
-
-def _picked(fields: Mapping[str, Any], *keys: str) -> Payload:
-    return {key: fields[key] for key in keys if fields.get(key) is not None}

@@ -18,3 +18,11 @@ def unit(vectors: ArrayLike) -> Vectors:
 def mean_direction(vectors: Sequence[DenseVector] | Vectors) -> Vectors:
     """The mean of the vectors, at length 1."""
     return unit(np.asarray(vectors, np.float32).mean(axis=0))
+
+
+def dots(first: Vectors, second: Vectors) -> Vectors:
+    """Each row of the first with each row of the second.
+
+    `@` would wake BLAS's threads, which on a busy machine takes ten times as long as a product of this size.
+    """
+    return np.asarray(np.einsum("ik,jk->ij", first, second))

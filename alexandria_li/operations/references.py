@@ -11,6 +11,7 @@ from typing import Any
 
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import UsageError
+from alexandria_li.text.names import year_of
 from alexandria_li.text.words import fold, words
 
 _CSL_STYLES = {"apa": "apa", "mla": "modern-language-association", "chicago": "chicago-notes-bibliography"}
@@ -40,10 +41,9 @@ def work_of(title: str | None, author: str | None, metadata: Mapping[str, Any]) 
     """A book as its nodes and citations describe it."""
     names = [name for name in _names(author) if name != UNKNOWN_AUTHOR]
     filed = _names(metadata.get("author_sort"))
-    year = re.match(r"\d{4}", str(metadata.get("published") or ""))
     publisher, isbn = (" ".join(str(metadata.get(key) or "").split()) or None for key in ("publisher", "isbn"))
     authors = tuple(filed if len(filed) == len(names) else map(_filed, names))
-    return Work(" ".join((title or "Untitled").split()), authors, int(year[0]) if year else None, publisher, isbn)
+    return Work(" ".join((title or "Untitled").split()), authors, year_of(metadata), publisher, isbn)
 
 
 def reference(work: Work, style: str, *, italic: str = "", escape: Callable[[str], str] = str) -> str:

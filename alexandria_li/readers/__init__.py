@@ -43,6 +43,7 @@ def read_book(path: str | Path) -> Book:
         title=storable(book.title),
         author=storable(book.author),
         tags=[storable(tag) for tag in book.tags],
+        subjects=[storable(each) for each in book.subjects],
         severity=book.severity and storable(book.severity),
         service_owner=book.service_owner and storable(book.service_owner),
     )

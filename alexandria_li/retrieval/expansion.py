@@ -15,6 +15,7 @@ from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Summary, n
 from alexandria_li.notices import Notice, warn
 from alexandria_li.retrieval.bounds import clipped, shows
 from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
+from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.requests import Requests
@@ -105,7 +106,9 @@ class Expander:
         count = cache(counter_for(self.tokenizer))  # Most texts are weighed more than once.
         budget, fetched = Budget(self.max_tokens, assured, self.chapter_max_tokens, count), _Fetched(self.texts)
         # Summaries have a budget of their own, and do not count towards the limit.
-        passages = [each for each in matches if not each.is_summary][: assured if is_precise else self.limit]
+        rows = sum(each.is_pinned and bool(each.part and each.part.kind is Kind.WHICH_BOOKS) for each in matches)
+        most = self.limit or (max(assured, rows) if is_precise else None)
+        passages = [each for each in matches if not each.is_summary][:most]
         matches = passages + [each for each in matches if each.is_summary]
         if is_precise:
             context = assemble(self._with_table_headers(matches), {}, [], budget)

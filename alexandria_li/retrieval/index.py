@@ -208,8 +208,8 @@ class Index:
         return Sense(terms, table.sketch_from(embedding) if is_the_tables else table.sketch(terms))
 
     def kindred(self, sense: Sense | None) -> Keywords:
-        """The question's words with their kin, by which books that await their vectors are searched by meaning."""
-        is_of_use = sense and self.unembedded and self.store.has_keywords
+        """The question's words with their kin, by which books are searched by meaning without their vectors."""
+        is_of_use = self.store.has_keywords and self.has_trees()
         return among(self.catalogue.languages, [ENGLISH], sense.keywords) if sense and is_of_use else Keywords()
 
     # Searches

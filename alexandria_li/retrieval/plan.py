@@ -68,6 +68,11 @@ class Plan:
     conversation: Mapping[str, Any] = field(default_factory=dict)  # The `Conversation` after it, as plain data.
     steps: tuple[str, ...] = ()  # Of research.
 
+    @property
+    def surveyed(self) -> Part | None:
+        """Its part, if all that it asks is which books treat a topic."""
+        return self.parts[0] if [part.kind for part in self.parts] == [Kind.WHICH_BOOKS] else None
+
     def report(self) -> PlanReport:
         return {
             "searches": [part.report() for part in self.parts],

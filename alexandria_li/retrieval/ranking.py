@@ -46,6 +46,7 @@ class Ranker:
     options: SearchOptions
     part: Part
     depth: int  # How many matches to rank.
+    among: Filter | None = None  # The only passages and chunks that may match, if they have been picked already.
 
     def first_searches(self) -> Iterator[Search]:
         if not self.options.keyword_search:
@@ -70,7 +71,7 @@ class Ranker:
         matches = [match for match in matches if self.part.voice in (None, "any", match.voice)]
         matches = forms.one_of_each(sorted(matches, key=lambda match: -match.score))
         matches = with_editions(self.index, self.part.text, matches)
-        return (each_work_in_turn(matches) if self.part.is_of_many_books else matches)[: self.depth]
+        return (each_work_in_turn(matches) if self.part.is_of_many_books and not self.among else matches)[: self.depth]
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -143,7 +144,9 @@ class Ranker:
             return None
         # Stored encodings would put passages alone in a new order. With chunks, the stage reranks them all.
         is_late = self.options.late_interaction and not self._chunk_searches
-        depth = max(self.depth, _SPARE_FOR_OTHER_BOOKS if self.part.is_of_many_books else _SPARE_FOR_COPIES)
+        depth = max(
+            self.depth, _SPARE_FOR_OTHER_BOOKS if self.part.is_of_many_books and not self.among else _SPARE_FOR_COPIES
+        )
         return PassageRanker(self.index, self.part, self._vector, self._sense, self._bounds, depth, is_late)
 
     @cached_property
@@ -152,7 +155,8 @@ class Ranker:
         is_of_trees = part.needs_order and part.books and not any(map(index.is_legacy, part.books))
         if part.spans or part.voice == "editor" or is_of_trees or not index.has_chunks(part.books):
             return []
-        return [nearest_chunks(index, self._vector, part.books, self.depth)]
+        search = nearest_chunks(index, self._vector, part.books, self.depth)
+        return [search._replace(where=all_of(search.where, self.among))]
 
     @cached_property
     def _chunks(self) -> list[Hit]:
@@ -194,6 +198,8 @@ class Ranker:
     def _bounds(self) -> Filter | None:
         """The filter for the passages that the part keeps to, within its books."""
         part = self.part
+        if self.among:
+            return self.among
         if part.spans:
             spans = (
                 passages_between(span.book, span.first, span.last) for span in part.spans if span.first <= span.last

@@ -1,7 +1,7 @@
 """One search, from a question to its context. `Library`, the engines and the components all run these steps."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
@@ -33,13 +33,14 @@ from alexandria_li.retrieval.stages import rerankers
 from alexandria_li.retrieval.stages.reranking import Reranker
 from alexandria_li.retrieval.stages.variants import LLMFor, imagined_hints
 from alexandria_li.retrieval.unembedded import note_unembedded
+from alexandria_li.retrieval.works import WorkRanker, first_works, wanted_works
 from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
 from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.filters import all_of
 from alexandria_li.stores.header import check_model
-from alexandria_li.stores.lookup import named_filter, scope_filter
+from alexandria_li.stores.lookup import empty_filters, scope_filter
 from alexandria_li.types import Citation
 
 NOTHING_FOUND = Notice("nothing_found", "The library has nothing on this.")
@@ -59,6 +60,7 @@ class Outcome:
     retrieved: int
     reranked: bool
     warnings: list[Notice]
+    works_found: int = 0  # Of a survey, with those that were one too many.
 
 
 @dataclass(frozen=True)
@@ -93,12 +95,13 @@ class Searcher:
                 index = self.index(query, options, catalogue)
                 plan = self.plan(index, query, options, history, given)
                 found = self.rank(index, plan, options, candidate_count(options, will_rerank=bool(stages)))
+                found, works = first_works(found, wanted_works(options)) if plan.surveyed else (found, 0)
                 matches = in_turn(_reranked(each, stages, options.threshold) for each in by_part(found))
                 matches = with_kept(index, plan, kept, matches)
                 expansion = self.expand(index, plan, matches, options.threshold, self.expander(index, options))
                 self._explain_gaps(index, plan, matches, expansion, options)
                 note_unembedded(index, plan, matches, by_keywords=options.keyword_search)
-            return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings)
+            return Outcome(plan, expansion, len(found), any(each.reranked_by for each in matches), warnings, works)
 
         # Models are too slow to keep other processes waiting for, or to call again without need.
         is_costly = bool(stages or options.hyde or options.multi_query)
@@ -162,8 +165,10 @@ class Searcher:
     def rank(self, index: Index, plan: Plan, options: SearchOptions, count: int) -> list[Match]:
         """Up to `count` matches for each part, in turn."""
         forms, seen = Forms(index, plan), plan.seen | self.seen
-        rankers = {
-            id(part): Ranker(index.bounded(part.bounds), options, part, count + len(seen))
+        rankers: dict[int, Ranker | WorkRanker] = {
+            id(part): WorkRanker(index.bounded(part.bounds), options, part)
+            if part.kind is Kind.WHICH_BOOKS and options.keyword_search
+            else Ranker(index.bounded(part.bounds), options, part, count + len(seen))
             for part in plan.parts
             if part.kind not in (Kind.CATALOGUE, Kind.READ) and not part.anchor
         }
@@ -209,7 +214,7 @@ class Searcher:
         elif not expansion.results and any(part.kind is not Kind.CATALOGUE and not part.anchor for part in plan.parts):
             is_narrowed = index.books and (plan.bounds or index.scope != all_of())
             warn(_NOTHING_MORE if plan.seen else _NOTHING_IN_REACH if is_narrowed else NOTHING_FOUND)
-            warn(*self._filters_that_exclude_all(index, options))
+            warn(*() if index.books else empty_filters(index.catalogue, options))
         for part in plan.parts if expansion.results and len(plan.parts) > 1 else ():
             if not any(
                 answered and answered.side == part.side and answered.text == part.text for answered in expansion.parts
@@ -223,20 +228,6 @@ class Searcher:
             if result["section_complete"] is False and isinstance(chapter, Chapter) and chapter.is_runbook:
                 cause = f"Source [{result['citation']}] is only part of its procedure."
                 warn(Notice("budget_small", cause, "Raise the budget to see it all."))
-
-    def _filters_that_exclude_all(self, index: Index, options: SearchOptions) -> Iterator[Notice]:
-        """A mistyped filter would otherwise pass for a gap in the library."""
-        if not (filters := options.named_filters()) or index.books:
-            return
-        catalogue = index.catalogue
-        empty = [name for name in filters if not self.store.first(named_filter(catalogue, name, filters[name]), ())]
-        for name in empty:
-            cause = f"No book has the {name} {' or '.join(map(repr, filters[name]))}."
-            yield Notice("filter_empty", cause, "Check that filter, or leave it out.")
-        if not empty and len(filters) > 1 and not self.store.first(index.scope, ()):
-            yield Notice(
-                "filter_empty", f"No book passes all of the filters {' and '.join(filters)}.", "Leave one out."
-            )
 
 
 def question_of(query: QueryBundle) -> str:
@@ -253,6 +244,8 @@ def candidate_count(options: SearchOptions, *, will_rerank: bool = False) -> int
     """How many matches are worth ranking for these options."""
     if options.limit:
         return options.limit * (options.fetch_multiplier if will_rerank else 1)
+    if options.survey_books:
+        return _MAX_CANDIDATES
     if options.context_mode == "precise":
         return _MIN_CANDIDATES if will_rerank else ASSURED_MATCHES
     return min(max(_MIN_CANDIDATES, options.max_context_tokens // _TOKENS_PER_CANDIDATE), _MAX_CANDIDATES)

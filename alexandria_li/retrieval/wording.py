@@ -1,9 +1,11 @@
 """Reading passages for a question's wording and its sense, which a keyword score does not give. Pure functions."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.models.word_vectors import english_words
@@ -35,16 +37,16 @@ class Sense:
     def keywords(self) -> SparseVector:
         return english_words().with_kin(self.terms, self.sketch)
 
-    def read(self, passage: Sequence[int]) -> tuple[float, float]:
-        """A passage's `kin` and its `sketch`."""
-        table, own = english_words(), set(passage)
-        nearest = self._likeness[:, table.rows_of(own)].max(axis=1, initial=0)
-        lacks = [term not in own for term in self.terms]
-        return float(self._shares @ (nearest * lacks)), max(float(table.sketch(passage) @ self.sketch), 0.0)
-
-    @cached_property
-    def _likeness(self) -> Vectors:
-        return english_words().likeness(self.terms)
+    def read(self, passages: Sequence[Sequence[int]]) -> Iterator[tuple[float, float]]:
+        """Each passage's `kin` and its `sketch`."""
+        table = english_words()
+        counts = [table.counted(each) for each in passages]
+        likeness = table.likeness(
+            self.terms, np.unique(np.concatenate([table.rows_of(()), *(rows for rows, _ in counts)]))
+        )
+        for passage, (rows, times) in zip(map(set, passages), counts, strict=True):
+            nearest = likeness[:, rows].max(axis=1, initial=0) * [term not in passage for term in self.terms]
+            yield float(self._shares @ nearest), max(float(table.sketch_of(rows, times) @ self.sketch), 0.0)
 
     @cached_property
     def _shares(self) -> Vectors:
@@ -57,17 +59,19 @@ def read_closely(
 ) -> dict[str, Wording]:
     """By id."""
     analysed = cache(terms_in_order)  # The question and the headings come up again and again.
+    texts = {each.id: terms_in_order(each.text, each.book.language) for each in passages}
+    english = [each.id for each in passages if analyser_name(each.book.language) == ENGLISH]
+    senses = dict(zip(english, sense.read([texts[each] for each in english]), strict=True)) if sense else {}
 
     def read(passage: Node) -> Wording:
-        language = passage.book.language
-        own, name = terms_in_order(passage.text, language), analyser_name(language)
+        language, own = passage.book.language, texts[passage.id]
         headings = "\n".join([passage.book.title, *passage.breadcrumbs])
-        share, is_english = coverage(terms, {*own, *analysed(headings, language)}), name == ENGLISH
+        share = coverage(terms, {*own, *analysed(headings, language)})
         return Wording(
             # With no list of stop words, about half of a question's terms say nothing of its subject.
             share if has_stop_words(language) else min(2 * share, 1.0),
             phrase_share(analysed(question, language), own),
-            *(sense.read(own) if sense and is_english else (0.0, 0.0)),
+            *senses.get(passage.id, ()),
         )
 
     return {passage.id: read(passage) for passage in passages}

@@ -21,6 +21,7 @@ from alexandria_li.nodes import BookInfo, Level, ManifestEntry, Payload
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.filters import Filter, all_of, at_level, equals, written_before
+from alexandria_li.stores.folded_books import FoldedBooks
 from alexandria_li.stores.header import Header, attempts, next_generation, prepare, propose, read_header
 from alexandria_li.stores.manifest import Listing, entry_in, latest, nodes_of, replies_of
 from alexandria_li.stores.points import Point
@@ -198,6 +199,7 @@ def remove_book(store: PointStore, book_id: str) -> None:
         store.delete_points(replies_of(book_id))
         change.commit(None)
         change.delete(all_of())  # What another parser cut from its text.
+    FoldedBooks(store).forget(book_id)
 
 
 def recover(store: PointStore, *, at_once: bool = False) -> None:

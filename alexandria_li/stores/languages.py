@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from alexandria_li.models.word_vectors import english_words
 from alexandria_li.nodes import BookInfo
@@ -54,6 +55,7 @@ def keywords_for(question: str, languages: Languages) -> Keywords:
     return Keywords(part for names, vector in vectors for part in among(languages, names, vector))
 
 
+@lru_cache(maxsize=2**14)
 def _is_english(word: str) -> bool:
     return bool(english_words().rows_of(terms_in_order(word, None)).min(initial=0) >= 0)
 

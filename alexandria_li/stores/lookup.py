@@ -1,6 +1,6 @@
 """From the names and filters that people give to the books that a library holds."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from alexandria_li.arguments import listed
@@ -126,3 +126,14 @@ def _named(catalogue: Catalogue, name: str) -> tuple[list[str], list[str]]:
     raise UnknownBookError(
         Notice("book_unknown", f"The library has no book called {name!r}.", hint, "alexandria books")
     )
+
+
+def empty_filters(catalogue: Catalogue, scope: Scope) -> Iterator[Notice]:
+    """Why no book is in scope. A mistyped filter would otherwise pass for a gap in the library."""
+    store, filters = catalogue.store, scope.named_filters()
+    empty = [name for name in filters if not store.first(named_filter(catalogue, name, filters[name]), ())]
+    for name in empty:
+        cause = f"No book has the {name} {' or '.join(map(repr, filters[name]))}."
+        yield Notice("filter_empty", cause, "Check that filter, or leave it out.")
+    if not empty and len(filters) > 1 and not store.first(scope_filter(catalogue, scope), ()):
+        yield Notice("filter_empty", f"No book passes all of the filters {' and '.join(filters)}.", "Leave one out.")

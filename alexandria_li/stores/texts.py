@@ -4,14 +4,28 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from alexandria_li.book import Matter
 from alexandria_li.codec import decode_chapter_info, stored_keys
 from alexandria_li.errors import UnknownBookError
-from alexandria_li.nodes import Address, BookInfo, Chapter, ChapterInfo, Chunk, Level, Node, Passage, Section, Summary
+from alexandria_li.nodes import (
+    Address,
+    BookInfo,
+    Chapter,
+    ChapterInfo,
+    Chunk,
+    Level,
+    ManifestEntry,
+    Node,
+    Passage,
+    Section,
+    Summary,
+    node_id,
+)
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.filters import Filter, all_of, at_level, between, equals, of_book
+from alexandria_li.stores.filters import Filter, all_of, at_level, between, equals, has_id, of_book
 from alexandria_li.text.numerals import value_of
 
 _NUMBERED = re.compile(r"^([0-9]{1,4}|[IVXLC]{1,8})\. ", re.MULTILINE)
@@ -31,11 +45,11 @@ def scroll_nodes(store: PointStore, kind: type[_N], where: Filter) -> list[_N]:
     return [node for node in found if isinstance(node, kind)]
 
 
-def fetch_node(store: PointStore, node_id: str) -> Node:
+def fetch_node(store: PointStore, key: str) -> Node:
     """Any node, with its whole text."""
-    found = list(store.nodes([node_id]).values())
+    found = list(store.nodes([key]).values())
     if not found:
-        raise UnknownBookError(f"The library has no node {node_id!r}. Its book may have changed: search again.")
+        raise UnknownBookError(f"The library has no node {key!r}. Its book may have changed: search again.")
     return with_whole_text(store, found)[0]
 
 
@@ -52,6 +66,34 @@ def _whole_chapter(store: PointStore, chapter: Node) -> Node:
     if isinstance(chapter, Chunk):
         return replace(chapter, text=text, payload={**chapter.payload, "full_text": text})
     return replace(chapter, text=text, stored_text=chapter.text)
+
+
+def read_chapters(
+    store: PointStore, entry: ManifestEntry, where: Filter | None = None, indexes: Sequence[int] | None = None
+) -> list[Chapter]:
+    """A book's chapters in reading order, with their whole text: all that match, or those with these indexes."""
+    book = entry.book
+    if entry.hierarchy_enabled:
+        chosen = None if indexes is None else has_id(node_id(book.revision, Level.CHAPTER, each) for each in indexes)
+        chapters = scroll_nodes(store, Chapter, all_of(of_book(book, Level.CHAPTER), chosen, where))
+        return sorted(with_whole_text(store, chapters), key=lambda each: each.chapter_index)
+    passages = scroll_nodes(store, Passage, all_of(of_book(book, Level.PASSAGE), where))
+    in_chapters = groupby(sorted(passages, key=lambda each: each.address), key=lambda each: each.chapter_index)
+    return [flat_chapter(list(own)) for index, own in in_chapters if indexes is None or index in indexes]
+
+
+def flat_chapter(passages: Sequence[Passage]) -> Chapter:
+    """A chapter of a book that was ingested flat, put together from its passages. It has no id."""
+    return Chapter(
+        id="",
+        text="".join(each.text for each in passages),
+        book=passages[0].book,
+        chapter_title=passages[0].chapter_title,
+        chapter_index=passages[0].chapter_index,
+        passage_count=len(passages),
+        places=[(each.start, each.breadcrumbs) for each in passages],
+        pages=[(each.start, each.page) for each in passages if each.page is not None],
+    )
 
 
 def list_chapters(store: PointStore, book: BookInfo) -> list[ChapterInfo]:

@@ -10,7 +10,9 @@ import typer
 from . import (
     ask,
     books,
+    check,
     cite,
+    concordance,
     desk,
     embed,
     evaluate,
@@ -23,6 +25,7 @@ from . import (
     serve,
     similar,
     summarize,
+    survey,
     transfer,
 )
 from .common import INTERRUPTED, guarded, set_up_streams
@@ -57,6 +60,7 @@ def _options(
 
 for command in (
     *(ingest.ingest, embed.embed, ask.ask, quote.quote, summarize.summarize, serve.serve, mcp.mcp),
+    *(survey.survey, concordance.concordance, check.check),
     *(similar.similar, cite.cite, cite.highlights, desk.conversations, desk.note, desk.notes),
     *(outline.outline, books.books, books.remove, health.health, health.repair, evaluate.evaluate),
     *(migrate.migrate, transfer.export, transfer.import_),

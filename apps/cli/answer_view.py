@@ -1,15 +1,17 @@
 """A result in the terminal: checked quotations, then sources by merged run, best first."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich.padding import Padding
 from rich.text import Text
 
-from alexandria_li.answers.citations import describe_invalid
+from alexandria_li.models.usage import in_words
+from alexandria_li.quotes.citations import describe_invalid
 from alexandria_li.text.words import counted
-from alexandria_li.types import Citation
+from alexandria_li.types import Citation, Claim, QuotationCheck, SurveyRow, UsageReport
 
-from .common import out, plain
+from .common import err, out, plain
 
 if TYPE_CHECKING:
     from alexandria_li import RAGResult
@@ -17,10 +19,14 @@ if TYPE_CHECKING:
 _SHOWN_WITH_TEXT = 5
 _SHOWN_BY_NAME = 10
 _MATCHES_SHOWN_IN_A_RUN = 2
+_PASSAGES_BESIDE_A_CLAIM = 2
 _VERDICTS = {
     "verified": ("✓ verified", "green"),
     "found_elsewhere": ("≈ found elsewhere", "yellow"),
     "not_found": ("✗ not found", "red"),
+    "supported": ("✓ supported", "green"),
+    "contradicted": ("✗ contradicted", "red"),
+    "unchecked": ("? unchecked", "dim"),
 }
 
 
@@ -29,15 +35,62 @@ def print_plan(result: "RAGResult") -> None:
         out.print(plain(result.searched_for, "dim"), soft_wrap=True)
 
 
+def print_estimate(estimate: UsageReport) -> None:
+    err.print(f"The language model will take about {in_words(estimate)}.", style="dim", soft_wrap=True)
+
+
 def print_checks(result: "RAGResult") -> None:
-    for quotation in result.quotations:
-        verdict, colour = _VERDICTS[quotation["status"]]
-        place = f" in {quotation['label']}" if quotation.get("label") else ""
-        out.print(Text.assemble((verdict, colour), plain(f"{place}: “{quotation['text']}”")))
+    print_quotations(result.quotations)
     if result.invalid_citations:
-        out.print(f"✗ No such source. The answer cites {describe_invalid(result.invalid_citations)}.", style="red")
-    if result.quotations or result.invalid_citations:
+        out.print(f"✗ No such source. The answer cites {describe_invalid(result.invalid_citations)}.\n", style="red")
+    print_claims(result.claims)
+
+
+def print_quotations(quotations: Sequence[QuotationCheck]) -> None:
+    for quotation in quotations:
+        place = f" in {quotation['label']}" if quotation.get("label") else ""
+        out.print(Text.assemble(_VERDICTS[quotation["status"]], plain(f"{place}: “{quotation['text']}”")))
+        if near := quotation.get("nearest"):
+            _print_inset(f"The nearest wording is “{near['text']}”, in {near['label']}")
+    if quotations:
         out.print()
+
+
+def print_claims(claims: Sequence[Claim]) -> None:
+    for claim in claims:
+        verdict = ("? not found", "yellow") if claim["status"] == "not_found" else _VERDICTS[claim["status"]]
+        out.print(Text.assemble(verdict, plain(f": {' '.join(claim['text'].split())}")))
+        sources = claim["citations"]
+        if claim["evidence"]:
+            _print_inset(f"“{claim['evidence']}” ({sources[0]['label']})")
+        for source in sources[:_PASSAGES_BESIDE_A_CLAIM] if claim["status"] == "unchecked" else ():
+            _print_inset(f"“{source['lead'] or source['text'].strip()}” ({source['label']})")
+        if claim["reason"] and claim["status"] != "supported":
+            _print_inset(claim["reason"], "dim")
+        out.print()
+
+
+def print_rows(result: "RAGResult", rows: Sequence[SurveyRow]) -> None:
+    for row in rows:
+        print_row(row)
+    if result.coverage:
+        out.print(plain(f"{result.coverage}\n", "dim"))
+
+
+def print_row(row: SurveyRow) -> None:
+    source, facts = row["citations"][0], (row["author"], row["year"], f"relevance {row['score']:.2f}")
+    details = ", ".join(str(each) for each in facts if each not in (None, "Unknown"))
+    number = (f"[{source['number']}] ", "bold cyan")
+    out.print(Text.assemble(number, plain(row["book_title"] or "Untitled", "bold"), plain(f"  ({details})", "dim")))
+    if row["stance"]:
+        _print_inset(row["stance"])
+    _print_inset(f"“{row['quotation']}”" if row["quotation"] else "", "italic")
+    _print_inset(source["label"], "dim")
+    out.print()
+
+
+def _print_inset(text: str, style: str = "") -> None:
+    out.print(Padding(plain(" ".join(text.split()), style), (0, 0, 0, 4), expand=False))
 
 
 def print_sources(result: "RAGResult", *, full: bool, audit: bool) -> None:

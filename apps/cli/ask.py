@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import alexandria_li
+from alexandria_li.types import Filters, SurveyRow
 
 from . import filters
-from .answer_view import print_checks, print_plan, print_sources
+from .answer_view import print_checks, print_plan, print_row, print_rows, print_sources
 from .common import (
-    FAILED,
     AsJson,
     Collection,
     Location,
+    conclude,
     err,
     open_library,
     out,
     plain,
-    print_error,
     print_json,
-    print_warning,
 )
+from .consent import agreeing
 
 if TYPE_CHECKING:
     from alexandria_li.desk.records import Turn
@@ -30,20 +30,12 @@ if TYPE_CHECKING:
 _HOW_TO_GET_ANSWERS = "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
 
 
+@filters.filtered
 def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
+    scope: Filters,
     mode: Annotated[str | None, typer.Option(help="precise, contextual (the default) or comprehensive.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The context's token budget. Default: 12000.")] = None,
-    book: filters.Book = None,
-    author: filters.Author = None,
-    domain: filters.Domain = None,
-    language: filters.Language = None,
-    tag: filters.Tag = None,
-    severity: filters.Severity = None,
-    service_owner: filters.ServiceOwner = None,
-    series: filters.Series = None,
-    exclude_book: filters.ExcludeBook = None,
-    exclude_author: filters.ExcludeAuthor = None,
     chapter: Annotated[list[str] | None, typer.Option(help="Only this chapter: its number, or its title.")] = None,
     up_to: Annotated[str | None, typer.Option(help="Nothing after this chapter.")] = None,
     voice: Annotated[str | None, typer.Option(help="author, editor or any. Default: the author leads.")] = None,
@@ -65,6 +57,7 @@ def ask(
     model: Annotated[str | None, typer.Option(help="The LLM. Default: ALEXANDRIA_LLM_MODEL.")] = None,
     temperature: Annotated[float | None, typer.Option(min=0, max=2, help="Default: 0.3.")] = None,
     answer: Annotated[bool, typer.Option(help="Have the LLM, if there is one, write an answer.")] = True,
+    check: Annotated[bool, typer.Option("--check", help="Have the LLM judge each claim of its answer.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Print every source in full.")] = False,
     audit: Annotated[bool, typer.Option("--audit", help="List matches whose section is not whole.")] = False,
     conversation: Annotated[
@@ -84,22 +77,12 @@ def ask(
         engine = opened.as_query_engine(
             llm,
             effort=effort or opened.settings.alexandria_effort or ("planned" if llm and answer else "quick"),
-            series=series,
-            exclude_book=exclude_book,
-            exclude_author=exclude_author,
             chapter=chapter,
             up_to=up_to,
             voice=voice,
             hints=hint,
             context_mode=mode,
             max_context_tokens=max_tokens,
-            book=book,
-            author=author,
-            domain=domain,
-            language=language,
-            tag=tag,
-            severity=severity,
-            service_owner=service_owner,
             limit=limit,
             threshold=threshold,
             sibling_window=sibling_window,
@@ -111,10 +94,16 @@ def ask(
             cross_encoder=cross_encoder,
             enable_reranking=rerank,
             rerank_model=rerank_model,
+            check=check,
+            **scope,
         )
         desk, earlier = opened.desk(), None if conversation == "new" else conversation
         history = desk.history(earlier, question)
-        turn, draft = Turn(question, state="stopped"), None
+        turn, draft, shown = Turn(question, state="stopped"), None, list[SurveyRow]()
+
+        def show(row: SurveyRow) -> None:
+            print_row(row)
+            shown.append(row)
 
         def keep() -> None:
             if conversation:
@@ -125,6 +114,8 @@ def ask(
             if answer:
                 draft = engine.draft(question, history, on_step=_print_step)
                 result, turn.result = draft.result, replace(draft.result)
+                draft.on_estimate = agreeing(opened, yes=False)
+                draft.on_row = None if as_json else show
                 if as_json and not conversation:
                     engine.answer(draft)
                 else:
@@ -141,16 +132,14 @@ def ask(
     if as_json:
         print_json(result.to_dict())
     else:
+        print_rows(result, [row for row in result.rows if row not in shown])
         print_checks(result)
-        print_sources(result, full=full, audit=audit)
+        if full or not result.rows:
+            print_sources(result, full=full, audit=audit)
         print_plan(result)
         if result.results and engine.llm is None and answer:
             out.print(_HOW_TO_GET_ANSWERS, style="dim")
-    for warning in result.warnings:
-        print_warning(warning)
-    if result.error:
-        print_error(result.error)
-        raise typer.Exit(FAILED)
+    conclude(result.warnings, result.error)
 
 
 def _print_step(line: str) -> None:

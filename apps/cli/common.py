@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -65,6 +65,15 @@ def print_warning(message: str) -> None:
 
 def print_error(message: object) -> None:
     err.print(Text.assemble(("Error: ", "red"), plain(" ".join(with_remedy(message).splitlines()))), soft_wrap=True)
+
+
+def conclude(warnings: Iterable[str], error: str | None = None) -> None:
+    """End a command with its result's warnings, and fail if that has an error."""
+    for warning in warnings:
+        print_warning(warning)
+    if error:
+        print_error(error)
+        raise typer.Exit(FAILED)
 
 
 def open_library(location: str | None, collection: str, *, must_exist: bool = True) -> "Library":

@@ -1,11 +1,18 @@
 """Asking before what costs money or cannot be undone. A script cannot be asked, so it says `--yes`."""
 
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from alexandria_li.models.spending import Allowance
+from alexandria_li.types import UsageReport
+
+from .answer_view import print_estimate
+
+if TYPE_CHECKING:
+    from alexandria_li import Library
 
 YesToCost = Annotated[bool, typer.Option("--yes", "-y", help="Agree to the estimate, even above ALEXANDRIA_MAX_COST.")]
 
@@ -13,6 +20,18 @@ YesToCost = Annotated[bool, typer.Option("--yes", "-y", help="Agree to the estim
 def has_consent(question: str, *, yes: bool) -> bool:
     """False if there is nobody to ask. A "no" ends the command."""
     return yes or (_is_attended() and typer.confirm(question, abort=True, err=True))
+
+
+def agreeing(library: "Library", *, yes: bool) -> Callable[[UsageReport], bool]:
+    """An `on_estimate` that says what the calls will cost, and asks if that is over the cap."""
+    cap = library.settings.alexandria_max_cost
+
+    def agree(estimate: UsageReport) -> bool:
+        print_estimate(estimate)
+        question = f"That is over the cap of ${cap:g} for one run. Go on?"
+        return yes or ((estimate["cost"] or 0) > cap and has_consent(question, yes=False))
+
+    return agree
 
 
 def settle_cost(allowance: Allowance, estimate: float, *, yes: bool, always_ask: bool) -> None:

@@ -10,7 +10,7 @@ _ETA_WINDOW_SECONDS = 1800  # Books differ widely, so the rate is taken over man
 
 
 class WorkBar(Progress):
-    def __init__(self) -> None:
+    def __init__(self, opening: str = "Looking for books") -> None:
         name = Column(no_wrap=True, overflow="ellipsis", ratio=1)
         super().__init__(
             BarColumn(),
@@ -25,7 +25,7 @@ class WorkBar(Progress):
             disable=not err.is_terminal,
             speed_estimate_period=_ETA_WINDOW_SECONDS,
         )
-        self._task, self._milestone = self.add_task("Looking for books", total=None, count=""), 0
+        self._task, self._milestone = self.add_task(opening, total=None, count=""), 0
 
     def move(self, name: str, done: int, total: int, work_done: float, work_total: float) -> None:
         count = f"{done:,}/{total:,}"

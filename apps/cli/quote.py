@@ -8,8 +8,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 import alexandria_li
+from alexandria_li.notices import collecting
 from alexandria_li.text.words import counted
-from alexandria_li.types import QuotePlace
+from alexandria_li.types import Filters, QuotePlace
 
 from . import filters
 from .common import (
@@ -31,18 +32,10 @@ PASSAGE_HELP = 'Its exact words, in which "..." stands for the middle, or its id
 _NODE_ID = re.compile(r"\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
+@filters.filtered
 def quote(
     text: Annotated[str, typer.Argument(metavar="TEXT", help='The words. "..." stands for some left out.')],
-    book: filters.Book = None,
-    author: filters.Author = None,
-    domain: filters.Domain = None,
-    language: filters.Language = None,
-    tag: filters.Tag = None,
-    severity: filters.Severity = None,
-    service_owner: filters.ServiceOwner = None,
-    series: filters.Series = None,
-    exclude_book: filters.ExcludeBook = None,
-    exclude_author: filters.ExcludeAuthor = None,
+    scope: Filters,
     conversation: filters.Conversation = None,
     near: Annotated[bool, typer.Option("--near", help="If they stand nowhere, the closest wordings.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="Stop after this many places.")] = 20,
@@ -57,16 +50,7 @@ def quote(
             limit=limit,
             near=near,
             history=opened.desk().history(conversation),
-            book=book,
-            author=author,
-            domain=domain,
-            language=language,
-            tag=tag,
-            severity=severity,
-            service_owner=service_owner,
-            series=series,
-            exclude_book=exclude_book,
-            exclude_author=exclude_author,
+            **scope,
         )
     if as_json:
         print_json(places)
@@ -76,8 +60,7 @@ def quote(
     else:
         for place in places:
             _print_place(place)
-        more = " There may be more: raise --limit." if len(places) == limit else ""
-        ending = f"{counted(len(places), 'place')}.{more}" if places[0]["exact"] else "None of these is exact."
+        ending = f"{counted(len(places), 'place')}." if places[0]["exact"] else "None of these is exact."
         out.print(ending, style="dim")
 
 
@@ -85,7 +68,8 @@ def find_passage(library: "Library", given: str, book: list[str] | None) -> Quot
     """What a command's PASSAGE names: an id as it is, or the one place where the words stand."""
     if _NODE_ID.fullmatch(given):
         return given
-    places = library.quote(given, limit=2, book=book)
+    with collecting():  # That there are more is said below.
+        places = library.quote(given, limit=2, book=book)
     if not places:
         raise alexandria_li.UsageError("Those words were not found. `alexandria quote --near` finds the real wording.")
     if len(places) > 1:

@@ -7,7 +7,7 @@ from rich.padding import Padding
 
 import alexandria_li
 from alexandria_li.notices import collecting
-from alexandria_li.types import QuotePlace
+from alexandria_li.types import Filters, QuotePlace
 
 from . import filters
 from .common import AsJson, Collection, Location, err, open_library, out, plain, print_json, print_warning
@@ -17,13 +17,10 @@ if TYPE_CHECKING:
     from alexandria_li import Library
 
 
+@filters.filtered
 def similar(
     passage: Annotated[str, typer.Argument(metavar="PASSAGE", help=PASSAGE_HELP)],
-    book: filters.Book = None,
-    author: filters.Author = None,
-    domain: filters.Domain = None,
-    language: filters.Language = None,
-    tag: filters.Tag = None,
+    scope: Filters,
     conversation: filters.Conversation = None,
     limit: Annotated[int, typer.Option(min=1, help="How many passages.")] = 5,
     library: Location = None,
@@ -35,9 +32,7 @@ def similar(
         place = find_passage(opened, passage, None)
         start = place if isinstance(place, str) else _passage_at(opened, place)
         history = opened.desk().history(conversation)
-        found = opened.similar(
-            start, limit, history=history, book=book, author=author, domain=domain, language=language, tag=tag
-        )
+        found = opened.similar(start, limit, history=history, **scope)
     for warning in warnings:
         print_warning(warning)
     if as_json:

@@ -27,14 +27,18 @@ def lay_out_chat(sidebar: Sidebar, tab: gr.Tab) -> None:
                     gr.Button(label, size="sm", elem_classes="needs-turns")
                     for label in ("Ask again", "Export", "New conversation")
                 )
-                find = gr.Button("Find quotation", size="sm")
+                survey, find, count = (
+                    gr.Button(each, size="sm") for each in ("Survey", "Find quotation", "Every place")
+                )
         with gr.Column(min_width=320):
             pane("sources")
 
     names = ", ".join(sidebar.controls)
-    asking = f"(question, {names}) => alexandria.ask(question, {{ {names} }})"
-    gr.on([question.submit, ask.click], None, [question, *sidebar.inputs], question, js=asking, **DIRECT)
+    for triggers, more in (([question.submit, ask.click], ""), ([survey.click], ", is_survey: true")):
+        asking = f"(question, {names}) => alexandria.ask(question, {{ {names}{more} }})"
+        gr.on(triggers, None, [question, *sidebar.inputs], question, js=asking, **DIRECT)
     again.click(None, sidebar.inputs, js=f"({names}) => alexandria.askAgain({{ {names} }})", **DIRECT)
-    find.click(None, question, js="words => alexandria.findQuotation(words)", **DIRECT)
+    for button, route in ((find, "quotation"), (count, "concordance")):
+        button.click(None, question, js=f"words => alexandria.lookUp('{route}', words)", **DIRECT)
     for button, function in ((stop, "stop"), (export, "exportConversation"), (new, "newConversation")):
         button.click(None, js=f"() => alexandria.{function}()", **DIRECT)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
-from alexandria_li import IngestReport, UsageError
+from alexandria_li import CheckReport, IngestReport, UsageError
 
 from .failures import explain
 
@@ -19,6 +19,7 @@ class Job:
     step: str = "Starting"
     share_done: float | None = None
     report: IngestReport | None = None
+    checked: CheckReport | None = None
     outcome: str | None = None
     error: str | None = None
     finished: Event = field(default_factory=Event)

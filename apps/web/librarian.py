@@ -1,6 +1,7 @@
 """What the tabs share: the library, its list of books, and the changes that people ask for."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,11 +10,12 @@ from threading import Lock
 
 from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
 from alexandria_li.models.spending import capped, dollars
+from alexandria_li.models.usage import in_words
 from alexandria_li.options import Scope
 from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.text.words import counted
-from alexandria_li.types import BookEntry, Failure
+from alexandria_li.types import BookEntry, Failure, UsageReport
 
 from ..book_search import ListedBook, matching_books, with_legacy_books
 from ..uploads import discard_upload, keep_upload, uploaded_file, uploads_in, without_upload_paths
@@ -33,6 +35,7 @@ class Librarian:
         defaults = Preferences.from_settings(self.library.settings)
         self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
         self.jobs = Jobs()
+        self.checks: dict[str, Jobs] = defaultdict(Jobs)  # By person, since a draft is private.
         self._books: list[ListedBook] = []
         self._is_stale = True
         self._rereading = Lock()
@@ -118,6 +121,20 @@ class Librarian:
             return " ".join([f"Summarized {title}{spent}.", *report.warnings])
 
         self.jobs.start(f"Summarizing {title}", summarize)
+
+    def start_check(self, person: str, draft: str | Path, preferences: Preferences) -> None:
+        def check(job: Job) -> str:
+            def show(done: int, total: int) -> None:
+                job.advance(f"Sentence {done:,} of {total:,}", done / total)
+
+            def price(estimate: UsageReport) -> None:
+                job.advance(f"Judging the claims: about {in_words(estimate)}", 1)
+
+            llm, scope = self.library.load_llm(preferences.model.strip() or None, 0), preferences.scope()
+            job.checked = self.library.check(draft, llm=llm, on_progress=show, on_estimate=price, **scope)
+            return "Checked."
+
+        self.checks[person].start("Checking a draft", check)
 
     def start_removal(self, book_id: str) -> None:
         def remove(_: Job) -> str:

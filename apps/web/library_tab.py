@@ -20,7 +20,7 @@ def lay_out_library(librarian: Librarian, events: Events, sidebar: Sidebar, tab:
             pane("books", p(".working")["Reading the list…"])
         with gr.Column(scale=3, min_width=320):
             sidebar.choose_book_on(pane("book", no_book(), selects="ask-book"))
-    tab.select(None, js="() => alexandria.watchJob()", **DIRECT)
+    tab.select(None, js="() => alexandria.watch('job')", **DIRECT)
 
 
 def _lay_out_adding(librarian: Librarian, events: Events) -> None:
@@ -49,4 +49,4 @@ def _lay_out_adding(librarian: Librarian, events: Events) -> None:
     pane("job")
     form = [files, folder, filing]
     adding = events.on([button.click, folder.submit], add, form, form, trigger_mode="once")
-    adding.then(None, js="() => alexandria.watchJob()", **DIRECT)
+    adding.then(None, js="() => alexandria.watch('job')", **DIRECT)

@@ -1,9 +1,10 @@
-"""The page: a sidebar and five tabs."""
+"""The page: a sidebar and six tabs."""
 
 import gradio as gr
 from htpy import dialog, div, h1, p, span
 
 from .chat_tab import lay_out_chat
+from .check_tab import lay_out_check
 from .failures import Events
 from .librarian import Librarian
 from .library_tab import lay_out_library
@@ -29,6 +30,8 @@ def build_page(librarian: Librarian) -> gr.Blocks:
             with gr.Tab("Chat", elem_id="chat-tab") as tab:
                 lay_out_chat(sidebar, tab)
                 tab.select(None, js="() => alexandria.greet()", **DIRECT)
+            with gr.Tab("Check") as tab:
+                lay_out_check(librarian, events, sidebar, tab)
             with gr.Tab("History") as tab:
                 search_box("Search the conversations", "Search titles, questions and answers", tab, "conversations")
                 pane("conversations")

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from alexandria_li import AlexandriaSettings, UsageError
+from alexandria_li.options import SURVEYED_BOOKS
 
 from .filters import LISTED, as_option
 
@@ -42,6 +43,8 @@ class Preferences(BaseModel):
     reranking: Literal["off", "late_interaction", "cross_encoder", "enable_reranking"] = "off"
     model: str = Field(default="", max_length=200)
     temperature: float = Field(default=0.3, ge=0, le=2)
+    check: bool = False
+    is_survey: bool = False  # Of one question. No control holds it.
 
     @classmethod
     def from_settings(cls, settings: AlexandriaSettings) -> Self:
@@ -71,7 +74,7 @@ class Preferences(BaseModel):
         ]
         return listed + [each for each in others if each[1].strip()]
 
-    def scope(self) -> dict[str, list[str]]:
+    def scope(self) -> dict[str, Any]:
         """The filters that choose books."""
         return {
             name: list(map(as_option, values) if name == "book" else values)
@@ -83,9 +86,10 @@ class Preferences(BaseModel):
         return {
             **self.scope(),
             **{name: value for name in ("chapter", "up_to", "voice") if (value := getattr(self, name).strip())},
-            **self.model_dump(include={"sibling_window", "threshold", "effort"}),
+            **self.model_dump(include={"sibling_window", "threshold", "effort", "check"}),
             "context_mode": self.mode,
             "max_context_tokens": self.budget,
+            "survey_books": SURVEYED_BOOKS if self.is_survey else None,
             "limit": self.matches or None,
             **({} if self.reranking == "off" else {self.reranking: True}),
         }

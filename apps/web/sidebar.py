@@ -153,6 +153,7 @@ class Sidebar:
                     max_lines=1,
                 ),
                 "temperature": _slider("Temperature", 0, 2, 0.1, interactive=self._has_llm),
+                "check": gr.Checkbox(label="Check each claim of an answer", interactive=self._has_llm),
             }
         return controls
 

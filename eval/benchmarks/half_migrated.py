@@ -12,8 +12,8 @@ from typing import NamedTuple
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from alexandria_li import Library
-from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.errors import UsageError
+from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.types import BookEntry
 from eval.benchmarks.legacy_chunks import legacy_points, text_of
 from eval.benchmarks.measuring import Figures, command, files_in, passages_added, report

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
 from statistics import mean
@@ -19,11 +19,12 @@ import Stemmer
 from numpy.typing import NDArray
 
 from alexandria_li import Library
-from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.errors import UsageError
 from alexandria_li.evaluation.recall import evidence_recall
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.nodes import Level
+from alexandria_li.options import SURVEYED_BOOKS
+from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.stores.filters import all_of, at_level, equals
 from alexandria_li.text.names import work_key
 from eval.benchmarks.measuring import Figures, command, report
@@ -98,12 +99,17 @@ class Flat:
         return self._filled(self._by_keywords(question.text))
 
     def hybrid(self, question: Question) -> Answer:
-        """By the sum of the two standardised scores."""
-        both = (
-            self._by_keywords(question.text),
-            self._vectors @ np.array(self._embedder.get_query_embedding(question.text), "f"),
-        )
-        return self._filled(np.sum([(each - each.mean()) / (each.std() or 1) for each in both], axis=0))
+        return self._filled(self._by_both(question.text))
+
+    def first_works(self, question: Question) -> Answer:
+        """As many as a survey has, by their best passages."""
+        scores = (self._by_both if self.is_embedded else self._by_keywords)(question.text)
+        return Answer(list(dict.fromkeys(self._works[row] for row in np.argsort(-scores)))[:SURVEYED_BOOKS], "")
+
+    def _by_both(self, text: str) -> NDArray[np.float32]:
+        """The sum of the two standardised scores."""
+        both = self._by_keywords(text), self._vectors @ np.array(self._embedder.get_query_embedding(text), "f")
+        return np.asarray(np.sum([(each - each.mean()) / (each.std() or 1) for each in both], axis=0))
 
     def _by_keywords(self, text: str) -> NDArray[np.float32]:
         (terms,) = bm25s.tokenize(
@@ -132,6 +138,11 @@ class Flat:
 def search(library: Library, question: Question, *, is_hinted: bool = False) -> Answer:
     found = library.search(question.text, max_context_tokens=BUDGET, hints=[question.evidence] if is_hinted else [])
     return Answer([work_key(each["book_title"] or "", each["author"] or "") for each in found.citations], found.context)
+
+
+def survey(library: Library, question: Question) -> Answer:
+    rows = library.survey(question.text, dry_run=True).rows
+    return Answer([work_key(each["book_title"] or "", each["author"] or "") for each in rows], "")
 
 
 def scores(question: Question, answer: Answer) -> Mapping[str, float]:
@@ -171,9 +182,11 @@ def measure(library: Library, questions: Sequence[Question], *, with_peers: bool
         "books": len(library.books()),
         "alexandria": run(questions, lambda each: search(library, each)),
         "alexandria_with_hints": run(hinted, lambda each: search(library, each, is_hinted=True)),
+        "survey": run(of_books := [each for each in questions if each.kind == "which_books"], partial(survey, library)),
     }
     if with_peers:
         figures["flat_bm25"] = run(questions, (flat := Flat(library)).bm25)
+        figures["flat_survey"] = run(of_books, flat.first_works)
         figures |= {"flat_hybrid": run(questions, flat.hybrid)} if flat.is_embedded else {}
     return figures
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from alexandria_li import Library, UsageError
-from alexandria_li.answers.verbatim import Phrase
+from alexandria_li.quotes.verbatim import Phrase
 from eval.harness.questions import Question
 
 GAP = "[…]"

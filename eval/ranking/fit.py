@@ -7,6 +7,7 @@ import argparse
 import json
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 from alexandria_li import Library
@@ -14,8 +15,8 @@ from alexandria_li.retrieval import parameters
 from eval.harness.cache import Cache, CachedEmbedding
 from eval.harness.datasets import QUESTIONS, own_dataset, public_datasets, sample_dataset
 from eval.harness.run_library import open_runner
-from eval.ranking.fitting import Sets, fit_refusal, fit_weights
-from eval.ranking.observing import of_a_dataset, of_a_large_library
+from eval.ranking.fitting import Sets, fit_refusal, fit_weights, fit_works
+from eval.ranking.observing import SurveyObservation, of_a_dataset, of_a_large_library, surveys_of
 
 
 def observe(large: Sequence[str], public: Path | None, classics: str | None, cache: Cache) -> Sets:
@@ -30,10 +31,17 @@ def observe(large: Sequence[str], public: Path | None, classics: str | None, cac
     return sets
 
 
-def write(sets: Sets, path: Path) -> None:
-    signs, bar = fit_refusal(sets)
-    text = json.dumps({"weights": fit_weights(sets), "signs": signs, "bar": bar})
-    path.write_text(text.replace("], ", "],\n  ").replace("}, ", "},\n ") + "\n", encoding="utf-8")
+def write(sets: Sets, surveys: Sequence[SurveyObservation], path: Path) -> None:
+    """What there is nothing to fit to stays as it is."""
+    fitted = asdict(parameters.fitted_parameters()) | ({"works": fit_works(surveys)} if surveys else {})
+    if sets:
+        signs, bar = fit_refusal(sets)
+        fitted |= {"weights": fit_weights(sets), "signs": signs, "bar": bar}
+    text = json.dumps(fitted)
+    path.write_text(
+        text.replace("], ", "],\n  ").replace("}, ", "},\n ").replace(', "works"', ',\n "works"') + "\n",
+        encoding="utf-8",
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -44,9 +52,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--classics", metavar="LIBRARY", help="of the classics")
     add("--cache", type=Path, default=Path("build/eval-cache"), help="default: %(default)s")
     add("--out", type=Path, default=Path(parameters.__file__).with_suffix(".json"))
+    add("--only-works", action="store_true", help="fit only the ranking of works in a survey")
     given = parser.parse_args(arguments)
+    surveys: list[SurveyObservation] = []
+    for location in given.large:
+        with Library.open(location) as library:
+            surveys += surveys_of(library)
     with closing(Cache(given.cache)) as cache:
-        write(observe(given.large, given.public, given.classics, cache), given.out)
+        write({} if given.only_works else observe(given.large, given.public, given.classics, cache), surveys, given.out)
 
 
 if __name__ == "__main__":

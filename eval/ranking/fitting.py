@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from alexandria_li.retrieval.voting import PENALTIES, SITUATIONS
-from eval.ranking.observing import Observation
+from eval.ranking.observing import Observation, SurveyObservation
 
 Sets = Mapping[str, Sequence[Observation]]
 
@@ -55,6 +56,20 @@ def fit_weights(sets: Sets) -> dict[str, list[float]]:
     bounds = [each for name in names for each in _BOUNDS.get(name, free[name])]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return dict(zip(names, fitted.reshape(len(names), -1).round(2).tolist(), strict=True))
+
+
+def fit_works(surveys: Sequence[SurveyObservation]) -> dict[str, float]:
+    """The weights under which a softmax over each library's books gives most to the expected ones."""
+    names = list(surveys[0].features)
+    seen = [
+        (np.column_stack([each.features[name] for name in names]), each.worth / each.worth.sum()) for each in surveys
+    ]
+
+    def loss(weights: NDArray[np.float64]) -> float:
+        surprise = np.mean([-wanted @ log_softmax(features @ weights) for features, wanted in seen])
+        return float(surprise + _SHRINKING * weights @ weights)
+
+    return dict(zip(names, minimize(loss, np.zeros(len(names))).x.round(2).tolist(), strict=True))
 
 
 def fit_refusal(sets: Sets) -> tuple[dict[str, float], float]:

@@ -1,6 +1,6 @@
 """What a search knows when it ranks a labelled question, with what it should have found."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,12 +11,13 @@ from alexandria_li import Library
 from alexandria_li.evaluation.recall import evidence_recall
 from alexandria_li.nodes import Node
 from alexandria_li.notices import collecting
-from alexandria_li.options import SearchOptions
+from alexandria_li.options import SURVEYED_BOOKS, SearchOptions
 from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.ranking import Ranker
 from alexandria_li.retrieval.relevance import Signs
 from alexandria_li.retrieval.search import Searcher, candidate_count
 from alexandria_li.retrieval.voting import Ballot, Votes
+from alexandria_li.retrieval.works import WorkRanker
 from alexandria_li.text.names import work_key
 from eval.benchmarks import large_library
 from eval.benchmarks.large_library import BUDGET, is_held_out
@@ -33,6 +34,24 @@ class Observation:
     signs: Signs
     is_named: bool  # Such a question is never refused.
     is_off_topic: bool
+
+
+@dataclass(frozen=True)
+class SurveyObservation:
+    features: Mapping[str, Votes]
+    worth: Votes  # Of each book.
+
+
+def surveys_of(library: Library) -> Iterator[SurveyObservation]:
+    searcher, options = Searcher(library.store, library.embed_model), SearchOptions(survey_books=SURVEYED_BOOKS)
+    for question in large_library.questions_for(library):
+        if question.kind == "which_books" and not question.is_held_out:
+            with collecting():
+                index = searcher.index(query := QueryBundle(question.text), options)
+                for part in searcher.plan(index, query, options).parts:
+                    ranker = WorkRanker(index, options, part)
+                    worth = [work_key(book.title, book.author) in question.sides[0] for book in ranker.books]
+                    yield from [SurveyObservation(ranker.features, np.array(worth, float))] * any(worth)
 
 
 def of_a_large_library(library: Library) -> Iterator[Observation]:
@@ -73,7 +92,7 @@ def _observe(
     with collecting(), library.store.session():
         index = searcher.index(query := QueryBundle(text), options)
         parts = searcher.plan(index, query, options).parts
-        if len(parts) != 1 or parts[0].kind not in (Kind.PASSAGES, Kind.WHICH_BOOKS):
+        if len(parts) != 1 or parts[0].kind is not Kind.PASSAGES:
             return []
         ranker = Ranker(index.bounded(parts[0].bounds), options, parts[0], candidate_count(options))
         if not (ballot := ranker.ranking.ballot):

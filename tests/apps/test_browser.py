@@ -13,6 +13,9 @@ from alexandria_apps.web.access import Access
 from playwright.sync_api import expect, sync_playwright
 
 from alexandria_li import AlexandriaSettings, Library
+from tests.answers.shelf import shelve
+from tests.answers.test_essays import DRAFT, FALSE, judging
+from tests.answers.test_survey import reading
 from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting
 from tests.mock_llm import MODEL, MockLLM, Scripted
 from tests.texts import OYSTERS, add_legacy, prose, write_book
@@ -374,3 +377,52 @@ def test_books_full_of_markup_are_added_told_apart_asked_and_removed(browser, em
         visitor.click("Close")
         visitor.ask("Why do bees swarm?")
         expect(visitor.sources).to_contain_text("when they please")
+
+
+def test_an_essay_is_surveyed_counted_and_checked(browser, tmp_path, embedder, model):
+    may_close = threading.Event()
+
+    def reply(prompt):
+        if '"verdict"' in prompt:
+            return judging(prompt)
+        return reading(prompt) if '"treats"' in prompt or may_close.wait(PATIENCE_MS / 1000) else None
+
+    model.reply = reply
+    model.script.clear()
+    settings = AlexandriaSettings(
+        alexandria_llm_base_url=model.url, alexandria_llm_model=MODEL, alexandria_effort="quick"
+    )
+    with (
+        Library.open(tmp_path / "shelf", embed_model=embedder, settings=settings) as library,
+        serving(shelve(library), tmp_path) as url,
+        visiting(browser, url) as visitor,
+    ):
+        page, rows = visitor.page, visitor.page.locator(".turn .rows tbody tr")
+        visitor.box.fill("Why do bees swarm?")
+        visitor.click("Survey")
+        expect(page.locator(".running .rows")).to_contain_text("It has a view.")
+        may_close.set()
+        visitor.wait_for_answer()
+        visitor.click("Sort by date")
+        expect(rows).to_contain_text(["1750", "1901", "<b>The bees"])
+        assert "'-2+3" in visitor.download("Export as CSV", "link")
+        visitor.click("Keep this survey")
+        expect(visitor.reader.locator(".rows tbody tr")).to_have_count(3)
+        visitor.click("Close")
+
+        visitor.box.fill("the")
+        visitor.click("Every place")
+        visitor.click("Later")
+        expect(visitor.reader).to_contain_text("51 to 100 of")
+        visitor.reader.locator(".line button").first.click()
+        expect(visitor.reader.locator(".prose mark.best")).to_have_text(re.compile("^[Tt]he$"))
+        visitor.click("Close")
+
+        visitor.click("Check", "tab")
+        page.get_by_label("Your draft").fill(f"{DRAFT}\nVane says “bees are made of cheese”. {LIVELY}")
+        visitor.click("Check the draft")
+        marks = page.locator(".draft > .prose a")
+        expect(marks.and_(page.locator(".error"))).to_have_text([FALSE, "bees are made of cheese"])
+        marks.first.click()
+        expect(page.locator("#verdicts li:focus")).to_contain_text("because the hive is crowded")
+        expect(page.locator("img[src*=lively], #lively")).to_have_count(0)

@@ -39,7 +39,7 @@ def test_the_command_serves_read_only_tools_over_stdio(sample_library):
             return (await client.list_tools()).tools, found.structured_content
 
     tools, found = run(session())
-    assert len(tools) == 12
+    assert len(tools) == 15
     assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
     assert found["sources"][0]["label"].startswith("The Scour")
     assert 0 < found["tokens"] <= 4000

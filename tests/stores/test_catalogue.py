@@ -5,9 +5,9 @@ from llama_index.core import MockEmbedding
 from qdrant_client import models
 
 from alexandria_li import Library, perform_rag_query
-from alexandria_li.answers import phrase_search
 from alexandria_li.errors import ModelError
 from alexandria_li.nodes import stable_id
+from alexandria_li.quotes import phrase_search
 from alexandria_li.stores import legacy_books
 from alexandria_li.stores.beside import file_beside
 from alexandria_li.stores.catalogue import catalogue_of

@@ -62,6 +62,7 @@ class FirstPass:
             splits=parsed.splits,
             is_runbook=parsed.is_runbook,
             reader_version=READER_VERSION,
+            subjects=book.subjects,
             **vars(parsed.quality),
         )
         points = [

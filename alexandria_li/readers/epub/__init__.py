@@ -46,6 +46,7 @@ def read(path: Path) -> Book:
         author=" & ".join(package.authors) or UNKNOWN_AUTHOR,
         language=guess_language(text, package.language),
         layout=layout,
+        subjects=package.subjects,
         warnings=[f"{file} is missing or damaged, so its text is left out. Get a new copy." for file in lost],
     )
 

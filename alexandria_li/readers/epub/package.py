@@ -11,6 +11,7 @@ from alexandria_li.readers.markup.parsing import Element, parse_xml, text_of
 from alexandria_li.readers.markup.rendering import Target, resolve
 
 _OPF, _DC = epub.NAMESPACES["OPF"], epub.NAMESPACES["DC"]
+_MOST_SUBJECTS = 30
 _NCX_TYPE = "application/x-dtbncx+xml"
 _NO_NAMES = frozenset({"", "unknown", "untitled", "[title here]", "[no data]"})
 
@@ -22,6 +23,7 @@ class Package:
     title: str | None
     authors: list[str]
     language: str | None
+    subjects: list[str]
     spine: list[str]
     pictures: frozenset[str]
     nav: str | None
@@ -67,6 +69,7 @@ def read_package(archive: Archive) -> Package:
         title=next((value for value, _ in titles), None),
         authors=list(dict.fromkeys(authors or [value for value, _ in creators])),
         language=next((value for value, _ in _values(book, "language")), None),
+        subjects=[value for value, _ in _values(book, "subject")][:_MOST_SUBJECTS],
         spine=list(dict.fromkeys(spine or pages)),  # A page that is listed twice is read once.
         pictures=frozenset(files[item.id] for item in items if _is_picture(item.media_type)),
         nav=next(iter(navs), None),
@@ -101,7 +104,7 @@ def _repaired(document: Element) -> Element:
         etree.SubElement(package, f"{{{_OPF}}}{name}") for name in ("metadata", "manifest", "spine", "guide")
     )
     refinements = {(meta.get("refines"), meta.get("property")): text_of(meta) for meta in document.iter("meta")}
-    for field in document.iter("title", "creator", "language"):
+    for field in document.iter("title", "creator", "language", "subject"):
         copy = etree.SubElement(metadata, f"{{{_DC}}}{field.tag}")
         copy.text = text_of(field)
         for name in ("role", "title-type"):

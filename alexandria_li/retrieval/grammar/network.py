@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from alexandria_li.models.vectors import dots
+
 UNKNOWN = "<unknown>"
 STEPS_IN_ONE = 16  # Word vectors are stored as whole numbers.
 
@@ -33,7 +35,7 @@ class Network:
         names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         of_input, of_state, *biases = (self.arrays[f"lstm.{name}_{layer}"] for name in names)
         states, cell = [np.zeros(of_state.shape[1], np.float32)], 0.0
-        for row in inputs @ of_input.T + sum(biases):
+        for row in dots(inputs, of_input) + sum(biases):
             gates = (row + of_state @ states[-1]).reshape(4, -1)
             keep, forget, _, show = (1 + np.tanh(gates / 2)) / 2  # The logistic function.
             cell = forget * cell + keep * np.tanh(gates[2])

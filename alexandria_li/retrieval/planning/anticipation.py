@@ -9,9 +9,9 @@ from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.grammar.intent import Intent
 from alexandria_li.retrieval.index import MOST_WORDS_LOOKED_UP, Index
 from alexandria_li.retrieval.planning.identifiers import identifiers_in, searches_for_identifier
+from alexandria_li.retrieval.planning.likely_books import searches_for_likely_books
 from alexandria_li.retrieval.planning.names import guess_mentions
 from alexandria_li.retrieval.planning.parts import where_and_what
-from alexandria_li.retrieval.planning.survey import survey_searches
 from alexandria_li.stores.points import Search
 from alexandria_li.text.words import WORD
 
@@ -33,4 +33,4 @@ def likely_searches(index: Index, options: SearchOptions, intent: Intent) -> Ite
                 yield from index.searches_for_name(name)
                 yield from index.searches_for_name(name, named) if named and is_sought else ()
         if len(named) != 1 and options.keyword_search:
-            yield from survey_searches(index, query, named)
+            yield from searches_for_likely_books(index, query, named)

@@ -44,6 +44,8 @@ def parts_of(
 def _searches(
     index: Index, options: SearchOptions, ask: Ask, near: Sequence[BookInfo], since: Span | None = None
 ) -> list[Part]:
+    if options.survey_books and ask.kind is not Kind.WHICH_BOOKS:
+        return [_as_a_survey(index, ask)]
     everywhere = find_mentions(index, ask.text, is_of_authors=ask.compares or ask.kind in (Kind.BOOK, Kind.CATALOGUE))
     if ask.kind is Kind.CATALOGUE:
         return _catalogue(index, ask, everywhere)
@@ -55,13 +57,21 @@ def _searches(
     beside = [each for each in everywhere if each.is_catalogued and each.text not in text]
     given = narrowed(books_of(beside), [book for name in ask.books for book in books_called(index, name)])
     if ask.kind is Kind.WHICH_BOOKS:
-        return [Part(ask.text, text, text, ask.kind if options.summaries else Kind.PASSAGES, given)]
+        return [Part(ask.text, text, text, ask.kind, given)]
     mentions = everywhere if text == ask.text else find_mentions(index, text)
     if ask.places:
         return _at_places(index, options, ask, mentions, given, near, since)
     part = part_for(index, options, text, mentions, ask.kind, given, near)
-    _remark_on_names(index, text, mentions)
+    remark_on_names(index, text, mentions)
     return [replace(part, text=ask.text) if ask.kind in (Kind.AFTER, Kind.BEFORE) else part]
+
+
+def _as_a_survey(index: Index, ask: Ask) -> Part:
+    """Any question can be put to each book in turn: to those of the authors and titles that it names, or to all."""
+    sources = [each for each in find_mentions(index, ask.text) if each.is_source]
+    books = {book.id: book for each in sources for book in each.books}
+    topic = bare if specific_words(bare := without(ask.text, sources)) else ask.text
+    return Part(ask.text, topic, topic, Kind.WHICH_BOOKS, tuple(books.values()))
 
 
 def _at_places(
@@ -124,7 +134,7 @@ def _catalogue(index: Index, ask: Ask, mentions: Sequence[Mention]) -> list[Part
     ]
 
 
-def _remark_on_names(index: Index, question: str, mentions: Sequence[Mention]) -> None:
+def remark_on_names(index: Index, question: str, mentions: Sequence[Mention]) -> None:
     """Say if an author who is asked about has no book, or if the people who are asked about never meet."""
     names = [each for each in mentions if not each.is_catalogued]
     if len(names) < len(mentions):

@@ -18,9 +18,9 @@ from alexandria_li.retrieval.grammar.intent import Ask, Intent, Kind, Limit
 from alexandria_li.retrieval.grammar.places import find_places, place_of
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.planning.conversation import Turn
+from alexandria_li.retrieval.planning.likely_books import likely_books
 from alexandria_li.retrieval.planning.names import books_by_id, books_called, books_in_scope, find_mentions
 from alexandria_li.retrieval.planning.resolving import Planner
-from alexandria_li.retrieval.planning.survey import likely_books
 from alexandria_li.retrieval.planning.typos import languages_in_scope
 from alexandria_li.text.words import words
 

@@ -14,6 +14,7 @@ from alexandria_li.retrieval.grammar.tokens import specific_words
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.outline import locate, locate_paragraph
 from alexandria_li.retrieval.plan import Part
+from alexandria_li.retrieval.planning.likely_books import likely_books
 from alexandria_li.retrieval.planning.names import (
     FEW_BOOKS,
     Mention,
@@ -26,7 +27,6 @@ from alexandria_li.retrieval.planning.names import (
     one_of_each_work,
     without,
 )
-from alexandria_li.retrieval.planning.survey import likely_books
 from alexandria_li.text.words import words
 
 OF_A_WHOLE_BOOK = (Kind.BOOK, Kind.ENDING, Kind.CATCH_UP)

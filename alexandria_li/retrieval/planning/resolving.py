@@ -71,6 +71,10 @@ class Planner:
             intent = replace(intent, asks=(), limits=intent.limits or tuple(places), follows=before.is_unanswered)
         elif (intent.again or intent.opposed == "") and not self._earlier:  # It has nothing to point back to.
             intent = replace(intent, asks=(Ask(intent.message, intent.message),), again=False, opposed=None)
+        if self.options.survey_books and len(intent.asks) > 1:  # A survey is one table.
+            intent = replace(
+                intent, asks=(Ask(intent.message, " ".join(each.topic for each in intent.asks), Kind.WHICH_BOOKS),)
+            )
         excluded = self._excluded(intent)
         parts = [] if excluded is None else self._in_chapters(self._parts(intent, excluded))
         marks = bookmarks.after(self.index, self._with_up_to(parts), intent, parts, self._near, is_a_reply=is_a_reply)
@@ -178,7 +182,7 @@ class Planner:
             leans = (parts or earlier) if ask.follows or (excluded and not ask.topic) else ()
             followed = follow_up(index, self.options, ask, leans, self._source) if leans else None
             parts += parts_of(index, self.options, ask, near) if followed is None else followed
-        if intent.opposed is not None and parts:
+        if intent.opposed is not None and parts and not self.options.survey_books:
             parts = [*self._claim(intent.opposed, parts[0], excluded), *parts]
         most = min(max(self.options.max_context_tokens // _TOKENS_FOR_A_PART, _FEWEST_PARTS), _MOST_PARTS)
         if len(parts) > most:

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
+from typing import Literal
 
-from fastapi import Response
+from fastapi import Request, Response
 from PIL import Image
 
 from alexandria_li import UnknownBookError, UsageError, notices
@@ -16,6 +17,7 @@ from ...uploads import uploaded_file
 from ..metrics import latency
 from ..views import books as views
 from ..views.desk import highlights_page
+from ..views.drafts import draft_page
 from ..views.health import health_page
 from .common import IsOwner, TheLibrarian, new_router, view
 
@@ -112,14 +114,18 @@ def job(librarian: TheLibrarian) -> Response:
     return view(views.job_status(librarian.jobs.latest))
 
 
-@router.post("/job/stop")
-def stop_job(librarian: TheLibrarian) -> None:
-    librarian.jobs.stop()
+@router.get("/draft")
+def draft(librarian: TheLibrarian, request: Request) -> Response:
+    latest = librarian.checks[librarian.person_of(request.headers)].latest
+    return view(draft_page(latest.checked) if latest and latest.checked else views.job_status(latest, "draft"))
 
 
-@router.post("/job/dismiss")
-def dismiss_job(librarian: TheLibrarian) -> None:
-    librarian.jobs.dismiss()
+@router.post("/{pane}/{ending}")
+def end_job(
+    librarian: TheLibrarian, request: Request, pane: Literal["job", "draft"], ending: Literal["stop", "dismiss"]
+) -> None:
+    jobs = librarian.jobs if pane == "job" else librarian.checks[librarian.person_of(request.headers)]
+    jobs.stop() if ending == "stop" else jobs.dismiss()
 
 
 @router.get("/health")

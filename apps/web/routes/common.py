@@ -73,6 +73,6 @@ def view(content: Node) -> Response:
     return HTMLResponse(html(content), headers={"Cache-Control": "no-store"})
 
 
-def markdown_file(name: str, text: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}.md"', "Cache-Control": "no-store"}
-    return Response(text, media_type="text/markdown", headers=headers)
+def download(name: str, text: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return Response(text, media_type="text/csv" if name.endswith(".csv") else "text/markdown", headers=headers)

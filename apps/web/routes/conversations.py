@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import Body, Form, Response
 
-from alexandria_li import Desk
+from alexandria_li import Desk, RAGResult, Survey
+from alexandria_li.answers.survey_table import Order
 from alexandria_li.desk.desk import NotOnDeskError
 from alexandria_li.desk.records import Turn
 
@@ -13,7 +14,7 @@ from ..answering import Answering
 from ..views import answers
 from ..views import desk as desk_views
 from ..views.sources import sources
-from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, markdown_file, new_router, view
+from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, download, new_router, view
 from .reading import highlights_in
 
 router = new_router()
@@ -74,9 +75,21 @@ def sources_of(
     return view(sources(found, highlights_in(librarian.library, books) if is_owner else []))
 
 
+@router.get("/conversations/{conversation}/turns/{turn}/survey")
+@router.get("/conversations/{conversation}/turns/{turn}/survey.{kind}")
+def survey(
+    answering: TheAnswering, desk: OwnDesk, conversation: str, turn: str, kind: str = "", order: Order = "score"
+) -> Response:
+    found, _ = find_turn(answering, desk, conversation, turn)
+    rows = Survey.of(found.result or RAGResult(found.question))
+    if kind == "csv":
+        return download("survey.csv", f"\ufeff{rows.to_csv(order)}")  # Excel needs the mark.
+    return download("survey.md", rows.to_markdown(order)) if kind else view(answers.survey_view(found, rows, order))
+
+
 @router.get("/conversations/{conversation}/markdown")
 def exported(desk: OwnDesk, conversation: str) -> Response:
-    return markdown_file("conversation", desk.conversation_markdown(conversation))
+    return download("conversation.md", desk.conversation_markdown(conversation))
 
 
 @router.post("/conversations/{conversation}/stop")

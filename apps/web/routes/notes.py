@@ -6,13 +6,13 @@ from fastapi import Form, Response
 from fastapi.responses import RedirectResponse
 
 from alexandria_li import UsageError, notices
-from alexandria_li.answers.quotes import place_of
 from alexandria_li.book import Span
 from alexandria_li.desk.records import Note
+from alexandria_li.quotes.places import place_of
 
 from ..views import desk as views
 from ..views.sources import best_of
-from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, markdown_file, new_router, view
+from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, download, new_router, view
 from .conversations import find_turn
 
 router = new_router()
@@ -27,7 +27,7 @@ def listed(desk: OwnDesk, words: str = "") -> Response:
 
 @router.get("/notes.md")
 def exported(desk: OwnDesk, style: str = "apa", words: str = "") -> Response:
-    return markdown_file("notes", desk.notes_markdown(style, words))
+    return download("notes.md", desk.notes_markdown(style, words))
 
 
 @router.post("/notes/passage")

@@ -13,6 +13,8 @@ from alexandria_li.stores import manifest
 from alexandria_li.types import Highlight, NodeFields
 
 from ..views import reader
+from ..views.concordance import PLACES_ON_A_PAGE, concordance_page
+from ..views.parts import address
 from .common import IsOwner, OwnDesk, TheLibrarian, new_router, view
 
 router = new_router(prefix="")
@@ -61,8 +63,24 @@ def similar(librarian: TheLibrarian, desk: OwnDesk, node_id: str, conversation: 
 def quotation(
     librarian: TheLibrarian, desk: OwnDesk, words: str = "", book: str | None = None, conversation: str | None = None
 ) -> Response:
-    places = librarian.library.quote(words, near=True, book=book, history=desk.history(conversation))
-    return view(reader.quotation_page(words, places))
+    with notices.collecting() as warnings:
+        places = librarian.library.quote(words, near=True, book=book, history=desk.history(conversation))
+    of_all = address("concordance", words=words, book=book, conversation=conversation)
+    return view(reader.quotation_page(words, places, warnings, of_all))
+
+
+@router.get("/desk/concordance")
+def concordance(
+    librarian: TheLibrarian,
+    desk: OwnDesk,
+    words: str = "",
+    offset: int = 0,
+    book: str | None = None,
+    conversation: str | None = None,
+) -> Response:
+    history = desk.history(conversation)
+    found = librarian.library.concordance(words, PLACES_ON_A_PAGE, offset, book=book, history=history)
+    return view(concordance_page(found, book, conversation))
 
 
 def highlights_in(library: Library, book_ids: Iterable[str | None]) -> list[Highlight]:

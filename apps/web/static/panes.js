@@ -78,14 +78,14 @@ async function show(id, url, { ifChanged = false } = {}) {
 
 const showAgain = (id, options) => wanted.has(id) && show(id, wanted.get(id).url, options);
 
-async function watchJob() {
-  while ((await show("job", "desk/job")) && byId("job").querySelector(".running")) await pause(JOB_POLL_MS);
-  if (!byId("job").querySelector(".job:not(.running)")) return;
+async function watch(id) {
+  while ((await show(id, `desk/${id}`)) && byId(id).querySelector(".running")) await pause(JOB_POLL_MS);
+  if (id !== "job" || !byId(id).querySelector(".job:not(.running)")) return;
   await Promise.all(["books", "book"].map((id) => showAgain(id, { ifChanged: true })));
 }
 
 function refresh(id) {
-  if (id === "job") return watchJob();
+  if (id === "job" || id === "draft") return watch(id);
   return id === "transcript" ? reloadConversation() : showAgain(id);
 }
 
@@ -132,7 +132,7 @@ const detached = (work) => (...values) => void guarded(work)(...values);
 Object.assign(alexandria, {
   complain,
   complainOfControl: () => complain("The server did not take that. Check that it is running, and reload the page."),
-  watchJob: detached(watchJob),
+  watch: detached(watch),
   useModel: (name) => void (model = name ?? ""),
   search: detached((words, panes) => {
     const query = new URLSearchParams({ words: words ?? "" });

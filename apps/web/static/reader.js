@@ -63,11 +63,12 @@ async function keepSelection({ keep }) {
 
 onClick("[data-close]", closeReader);
 onClick("[data-keep]", keepSelection);
+onClick("[data-reveal]", ({ reveal }) => Object.assign(document.querySelector(reveal), { tabIndex: -1 }).focus());
 // The backdrop. Not on click, which a selection that is dragged out of the text also ends in.
 document.addEventListener("mousedown", ({ target }) => target.id === "reader" && closeReader());
 document.addEventListener("cancel", ({ target }) => target.id === "reader" && closeReader(), true);
 
-alexandria.findQuotation = detached((words) => {
+alexandria.lookUp = detached((route, words) => {
   if (!words?.trim()) return complain("Type the words in the question box, as well as you remember them.");
-  return openReader(`desk/quotation?${new URLSearchParams({ words, conversation: conversation ?? "" })}`);
+  return openReader(`desk/${route}?${new URLSearchParams({ words, conversation: conversation ?? "" })}`);
 });

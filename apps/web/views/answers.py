@@ -29,20 +29,24 @@ from htpy import (
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from alexandria_li import RAGResult, find_citations
-from alexandria_li.answers.citations import describe_invalid
-from alexandria_li.desk.markdown import ENDINGS, VERDICTS
+from alexandria_li import RAGResult, Survey, find_citations
+from alexandria_li.answers.survey_table import Order
+from alexandria_li.desk.markdown import ENDINGS
 from alexandria_li.desk.records import Conversation, Turn
+from alexandria_li.models.usage import in_words
 from alexandria_li.retrieval.runs import with_table_header
 from alexandria_li.text.words import counted
-from alexandria_li.types import Citation, QuotationCheck, QuotePlace
+from alexandria_li.types import Citation
 
-from .parts import action, address, facts, note, read_button
+from .drafts import claims
+from .parts import action, address, cite, facts, note, show_button
+from .quotations import checks
 from .sources import best_of
+from .surveys import rows_table
 
-_TONES = {"verified": "good", "found_elsewhere": "warning", "not_found": "error"}
 _PASSAGES_SHOWN = 3
 _RECENT_SHOWN = 5
+_EXPORTS = (("csv", "Export as CSV"), ("md", "Export as Markdown"))
 _HOW_TO_GET_ANSWERS = (
     "For a written answer, set ",
     code["OPENROUTER_API_KEY"],
@@ -96,26 +100,25 @@ def answer_html(answer: str, source_count: int | None) -> Markup:
     return Markup(_MARKDOWN.render(answer, {"source_count": source_count}))
 
 
-def checks(quotations: Sequence[QuotationCheck], invalid_citations: Sequence[int], source_count: int | None) -> Node:
-    def verdict(index: int, check: QuotationCheck) -> Element:
-        number, near = check["citation"], check.get("nearest")
-        return li(class_=_TONES[check["status"]], data_quotation=index, data_words=check["text"])[
-            span(".verdict")[VERDICTS[check["status"]]],
-            f" “{check['text']}” ",
-            _cite(number, source_count) if number else None,
-            check["status"] == "found_elsewhere" and span(".meta")[" ", _place(check)],
-            div(".meta")[f"The nearest wording is “{near['text']}”, in ", _place(near)] if near else None,
-        ]
-
-    verdicts = [verdict(*each) for each in enumerate(quotations)]
-    if invalid_citations:
-        cited = f" The answer cites {describe_invalid(invalid_citations)}."
-        verdicts.append(li(".error")[span(".verdict")["✗ No such source"], cited])
-    return ul(".checks")[verdicts] if verdicts else None
+def survey_view(turn: Turn, result: RAGResult, order: Order) -> Node:
+    here = ("conversations", turn.conversation_id, "turns", turn.id)
+    other, wording = ("score", "Best first") if order == "year" else ("year", "Sort by date")
+    return [
+        rows_table(Survey.of(result).sorted_by(order), len(result.citations)),
+        div(".tools.meta")[
+            show_button(wording, address(*here, "survey", order=other), f"rows-{turn.id}"),
+            [a(href=address(*here, f"survey.{kind}", order=order), download=True)[name] for kind, name in _EXPORTS],
+            result.coverage,
+        ],
+    ]
 
 
 def _under_way(turn: Turn) -> Iterator[Node]:
     yield ol(".steps.meta")[[li[step] for step in turn.steps]] if turn.steps else None
+    if turn.result and turn.result.rows:
+        yield rows_table(turn.result.rows, len(turn.result.citations))
+        if turn.result.estimate and not turn.answer:
+            yield p(".meta")[f"Reading each book: about {in_words(turn.result.estimate)}."]
     if turn.result and turn.answer:
         yield div(".answer.streaming", dir="auto")[answer_html(turn.answer, len(turn.result.citations))]
     else:
@@ -128,6 +131,8 @@ def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
         yield details(".meta")[
             summary[counted(len(turn.steps), "step")], ol(".steps")[[li[each] for each in turn.steps]]
         ]
+    if result and (result.rows or result.passed_over):
+        yield div(id=f"rows-{turn.id}")[survey_view(turn, result, "score")]
     if result and turn.answer:
         yield div(".answer", dir="auto")[answer_html(turn.answer, len(result.citations))]
     yield note(turn.error, "error") if turn.error else None
@@ -135,9 +140,10 @@ def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
     if result is None:
         return
     count = len(result.citations)
-    if not turn.answer:
+    if not (turn.answer or result.rows or result.passed_over):
         yield [_passage(source, result) for source in result.citations[:_PASSAGES_SHOWN]]
     yield checks(result.quotations, result.invalid_citations, count)
+    yield claims(result.claims)
     yield [note(warning, "warning") for warning in result.warnings]
     yield note(_HOW_TO_GET_ANSWERS) if count and not has_llm else None
     yield p(".meta")[result.searched_for] if result.searched_for else None
@@ -145,36 +151,23 @@ def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
     yield div(".tools.meta")[
         span[facts(result.context_mode.capitalize(), *turn.filters, result.spent)],
         bool(count) and button(".link", type="button", data_cite=1)[counted(count, "source")],
-        bool(turn.answer) and action("Keep this answer", keep, into="reader"),
+        bool(turn.answer or result.rows)
+        and action(f"Keep this {'survey' if result.rows else 'answer'}", keep, into="reader"),
     ]
 
 
 def _passage(source: Citation, result: RAGResult) -> Element:
     text = with_table_header(source["lead"] or best_of(source, result)["text"], source)
     return figure(".passage")[
-        figcaption[_cite(source["number"], len(result.citations)), " ", source["label"]],
+        figcaption[cite(source["number"], len(result.citations)), " ", source["label"]],
         blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", text.strip())],
     ]
-
-
-def _place(place: QuotationCheck | QuotePlace) -> Node:
-    if not place["parent_id"]:
-        return str(place["label"])
-    return read_button(place["label"], place["parent_id"], place["start"], place["end"])
-
-
-def _cite(number: int, source_count: int | None) -> Element:
-    if source_count is None:
-        return span(".cite")[number]
-    if not 1 <= number <= source_count:
-        return span(".cite.missing", title="There is no such source")[number]
-    return button(".cite", type="button", data_cite=number, aria_label=f"Source {number}")[number]
 
 
 def _render_text(_renderer: Any, tokens: Sequence[Any], index: int, _options: Any, env: dict[str, int | None]) -> str:
     text, position, parts = tokens[index].content, 0, []
     for start, end, numbers in find_citations(text):
-        parts += [escape(text[position:start]), *(str(_cite(number, env["source_count"])) for number in numbers)]
+        parts += [escape(text[position:start]), *(str(cite(number, env["source_count"])) for number in numbers)]
         position = end
     return "".join(parts) + escape(text[position:])
 

@@ -152,7 +152,7 @@ def book_contents(chapters: Sequence[ChapterEntry], summaries: Sequence[NodeFiel
     return [h3["Summary"], pyramid, h3["Outline"], div(".outline")[_outline(chapters)]]
 
 
-def job_status(job: Job | None) -> Node:
+def job_status(job: Job | None, pane: str = "job") -> Node:
     if job is None:
         return None
     if is_running := not job.finished.is_set():
@@ -165,7 +165,7 @@ def job_status(job: Job | None) -> Node:
     ending = ("Stop", "stop") if is_running else ("Close", "dismiss")
     return div(class_=["job", {"running": is_running}])[
         div[state, ul(".checks", tabindex=0)[_report_lines(job.report)] if job.report else None],
-        div(".tools")[action(ending[0], address("job", ending[1]), refresh="job")],
+        div(".tools")[action(ending[0], address(pane, ending[1]), refresh=pane)],
     ]
 
 

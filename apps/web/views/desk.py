@@ -9,9 +9,11 @@ from alexandria_li.operations.references import STYLES
 from alexandria_li.text.words import counted
 from alexandria_li.types import Highlight
 
-from .answers import answer_html, checks, conversation_link
+from .answers import answer_html, conversation_link
 from .parts import action, address, calibre_button, facts, note, read_button, sheet, show_button
+from .quotations import checks
 from .reader import place_figure, scrolling
+from .surveys import rows_table
 
 _MOST_LISTED = 200
 
@@ -82,6 +84,7 @@ def _note(kept: Note, edit: Node) -> Element:
     ]
     return figure(".place")[
         figcaption[kept.question],
+        rows_table(kept.rows, None),
         div(".answer", dir="auto")[answer_html(kept.answer, None)],
         checks(kept.quotations, kept.invalid_citations, None),
         div(".meta")[cited],

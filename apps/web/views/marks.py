@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from htpy import Node, mark, span
 
-from alexandria_li.answers.verbatim import Phrase
+from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.types import Highlight
 
 _WORDS_TO_BE_SURE = 5

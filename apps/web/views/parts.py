@@ -4,9 +4,25 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-from htpy import Element, Node, a, b, button, div, footer, form, header, p, table, tbody, td, th, thead, tr
+from htpy import Element, Node, a, b, button, div, footer, form, header, p, span, table, tbody, td, th, thead, tr
 
 from alexandria_li.types import ChapterEntry, Citation, NodeFields
+
+TONES = {
+    **dict.fromkeys(("verified", "supported"), "good"),
+    **dict.fromkeys(("not_found", "contradicted"), "error"),
+    "found_elsewhere": "warning",
+    "unchecked": "plain",
+}
+
+
+def cite(number: int, source_count: int | None) -> Element:
+    """A source's number, which is a button if there are sources to open."""
+    if source_count is None:
+        return span(".cite")[number]
+    if not 1 <= number <= source_count:
+        return span(".cite.missing", title="There is no such source")[number]
+    return button(".cite", type="button", data_cite=number, aria_label=f"Source {number}")[number]
 
 
 def note(text: Node, tone: Literal["plain", "good", "warning", "error"] = "plain") -> Element:

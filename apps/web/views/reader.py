@@ -7,7 +7,7 @@ from htpy import Element, Node, blockquote, button, div, figcaption, figure, mar
 from alexandria_li.types import ChapterEntry, Highlight, NodeFields, QuotePlace, SimilarPassage
 
 from .marks import Mark, highlight_marks, marked
-from .parts import action, address, calibre_button, facts, note, read_button, sheet
+from .parts import action, address, calibre_button, facts, note, read_button, sheet, show_button
 
 
 def chapter_page(
@@ -55,7 +55,7 @@ def similar_page(passages: Sequence[SimilarPassage], warnings: Sequence[str]) ->
     return sheet("Where else this is said", "The nearest passages in other books", scrolling(found))
 
 
-def quotation_page(words: str, places: Sequence[QuotePlace]) -> Node:
+def quotation_page(words: str, places: Sequence[QuotePlace], warnings: Sequence[str], of_all: str) -> Node:
     def listed(place: QuotePlace) -> Element:
         chapter, start, end = place["parent_id"], place["start"], place["end"]
         return place_figure(
@@ -69,7 +69,8 @@ def quotation_page(words: str, places: Sequence[QuotePlace]) -> Node:
     if not places:
         return sheet("Not found", words, scrolling(p(".placeholder")["Nothing in the library is worded like that."]))
     title = "Where these words stand" if places[0]["exact"] else "Not found. These are the closest wordings"
-    return sheet(title, words, scrolling(list(map(listed, places))))
+    remarks = [note([each, " ", show_button("Count them all", of_all, "reader")], "warning") for each in warnings]
+    return sheet(title, words, scrolling([remarks, list(map(listed, places))]))
 
 
 def place_figure(caption: str, text: Node, *tools: Node, remark: str = "") -> Element:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from htpy import Element, Node, b, button, details, div, h2, i, p, section, span, summary
 
 from alexandria_li import RAGResult
-from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.desk.records import Turn
+from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.text.words import counted
 from alexandria_li.types import Citation, Highlight, NodeFields, Result
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from alexandria_li.answers.citations import Marker, find_citations, without_code
+from alexandria_li.book import Span
+from alexandria_li.quotes.citations import Marker, find_citations, without_code
 
 _PAIRS = ("“”", "„“”", "«»", "»«", "「」", "『』", "＂＂")  # An opening mark, then those that close it.
 _NOT_IN_A_WORD = r"(?<![A-Za-z0-9])"
@@ -35,6 +36,12 @@ class Quotation(NamedTuple):
     credited: list[int]  # The numbers of the sources that the answer gives for it.
 
 
+class Quoted(NamedTuple):
+    text: str
+    span: Span
+    is_block: bool
+
+
 class _Quoted(NamedTuple):
     start: int
     end: int
@@ -52,6 +59,11 @@ def read_answer(answer: str) -> tuple[list[Quotation], list[int]]:
     cited = [marker for marker in markers if not any(each.start <= marker.start < each.end for each in spans)]
     quotations = [Quotation(_words_of(span, answer), _credited(span, cited, answer)) for span in spans]
     return quotations, sorted({number for marker in cited for number in marker.numbers})
+
+
+def quoted_in(text: str) -> list[Quoted]:
+    """The quotations of a text that has no numbered sources."""
+    return [Quoted(_words_of(each, text), Span(*each[:2]), each.is_block) for each in _quoted(without_code(text))]
 
 
 def _quoted(text: str, start: int = 0) -> Iterator[_Quoted]:

@@ -1,19 +1,21 @@
 """The texts in which a phrase could stand, likeliest first: chapters, and chunks that have none."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 
-from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, node_id
 from alexandria_li.notices import Notice, warn
+from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.retrieval.bounds import Bounds, bounds_filter, clipped
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue
-from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, equals, is_empty
+from alexandria_li.stores.filters import LEGACY, Filter, all_of, any_of, at_level, is_empty
+from alexandria_li.stores.folded_books import FoldedBooks
 from alexandria_li.stores.points import Search
-from alexandria_li.stores.texts import fetch_chapters, scroll_nodes
+from alexandria_li.stores.texts import fetch_chapters, flat_chapter, read_chapters
+from alexandria_li.text.folding import pattern_for
 from alexandria_li.text.keywords import KEYWORD_FIELDS, query_terms, query_vector
 
 _LIKELIEST_PASSAGES = 30
@@ -38,11 +40,15 @@ def texts_to_search(
     where: Filter | None,
     bounds: Bounds,
     meaning: Callable[[], DenseVector] | None = None,
+    most_books: int | None = None,
 ) -> Iterator[Node]:
-    """Each chapter, and each chunk that has none, unless the keyword index rules the phrase out there."""
+    """Each chapter, and each chunk that has none, unless the phrase can be ruled out there.
+
+    For a phrase of stop words that takes a scan, which ends after `most_books`.
+    """
     where = all_of(where, catalogue.visible, bounds_filter(catalogue, bounds))
     if not catalogue.is_flat:
-        yield from (clipped(bounds, each) for each in _indexed_texts(catalogue, phrase, where))
+        yield from (clipped(bounds, each) for each in _indexed_texts(catalogue, phrase, where, most_books))
     # Legacy chunks have no keywords. The text of those that stand in for a tree has been read there.
     yield from (each for each in _chunks(catalogue, where, meaning) if each.book.id not in catalogue.stand_ins)
 
@@ -58,7 +64,7 @@ def _chunks(catalogue: Catalogue, where: Filter, meaning: Callable[[], DenseVect
     return [hit.node() for hit in hits]
 
 
-def _indexed_texts(catalogue: Catalogue, phrase: Phrase, where: Filter) -> Iterator[Node]:
+def _indexed_texts(catalogue: Catalogue, phrase: Phrase, where: Filter, most_books: int | None) -> Iterator[Node]:
     store, seen = catalogue.store, set[str]()
 
     def is_new(key: str) -> bool:
@@ -71,13 +77,27 @@ def _indexed_texts(catalogue: Catalogue, phrase: Phrase, where: Filter) -> Itera
         if is_new(passage.chapter_key if isinstance(passage, Passage) else _parent_of(passage) or passage.id):
             yield _around(store, passage)
 
-    terms = _sure_terms(phrase.plain_words, analysers)
-    chapters = filter(is_new, _chapters_with(store, terms, where))
+    if not (terms := _sure_terms(phrase.plain_words, analysers)):
+        for chapter in _scanned(catalogue, phrase, where, most_books):
+            if is_new(chapter.id or node_id(chapter.book.revision, Level.CHAPTER, chapter.chapter_index)):
+                yield chapter
+        return
+    chapters = filter(is_new, _with_all(store, terms, Level.CHAPTER, all_of(where, at_level(Level.CHAPTER))))
     while batch := list(islice(chapters, _BATCH_SIZE)):
         yield from fetch_chapters(store, batch).values()
-    for key, passage in _flat_chapters_with(store, terms, where).items():
+    for key, passage in _with_all(store, terms, Level.PASSAGE, all_of(where, _FLAT)).items():
         if is_new(key):
             yield _around(store, passage)
+
+
+def _scanned(catalogue: Catalogue, phrase: Phrase, where: Filter, most_books: int | None) -> Iterator[Chapter]:
+    store, pattern = catalogue.store, pattern_for(phrase.longest_run.replace("*", " "))
+    kept, ids = FoldedBooks(store), store.distinct("book_id", where).keys() & catalogue.entries.keys()
+    for entry in map(catalogue.entries.__getitem__, sorted(ids)[:most_books]):
+        book = kept.get(entry)
+        spans = zip(book.indexes, pairwise([*book.starts, len(book.text)]), strict=True)
+        if indexes := [index for index, span in spans if not pattern or pattern.search(book.text, *span)]:
+            yield from read_chapters(store, entry, where, indexes)
 
 
 def texts_like(
@@ -120,20 +140,6 @@ def _sure_terms(words: Sequence[str], analysers: Sequence[str]) -> list[frozense
     return list(islice(sure, _MOST_TERMS))
 
 
-def _chapters_with(store: PointStore, terms: list[frozenset[int]], where: Filter) -> Iterable[str]:
-    among = all_of(where, at_level(Level.CHAPTER))
-    if not terms:
-        return (point.id for point in store.scroll(among, ()))
-    return _with_all(store, terms, Level.CHAPTER, among)
-
-
-def _flat_chapters_with(store: PointStore, terms: list[frozenset[int]], where: Filter) -> dict[str, Node]:
-    if not terms:
-        firsts = scroll_nodes(store, Passage, all_of(where, _FLAT, equals("sequence_index", 0)))
-        return {passage.chapter_key: passage for passage in firsts}
-    return _with_all(store, terms, Level.PASSAGE, all_of(where, _FLAT))
-
-
 def _with_all(store: PointStore, terms: list[frozenset[int]], level: Level, among: Filter) -> dict[str, Node]:
     """The chapters that hold every term, since a phrase may cross from one passage into the next."""
     count, is_flat = store.count(among), level == Level.PASSAGE
@@ -162,16 +168,6 @@ def _around(store: PointStore, passage: Node) -> Node:
 
 
 def _flat_chapter(store: PointStore, passage: Passage) -> Chapter:
-    """A chapter of a book that was ingested flat, put together from its passages. It has no id."""
     book, indexes = passage.book, range(passage.sibling_count)
     found = store.nodes([node_id(book.revision, Level.PASSAGE, passage.chapter_index, index) for index in indexes])
-    passages = [each for each in found.values() if isinstance(each, Passage)]
-    return Chapter(
-        id="",
-        text="".join(each.text for each in passages),
-        book=book,
-        chapter_title=passage.chapter_title,
-        chapter_index=passage.chapter_index,
-        places=[(each.start, each.breadcrumbs) for each in passages],
-        pages=[(each.start, each.page) for each in passages if each.page is not None],
-    )
+    return flat_chapter([each for each in found.values() if isinstance(each, Passage)] or [passage])

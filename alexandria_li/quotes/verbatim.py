@@ -57,6 +57,7 @@ class Phrase:
                 self._fragments.append(list(map(self._compared, words)))
                 self._gaps.append(MAX_EDITED_WORDS if index else MAX_OMITTED_WORDS)
         self.text = unicodedata.normalize("NFC", " ".join(parts))
+        self.longest_run = "" if self._stems else max(parts, key=len)  # Words that must stand together as they are.
         self.words = [word for fragment in self._fragments for word in fragment]
 
     @property
@@ -129,6 +130,12 @@ class Phrase:
             return re.escape(word) + (r"\w*" if word in self._stems else "")
 
         return [re.compile(r"[\W_]*?".join(map(pattern, fragment))) for fragment in self._fragments]
+
+
+def readings_of(quotation: str) -> list[Phrase]:
+    """What a quotation may stand for. Brackets may be the author's own, so only then are they taken for edits."""
+    phrases = [Phrase(quotation), *([Phrase(quotation, edited=True)] if "[" in quotation else [])]
+    return [each for each in phrases if each.words]
 
 
 def _fold(text: str) -> str:

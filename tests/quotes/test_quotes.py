@@ -5,8 +5,8 @@ from alexandria_apps.cli import app
 from typer.testing import CliRunner
 
 from alexandria_li import AlexandriaSettings, Library, UnknownBookError, UsageError
-from alexandria_li.answers import phrase_search
 from alexandria_li.nodes import Level
+from alexandria_li.quotes import phrase_search
 from alexandria_li.stores.filters import all_of, at_level, equals
 from tests.texts import add_legacy, prose, write_book
 

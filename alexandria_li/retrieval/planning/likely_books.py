@@ -13,8 +13,8 @@ from alexandria_li.stores.filters import all_of, at_level
 from alexandria_li.stores.points import DENSE, Search
 from alexandria_li.text.keywords import KEYWORD_FIELDS
 
-_SURVEYED = {Level.PASSAGE: 24, Level.SECTION: 12}
-_LISTS = 1 + len(_SURVEYED)  # One by meaning, and one by keywords at each level. Each gives a book up to 1.
+_COUNTED = {Level.PASSAGE: 24, Level.SECTION: 12}
+_LISTS = 1 + len(_COUNTED)  # One by meaning, and one by keywords at each level. Each gives a book up to 1.
 _RANKED = 80  # Passages, at the default budget.
 _KEPT_PER_HIT = 0.5  # A book's second hit counts half, so that a long book does not win by its length.
 _NAME_WEIGHT, _TITLE_WEIGHT = 1.5, 1.0
@@ -25,7 +25,7 @@ def likely_books(
     index: Index, query: str, mentions: Sequence[Mention], among: Sequence[BookInfo] = ()
 ) -> tuple[tuple[BookInfo, ...], dict[str, float]]:
     """The books that stand out as meant, if few do, and for each book its evidence, where the best has 1."""
-    index.search(survey_searches(index, query, among))
+    index.search(searches_for_likely_books(index, query, among))
     evidence = _of_trees(index, query, among)
     if index.has_chunks(among):
         evidence = _with_chunks(index, query, among, evidence)
@@ -45,7 +45,7 @@ def likely_books(
     return likely if len(one_of_each_work(likely)) == 1 else (), weights
 
 
-def survey_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[Search]:
+def searches_for_likely_books(index: Index, query: str, among: Sequence[BookInfo]) -> list[Search]:
     of_trees = [search for search, _ in _tree_searches(index, query, among)]
     return [*of_trees, *(_contest_searches(index, query, among) if index.has_chunks(among) else ())]
 
@@ -57,8 +57,8 @@ def _tree_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[
     where, keywords = index.within(among), index.keywords(query, among)
     # Asked as ranking will ask, so that it need not search again if the question stays as it is.
     by_meaning = Search(index.embed(query), all_of(where, at_level(Level.PASSAGE)), _RANKED, fields=PLACE_FIELDS)
-    searches = [(by_meaning, _SURVEYED[Level.PASSAGE])]
-    for level, length in _SURVEYED.items() if keywords else ():
+    searches = [(by_meaning, _COUNTED[Level.PASSAGE])]
+    for level, length in _COUNTED.items() if keywords else ():
         among_these, limit = all_of(where, at_level(level)), _RANKED if level == Level.PASSAGE else length
         searches.append((Search(keywords, among_these, limit, KEYWORD_FIELDS[level], PLACE_FIELDS), length))
     return searches
@@ -67,7 +67,7 @@ def _tree_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[
 def _contest_searches(index: Index, query: str, among: Sequence[BookInfo]) -> list[Search]:
     """For the nearest chunks, and for the text of the best passages."""
     of_passages = [search for search, _ in _tree_searches(index, query, among)[:2]]
-    with_text = (search._replace(limit=_SURVEYED[Level.PASSAGE], fields=None) for search in of_passages)
+    with_text = (search._replace(limit=_COUNTED[Level.PASSAGE], fields=None) for search in of_passages)
     return [nearest_chunks(index, index.embed(query), among), *with_text]
 
 
@@ -77,7 +77,7 @@ def _of_trees(index: Index, query: str, among: Sequence[BookInfo]) -> Counter[st
     for found, (_, length) in zip(index.search([search for search, _ in searches]), searches, strict=True):
         for book, value in _by_book((hit.book_id, hit.score) for hit in found[:length]).items():
             # One that awaits its vectors is in one search fewer.
-            evidence.update({book: value * (len(searches) / len(_SURVEYED) if book in index.unembedded else 1)})
+            evidence.update({book: value * (len(searches) / len(_COUNTED) if book in index.unembedded else 1)})
     return evidence
 
 
@@ -88,7 +88,7 @@ def _with_chunks(index: Index, query: str, among: Sequence[BookInfo], of_trees: 
     nodes = {hit.id: hit.node() for search, hits in found if search.fields is None for hit in hits}
     cosines = {hit.id: hit.score for search, hits in found if search.using == DENSE for hit in hits}
     votes = contest(query, index.terms(query), list(nodes.values()), cosines, {})
-    leaders = list(votes)[: _SURVEYED[Level.PASSAGE]]
+    leaders = list(votes)[: _COUNTED[Level.PASSAGE]]
     shared = _by_book((nodes[node].book.id, votes[node]) for node in leaders)
     legacy = {node.book.id for node in nodes.values() if is_legacy(node)}
     best_tree = max((value for book, value in shared.items() if book not in legacy), default=0.0)

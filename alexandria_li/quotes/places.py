@@ -1,21 +1,23 @@
 """Finding words anywhere in the library: exactly, or as they really stand if they are half remembered."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from math import inf
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
-from alexandria_li.answers.phrase_search import texts_like, texts_to_search
-from alexandria_li.answers.verbatim import Phrase
 from alexandria_li.book import Span
 from alexandria_li.calibre_links import calibre_link
 from alexandria_li.errors import UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.vectors import DenseVector, unit
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force
+from alexandria_li.notices import Notice, warn
 from alexandria_li.options import Scope, check_question
+from alexandria_li.quotes.phrase_search import texts_like, texts_to_search
+from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.runs import Piece, label_of, piece_of
 from alexandria_li.stores.base import PointStore
@@ -25,7 +27,7 @@ from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.stores.texts import fetch_node
 from alexandria_li.text.words import count_words
-from alexandria_li.types import QuotePlace
+from alexandria_li.types import Citation, QuotePlace
 
 _SURROUNDING_CHARACTERS = 120
 _WORDS_FOR_A_LINK = 8  # Fewer may also stand earlier in the book, so those that follow are taken too.
@@ -33,6 +35,7 @@ _WORDINGS_COMPARED = 20
 _LEAST_CLOSENESS = 0.55
 _CLOSENESS_TO_OFFER = 0.65  # Unasked, beside an answer. Some line in a library is a little like any invention.
 _MOST_NEAR_PLACES = 5
+_CHARACTERS_IN_A_BOOK = 500_000
 _CUT_FIRST_WORD, _CUT_LAST_WORD = re.compile(r"^\S{0,25}\s"), re.compile(r"\s\S{0,25}\Z")
 
 
@@ -53,10 +56,14 @@ def find_quote(
             return embed_model.get_query_embedding(text)
 
         texts = texts_to_search(catalogue, phrase, scope_filter(catalogue, scope), bounds, meaning)
-        return list(islice(((node, span) for node in texts for span in phrase.find_in(node.text)), limit))
+        places = ((node, span) for node in texts for span in phrase.find_in(node.text))
+        return list(islice(places, limit and limit + 1))
 
     found = consistently(store, read, lambda places: (node for node, _ in places))
-    return sorted((describe_place(*each) for each in found), key=_reading_order)
+    if limit and len(found) > limit:
+        advice = "Raise the limit, or use the concordance, which counts them all."
+        warn(Notice("list_cut", f"The words stand in more places than the {limit:,} listed.", advice))
+    return sorted((describe_place(*each) for each in found[:limit]), key=_reading_order)
 
 
 def find_near_quote(
@@ -66,15 +73,22 @@ def find_near_quote(
     if exact := find_quote(store, lambda: embed_model, text, scope, limit, bounds):
         return exact
     check_embedder(catalogue := catalogue_of(store), embed_model)
+    return near_places(store, embed_model, text, scope_filter(catalogue, scope), bounds)[:limit]
+
+
+def near_places(
+    store: PointStore, embed_model: BaseEmbedding, text: str, where: Filter, bounds: Bounds
+) -> list[QuotePlace]:
+    """The few wordings that are most like the text, best first."""
     meaning = unit(embed_model.get_query_embedding(check_question(text)))
-    places = _near_places(store, Phrase(text), scope_filter(catalogue, scope), bounds, meaning)[:_WORDINGS_COMPARED]
+    places = _near_places(store, Phrase(text), where, bounds, meaning)[:_WORDINGS_COMPARED]
     # A line is remembered by its sense as much as by its words: "stare" for "gaze".
     for place, vector in zip(
         places, embed_model.get_text_embedding_batch([each["text"] for each in places]), strict=True
     ):
         place["closeness"] = round((place["closeness"] + float(unit(vector) @ meaning)) / 2, 2)
     close = (place for place in places if place["closeness"] >= _LEAST_CLOSENESS)
-    return sorted(close, key=lambda place: -place["closeness"])[:_MOST_NEAR_PLACES][:limit]
+    return sorted(close, key=lambda place: -place["closeness"])[:_MOST_NEAR_PLACES]
 
 
 def nearest_wording(store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds) -> QuotePlace | None:
@@ -108,13 +122,25 @@ def _checked_phrase(text: str, limit: int | None) -> Phrase:
 
 
 def places_of(
-    store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds, max_characters: int
+    store: PointStore, phrase: Phrase, where: Filter | None, bounds: Bounds, most_books: int | None
 ) -> Iterator[QuotePlace]:
-    """Every place, the likeliest first, until `max_characters` of text have been read."""
-    for node in texts_to_search(catalogue_of(store), phrase, where, bounds):
+    """Every place, the likeliest first, until as much text has been read as `most_books` have."""
+    left = _CHARACTERS_IN_A_BOOK * (most_books or inf)
+    for node in texts_to_search(catalogue_of(store), phrase, where, bounds, most_books=most_books):
         yield from (describe_place(node, span) for span in phrase.find_in(node.text))
-        if (max_characters := max_characters - len(node.text)) <= 0:
+        if (left := left - len(node.text)) <= 0:
             return
+
+
+def wording_in(
+    sources: Sequence[Citation], words: str, *, in_summaries: bool = False
+) -> tuple[list[Citation], str] | None:
+    """If one of the sources has the words: the sources with that one first, and the words as it has them."""
+    phrase = Phrase(words)
+    for source in (each for each in sources if in_summaries or each["kind"] != "summary"):
+        for start, end in phrase.find_in(source["text"]):
+            return [source, *(each for each in sources if each is not source)], source["text"][start:end]
+    return None
 
 
 def place_of(store: PointStore, node_id: str, span: Span | None = None) -> QuotePlace:

@@ -1,6 +1,6 @@
 import pytest
 
-from alexandria_li.answers.quotations import read_answer
+from alexandria_li.quotes.quotations import read_answer
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alexandria_li.answers.verbatim import MAX_OMITTED_WORDS, Phrase
+from alexandria_li.quotes.verbatim import MAX_OMITTED_WORDS, Phrase
 
 
 def found(words, text):

@@ -1,0 +1,1 @@
+"""The books' own words: reading what a text quotes, finding it in the library, and counting every place."""
