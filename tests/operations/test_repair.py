@@ -166,7 +166,7 @@ def test_damage_to_any_kind_of_file_is_named_or_harmless(original, embedder, tmp
         library.close()
         shutil.rmtree(copy)
         library = copy_of(folder, copy, embedder)
-    assert {name for name in unnamed if not name.endswith(".json")} == {"alexandria/seal/files.json.zst"}
+    assert {name for name in unnamed if not name.endswith(".json")} == {"alexandria/seal/sums.json.zst"}
 
 
 @pytest.mark.parametrize("part", range(4))

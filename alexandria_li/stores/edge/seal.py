@@ -25,7 +25,7 @@ HEAD_BYTES, _RECENT_SEGMENTS = MEBIBYTE, 6
 
 _BLOCK = 2**16
 _EMPTY_BLOCK = bytes(_BLOCK)
-_IDS = "id_tracker"  # Files that are parsed to their end, and are all head.
+_TRACKER = "_tracker"  # Files of ids and of terms, which are parsed to their end and so are all head.
 _SEGMENT_STATE = "segment.json"  # It changes with every write to its segment.
 _IN_A_SEGMENT = re.compile(r"shard/segments/([^/]+)/")
 _LITTER = re.compile(r"/\.|\.tmp$|^shard/segments(\.|/[^/]*\.)|/(desktop\.ini|Thumbs\.db)$")
@@ -49,7 +49,7 @@ class Seal:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.path = folder, folder / "seal"
-        self._file, self._verdict = self.path / "files.json.zst", self.path / "damage.txt"
+        self._file, self._verdict = self.path / "sums.json.zst", self.path / "damage.txt"
 
     def read(self) -> Sealed | None:
         with suppress(FileNotFoundError, zstandard.ZstdError):
@@ -140,12 +140,13 @@ class Seal:
 
     def _sums(self, name: str, *, whole: bool = True) -> Sums:
         file = self._folder / name
-        if name.endswith(".json"):  # The engine writes these anew each time, with their keys in any order.
+        # The engine writes these anew each time, with their keys in any order. A tracker is written once, and is large.
+        if name.endswith(".json") and _TRACKER not in name:
             with suppress(ValueError):
                 crc = zlib.crc32(json.dumps(json.loads(content := file.read_bytes()), sort_keys=True).encode())
                 return Sums(len(content), crc, crc)
         size = file.stat().st_size
-        head_bytes, head, crc = size if _IDS in name else HEAD_BYTES, 0, 0
+        head_bytes, head, crc = size if _TRACKER in name else HEAD_BYTES, 0, 0
         for offset, block in _blocks(file, range(0, size if whole else min(size, head_bytes), _BLOCK)):
             crc = zlib.crc32(block, zlib.crc32(offset.to_bytes(8), crc))
             head = crc if offset < head_bytes else head
