@@ -4,7 +4,13 @@ from .answers.engine import Draft as Draft
 from .answers.essays import CheckReport as CheckReport
 from .answers.result import RAGResult as RAGResult
 from .answers.survey_table import Survey as Survey
+from .answers.tools import TOOL_INSTRUCTIONS as TOOL_INSTRUCTIONS
 from .desk.desk import Desk as Desk
+from .desk.desk import NotOnDeskError as NotOnDeskError
+from .desk.records import Conversation as Conversation
+from .desk.records import Deleted as Deleted
+from .desk.records import Note as Note
+from .desk.records import Turn as Turn
 from .errors import AlexandriaError as AlexandriaError
 from .errors import LLMError as LLMError
 from .errors import ModelError as ModelError
@@ -12,6 +18,7 @@ from .errors import ReadError as ReadError
 from .errors import StoreError as StoreError
 from .errors import UnknownBookError as UnknownBookError
 from .errors import UsageError as UsageError
+from .evaluation.running import Evaluation as Evaluation
 from .functions import assemble_hierarchical_context as assemble_hierarchical_context
 from .functions import fetch_parent_chunks as fetch_parent_chunks
 from .functions import fetch_sibling_chunks as fetch_sibling_chunks
@@ -22,13 +29,18 @@ from .functions import retrieve_context as retrieve_context
 from .library import Library as Library
 from .metrics import METRICS_REGISTRY as METRICS_REGISTRY
 from .models.onnx import OnnxEmbedding as OnnxEmbedding
+from .models.spending import Allowance as Allowance
+from .notices import Notice as Notice
+from .notices import collecting as collecting
 from .operations.embedding import EmbedProgress as EmbedProgress
 from .operations.embedding import EmbedReport as EmbedReport
 from .operations.ingest.report import IngestProgress as IngestProgress
 from .operations.ingest.report import IngestReport as IngestReport
+from .operations.ingest.sources import book_files as book_files
 from .operations.migration.report import MigrationReport as MigrationReport
 from .operations.outline import outline as outline
 from .operations.repair import RepairReport as RepairReport
+from .operations.watching import CalibreWatch as CalibreWatch
 from .parsers.epub_items import detect_chapter_boundaries as detect_chapter_boundaries
 from .parsers.node_parsers import ChapterNodeParser as ChapterNodeParser
 from .parsers.node_parsers import HierarchyNodeParser as HierarchyNodeParser
@@ -37,6 +49,7 @@ from .pyramid.building import SummaryReport as SummaryReport
 from .pyramid.transform import SummaryPyramid as SummaryPyramid
 from .quotes.citations import find_citations as find_citations
 from .quotes.concordance import Concordance as Concordance
+from .quotes.verbatim import find_words as find_words
 from .readers.documents import BookReader as BookReader
 from .retrieval.expander import ContextExpander as ContextExpander
 from .retrieval.retriever import HierarchicalRetriever as HierarchicalRetriever
@@ -48,3 +61,4 @@ from .retrieval.stages.variants import MultiQueryRetriever as MultiQueryRetrieve
 from .settings import AlexandriaSettings as AlexandriaSettings
 from .stores.edge.store import EmbeddedQdrantStore as EmbeddedQdrantStore
 from .stores.server.store import ServerQdrantStore as ServerQdrantStore
+from .text.decoding import read_text as read_text

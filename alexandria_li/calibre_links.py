@@ -24,7 +24,7 @@ def calibre_link(book: BookInfo, words: str) -> str | None:
     runs = _PLAIN_WORDS.findall(words.strip()[:_REACH])
     best = max(runs, key=lambda run: min(count_words(run), _ENOUGH_WORDS), default="")[:_MOST_CHARACTERS]
     if _UNSPACED.match(best):  # In the viewer's text, a line break or a reading may follow any such character.
-        return viewer_link(book, f"regex:(?s){'.{0,12}?'.join(best[:_MOST_UNSPACED])}")
+        return viewer_link(book, f"regex:(?s){'.{0,12}?'.join(best[:_MOST_UNSPACED].replace(' ', ''))}")
     return viewer_link(book, f"search:{best}" if best else None)
 
 

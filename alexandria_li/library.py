@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,16 +24,17 @@ from alexandria_li.answers.study_tools import StudyTools
 from alexandria_li.answers.survey_table import Survey
 from alexandria_li.answers.tools import Tools
 from alexandria_li.arguments import listed, named
-from alexandria_li.codec import book_entry, chapter_entry, node_fields
+from alexandria_li.book import Span
+from alexandria_li.codec import chapter_entry, node_fields
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.tools import DeskTools
+from alexandria_li.errors import UsageError
 from alexandria_li.models.batch import Batch, OnEstimate
-from alexandria_li.models.spending import capped
+from alexandria_li.models.spending import Allowance, capped
 from alexandria_li.models.usage import Usage
 from alexandria_li.operations import catalog, embedding
 from alexandria_li.operations.embedding import EmbedReport, OnEmbedding
 from alexandria_li.operations.health import check_health
-from alexandria_li.operations.highlights import list_highlights
 from alexandria_li.operations.ingest.builders import builder_for, configured_parser
 from alexandria_li.operations.ingest.ingesting import Ingest
 from alexandria_li.operations.ingest.jobs import Policy, recipe_of
@@ -48,24 +49,27 @@ from alexandria_li.operations.references import reference, work_of
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.repair import Repair, RepairReport
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
-from alexandria_li.options import SURVEYED_BOOKS, Scope, SearchOptions
+from alexandria_li.operations.watching import CalibreWatch
+from alexandria_li.options import Scope, SearchOptions
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.pyramid.building import SummaryReport, summarize
 from alexandria_li.pyramid.carrying import carried_over
 from alexandria_li.quotes.concordance import Concordance, concordance
-from alexandria_li.quotes.places import find_near_quote, find_quote
+from alexandria_li.quotes.places import describe_place, find_near_quote, find_quote, place_of
 from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.retrieval.browsing import retrieve_context
 from alexandria_li.retrieval.retriever import HierarchicalRetriever
 from alexandria_li.retrieval.search import Searcher
-from alexandria_li.retrieval.similar import similar_passages
+from alexandria_li.retrieval.similar import passage_at, similar_passages
 from alexandria_li.settings import DEFAULT_COLLECTION, AlexandriaSettings
 from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.embedder_checks import check_embedder, embedder_for
+from alexandria_li.stores.in_calibre import calibre_folders, last_read, list_highlights
 from alexandria_li.stores.lookup import find_book
 from alexandria_li.stores.opening import as_library_store, open_store
 from alexandria_li.stores.texts import fetch_node, fetch_summaries, list_chapters
 from alexandria_li.types import (
+    SURVEYED_BOOKS,
     BookEntry,
     ChapterEntry,
     EngineArguments,
@@ -173,6 +177,10 @@ class Library:
 
         return load_llm(self.settings, model=model, temperature=temperature)
 
+    def spending(self) -> AbstractContextManager[Allowance]:
+        """The calls that are made inside it share one cap of ALEXANDRIA_MAX_COST, which its `consent_to` can raise."""
+        return capped(self.settings.alexandria_max_cost)
+
     def _replacer(self) -> Replacer:
         return Replacer(self.store, Backups(self.settings.alexandria_migration_backups, self.store))
 
@@ -241,6 +249,10 @@ class Library:
         chosen = None if books is None else [find_book(self.store, named(book)) for book in listed(books)]
         return embedding.embed(self._replacer(), self.embed_model, chosen, on_progress, muvera=muvera)
 
+    def watch_calibre(self) -> CalibreWatch:
+        """What follows the Calibre libraries that books have come from. Call its `catch_up` now and then."""
+        return CalibreWatch(self.store, self.ingest)
+
     def remove(self, book: str) -> BookEntry:
         """Remove the book with this id or whole title, and return its manifest entry. Its file is not touched."""
         return remove(self._replacer(), named(book))
@@ -264,7 +276,7 @@ class Library:
         entry = find_book(self.store, named(book))
         if entry.awaits_vectors and not options.get("dry_run"):  # A summary's vector draws on its sections'.
             embedding.embed(self._replacer(), self.embed_model, [entry])
-        with capped(self.settings.alexandria_max_cost) as allowance:
+        with self.spending() as allowance:
             return summarize(self.store, entry, self.embed_model, writer, allowance, **options)
 
     # Moving and migrating
@@ -438,12 +450,12 @@ class Library:
         return find_quote(self.store, lambda: self.embed_model, text, Scope(**scope), limit, self._bounds(history))
 
     def similar(
-        self, node_id: str, limit: int = 5, *, history: History = (), **scope: Unpack[Filters]
+        self, node_id: str | QuotePlace, limit: int = 5, *, history: History = (), **scope: Unpack[Filters]
     ) -> list[SimilarPassage]:
         """Find where else the library says what a passage says.
 
         Args:
-            node_id: The id of a passage, a section, a chapter or a summary.
+            node_id: The id of a passage, a section, a chapter or a summary, or a place.
             limit: The most passages.
             history: A conversation, as in `ask`, whose spoiler limit is to hold.
             **scope: Which books to search. Unless `book` is given, the node's own is left out.
@@ -451,6 +463,10 @@ class Library:
         Returns:
             The passages nearest in meaning, best first, each with its `similarity` and its citation.
         """
+        if isinstance(node_id, dict):
+            if not node_id["parent_id"]:
+                raise UsageError(f"{node_id['label']} has no chapters. Give the id of one of a search's results.")
+            node_id = passage_at(fetch_node(self.store, node_id["parent_id"]), node_id["start"] or 0)
         return similar_passages(self.store, named(node_id), Scope(**scope), limit, self._bounds(history))
 
     def survey(
@@ -590,17 +606,17 @@ class Library:
 
     # Looking inside
 
-    def books(self) -> list[BookEntry]:
-        """Every book's manifest entry, by title."""
-        return [book_entry(entry) for entry in catalog.books(self.store)]
+    def books(self, words: str = "", **scope: Unpack[Filters]) -> list[BookEntry]:
+        """The manifest entries in scope, by title. `words` are looked for in titles, authors, series and tags."""
+        return catalog.books(self.store, words, Scope(**scope))
 
-    def legacy_books(self) -> list[LegacyBookEntry]:
-        """The title, author, domain and number of chunks of each book that is stored as legacy chunks."""
-        return catalog.legacy_books(self.store)
+    def legacy_books(self, words: str = "", **scope: Unpack[Filters]) -> list[LegacyBookEntry]:
+        """The same for books that are stored as legacy chunks: each one's title, author, domain and their number."""
+        return catalog.legacy_books(self.store, words, Scope(**scope))
 
     def book(self, book: str) -> BookEntry:
         """The manifest entry of the one book with this id, this title or these words in its title."""
-        return book_entry(find_book(self.store, named(book)))
+        return catalog.described(catalogue_of(self.store), [find_book(self.store, named(book))])[0]
 
     def chapters(self, book: str) -> list[ChapterEntry]:
         """A book's chapters in reading order, without their text."""
@@ -615,18 +631,31 @@ class Library:
         found = find_book(self.store, named(book)).book
         return reference(work_of(found.title, found.author, found.metadata), style)
 
-    def highlights(self, book: str | None = None, *, words: str = "") -> list[Highlight]:
+    def highlights(self, book: str | Iterable[str] | None = None, *, words: str = "") -> list[Highlight]:
         """The user's highlights, as Calibre has them now.
 
         Args:
-            book: Only those in this book.
+            book: Only those in this book, or in these.
             words: Only those whose text, note or label holds all of these.
 
         Returns:
             The highlights by book and in reading order, each with its note and a link to Calibre's viewer.
         """
-        books = catalog.books(self.store) if book is None else [find_book(self.store, named(book))]
-        return list_highlights(books, words)
+        books = (
+            catalogue_of(self.store).entries.values()
+            if book is None
+            else [find_book(self.store, named(each)) for each in listed(book)]
+        )
+        return list_highlights(calibre_folders(sorted(books, key=lambda each: each.book.title.casefold())), words)
+
+    def reading_place(self, book: str) -> QuotePlace | None:
+        """The words at which Calibre's viewer last stood in a book's EPUB, or None. `up_to` takes it."""
+        found = last_read(self.store, find_book(self.store, named(book)))
+        return found and describe_place(*found)
+
+    def place(self, node_id: str, start: int = 0, end: int | None = None) -> QuotePlace:
+        """A node, or a range of its text, as a place with its citation and its link."""
+        return place_of(self.store, named(node_id), None if end is None else Span(start, end))
 
     def node(self, node_id: str) -> NodeFields:
         """The payload of the node with this id. A chapter or a section comes with its `full_text`."""
@@ -686,8 +715,8 @@ class Library:
         def searcher() -> Searcher:  # It may load the embedder, which listing books does not need.
             return Searcher(self.store, self.embed_model, parent_max_tokens=self.settings.hierarchy_parent_max_tokens)
 
-        desk_tools = DeskTools(self.store, lambda: self.embed_model, self.desk(), Scope(**scope)).all()
         options = SearchOptions.resolve(self.settings, **scope)
+        desk_tools = DeskTools(self.store, lambda: self.embed_model, self.desk(), options).all()
         return [
             *Tools(self.store, searcher, options).all(),
             *StudyTools(self.store, searcher, options).all(),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar, TypeVar
 
-from alexandria_li.book import Matter, PageLabel
+from alexandria_li.book import Matter, PageLabel, Span
 
 Payload = dict[str, Any]  # A point's stored fields.
 Address = tuple[int, int]  # A chapter's index in its book, and a passage's index in that chapter.
@@ -109,6 +109,14 @@ class Chapter(Node):
     places: Sequence[tuple[int, Sequence[str]]] = ()  # From each offset on, the breadcrumbs.
     pages: Sequence[tuple[int, PageLabel]] = ()
     is_runbook: bool = False  # Its sections are procedures, which travel whole.
+
+    def passage_at(self, offset: int) -> int:
+        """The index of the passage that holds a character."""
+        return min(bisect_right(self.passage_ends, offset), max(len(self.passage_ends) - 1, 0))
+
+    def passage_ids(self, span: Span) -> list[str]:
+        indexes = range(self.passage_at(span.start), self.passage_at(max(span.end - 1, span.start)) + 1)
+        return [node_id(self.book.revision, Level.PASSAGE, self.chapter_index, each) for each in indexes]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,6 +255,7 @@ class ManifestEntry:
     subjects: Sequence[str] = field(default_factory=list)  # As its file gives them. Only the entry has them.
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
+    text_hash: str | None = None  # Of an EPUB, without what Calibre's viewer writes into it.
     signature: str | None = None
     recipe: str | None = None
     calibre_uuid: str | None = None

@@ -4,10 +4,12 @@ import logging
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, TypedDict
+from typing import Literal
+
+from typing_extensions import TypedDict
 
 from alexandria_li.errors import AlexandriaError
 
@@ -91,12 +93,25 @@ def warn(*notices: Notice) -> None:
 
 @contextmanager
 def collecting() -> Iterator[list[Notice]]:
+    """A list that gathers the notices of the calls inside it, where their results have no place for any."""
     collected: list[Notice] = []
     token = _collected.set(collected)
     try:
         yield collected
     finally:
         _collected.reset(token)
+
+
+def said_once(notices: Iterable[Notice], error: str | None) -> list[Notice]:
+    """The notices, less any advice that the error or an earlier one gives. One failure may stop several steps."""
+    kept, said = [], {error}
+    for each in notices:
+        is_repeated = each.advice and each.advice in said
+        kept.append(
+            Notice(each.code, each.removesuffix(each.advice).strip(), "", each.command) if is_repeated else each
+        )
+        said.add(each.advice)
+    return kept
 
 
 def upkeep(message: str, command: str = "") -> Notice:
@@ -108,7 +123,7 @@ def skip(title: str, reason: Exception | str) -> None:
     """Say that an optional stage failed, and that the search goes on without it."""
     is_explained = isinstance(reason, AlexandriaError | str)
     cause = str(reason) if is_explained else f"{type(reason).__name__}: {reason}"
-    warn(Notice("stage_skipped", f"{title} was skipped. {' '.join(cause.split())}"))
+    warn(Notice("stage_skipped", f"{title} was skipped.", " ".join(cause.split())))
 
 
 def command_line(*words: str) -> str:

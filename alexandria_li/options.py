@@ -19,7 +19,6 @@ from alexandria_li.settings import (
 )
 
 DEFAULT_THRESHOLD = 0.5
-SURVEYED_BOOKS = 12
 _TOKENS_FOR_A_ROW = 1000
 
 _Names = str | list[str] | None  # A list means any of them.
@@ -41,6 +40,8 @@ class Scope(Validated):
     series: _Names = None
     exclude_book: _Names = None
     exclude_author: _Names = None
+    virtual_library: _Names = None
+    highlighted: bool | None = None
     filters: InstanceOf[MetadataFilters] | None = None
 
     if TYPE_CHECKING:  # The values are checked when they are given, and `types` declares them to users.
@@ -53,7 +54,7 @@ class Scope(Validated):
         return {name: [value] if isinstance(value, str) else list(value) for name, value in given.items() if value}
 
 
-NAMED_FILTERS = tuple(name for name in Scope.model_fields if name != "filters")
+NAMED_FILTERS = tuple(name for name in Scope.model_fields if name not in ("filters", "highlighted"))
 
 
 class SearchOptions(Scope):
@@ -73,7 +74,9 @@ class SearchOptions(Scope):
     summaries: bool = True
 
     chapter: _Names = None
-    up_to: str | None = None
+    up_to: str | dict[str, Any] | None = None  # A chapter, "reading", or a `QuotePlace`.
+    selection: _Hint | None = None
+    highlights: bool = True
     voice: AnyCase[Literal["author", "editor", "any"]] | None = None
     hints: Annotated[list[_Hint], BeforeValidator(listed), Field(max_length=MAX_HINTS, default_factory=list)]
     effort: Effort = "quick"
@@ -105,7 +108,8 @@ class SearchOptions(Scope):
         options = cls(**values)
         if options.survey_books and given.get("max_context_tokens") is None:
             options = options.model_copy(update={"max_context_tokens": options.survey_books * _TOKENS_FOR_A_ROW})
-        return options if settings.hierarchy_enabled else options.model_copy(update={"context_mode": "precise"})
+        has_context = settings.hierarchy_enabled and not options.highlighted
+        return options if has_context else options.model_copy(update={"context_mode": "precise"})
 
 
 def check_question(question: str) -> str:

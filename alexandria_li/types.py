@@ -1,7 +1,9 @@
 """The keyword arguments that the public API takes and the dicts that it returns, for editors and type checkers."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NotRequired, Required, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, Required
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic can describe no other.
 
 from alexandria_li.book import Matter, PageLabel
 
@@ -15,7 +17,9 @@ if TYPE_CHECKING:
 Names = str | Sequence[str] | None  # Several mean any of them.
 QuotationStatus = Literal["verified", "found_elsewhere", "not_found"]
 ClaimStatus = Literal["supported", "contradicted", "not_found", "unchecked"]
-CitationKind = Literal["passages", "summary", "legacy", "catalogue"]
+SurveyOrder = Literal["score", "year"]
+SURVEYED_BOOKS = 12  # The rows of a survey, unless it is asked for another number.
+CitationKind = Literal["passages", "summary", "legacy", "catalogue", "note"]
 Voice = Literal["author", "editor"]
 
 
@@ -32,6 +36,8 @@ class NamedFilters(TypedDict, total=False):
     series: Names
     exclude_book: Names
     exclude_author: Names
+    virtual_library: Names
+    highlighted: bool | None
 
 
 class Filters(NamedFilters, total=False):
@@ -42,7 +48,9 @@ class QuestionScope(NamedFilters, total=False):
     """What a question is to be answered from."""
 
     chapter: int | str | Sequence[int | str] | None
-    up_to: int | str | None
+    up_to: "int | str | QuotePlace | None"
+    selection: str | None
+    highlights: bool | None
     voice: str | None
     hints: Names
     summaries: bool | None
@@ -90,6 +98,16 @@ class SearchArguments(SearchChoices, RetrieverArguments, total=False):
 
 class EngineArguments(SearchArguments, total=False):
     streaming: bool
+    text_qa_template: Any
+    response_mode: Any
+    response_synthesizer: Any
+    output_cls: Any
+    refine_template: Any
+    summary_template: Any
+    simple_template: Any
+    structured_answer_filtering: bool
+    use_async: bool
+    verbose: bool
 
 
 class ExpanderArguments(TypedDict, total=False):
@@ -346,7 +364,8 @@ class BookEntry(_OfABook, total=False):
 
     source: str
     path: str  # In an ingest's report: the one that was read.
-    told_apart_by: str  # In the apps' lists, if others have its title: its author, or a part of its path.
+    told_apart_by: str  # In `books`, if others have its title: its author, a part of its path, or its date.
+    link: str | None  # In `book`: opens it in Calibre's viewer.
     hierarchy_enabled: bool
     parent_count: int
     section_count: int
@@ -362,6 +381,7 @@ class BookEntry(_OfABook, total=False):
     reading_warnings: list[str]
     subjects: list[str]
     content_hash: str
+    text_hash: str
     signature: str
     recipe: str
     calibre_id: int

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from alexandria_li.errors import AlexandriaError, UsageError
+from alexandria_li import AlexandriaError, UsageError
 from alexandria_li.types import BookEntry
 
 ONLY_COPY = "It was uploaded, so its file is deleted too, and that may be the only copy."

@@ -4,7 +4,6 @@ import json
 import threading
 import time
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -32,6 +31,7 @@ class MockLLM:
         self.script = deque()
         self.reply = lambda prompt: "Because of the silt [1]."
         self.requests = []
+        self.hung_up = threading.Event()  # On a reply that never ends.
         self.context_length = 32_000
         self.prompt_tokens = 100
         self.prices, self.cost = {"prompt": "0.000001", "completion": "0.000002"}, 0.001
@@ -117,10 +117,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _pad(self, is_stream):
         self._begin(200, {"Content-Type": "text/event-stream" if is_stream else "application/json"})
-        with suppress(OSError):
+        try:
             while self.server.socket.fileno() >= 0:
                 self.wfile.write(b": OPENROUTER PROCESSING\n\n" if is_stream else b"\n")
                 time.sleep(0.02)
+        except OSError:
+            self.server.mock.hung_up.set()
 
     def _json(self, body, status=200, headers=None):
         self._begin(status, {"Content-Type": "application/json", **(headers or {})})

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
-from alexandria_li.quotes.citations import describe_invalid
-from alexandria_li.retrieval.runs import with_table_header
+from alexandria_li.text.phrases import describe_invalid, with_table_header
 from alexandria_li.types import Citation
 
 if TYPE_CHECKING:

@@ -91,6 +91,6 @@ class GuidedSearch:
                 cause = f"The search was planned by rule, as the model took over {seconds:g} s."
                 warn(Notice("stage_skipped", cause, advice))
             except (LLMError, UsageError) as error:
-                warn(Notice("stage_skipped", f"The search was planned by rule. {error}"))
+                warn(Notice("stage_skipped", "The search was planned by rule.", str(error)))
         warn(*remarks)
         return by_rules, is_open and not is_worth_a_call

@@ -31,10 +31,12 @@ from alexandria_li.answers.prompts import (
     last_turns,
     recent_history,
     room_for,
+    selection_line,
     turns_of,
 )
 from alexandria_li.answers.research import RESEARCH_PROMPT, OnStep
 from alexandria_li.answers.result import RAGResult, result_of
+from alexandria_li.answers.stock import OF_A_SYNTHESIZER, WITHOUT_EFFECT, synthesizer_for
 from alexandria_li.answers.survey import CLOSING_REQUEST, Stances, add_rows
 from alexandria_li.errors import LLMError, UsageError
 from alexandria_li.models import completion
@@ -95,7 +97,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         tokenizer: By which the budget is measured, if not cl100k.
         settings: In place of those from the environment.
         callback_manager: Gets the events of the query, the retrieval and the answer's call.
-        **options: Those of `Library.search`.
+        **options: Those of `Library.search`, and those of a stock engine, such as `response_mode` and `output_cls`.
     """
 
     def __init__(
@@ -117,7 +119,12 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             raise UsageError(f"llm cannot be a name. Pass a LlamaIndex LLM, such as library.load_llm({llm!r}).")
         self.llm, self.streaming = llm, streaming
         self._settings = settings or AlexandriaSettings()
-        self.options = SearchOptions.resolve(self._settings, **{"limit": similarity_top_k, **options})
+        given: dict[str, Any] = {"limit": similarity_top_k, **options}
+        stock = {name: each for name in OF_A_SYNTHESIZER if (each := given.pop(name, None)) is not None}
+        self.options = SearchOptions.resolve(
+            self._settings, **{key: given[key] for key in given.keys() - WITHOUT_EFFECT}
+        )
+        self._synthesizer = synthesizer_for(llm, stock, streaming, self.callback_manager)
         self._searcher = Searcher(
             as_library_store(vector_store),
             embed_model or OnnxEmbedding(),
@@ -131,6 +138,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             "planning_template": PLANNING_PROMPT,
             "research_template": RESEARCH_PROMPT,
         }
+        self._update_prompts({name: stock[name] for name in stock.keys() & self._prompts.keys()})
 
     def search(self, question: str, history: History = (), *, on_step: OnStep | None = None) -> RAGResult:
         """The sources for a question, with no answer. `on_step` is told of each step of research."""
@@ -237,10 +245,11 @@ class AlexandriaQueryEngine(BaseQueryEngine):
         self, query: QueryBundle, options: SearchOptions, history: History, on_step: OnStep | None
     ) -> tuple[Draft, Outcome]:
         if not self.llm or not await asyncio.to_thread(self._is_guided, options):
-            return await asyncio.to_thread(self._search, query, options, history, on_step)
+            with completion.cancellable():
+                return await asyncio.to_thread(self._search, query, options, history, on_step)
         planning_llm = await asyncio.to_thread(self._llm_for, self._settings.alexandria_planning_model)
         guided = GuidedSearch(self._searcher, self.llm, planning_llm or self.llm, self._prompts, self._settings)
-        with metering(Usage()) as usage, self._retrieving(query) as nodes:
+        with completion.cancellable(), metering(Usage()) as usage, self._retrieving(query) as nodes:
             outcome = await guided.search(query, options, turns_of(history), usage, on_step or (lambda line: None))
             return await asyncio.to_thread(self._drafted, outcome, options, usage, nodes), outcome
 
@@ -272,7 +281,12 @@ class AlexandriaQueryEngine(BaseQueryEngine):
 
     def _room(self, llm: LLM, query: QueryBundle, history: Sequence[ChatMessage]) -> int:
         prompt = self._prompts[_ANSWER_TEMPLATE]
-        return room_for(llm, build_messages(prompt, query.query_str, "", recent_history(history, llm)))
+        return room_for(
+            llm,
+            build_messages(
+                prompt, query.query_str + selection_line(self.options.selection), "", recent_history(history, llm)
+            ),
+        )
 
     def _fitted_options(self, query: QueryBundle, history: Sequence[ChatMessage]) -> SearchOptions:
         """The options with the budget that the model has room for, unless that is of no use."""
@@ -296,7 +310,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             result.warn(Notice("model_limit", f"{window} leaves room for {room:,} tokens of context, not {budget:,}."))
         plan = outcome.plan  # An answer from before the limit was set may have gone past it.
         earlier = recent_history(last_turns(history, plan.turns_in_bounds) if plan.limit else history, self.llm)
-        question = f"{query.query_str}\n\n{CLOSING_REQUEST}" if result.rows else query.query_str
+        question = query.query_str + selection_line(options.selection) + f"\n\n{CLOSING_REQUEST}" * bool(result.rows)
         prompt = partial(build_messages, self._prompts[_ANSWER_TEMPLATE], question, history=earlier, limit=plan.limit)
         if result.rows:
             draft.stances = Stances(result, prompt)
@@ -326,6 +340,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
             yield reply
         except LLMError as error:
             result.error = str(error)
+            result.warn()  # An earlier step may have failed in the same way.
         else:
             result.answer = reply.text.strip()
             result.warn(*filter(None, [reply.warning, CUT_ANSWER if reply.hit_length_limit else None]))
@@ -361,23 +376,33 @@ class AlexandriaQueryEngine(BaseQueryEngine):
     def _query(self, query_bundle: QueryBundle) -> RESPONSE_TYPE:
         with self.callback_manager.event(CBEventType.QUERY, {EventPayload.QUERY_STR: query_bundle.query_str}) as event:
             draft = self.draft(query_bundle)
-            response: RESPONSE_TYPE = (
-                StreamingResponse(self.stream_text(draft), draft.nodes, {"result": draft.result})
-                if self.streaming
-                else Response(self.answer(draft).text, draft.nodes, {"result": draft.result})
-            )
+            if self._synthesizer:
+                response = self._noted(draft, self._synthesizer.synthesize(query_bundle, draft.nodes))
+            elif self.streaming:
+                response = StreamingResponse(self.stream_text(draft), draft.nodes, {"result": draft.result})
+            else:
+                response = Response(self.answer(draft).text, draft.nodes, {"result": draft.result})
             event.on_end({EventPayload.RESPONSE: response})
         return response
 
     async def _aquery(self, query_bundle: QueryBundle) -> RESPONSE_TYPE:
         with self.callback_manager.event(CBEventType.QUERY, {EventPayload.QUERY_STR: query_bundle.query_str}) as event:
             draft = await self.adraft(query_bundle)
-            response: RESPONSE_TYPE = (
-                AsyncStreamingResponse(self.astream_text(draft), draft.nodes, {"result": draft.result})
-                if self.streaming
-                else Response((await self.aanswer(draft)).text, draft.nodes, {"result": draft.result})
-            )
+            if self._synthesizer:
+                response = self._noted(draft, await self._synthesizer.asynthesize(query_bundle, draft.nodes))
+            elif self.streaming:
+                response = AsyncStreamingResponse(self.astream_text(draft), draft.nodes, {"result": draft.result})
+            else:
+                response = Response((await self.aanswer(draft)).text, draft.nodes, {"result": draft.result})
             event.on_end({EventPayload.RESPONSE: response})
+        return response
+
+    def _noted(self, draft: Draft, response: RESPONSE_TYPE) -> RESPONSE_TYPE:
+        """A stock synthesizer's response, with our result. Its quotations are checked if it is plain text."""
+        if isinstance(response, Response) and draft.nodes and response.response:
+            draft.result.answer = response.response
+            check_answer(draft.result, self._searcher.store, draft.bounds)
+        response.metadata = {**(response.metadata or {}), "result": draft.result}
         return response
 
     def _get_prompts(self) -> dict[str, BasePromptTemplate]:

@@ -14,7 +14,7 @@ from alexandria_li.answers.claims import NO_JUDGE, Look, Sentence, Verdicts, cla
 from alexandria_li.errors import UsageError
 from alexandria_li.limits import MAX_DRAFT_CHARACTERS, MAX_QUESTION_CHARACTERS
 from alexandria_li.models.batch import Batch
-from alexandria_li.models.usage import Usage, in_words
+from alexandria_li.models.usage import Usage
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, NoticeReport, collecting, warn
 from alexandria_li.options import Scope, SearchOptions
@@ -31,6 +31,7 @@ from alexandria_li.retrieval.planning.parts import part_for
 from alexandria_li.retrieval.search import Searcher, empty_library
 from alexandria_li.stores.lookup import empty_filters
 from alexandria_li.text.names import title_forms
+from alexandria_li.text.phrases import in_words
 from alexandria_li.text.words import count_words
 from alexandria_li.types import Citation, Claim, QuotationCheck, UsageReport
 
@@ -213,6 +214,9 @@ class _Search:
             query, options, given=Plan(self.words, tuple(replace(each, hints=tuple(hints)) for each in parts))
         )
         warn(*(each for each in outcome.warnings if each.code in _OF_THE_LIBRARY))
+        best = {each["citation"]: each["text"].strip() for each in reversed(outcome.expansion.results)}
+        for source in outcome.expansion.citations:
+            source["lead"] = best.get(source["number"])
         return outcome.expansion.citations
 
 

@@ -25,7 +25,8 @@ from alexandria_li.models.tokens import count_tokens, first_tokens
 from alexandria_li.models.usage import Usage
 from alexandria_li.nodes import Chapter, Level, Passage, Payload, node_id
 from alexandria_li.notices import Notice, warn
-from alexandria_li.options import SearchOptions
+from alexandria_li.options import NAMED_FILTERS, SearchOptions
+from alexandria_li.retrieval.bounds import clipped
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.runs import ChapterMap, as_material, label_of, piece_of
@@ -69,7 +70,17 @@ _FIRST_PASSAGES = 8
 _TOKENS_OF_A_KEPT_PASSAGE = 60
 _TOKENS_OF_A_STEP = 3000
 _MOST_MISTAKES = 2
+_NOT_FOR_RESEARCH = {"mode", "max_tokens", "highlighted", *NAMED_FILTERS} - {"book", "author"}
 _LONGEST_STEP_LINE = 200
+_IN_A_READERS_WORDS = {
+    "search": "Searching {where} for “{words}”",
+    "read_around": "Reading on in {place}",
+    "find_quotation": "Looking for the exact words “{words}”",
+    "list_books": "Looking through the list of books",
+    "outline": "Looking at the contents of {where}",
+    "book_summary": "Reading the summary of {where}",
+}
+_ASKED_AGAIN = "Asking the model again, since its reply could not be used"
 
 OnStep = Callable[[str], None]
 
@@ -126,6 +137,7 @@ class Research(Workflow):
         is_spoiler = {"book_summary", "outline"} if plan.bounds else set()
         self._tools = {tool.metadata.get_name(): tool for tool in tools if tool.metadata.name not in is_spoiler}
         self._calls = self._mistakes = 0
+        self._made: list[str] = []
         self.findings = Findings()
 
     async def investigate(self) -> Findings:
@@ -142,7 +154,7 @@ class Research(Workflow):
     async def begin(self, event: StartEvent) -> _Observed:
         matches = await asyncio.to_thread(self._searcher.rank, self._index, self._plan, self._options, _FIRST_PASSAGES)
         passages = [match.node for match in matches if isinstance(match.node, Passage)][:_FIRST_PASSAGES]
-        self._record(f"search: {'; '.join(part.text for part in self._plan.parts) or self._plan.question}")
+        self._record("search", {"question": "; ".join(part.text for part in self._plan.parts) or self._plan.question})
         return _Observed(text=self._shown(passages) or "Nothing.")
 
     @step
@@ -170,8 +182,7 @@ class Research(Workflow):
 
     @step
     async def act(self, event: _Decided) -> _Observed | StopEvent:
-        given = (f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in event.arguments.items())
-        self._record(f"{event.tool}: {', '.join(given)}")
+        self._record(event.tool, event.arguments)
         try:
             return _Observed(text=await asyncio.to_thread(self._call, event.tool, event.arguments))
         except (AlexandriaError, ValidationError) as error:
@@ -180,7 +191,7 @@ class Research(Workflow):
     def _after_a_mistake(self, error: AlexandriaError, event: _Observed) -> _Observed | StopEvent:
         self._mistakes += 1
         if self._mistakes < _MOST_MISTAKES:
-            self._record(f"a reply that could not be used: {error}")
+            self._record("a reply that could not be used", {"reason": str(error)})
             return event
         return _stopped("early", error)
 
@@ -195,9 +206,20 @@ class Research(Workflow):
         }
         return next((limit for limit, is_reached in limits.items() if is_reached), None)
 
-    def _record(self, line: str) -> None:
-        line = " ".join(line.split())
-        self.findings.steps.append(line if len(line) <= _LONGEST_STEP_LINE else f"{line[: _LONGEST_STEP_LINE - 1]}…")
+    def _record(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        """The model is reminded of its call, and the reader is told what that means."""
+        self._made.append(_short(f"{tool}: {json.dumps(arguments, ensure_ascii=False)}"))
+        passage = self.findings.seen.get(str(arguments.get("node_id")).upper())
+        books = (
+            self._index.books[each].title if each in self._index.books else each
+            for each in map(str, listed(arguments.get("book")))
+        )
+        values = {
+            "words": arguments.get("question") or arguments.get("text") or arguments.get("words") or "",
+            "where": ", ".join(books) or arguments.get("author") or "the library",
+            "place": label_of(piece_of(passage), piece_of(passage)) if passage else "the book",
+        }
+        self.findings.steps.append(_short(_IN_A_READERS_WORDS.get(tool, _ASKED_AGAIN).format(**values)))
         self._on_step(self.findings.steps[-1])
 
     def _messages(self, latest: str) -> list[ChatMessage]:
@@ -205,7 +227,7 @@ class Research(Workflow):
         values: Payload = {
             "question": json.dumps(self._plan.question, ensure_ascii=False) + limit_line(self._plan.limit),
             "tools": "\n".join(_signature(name, tool.metadata) for name, tool in self._tools.items()),
-            "steps": "\n".join(f"- {line}" for line in self.findings.steps),
+            "steps": "\n".join(f"- {line}" for line in self._made),
             "kept": "\n".join(kept) or "None yet.",
             "steps_left": self._settings.alexandria_research_max_steps - self._calls,
         }
@@ -219,7 +241,7 @@ class Research(Workflow):
 
     def _call(self, tool: str, arguments: Mapping[str, Any]) -> str:
         """A tool's result as the model is shown it: text as passages that it can keep, and the rest as JSON."""
-        given = dict(arguments)
+        given = {name: each for name, each in arguments.items() if name not in _NOT_FOR_RESEARCH}
         if passage := self.findings.seen.get(str(given.get("node_id")).upper()):
             given["node_id"] = passage.id
         if tool == "search":
@@ -248,6 +270,7 @@ class Research(Workflow):
                 yield from sorted(scroll_nodes(store, Passage, all_of(where, has_id(ids))), key=lambda each: each.index)
 
     def _shown(self, passages: list[Passage]) -> str:
+        passages = [clipped(self._plan.bounds, each) for each in passages]
         known = {passage.id: name for name, passage in self.findings.seen.items()}
         lines = []
         for passage in {each.id: each for each in passages}.values():
@@ -258,8 +281,13 @@ class Research(Workflow):
         return "\n\n".join(lines)
 
 
+def _short(line: str) -> str:
+    line = " ".join(line.split())
+    return line if len(line) <= _LONGEST_STEP_LINE else f"{line[: _LONGEST_STEP_LINE - 1]}…"
+
+
 def _stopped(when: str, error: Exception | str = "") -> StopEvent:
-    warn(Notice("research_stopped", f"Research stopped {when}, with the sources found so far. {error}".rstrip()))
+    warn(Notice("research_stopped", f"Research stopped {when}, with the sources found so far.", str(error)))
     return StopEvent()
 
 
@@ -273,5 +301,5 @@ def _line(name: str, passage: Passage, most_tokens: int | None = None) -> str:
 
 
 def _signature(name: str, metadata: ToolMetadata) -> str:
-    arguments = [each for each in metadata.get_parameters_dict()["properties"] if each not in ("mode", "max_tokens")]
+    arguments = [each for each in metadata.get_parameters_dict()["properties"] if each not in _NOT_FOR_RESEARCH]
     return f"- {name}({', '.join(arguments)}): {' '.join(metadata.description.split())}"

@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from alexandria_li.answers.display import result_html
-from alexandria_li.models.usage import in_words
-from alexandria_li.notices import Notice, NoticeReport
+from alexandria_li.notices import Notice, NoticeReport, said_once
 from alexandria_li.options import SearchOptions
 from alexandria_li.quotes.quotations import read_answer
 from alexandria_li.retrieval.plan import Plan
 from alexandria_li.retrieval.search import Outcome
+from alexandria_li.text.phrases import in_words
 from alexandria_li.text.words import counted
 from alexandria_li.types import (
     Citation,
@@ -134,8 +134,12 @@ class RAGResult:
         return [citation for citation in self.citations if citation["number"] in numbers]
 
     def warn(self, *notices: Notice) -> None:
-        self.warnings = [*self.warnings, *notices]
-        self.notices = [*self.notices, *(notice.report() for notice in notices)]
+        known = (
+            each if isinstance(each, Notice) else Notice(report["code"], each)
+            for each, report in zip(self.warnings, self.notices, strict=False)
+        )
+        kept = said_once([*known, *notices], self.error)
+        self.warnings, self.notices = [*kept], [each.report() for each in kept]
 
     def _repr_html_(self) -> str:
         return result_html(self)
@@ -168,6 +172,7 @@ def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
         for chapter in chapters:
             chapter.pop("text", None)
             chapter.pop("full_text", None)
+    notices = said_once(outcome.warnings, None)
     return RAGResult(
         query=outcome.plan.question,
         plan=outcome.plan.report(),
@@ -186,7 +191,7 @@ def result_of(outcome: Outcome, options: SearchOptions) -> RAGResult:
         },
         context=expansion.context.text,
         citations=expansion.citations,
-        warnings=list(outcome.warnings),
-        notices=[notice.report() for notice in outcome.warnings],
+        warnings=[*notices],
+        notices=[notice.report() for notice in notices],
         budget={"max_tokens": options.max_context_tokens, **expansion.context.spent},
     )

@@ -1,7 +1,7 @@
 """Questions of the whole library as tools. None calls a model, since the agent that uses them is one."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from llama_index.core.schema import QueryBundle
 from llama_index.core.tools import FunctionTool
@@ -10,15 +10,15 @@ from pydantic import Field
 from alexandria_li.answers.essays import gather, read_draft
 from alexandria_li.answers.result import result_of
 from alexandria_li.answers.survey import add_rows
-from alexandria_li.answers.tools import Book, as_tool, changed, describe_place, describe_source, picked
+from alexandria_li.answers.tools import as_tool, changed, describe_place, describe_source, picked
 from alexandria_li.limits import MAX_SURVEYED_BOOKS
 from alexandria_li.nodes import Payload
 from alexandria_li.notices import with_command
-from alexandria_li.options import SURVEYED_BOOKS, SearchOptions
+from alexandria_li.options import SearchOptions
 from alexandria_li.quotes.concordance import concordance
 from alexandria_li.retrieval.search import Searcher
 from alexandria_li.stores.base import PointStore
-from alexandria_li.types import Claim, QuotationCheck
+from alexandria_li.types import SURVEYED_BOOKS, Claim, QuotationCheck
 
 _TOKENS_FOR_A_ROW = 500
 _MOST_CHECKED = 3000  # Characters. Each sentence brings some 2,000 tokens of passages.
@@ -37,23 +37,12 @@ class StudyTools:
         self,
         question: str,
         books: Annotated[int, Field(ge=1, le=MAX_SURVEYED_BOOKS, description="The most rows.")] = SURVEYED_BOOKS,
-        author: str | None = None,
-        domain: str | None = None,
-        tag: str | None = None,
-        exclude_book: Book | list[Book] | None = None,
-        exclude_author: str | list[str] | None = None,
+        **scope: Any,
     ) -> Payload:
         """Find which books treat a question: a row for each work, best first, with its own best passages.
 
         Draw each book's stance from its own passages, and drop a book that only brushes the topic.
         """
-        scope = {
-            "author": author,
-            "domain": domain,
-            "tag": tag,
-            "exclude_book": exclude_book,
-            "exclude_author": exclude_author,
-        }
         options = changed(self._options, survey_books=books, max_context_tokens=_TOKENS_FOR_A_ROW * books, **scope)
         outcome = (searcher := self._searcher()).search(QueryBundle(question), options)
         add_rows(result := result_of(outcome, options), outcome, searcher.embed_model)
@@ -64,16 +53,12 @@ class StudyTools:
     def concordance(
         self,
         words: Annotated[str, Field(description="A word or a phrase. One that ends in * takes any ending.")],
-        book: Book | list[Book] | None = None,
-        author: str | None = None,
-        domain: str | None = None,
-        tag: str | None = None,
         limit: Annotated[int, Field(ge=1, le=200, description="Of the places, and of the books.")] = 20,
         offset: Annotated[int, Field(ge=0, description="Places to pass over.")] = 0,
+        **scope: Any,
     ) -> Payload:
         """Count exactly how often words stand in each book, and list the places. One book is counted by chapter."""
-        scope = changed(self._options, book=book, author=author, domain=domain, tag=tag)
-        found = concordance(self._store, words, scope, limit, offset)
+        found = concordance(self._store, words, changed(self._options, **scope), limit, offset)
         keys = ["book_id", "book_title", "count", "per_10000_words", *["chapters"] * (len(found.books) == 1)]
         return {
             "total": found.total,
@@ -87,14 +72,13 @@ class StudyTools:
     def check(
         self,
         text: Annotated[str, Field(max_length=_MOST_CHECKED, description="A few paragraphs of a draft.")],
-        book: Book | list[Book] | None = None,
-        author: str | None = None,
+        **scope: Any,
     ) -> Payload:
         """Check a draft: each quotation is found or corrected, and each claim about a book gets its passages.
 
         Judge each claim yourself, by those passages alone.
         """
-        report = gather(self._searcher(), changed(self._options, book=book, author=author), read_draft(text)).report
+        report = gather(self._searcher(), changed(self._options, **scope), read_draft(text)).report
         return {
             "quotations": list(map(_described_quotation, report.quotations)),
             "claims": list(map(_described_claim, report.claims)),

@@ -3,15 +3,13 @@
 import csv
 import io
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Self
 
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.errors import UsageError
 from alexandria_li.text import markdown
 from alexandria_li.text.controls import without_controls
-from alexandria_li.types import SurveyRow
-
-Order = Literal["score", "year"]
+from alexandria_li.types import SurveyOrder, SurveyRow
 
 _HEADINGS = ("Book", "Author", "Year", "Stance", "Quotation", "Source")
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
@@ -24,19 +22,19 @@ class Survey(RAGResult):
     def of(cls, result: RAGResult) -> Self:
         return cls(**vars(result))
 
-    def sorted_by(self, order: Order) -> list[SurveyRow]:
+    def sorted_by(self, order: SurveyOrder) -> list[SurveyRow]:
         """The rows, best first for "score", or oldest first for "year", where those with no date come last."""
         if order not in ("score", "year"):
             raise UsageError(f"A survey cannot be sorted by {order!r}. Choose score or year.")
         return sorted(self.rows, key=lambda row: (row["year"] is None, row["year"])) if order == "year" else self.rows
 
-    def to_markdown(self, order: Order = "score") -> str:
+    def to_markdown(self, order: SurveyOrder = "score") -> str:
         """The question, the table and the closing answer."""
         blocks = [f"# {markdown.line(self.query)}", rows_markdown(self.sorted_by(order))]
         remarks = (f"*{markdown.line(each)}*" for each in (self.coverage, self.error, *self.warnings) if each)
         return markdown.document([*blocks, markdown.inert(self.answer or ""), *remarks])
 
-    def to_csv(self, order: Order = "score") -> str:
+    def to_csv(self, order: SurveyOrder = "score") -> str:
         """The table. Save it as "utf-8-sig", which Excel needs."""
         writer = csv.writer(text := io.StringIO())
         writer.writerow([*_HEADINGS, "Score"])

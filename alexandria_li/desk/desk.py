@@ -1,7 +1,7 @@
 """`Desk`: one person's conversations and notes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from dataclasses import asdict, replace
 from typing import Any, Unpack
 
@@ -10,9 +10,10 @@ from llama_index.core.llms import LLM
 from alexandria_li.answers.checks import check_answer
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.desk.markdown import conversation_markdown, notes_markdown
-from alexandria_li.desk.records import Conversation, Excerpt, Note, Turn, history, new_id
+from alexandria_li.desk.records import Conversation, Deleted, Excerpt, Note, Turn, history, new_id
 from alexandria_li.errors import AlexandriaError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
+from alexandria_li.notices import Notice
 from alexandria_li.operations.references import work_of
 from alexandria_li.options import check_question
 from alexandria_li.quotes.places import place_of
@@ -24,6 +25,7 @@ from alexandria_li.text.names import holds_words
 from alexandria_li.types import Citation, QuotePlace, SearchArguments, SurveyRow
 
 _TITLE_CHARACTERS = 120
+_LIFTING = "Spoilers are fine."
 _CONVERSATIONS = """
     SELECT id, title, updated_at, (SELECT count(*) FROM turns WHERE conversation_id = conversations.id) AS turn_count
     FROM conversations WHERE person = ?"""
@@ -124,12 +126,29 @@ class Desk:
         with self._file.changing() as change:
             change.update("conversations", found.id, title=_title(title))
 
-    def delete(self, conversation: str) -> None:
+    def delete(self, conversation: str) -> Deleted:
         """Delete a conversation. Notes that were taken from it stay."""
         found = self.conversation(conversation)
         with self._file.changing() as change:
-            change.delete("turns", "conversation_id", found.id)
-            change.delete("conversations", "id", found.id)
+            rows = [
+                *change.delete("conversations", "id", found.id),
+                *change.delete("turns", "conversation_id", found.id),
+            ]
+        return Deleted(found.title, rows)
+
+    def restore(self, deleted: Deleted) -> None:
+        """Undo the deletion of a conversation or a note."""
+        with self._file.changing() as change:
+            for table, row in deleted.rows:
+                change.put(table, row)
+
+    def lift_limits(self, conversation: str) -> Turn:
+        """Add a turn that lifts every spoiler limit of a conversation."""
+        results = [each.result for each in self.turns(conversation) if each.result and each.result.conversation]
+        lifted: dict[str, Any] = {"bookmarks": [], "limit": None, "is_waiting": False, "is_unanswered": False}
+        result = RAGResult(_LIFTING, conversation=(results[-1].conversation if results else {}) | lifted)
+        result.warn(Notice("limit_changed", "The spoiler limit is lifted."))
+        return self.record(_LIFTING, result, conversation)
 
     def conversation_markdown(self, conversation: str) -> str:
         """A conversation as a Markdown document, with its verdicts and the sources that it cites."""
@@ -145,7 +164,7 @@ class Desk:
             remark: The reader's own words on it.
 
         Returns:
-            The note.
+            The note. What is kept a second time is the same note, which gains the remark.
         """
         if isinstance(what, str):
             what = place_of(self._store, what)
@@ -156,11 +175,16 @@ class Desk:
         elif (result := what.result) and (what.answer or result.rows):
             rows: list[SurveyRow] = [row | {"citations": row["citations"][:1]} for row in result.rows]
             sources = {each["number"]: each for each in (*(row["citations"][0] for row in rows), *result.cited)}
-            cited = [self._excerpt(sources[number]) for number in sorted(sources)]
+            cited = [
+                *(self._excerpt(sources[number]) for number in sorted(sources)),
+                *self._also_quoted(result, sources),
+            ]
             checks = result.quotations, result.invalid_citations
             note = Note(cited, _remark(remark), what.question, what.answer, *checks, rows=rows)
         else:
             raise UsageError("That question has no written answer to keep. Keep one of its passages.")
+        if twin := next((each for each in self.notes() if each.kept == note.kept), None):
+            return self.edit_note(twin.id, "\n\n".join(dict.fromkeys(filter(None, [twin.remark, note.remark]))))
         return self._stored(note)
 
     def notes(self, words: str = "") -> list[Note]:
@@ -179,10 +203,10 @@ class Desk:
         """Give a note another remark, and return it."""
         return self._stored(replace(self.note(note), remark=_remark(remark)))
 
-    def delete_note(self, note: str) -> None:
+    def delete_note(self, note: str) -> Deleted:
         found = self.note(note)
         with self._file.changing() as change:
-            change.delete("notes", "id", found.id)
+            return Deleted(found.title, change.delete("notes", "id", found.id))
 
     def notes_markdown(self, style: str = "apa", words: str = "") -> str:
         """The notes as a Markdown document, with a bibliography in a style that `Library.reference` knows."""
@@ -193,6 +217,24 @@ class Desk:
             change.put("notes", vars(note) | {"person": self._person, "details": note.to_dict()})
         return note
 
+    def _also_quoted(self, result: RAGResult, cited: Container[int]) -> Iterator[Excerpt]:
+        """Where the answer's quotations stand that are in none of the sources that it cites."""
+        for check in (each for each in result.quotations if each["label"] and each["citation"] not in cited):
+            if entry := manifest.entry_of(self._store, check["book_id"] or ""):
+                work = work_of(entry.book.title, entry.book.author, entry.book.metadata)
+                yield Excerpt(
+                    check["text"],
+                    check["label"] or "",
+                    work,
+                    None,
+                    None,
+                    check["parent_id"],
+                    check["start"],
+                    check["end"],
+                )
+            elif source := next((each for each in result.citations if each["number"] == check["citation"]), None):
+                yield self._excerpt(source)
+
     def _excerpt(self, place: Citation | QuotePlace) -> Excerpt:
         known: dict[str, Any] = dict(place)
         entry = manifest.entry_of(self._store, place["book_id"]) if place["book_id"] else None
@@ -200,7 +242,9 @@ class Desk:
             place["book_title"], place["author"], entry.book.metadata if entry else known.get("metadata", {})
         )
         where = {key: known.get(key) for key in ("number", "link", "parent_id", "start", "end")}
-        return Excerpt(place["text"].strip(), place["label"], work, **where)
+        headings = [each for each in place["breadcrumbs"][-1:] if each != place["book_title"]]
+        at = "".join(headings) if place["page"] is None else f"p. {place['page']}"
+        return Excerpt(place["text"].strip(), place["label"], work, **where, place=at)
 
     def _select(self, query: str, *values: str) -> list[dict[str, Any]]:
         """The rows of a query whose first value is the person."""

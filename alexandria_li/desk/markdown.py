@@ -1,25 +1,16 @@
 """Conversations and notes as Markdown, in which a book's or a model's text is still only text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from alexandria_li.answers.survey_table import rows_markdown
-from alexandria_li.desk.records import Note, Turn
-from alexandria_li.operations.references import Work, checked_style, reference
-from alexandria_li.quotes.citations import describe_invalid, find_citations
+from alexandria_li.desk.records import Excerpt, Note, Turn
+from alexandria_li.operations.references import Work, checked_style, in_text, reference
+from alexandria_li.quotes.citations import find_citations
 from alexandria_li.text.controls import without_controls
 from alexandria_li.text.markdown import document, inert, line, literal, quoted
+from alexandria_li.text.phrases import ENDINGS, VERDICTS, describe_invalid
 from alexandria_li.types import QuotationCheck
-
-VERDICTS = {
-    "verified": "✓ Verified",
-    "found_elsewhere": "≈ Found elsewhere",
-    "not_found": "✗ Not found",
-    "supported": "✓ Supported",
-    "contradicted": "✗ Contradicted",
-    "unchecked": "? Unchecked",
-}
-ENDINGS = {"stopped": "Stopped.", "unfinished": "The program ended before this was answered. Ask again."}
 
 _CALIBRE_LINK = re.compile(r"calibre://view-book/[\w/%?=:.~-]+")
 
@@ -30,7 +21,7 @@ def conversation_markdown(title: str, turns: Sequence[Turn]) -> str:
 
 def notes_markdown(notes: Sequence[Note], style: str) -> str:
     works = {excerpt.work for note in notes for excerpt in note.excerpts}
-    blocks = [block for note in notes for block in _note(note)]
+    blocks = [block for note in notes for block in _note(note, checked_style(style))]
     return document(["# Notes", *blocks, *_bibliography(works, checked_style(style))])
 
 
@@ -53,17 +44,24 @@ def _turn(turn: Turn) -> Iterator[str]:
             yield quoted(source["text"])
 
 
-def _note(note: Note) -> Iterator[str]:
+def _note(note: Note, style: str) -> Iterator[str]:
+    def cited(excerpts: Iterable[Excerpt]) -> str:
+        return in_text([(each.work, each.place) for each in excerpts], style, escape=line)
+
     yield f"## {line(note.title)}"
     if note.question is None:
         (excerpt,) = note.excerpts
-        yield quoted(excerpt.text)
-        yield f"— {line('; '.join(excerpt.work.authors) or excerpt.work.title)}{_link(excerpt.link)}"
+        yield f"{quoted(excerpt.text)} {cited(note.excerpts)}"
+        yield _link(excerpt.link).removeprefix(" · ")
     else:
+        by_number, answer = {each.number: each for each in note.excerpts}, inert(note.answer)
+        for start, end, numbers in reversed(find_citations(answer)):
+            if by_number.keys() >= set(numbers):
+                answer = f"{answer[:start].rstrip(' ')} {cited(map(by_number.__getitem__, numbers))}{answer[end:]}"
         yield rows_markdown(note.rows)
-        yield inert(note.answer)
+        yield answer
         yield _checks(note.quotations, note.invalid_citations)
-        yield "\\\n".join(f"\\[{each.number}\\] {line(each.label)}{_link(each.link)}" for each in note.excerpts)
+        yield "\n".join(f"- {line(each.label)} {cited([each])}{_link(each.link)}" for each in note.excerpts)
     yield f"**Remark.** {literal(note.remark)}" if note.remark else ""
 
 

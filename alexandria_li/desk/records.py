@@ -61,6 +61,7 @@ class Excerpt:
     parent_id: str | None = None
     start: int | None = None
     end: int | None = None
+    place: str = ""  # Its page, or else its heading.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,15 @@ class Note:
         return self.question or self.excerpts[0].label
 
     @property
+    def kept(self) -> object:
+        """Equal for two notes of the same passage or the same answer."""
+        return (
+            self.question,
+            self.answer,
+            [(each.work.title, each.parent_id, each.start, each.text) for each in self.excerpts],
+        )
+
+    @property
     def texts(self) -> list[str]:
         """All by which someone might look for it."""
         rows = (f"{row['book_title']} {row['stance'] or ''} {row['quotation']}" for row in self.rows)
@@ -96,6 +106,14 @@ class Note:
 
     def to_dict(self) -> Payload:
         return asdict(self)
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """What a deletion took away, which `Desk.restore` puts back. Nothing else has a copy of it."""
+
+    title: str
+    rows: Sequence[tuple[str, Payload]] = field(repr=False)  # Each with its table.
 
 
 def history(turns: Sequence[Turn], question: str) -> Iterator[dict[str, Any]]:

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.tools import FunctionTool
 from pydantic import Field
 
 from alexandria_li import notices
-from alexandria_li.answers.tools import Book, as_tool, picked
+from alexandria_li.answers.tools import Book, as_tool, changed, picked
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.records import Note, Turn
 from alexandria_li.nodes import Payload
-from alexandria_li.operations.highlights import list_highlights
 from alexandria_li.operations.references import reference, work_of
-from alexandria_li.options import Scope
+from alexandria_li.options import SearchOptions
 from alexandria_li.quotes.places import find_near_quote
 from alexandria_li.retrieval.similar import passage_at, similar_passages
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.in_calibre import calibre_folders, list_highlights
 from alexandria_li.stores.lookup import find_book, scope_filter
 from alexandria_li.stores.texts import fetch_node
 
@@ -30,7 +30,9 @@ _Limit = Annotated[int, Field(ge=1, le=100)]
 class DeskTools:
     """Each method's docstring is what a model is told of it."""
 
-    def __init__(self, store: PointStore, embed_model: Callable[[], BaseEmbedding], desk: Desk, scope: Scope) -> None:
+    def __init__(
+        self, store: PointStore, embed_model: Callable[[], BaseEmbedding], desk: Desk, scope: SearchOptions
+    ) -> None:
         self._store, self._embed_model, self._desk, self._scope = store, embed_model, desk, scope
 
     def all(self) -> list[FunctionTool]:
@@ -41,13 +43,13 @@ class DeskTools:
             self.reference,
             self.highlights,
         ]
-        if not (self._scope.named_filters() or self._scope.filters):
+        if not (self._scope.named_filters() or self._scope.filters or self._scope.highlighted):
             methods += [self.notes, self.conversations]
         return list(map(as_tool, methods))
 
-    def find_wording(self, text: str, book: Book | None = None) -> Payload:
+    def find_wording(self, text: str, **scope: Any) -> Payload:
         """Find the real wording of a half-remembered line. Quote a place's `text`, and never the line as given."""
-        places = find_near_quote(self._store, self._embed_model(), text, self._in(book), 5)
+        places = find_near_quote(self._store, self._embed_model(), text, changed(self._scope, **scope), 5)
         keys = ("label", "author", "text", "exact", "link")
         return {
             "places": [picked(each, *keys) | {"node_id": each["parent_id"], "offset": each["start"]} for each in places]
@@ -58,9 +60,12 @@ class DeskTools:
         node_id: Annotated[str, Field(description="A chapter or a passage, from another tool.")],
         offset: Annotated[int, Field(ge=0, description="In a chapter: where the passage is.")] = 0,
         limit: _Limit = 5,
+        **scope: Any,
     ) -> Payload:
         """Find where other books say what a passage says."""
-        found = similar_passages(self._store, passage_at(fetch_node(self._store, node_id), offset), self._scope, limit)
+        found = similar_passages(
+            self._store, passage_at(fetch_node(self._store, node_id), offset), changed(self._scope, **scope), limit
+        )
         keys = ("label", "author", "text", "similarity", "link")
         return {"passages": [picked(each, *keys) | {"node_id": each["id"]} for each in found]}
 
@@ -71,12 +76,14 @@ class DeskTools:
         found = find_book(self._store, book).book
         return {"reference": reference(work_of(found.title, found.author, found.metadata), style)}
 
-    def highlights(self, words: _Words = "", book: Book | None = None, limit: _Limit = 30) -> Payload:
+    def highlights(self, words: _Words = "", limit: _Limit = 30, **scope: Any) -> Payload:
         """List what the user has highlighted in their books, with their own notes on it."""
         catalogue = catalogue_of(self._store)
-        books = catalogue.matching(scope_filter(catalogue, self._in(book)))
+        books = catalogue.matching(scope_filter(catalogue, changed(self._scope, **scope)))
         with notices.collecting() as warnings:
-            found = list_highlights([catalogue.entries[each.id] for each in books if each.revision], words)
+            found = list_highlights(
+                calibre_folders(catalogue.entries[each.id] for each in books if each.revision), words
+            )
         listed = [picked(each, "label", "text", "note", "link") for each in found[:limit]]
         return {"total": len(found), "highlights": listed, "warnings": warnings}
 
@@ -91,9 +98,6 @@ class DeskTools:
             return {"turns": list(map(_described_turn, self._desk.turns(conversation_id)[-limit:]))}
         found = self._desk.conversations(words)
         return {"total": len(found), "conversations": list(map(asdict, found[:limit]))}
-
-    def _in(self, book: str | None) -> Scope:
-        return self._scope.model_copy(update={"book": book}) if book else self._scope
 
 
 def _described_note(note: Note) -> Payload:

@@ -1,11 +1,14 @@
 """One call to any LlamaIndex LLM, which ends in a whole reply or in an `LLMError` with a remedy."""
 
+import asyncio
 import math
 import re
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
+from threading import Event
 from typing import Any
 
 from llama_index.core.llms import LLM, ChatMessage, ChatResponse
@@ -40,6 +43,8 @@ _NO_PROVIDER = (
 )
 _DEFAULT_REMEDY = "Ask again, or choose another model with ALEXANDRIA_LLM_MODEL."
 
+_cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
+
 
 @dataclass
 class Reply:
@@ -55,10 +60,25 @@ class Reply:
         return self.finish_reason == "length"
 
 
+@contextmanager
+def cancellable() -> Iterator[None]:
+    """If the task is cancelled inside it, the threads that it leaves running begin no further call."""
+    token = _cancelled.set(event := Event())
+    try:
+        yield
+    except asyncio.CancelledError:
+        event.set()
+        raise
+    finally:
+        _cancelled.reset(token)
+
+
 def complete(llm: LLM, messages: Sequence[ChatMessage], into: Reply | None = None) -> Reply:
     """The whole reply. A caller who has it gathered `into` its own also sees to its usage and its warning."""
 
     def call() -> Reply:
+        if (cancelled := _cancelled.get()) and cancelled.is_set():
+            raise LLMError("The question was cancelled.")
         with _explained(llm):
             return _whole_reply(llm, messages, llm.chat(messages), into)
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from alexandria_li.text.words import counted
 from alexandria_li.types import UsageReport
 
 
@@ -30,12 +29,6 @@ class Usage:
 
     def report(self) -> UsageReport:
         return {"calls": self.calls, "tokens": self.tokens, "cost": None if self.cost is None else round(self.cost, 6)}
-
-
-def in_words(usage: UsageReport) -> str:
-    """The calls, their tokens and their cost, or nothing if there is no call."""
-    cost = f", ${usage['cost']:.4f}" if usage["cost"] else ""
-    return f"{counted(usage['calls'], 'call')}, {counted(usage['tokens'], 'token')}{cost}" if usage["calls"] else ""
 
 
 def listed_cost(llm: object, prompt_tokens: int, completion_tokens: int) -> float | None:

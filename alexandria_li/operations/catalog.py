@@ -1,25 +1,47 @@
-"""What a library holds: its books, its nodes, and the values that its filters can take."""
+"""What a library holds: its books, and the values that its filters can take."""
 
+from collections.abc import Iterable, Mapping
+
+from alexandria_li.calibre_links import viewer_link
+from alexandria_li.codec import book_entry
 from alexandria_li.errors import UsageError
-from alexandria_li.nodes import ManifestEntry
-from alexandria_li.options import NAMED_FILTERS
+from alexandria_li.nodes import BookInfo, ManifestEntry
+from alexandria_li.options import NAMED_FILTERS, Scope
 from alexandria_li.stores.base import PointStore
-from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.catalogue import Catalogue, catalogue_of
 from alexandria_li.stores.legacy_books import LegacyBook
-from alexandria_li.stores.lookup import FILTER_KEYS, filter_values
-from alexandria_li.types import LegacyBookEntry
+from alexandria_li.stores.lookup import FILTER_KEYS, filter_values, scope_filter
+from alexandria_li.text.names import editions_among, holds_words
+from alexandria_li.types import BookEntry, LegacyBookEntry
 
 
-def books(store: PointStore) -> list[ManifestEntry]:
-    """Every book, by title."""
-    return sorted(catalogue_of(store).entries.values(), key=lambda entry: (entry.book.title.casefold(), entry.book.id))
-
-
-def legacy_books(store: PointStore) -> list[LegacyBookEntry]:
-    """By title, without those that only stand in for a tree."""
+def books(store: PointStore, words: str, scope: Scope) -> list[BookEntry]:
     catalogue = catalogue_of(store)
-    found = (each for key, each in catalogue.legacy.items() if key not in catalogue.stand_ins)
-    return list(map(_described, sorted(found, key=lambda each: (each.book.title.casefold(), each.book.author))))
+    return described(catalogue, (catalogue.entries[key] for key in _listed(catalogue, catalogue.entries, words, scope)))
+
+
+def described(catalogue: Catalogue, entries: Iterable[ManifestEntry]) -> list[BookEntry]:
+    editions = editions_among(each.book for each in catalogue.entries.values())
+
+    def more(book: BookInfo) -> dict[str, str]:
+        known = {"told_apart_by": editions.get(book.id), "link": viewer_link(book, None)}
+        return {key: value for key, value in known.items() if value}
+
+    return [book_entry(each, **more(each.book)) for each in entries]
+
+
+def legacy_books(store: PointStore, words: str, scope: Scope) -> list[LegacyBookEntry]:
+    """Without those that only stand in for a tree."""
+    catalogue = catalogue_of(store)
+    found = _listed(catalogue, catalogue.legacy, words, scope)
+    return [_described(catalogue.legacy[key]) for key in found if key not in catalogue.stand_ins]
+
+
+def _listed(catalogue: Catalogue, among: Mapping[str, object], words: str, scope: Scope) -> list[str]:
+    """The ids of those that are in scope and have the words, by title."""
+    in_scope = (book for book in catalogue.matching(scope_filter(catalogue, scope)) if book.id in among)
+    found = (book for book in in_scope if not words or holds_words(words, *book.names))
+    return [book.id for book in sorted(found, key=lambda book: (book.title.casefold(), book.author, book.id))]
 
 
 def _described(legacy: LegacyBook) -> LegacyBookEntry:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
@@ -12,12 +12,13 @@ from typing import Any
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.errors import UsageError
 from alexandria_li.text.names import year_of
+from alexandria_li.text.phrases import STYLES
 from alexandria_li.text.words import fold, words
 
 _CSL_STYLES = {"apa": "apa", "mla": "modern-language-association", "chicago": "chicago-notes-bibliography"}
-STYLES = {"apa": "APA", "mla": "MLA", "chicago": "Chicago", "bibtex": "BibTeX"}
 
 _ITALIC = "\ue000", "\ue001"  # Marks that no title holds, so that the text between them can be escaped later.
+_DOUBLED_STOP = re.compile(rf"((?<!\.)[.?!]{_ITALIC[1]}?)\.(?!\.)")  # After "Jr." or "What Is Art?".
 _SUFFIX = re.compile(r"(.*?),? ((?:Jr|Sr)\.?|II|III)")
 _TEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_"}
@@ -58,7 +59,27 @@ def reference(work: Work, style: str, *, italic: str = "", escape: Callable[[str
     entries = CitationStylesBibliography(_csl_style(name), CiteProcJSON([_csl_item(work)]), formatter)
     entries.register(Citation([CitationItem("work")]))
     entry = re.sub(r" (?=[.,] )", "", str(entries.bibliography()[0]))  # citeproc leaves a space after a "van" or "de".
+    entry = _DOUBLED_STOP.sub(r"\1", entry)
     return re.sub("|".join(_ITALIC), italic, escape(entry))
+
+
+def in_text(places: Iterable[tuple[Work, str]], style: str, *, escape: Callable[[str], str] = str) -> str:
+    """The citation that goes in a sentence, for works and a place in each. For BibTeX it is Pandoc's."""
+
+    def one(work: Work, place: str) -> str:
+        families = [_name_parts(each).get("family", each) for each in work.authors] or ["Anonymous"]
+        names = f"{families[0]} et al." if len(families) > 2 else (" & " if style == "apa" else " and ").join(families)
+        year, bare = work.year or "n.d.", place.removeprefix("p. ")
+        parts = {
+            "apa": [f"{names}, {year}", place],
+            "mla": [f"{names} {bare}"] if bare != place else [names, place],
+            "chicago": [f"{names} {year}", bare],
+            "bibtex": [f"@{_bibtex_key(work)}", place],
+        }
+        return escape(", ".join(filter(None, parts[style])))
+
+    joined = "; ".join(dict.fromkeys(one(*each) for each in places))
+    return f"[{joined}]" if style == "bibtex" else f"({joined})"
 
 
 def checked_style(style: str) -> str:

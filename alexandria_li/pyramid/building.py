@@ -1,8 +1,7 @@
 """Building a book's pyramid."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import count
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -43,6 +42,7 @@ class SummaryReport:
     completion_tokens: int = 0
     cost: float | None = 0.0  # Dollars, or None if the model's server names no price.
     warnings: list[str] = field(default_factory=list)
+    capped_cost: float = 0.0  # After a dry run: the dollars that it would count for against the cap.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -83,11 +83,17 @@ def summarize(
         estimator = Estimator(llm, replies, *book, concurrency)
         levels, _ = _write(estimator, texts, abstracts)
         if dry_run:
-            return _report(entry, model, list(map(len, levels)), None, estimator.usage)
+            report = _report(entry, model, list(map(len, levels)), None, estimator.usage)
+            return replace(report, capped_cost=estimator.dollars)
         allowance.check_estimate(estimator.dollars)
-        done, total = count(1), estimator.usage.calls
-        progress(0, total)
-        writer = LLMWriter(llm, replies, *book, concurrency, lambda: progress(min(next(done), total), total))
+        done, total = 0, estimator.usage.calls
+
+        def advance(replies: int) -> None:
+            nonlocal done
+            progress(done := min(done + replies, total), total)
+
+        advance(0)
+        writer = LLMWriter(llm, replies, *book, concurrency, advance)
         (levels, written_abstracts), usage = _write(writer, texts, abstracts), writer.usage
 
     storing.store_pyramid(store, entry, sections, vectors, levels, written_abstracts, model, embed_model)

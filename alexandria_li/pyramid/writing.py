@@ -1,7 +1,7 @@
 """Summaries by a language model: asked for once, a few at a time, and never kept unless whole."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from threading import Event, Lock
@@ -28,6 +28,7 @@ from alexandria_li.text.words import count_words
 
 DEFAULT_CONCURRENCY = 4
 
+_SECONDS_BETWEEN_REPORTS = 0.5
 _ABSTRACT_WORDS = 110
 _TOKENS_PER_WORD = 1.4
 _OVERRUN = 1.3  # Models write more than they are asked for.
@@ -49,7 +50,7 @@ class LLMWriter:
     title: str
     language: str
     concurrency: int = DEFAULT_CONCURRENCY
-    on_reply: Callable[[], None] = lambda: None
+    on_replies: Callable[[int], None] = lambda count: None  # Also with 0, now and then.
     usage: SummaryUsage = field(default_factory=SummaryUsage)
 
     def __post_init__(self) -> None:
@@ -103,14 +104,19 @@ class LLMWriter:
                 stopped.set()
                 raise
 
-        with ThreadPoolExecutor(self.concurrency, "alexandria-summary") as pool:
-            try:
-                for future in as_completed([pool.submit(copy_context().run, ask, key) for key in requests]):
+        pool, waits = ThreadPoolExecutor(self.concurrency, "alexandria-summary"), True
+        try:
+            due = {pool.submit(copy_context().run, ask, key) for key in requests}
+            while due:
+                done, due = wait(due, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED)
+                for future in done:
                     future.result()
-                    if not stopped.is_set():
-                        self.on_reply()
-            finally:
-                stopped.set()
+                waits = False  # Whoever stops the work from its report does not want to wait for a silent model.
+                self.on_replies(0 if stopped.is_set() else len(done))
+                waits = True
+        finally:
+            stopped.set()
+            pool.shutdown(wait=waits)
         return texts
 
     def _whole_reply(self, request: Request) -> str:

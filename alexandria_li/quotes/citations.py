@@ -1,7 +1,6 @@
 """Reading the citations in an answer: [1], [1, 2], [1][2], [1-3] and their kin."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 _NUMBERS = r"(?:sources?:? ?#?|\^)?\**\d{1,3}(?: ?[-–—] ?\d{1,3})?\**"
@@ -17,7 +16,6 @@ _CODE_BEFORE = re.compile(r"(?:[\w)]\.|\w\(|[$@{]|= ?)\Z")
 _CODE_AFTER = re.compile(r"\.[a-z_]|\(| ?[-+*/!<>]?=")
 _LONGEST_NAME = 40
 _WIDEST_RANGE = 50
-_INVALID_NAMED = 5
 
 
 class Marker(NamedTuple):
@@ -37,13 +35,6 @@ def find_citations(text: str) -> list[Marker]:
     """
     groups = (Marker(*group.span(), _numbers(group[0])) for group in _GROUP.finditer(without_code(text)))
     return [group for group in groups if not _is_subscript(group, text)]
-
-
-def describe_invalid(numbers: Sequence[int]) -> str:
-    """What an answer cites that is no source, in few words however many: "[9]", or "7 numbers: [9], ... and 2 more"."""
-    named = ", ".join(f"[{number}]" for number in numbers[:_INVALID_NAMED])
-    more = f" and {len(numbers) - _INVALID_NAMED:,} more" if len(numbers) > _INVALID_NAMED else ""
-    return named if len(numbers) == 1 else f"{len(numbers):,} numbers: {named}{more}"
 
 
 def without_code(text: str) -> str:

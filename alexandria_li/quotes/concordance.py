@@ -13,7 +13,7 @@ from alexandria_li.errors import UsageError
 from alexandria_li.nodes import Chapter, ManifestEntry
 from alexandria_li.notices import Notice, NoticeReport
 from alexandria_li.options import Scope
-from alexandria_li.quotes.places import describe_place
+from alexandria_li.quotes.places import describe_place, refuse_highlighted
 from alexandria_li.retrieval.bounds import Bounds, bounds_filter, clipped, is_hidden
 from alexandria_li.retrieval.search import empty_library
 from alexandria_li.stores.base import PointStore
@@ -22,7 +22,7 @@ from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.folded_books import FoldedBook, FoldedBooks
 from alexandria_li.stores.lookup import empty_filters, scope_filter
 from alexandria_li.stores.texts import read_chapters
-from alexandria_li.text.folding import folded, folded_ends, pattern_for
+from alexandria_li.text.folding import pattern_for, spans_of
 from alexandria_li.text.words import counted
 from alexandria_li.types import BookCount, QuotePlace
 
@@ -61,6 +61,7 @@ def concordance(
     store: PointStore, words: str, scope: Scope, limit: int | None, offset: int, bounds: Bounds = ()
 ) -> Concordance:
     pattern = _checked_pattern(words, limit, offset)
+    refuse_highlighted(scope)
 
     def read(catalogue: Catalogue) -> tuple[Concordance, list[Chapter]]:
         reader = _Reader(catalogue, scope, bounds)
@@ -156,8 +157,4 @@ def _places(
     for book_id, own in groupby(wanted, key=lambda each: each[0]):
         cuts = {index: cut for _, index, cut in own}
         for chapter in reader.chapters(reader.catalogue.entries[book_id], list(cuts)):
-            ends = folded_ends(chapter.text)
-            for found in list(pattern.finditer(folded(chapter.text)))[cuts[chapter.chapter_index]]:
-                first, last = np.searchsorted(ends, [found.start(), found.end() - 1], "right")
-                # Marks that fold to nothing, such as a loose accent, belong to the letter before them.
-                yield chapter, Span(int(first), int(np.searchsorted(ends, ends[last], "right")))
+            yield from ((chapter, span) for span in spans_of(pattern, chapter.text)[cuts[chapter.chapter_index]])

@@ -49,6 +49,7 @@ def find_quote(
 ) -> list[QuotePlace]:
     """Up to `limit` places where the words stand, by book and in reading order. `embedder` is seldom called."""
     phrase = _checked_phrase(text, limit)
+    refuse_highlighted(scope)
 
     def read(catalogue: Catalogue) -> list[tuple[Node, Span]]:
         def meaning() -> DenseVector:
@@ -106,6 +107,14 @@ def _near_places(
         span, closeness = phrase.closest_in(node.text, within)
         places[node.id, span.start] = describe_place(node, span) | {"exact": False, "closeness": round(closeness, 2)}
     return sorted(places.values(), key=lambda place: -place["closeness"])
+
+
+def refuse_highlighted(scope: Scope) -> None:
+    if scope.highlighted:
+        cause = "Exact words are looked for in whole chapters, so the filter “highlighted” cannot be kept to."
+        raise UsageError(
+            Notice("filter_empty", cause, "Search the highlights.", "alexandria highlights --search WORDS")
+        )
 
 
 def _checked_phrase(text: str, limit: int | None) -> Phrase:

@@ -132,6 +132,11 @@ class Phrase:
         return [re.compile(r"[\W_]*?".join(map(pattern, fragment))) for fragment in self._fragments]
 
 
+def find_words(words: str, text: str) -> list[Span]:
+    """Each `start` and `end` at which some words stand in a text, compared as a quotation's are."""
+    return Phrase(words).find_in(text)
+
+
 def readings_of(quotation: str) -> list[Phrase]:
     """What a quotation may stand for. Brackets may be the author's own, so only then are they taken for edits."""
     phrases = [Phrase(quotation), *([Phrase(quotation, edited=True)] if "[" in quotation else [])]

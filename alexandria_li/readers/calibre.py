@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -21,7 +22,10 @@ from alexandria_li.readers.scratch import scratch_folder
 
 DATABASE = "metadata.db"
 DATABASE_VARIABLE = "CALIBRE_OVERRIDE_DATABASE_PATH"
+VIEWERS_FILE = "META-INF/calibre_bookmarks.txt"  # The viewer writes this into each EPUB that it closes.
 BUSY_SECONDS = 3.0
+
+Stamp = tuple[object, ...]
 
 # Formats that keep most of a book's structure come first.
 _FORMATS = (
@@ -133,15 +137,21 @@ def calibre_books(
 
 def calibre_highlights(folder: Path) -> list[CalibreHighlight]:
     """The highlights that Calibre's viewers have saved, but for those that were deleted."""
+    return _highlights(folder, stamp_of(folder))
+
+
+@lru_cache(maxsize=8)
+def _highlights(folder: Path, _stamp: Stamp) -> list[CalibreHighlight]:
     with _reading(_database_of(folder)) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'annotations'").fetchone():
             return []  # Calibre 4 and earlier.
         rows = connection.execute(
-            "SELECT uuid, format, annot_data FROM annotations JOIN books ON books.id = book "
+            "SELECT uuid, format, annot_id, annot_data FROM annotations JOIN books ON books.id = book "
             "WHERE annot_type = 'highlight' AND json_valid(annot_data) ORDER BY annotations.timestamp"
         ).fetchall()
     highlights = []
-    for uuid, file_format, data in rows:
+    # The desktop viewer and the Content server may each have a copy, and the later one stands.
+    for (uuid, file_format, _), data in {tuple(key): data for *key, data in rows}.items():
         saved = json.loads(data)
         if saved.get("highlighted_text") and not saved.get("removed"):
             has_position = isinstance(saved.get("spine_index"), int) and saved.get("start_cfi")
@@ -157,6 +167,37 @@ def calibre_highlights(folder: Path) -> list[CalibreHighlight]:
                 )
             )
     return highlights
+
+
+def calibre_preference(folder: Path, key: str) -> dict[str, str]:
+    with _reading(_database_of(folder)) as connection:
+        row = connection.execute("SELECT val FROM preferences WHERE key = ? AND json_valid(val)", [key]).fetchone()
+    return dict(json.loads(row[0]) or {}) if row else {}
+
+
+def calibre_positions(folder: Path, uuid: str) -> list[tuple[float, str]]:
+    """Each time and EPUB CFI at which the database says that a book's EPUB was left."""
+    query = (
+        "SELECT epoch, cfi FROM last_read_positions JOIN books ON books.id = book WHERE uuid = ? AND format = 'EPUB'"
+    )
+    with _reading(_database_of(folder)) as connection:
+        return connection.execute(query, [uuid]).fetchall()
+
+
+def calibre_changes(folder: Path) -> dict[int, str]:
+    """By id, when each book was last changed."""
+    with _reading(_database_of(folder)) as connection:
+        return dict(connection.execute("SELECT id, last_modified FROM books"))
+
+
+def copy_database(folder: Path, target: Path) -> None:
+    with _reading(_database_of(folder)) as connection, closing(sqlite3.connect(target)) as copy:
+        connection.backup(copy)
+
+
+def stamp_of(folder: Path) -> Stamp:
+    """It changes whenever the database does."""
+    return tuple(_versions(_database_of(folder)).items())
 
 
 def read_only_uri(database: PurePath) -> str:
@@ -275,7 +316,7 @@ def _safe_to_open(database: Path) -> Iterator[Path]:
 def _versions(database: Path) -> dict[Path, tuple[int, int]]:
     versions = {}
     for path in (database, database.with_name(f"{database.name}-wal")):
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             status = path.stat()
             versions[path] = status.st_size, status.st_mtime_ns
     return versions

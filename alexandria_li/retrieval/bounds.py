@@ -20,6 +20,7 @@ class Span:
     first: Address
     last: Address
     label: str = ""
+    end: int | None = None  # In its last chapter, if it ends inside a passage.
 
     def holds(self, book_id: str, address: Address) -> bool:
         return book_id == self.book.id and self.first <= address <= self.last
@@ -63,18 +64,23 @@ def shows(bounds: Bounds, node: Node) -> bool:
 
 
 def clipped(bounds: Bounds, node: _N) -> _N:
-    """A chapter up to the reader's place in it. Any other node is returned as it is."""
-    places = (each.read.last for each in bounds if each.read and each.read.book.id == node.book.id)
-    count = min((passage + 1 for chapter, passage in places if chapter == node.chapter_index), default=None)
-    if not isinstance(node, Chapter) or count is None or count >= len(node.passage_ends):
+    """A chapter or a passage up to the reader's place in it. Any other node is returned as it is."""
+    reads = (each.read for each in bounds if each.read and each.read.book.id == node.book.id)
+    read = min((each for each in reads if each.last[0] == node.chapter_index), key=lambda each: each.last, default=None)
+    if read and isinstance(node, Passage) and read.end is not None and node.start < read.end < node.end:
+        return replace(node, text=node.text[: read.end - node.start], end=read.end)
+    if not (read and isinstance(node, Chapter)):
         return node
-    end = node.passage_ends[count - 1] if count else 0
+    count = min(read.last[1] + 1, len(node.passage_ends))
+    end = [0, *node.passage_ends][count] if read.end is None else read.end
+    if end >= len(node.text) or not node.passage_ends:
+        return node
     return replace(
         node,
         text=node.text[:end],
         stored_text=node.stored_text and node.stored_text[:end],
         passage_count=count,
-        passage_ends=node.passage_ends[:count],
+        passage_ends=[min(each, end) for each in node.passage_ends[:count]],
         section_ends=[*(each for each in node.section_ends if each < end), end],
         places=[each for each in node.places if each[0] < end],
         pages=[each for each in node.pages if each[0] < end],

@@ -36,6 +36,7 @@ _WORTH_A_SECOND_ROUND = 200
 
 _KEPT_PER_STEP = 0.7  # A passage is worth this much of the one next to it, on the way out from a match.
 _KEPT_PER_RANK = 0.9
+_SURROUNDED = 3  # The matches that have siblings.
 
 Role = Literal["summaries", "matches", "chapter_context", "siblings"]
 Offer = tuple[Piece, Role]
@@ -235,6 +236,9 @@ def _fill(
     # Siblings have first call on what the matches left.
     after_matches = max(selection.spent, start + MATCH_SHARE * room)
     selection.offer_in_order(neighbours, "siblings", min(total, after_matches + SIBLING_SHARE * room))
+    if neighbours:  # The rest of their share widens the same stretches, or chapter context would give nothing new.
+        ceiling = min(total, selection.spent + SIBLING_SHARE * room - (selection.spent_as["siblings"] - on_siblings))
+        selection.offer_in_order(_outwards(matches, chapters), "siblings", ceiling)
     spare = SIBLING_SHARE * room - (selection.spent_as["siblings"] - on_siblings)
     offers: Iterable[Offer] = chain(
         _chapter_context_or_better(selection, matches, chapters, budget, spare),
@@ -247,6 +251,18 @@ def _fill(
             selection.offer_part(piece, role, total)
         if total - selection.spent < _LEAST_USEFUL_TOKENS:
             break
+
+
+def _outwards(matches: Sequence[Match], chapters: Mapping[str, ChapterMap]) -> Iterator[Piece]:
+    """The passages around the best matches, nearest first."""
+    top = [each for each in matches if not each.is_summary][:_SURROUNDED]
+    rows = [
+        (chapter, chapter.index_at(each.piece.start)) for each in top if (chapter := chapters.get(each.piece.owner))
+    ]
+    around = sorted(
+        (abs(at - centre), row, at) for row, (chapter, centre) in enumerate(rows) for at in range(len(chapter))
+    )
+    return (rows[row][0][at] for _, row, at in around)
 
 
 def _take_matches(

@@ -19,8 +19,9 @@ from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.requests import Requests
-from alexandria_li.retrieval.runs import ChapterMap, Run, chapter_maps, located, piece_of, table_header
+from alexandria_li.retrieval.runs import ChapterMap, Run, chapter_maps, located, piece_of
 from alexandria_li.stores.texts import fetch_siblings
+from alexandria_li.text.markdown import table_header
 from alexandria_li.types import Citation, CitationKind, NodeFields, Result
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ MISSING_PARENT = Notice("context_partial", "Extended context unavailable for thi
 PARTIAL_CONTEXT = Notice("context_partial", "Partial context retrieved")
 MATCHES_WITH_SIBLINGS = 3
 CATALOGUE_ID = stable_id("catalogue")  # Of the source that lists books.
+NOTE_KEY = "readers_note"  # Marks a source that is the reader's own note on a highlight.
 
 _NOT_IN_RESULTS = ("full_text", "_node_content", "_node_type")
 
@@ -103,6 +105,7 @@ class Expander:
         """The context for these matches, which are best first. A look-up that fails never costs a match."""
         is_precise, assured = self.mode == "precise", self.limit or ASSURED_MATCHES
         matches = [each for each in matches if not each.part or shows(each.part.bounds, each.node)]
+        matches = [replace(each, node=clipped(each.part.bounds, each.node)) if each.part else each for each in matches]
         count = cache(counter_for(self.tokenizer))  # Most texts are weighed more than once.
         budget, fetched = Budget(self.max_tokens, assured, self.chapter_max_tokens, count), _Fetched(self.texts)
         # Summaries have a budget of their own, and do not count towards the limit.
@@ -196,7 +199,8 @@ class _Fetched:
             warn(PARTIAL_CONTEXT)
             return []
         for match in top:
-            around = (located(each, self.chapters) for each in found[match.node.id])
+            bounds = match.part.bounds if match.part else ()
+            around = (located(clipped(bounds, each), self.chapters) for each in found[match.node.id])
             self.siblings[match.node.id] = [each for each in around if match.allows(piece_of(each))]
         pairs = [(match, sibling) for match in top for sibling in self.siblings[match.node.id]]
         pairs.sort(key=lambda pair: abs((pair[0].index or 0) - (piece_of(pair[1]).index or 0)))
@@ -230,6 +234,8 @@ def _kind(node: Node) -> CitationKind:
         return "summary"
     if node.id == CATALOGUE_ID:
         return "catalogue"
+    if isinstance(node, Chunk) and node.payload.get(NOTE_KEY):
+        return "note"
     return "legacy" if isinstance(node, Chunk) and node.is_legacy else "passages"
 
 

@@ -4,20 +4,23 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from alexandria_li.nodes import BookInfo
+from alexandria_li.nodes import Address, BookInfo
 from alexandria_li.parsers.editorial import is_editorial
 from alexandria_li.readers.labels import label_of
 from alexandria_li.retrieval.bounds import Span
 from alexandria_li.retrieval.grammar.places import LAST, UNITS, Place, Step
 from alexandria_li.retrieval.index import Index
-from alexandria_li.stores.texts import Heading, list_headings, list_numbered, list_pages
+from alexandria_li.stores.texts import Heading, list_headings, list_numbered, list_pages, read_chapters
 from alexandria_li.text.names import matching_titles
 from alexandria_li.text.numerals import NUMERAL, value_of
+from alexandria_li.text.sentences import split_sentences
 from alexandria_li.text.words import fold
 
 _SMALL = ("section", "aphorism", "paragraph")  # Words for a numbered piece inside a chapter.
 _FEWEST_APHORISMS = 50  # Fewer numbered paragraphs are a list or two.
 _HEADING_NUMBER = re.compile(rf"(?:(?P<unit>[^\W\d]+\.? |§ ?))??(?:the )?(?P<number>{NUMERAL})(?: ?$|[.:)—–]| )", re.I)
+
+_WORDS_SHOWN = 5
 
 _Trail = tuple[str, ...]
 
@@ -70,14 +73,30 @@ def read_so_far(index: Index, book: BookInfo, place: Place, *, is_read: bool = T
     if not spans:
         return None
     headings, end = headings_of(index, book), spans[0]
-    own = (each.first for each in headings if each.matter == "body" and not any(map(is_editorial, each.breadcrumbs)))
-    first = min(next(own, (0, 0)), end.first)
+    first = min(_opening(headings), end.first)
     if is_read and headed and place.steps[-1].unit != "page":
         return Span(book, first, end.last, f"up to {end.label}")
     chapter, passage = end.last if is_read else end.first  # A page or a paragraph ends inside a passage.
     chapter_ends = (each.chapter_end for each in headings if each.chapter_end[0] < chapter)
     last = (chapter, passage - 1) if passage else max(chapter_ends, default=(0, -1))
     return Span(book, first, last, f"{'up to' if is_read else 'before'} {end.label}")
+
+
+def read_up_to(index: Index, book_id: str, chapter_index: int, offset: int) -> Span | None:
+    """From the start of the work to the end of the sentence at an offset. None if the book no longer has it."""
+    entry = index.catalogue.entries.get(book_id)
+    for chapter in read_chapters(index.store, entry, indexes=[chapter_index]) if entry else ():
+        sentences = split_sentences(chapter.text, chapter.book.language or "en")
+        end = next((each.end for each in sentences if each.end >= offset), len(chapter.text))
+        first, last = _opening(headings_of(index, chapter.book)), (chapter_index, chapter.passage_at(end - 1))
+        label = f"up to “…{' '.join(chapter.text[:end].split()[-_WORDS_SHOWN:])}” in {chapter.chapter_title}"
+        return Span(chapter.book, first if first <= last else (0, 0), last, label, end)
+    return None
+
+
+def _opening(headings: Sequence[Heading]) -> Address:
+    own = (each.first for each in headings if each.matter == "body" and not any(map(is_editorial, each.breadcrumbs)))
+    return next(own, (0, 0))
 
 
 def span_under(book: BookInfo, headings: Sequence[Heading], trail: _Trail) -> Span:

@@ -11,8 +11,9 @@ from textwrap import shorten
 from alexandria_li.book import UNKNOWN_AUTHOR, PageLabel
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, Summary, in_force
 from alexandria_li.parsers.editorial import is_by_an_editor, is_note
+from alexandria_li.text.markdown import table_header
 from alexandria_li.text.sentences import split_sentences
-from alexandria_li.types import Citation, Voice
+from alexandria_li.types import Voice
 
 TRUNCATED = "[truncated]"
 GAP = "\n\n"
@@ -20,7 +21,6 @@ GAP = "\n\n"
 _PIECE_CHARACTERS = 700  # In a chapter that came without cuts.
 _MAX_TITLE_CHARACTERS = 80
 _MAX_BREADCRUMBS = 4
-_TABLE_RULE = re.compile(r"[|:\- ]+")
 # What would pass for one of our own headers, marks or labels if a book had it.
 _LOOKS_LIKE_OURS = re.compile(
     r"^([^\w\n]*?)\[(\d+|at: [^\]\n]*)\]|^([^\w\n]*)(Question|Sources)(?=\W{0,3}:)", re.I | re.M
@@ -118,21 +118,6 @@ class ChapterMap:
         bounds = [0, *self.chapter.section_ends]
         after = min(bisect_right(bounds, offset), len(bounds) - 1)
         return range(bisect_right(self._ends, bounds[after - 1]), bisect_left(self._ends, bounds[after]) + 1)
-
-
-def table_header(text: str, offset: int) -> str:
-    """The first two lines of the Markdown table in which the offset lies, if it lies below them."""
-    if not text.startswith("|", offset):
-        return ""
-    rows = list(takewhile(lambda line: line.startswith("|"), reversed(text[:offset].splitlines())))[::-1]
-    return "".join(f"{row}\n" for row in rows[:2]) if len(rows) > 1 and _TABLE_RULE.fullmatch(rows[1]) else ""
-
-
-def with_table_header(excerpt: str, source: Citation) -> str:
-    """Some of a source's text, under its table's header if it begins with a row."""
-    above = source.get("table_header", "")  # A kept conversation's source may lack the key.
-    offset = source["text"].find(excerpt.strip())
-    return excerpt if offset < 0 else table_header(above + source["text"], len(above) + offset) + excerpt
 
 
 def chapter_maps(chapters: Mapping[str, Node], passages: Sequence[Node]) -> dict[str, ChapterMap]:

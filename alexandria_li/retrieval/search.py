@@ -19,6 +19,7 @@ from alexandria_li.retrieval.budget import ASSURED_MATCHES
 from alexandria_li.retrieval.editions import Forms
 from alexandria_li.retrieval.expansion import Expander, Expansion, StoredTexts
 from alexandria_li.retrieval.grammar.intent import Kind
+from alexandria_li.retrieval.highlights import with_highlights
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, by_part, in_turn, to_match, to_scored_node
 from alexandria_li.retrieval.overview import summary_searches, with_summaries
@@ -98,6 +99,7 @@ class Searcher:
                 found, works = first_works(found, wanted_works(options)) if plan.surveyed else (found, 0)
                 matches = in_turn(_reranked(each, stages, options.threshold) for each in by_part(found))
                 matches = with_kept(index, plan, kept, matches)
+                matches = with_highlights(index, plan, matches) if options.highlights else matches
                 expansion = self.expand(index, plan, matches, options.threshold, self.expander(index, options))
                 self._explain_gaps(index, plan, matches, expansion, options)
                 note_unembedded(index, plan, matches, by_keywords=options.keyword_search)
@@ -141,7 +143,8 @@ class Searcher:
         hints = [each for each in query.custom_embedding_strs or () if each != query.query_str]
         if (options.hyde or options.multi_query) and self.rank(index, plan, options, 1):  # A refusal costs no call.
             hints += imagined_hints(plan.question, options, self.llm_for)
-        return replace(plan, parts=tuple(replace(part, hints=(*part.hints, *hints)) for part in plan.parts))
+        parts = (replace(part, hints=(*part.hints, *hints)) for part in plan.parts)
+        return replace(plan, parts=tuple(_about(part, options.selection) for part in parts))
 
     def bounds_after(self, history: Sequence[Turn]) -> Bounds:
         """What the spoiler limits of a conversation hide."""
@@ -232,6 +235,13 @@ class Searcher:
 
 def question_of(query: QueryBundle) -> str:
     return unicodedata.normalize("NFC", check_question(query.query_str))  # As books are stored.
+
+
+def _about(part: Part, selection: str | None) -> Part:
+    """A request to explain some words says nothing of what to look for, and the words do."""
+    if not selection or part.kind not in (Kind.PASSAGES, Kind.WHICH_BOOKS):
+        return part
+    return replace(part, query=f"{part.query} {selection}", topic=f"{part.topic} {selection}")
 
 
 def empty_library(location: str) -> Notice:

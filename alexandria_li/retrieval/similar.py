@@ -1,13 +1,12 @@
 """`similar`: the passages that are nearest in meaning to one that is stored."""
 
-from bisect import bisect_right
 from typing import cast
 
-from alexandria_li import nodes
+from alexandria_li.book import Span
 from alexandria_li.calibre_links import calibre_link
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import UnknownBookError, UsageError
-from alexandria_li.nodes import Chapter, Level, Node
+from alexandria_li.nodes import Chapter, Node
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import Scope
 from alexandria_li.retrieval.bounds import Bounds, bounds_filter
@@ -55,8 +54,7 @@ def passage_at(node: Node, offset: int) -> str:
     """The id of a chapter's passage that holds the offset. For any other node, its own."""
     if not isinstance(node, Chapter) or not node.passage_ends:
         return node.id
-    index = min(bisect_right(node.passage_ends, offset), len(node.passage_ends) - 1)
-    return nodes.node_id(node.book.revision, Level.PASSAGE, node.chapter_index, index)
+    return node.passage_ids(Span(offset, offset))[0]
 
 
 def _described(hit: Hit) -> SimilarPassage:

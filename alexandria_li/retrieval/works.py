@@ -10,7 +10,7 @@ import numpy as np
 from alexandria_li.arguments import listed
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.nodes import BookInfo
-from alexandria_li.options import DEFAULT_THRESHOLD, SURVEYED_BOOKS, SearchOptions
+from alexandria_li.options import DEFAULT_THRESHOLD, SearchOptions
 from alexandria_li.retrieval.editions import Forms
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.matches import Match, in_turn
@@ -23,6 +23,7 @@ from alexandria_li.stores.filters import has_id
 from alexandria_li.stores.points import DENSE, Keywords, Search
 from alexandria_li.text.keywords import terms_in_order
 from alexandria_li.text.names import work_key
+from alexandria_li.types import SURVEYED_BOOKS
 
 _HITS_IN_A_LIST, _PASSAGES_FOR_A_HIT = (200, 2000), 300  # These set the cost, and longer lists gain nothing.
 _SHORT_BOOK = 100  # Passages. One hit in a leaflet does not make it the leading work.

@@ -47,9 +47,12 @@ class Change:
         if row := self.get(table, row_id):
             self.put(table, row | changes)
 
-    def delete(self, table: str, column: str, value: str) -> None:
+    def delete(self, table: str, column: str, value: str) -> list[tuple[str, Payload]]:
+        """The rows that have gone, each with its table."""
+        rows = self._connection.execute(f"SELECT * FROM {table} WHERE {column} = ?", [value]).fetchall()
         for file in ("main", "twin"):
             self._connection.execute(f"DELETE FROM {file}.{table} WHERE {column} = ?", [value])
+        return [(table, unpacked(dict(row))) for row in rows]
 
     def take_in(self, row: Payload, *, overwrite: bool) -> bool:
         """Add a row of an export. False if the one that is here differs, and stays."""

@@ -4,14 +4,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from alexandria_li.arguments import listed
-from alexandria_li.codec import encode_book
+from alexandria_li.codec import encode_book, entry_id
 from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import BookInfo, ManifestEntry
 from alexandria_li.notices import Notice
 from alexandria_li.options import Scope
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue, catalogue_of
-from alexandria_li.stores.filters import Filter, all_of, any_of, equals, none_of, one_of
+from alexandria_li.stores.filters import Filter, all_of, any_of, equals, has_id, none_of, one_of
+from alexandria_li.stores.in_calibre import (
+    books_in_virtual_library,
+    highlighted_passages,
+    list_highlights,
+    own_folders,
+    virtual_libraries,
+)
 from alexandria_li.stores.metadata_filters import translate
 from alexandria_li.text.names import ID_PREFIX, editions_among, matching_titles, same_name, short_id, with_words
 from alexandria_li.text.words import fold
@@ -29,13 +36,22 @@ _MAX_LISTED = 5
 def scope_filter(catalogue: Catalogue, scope: Scope) -> Filter:
     """The points in scope. An unknown book or excluded author is an error. Other unknown names match nothing."""
     named = (named_filter(catalogue, name, wanted) for name, wanted in scope.named_filters().items())
-    return all_of(*named, translate(scope.filters))
+    return all_of(*named, translate(scope.filters), _highlighted(catalogue) if scope.highlighted else None)
+
+
+def _highlighted(catalogue: Catalogue) -> Filter:
+    """The passages that hold a highlight, and their books' entries, by which a book is in scope."""
+    highlights = list_highlights(own_folders(catalogue))
+    passages = {each for ids in highlighted_passages(catalogue, highlights) for each in ids}
+    return has_id(sorted(passages | {entry_id(each["book_id"]) for each in highlights}))
 
 
 def named_filter(catalogue: Catalogue, name: str, wanted: Sequence[str]) -> Filter:
     """The points that have any of the `wanted` values for one filter."""
     if name == "book":
         return any_of(*(book_filter(catalogue, each) for each in wanted))
+    if name == "virtual_library":
+        return catalogue.points_of(book for each in wanted for book in books_in_virtual_library(catalogue, each))
     if name == "exclude_book":
         return none_of(*(book_filter(catalogue, each) for each in wanted))
     if name == "exclude_author":
@@ -58,6 +74,8 @@ def named_filter(catalogue: Catalogue, name: str, wanted: Sequence[str]) -> Filt
 
 def filter_values(catalogue: Catalogue, name: str) -> Collection[str]:
     """The values that a filter can take."""
+    if name == "virtual_library":
+        return virtual_libraries(catalogue)
     key = FILTER_KEYS.get(name, name)
     if key == "book_title" or (key != "series" and catalogue.store.can_filter_by(key)):
         return catalogue.values(key)
@@ -135,5 +153,7 @@ def empty_filters(catalogue: Catalogue, scope: Scope) -> Iterator[Notice]:
     for name in empty:
         cause = f"No book has the {name} {' or '.join(map(repr, filters[name]))}."
         yield Notice("filter_empty", cause, "Check that filter, or leave it out.")
+    if scope.highlighted and not list_highlights(own_folders(catalogue)):
+        yield Notice("filter_empty", "Calibre has no highlights in these books.", "Leave that filter out.")
     if not empty and len(filters) > 1 and not store.first(scope_filter(catalogue, scope), ()):
         yield Notice("filter_empty", f"No book passes all of the filters {' and '.join(filters)}.", "Leave one out.")

@@ -91,6 +91,7 @@ def flat_chapter(passages: Sequence[Passage]) -> Chapter:
         chapter_title=passages[0].chapter_title,
         chapter_index=passages[0].chapter_index,
         passage_count=len(passages),
+        passage_ends=[each.end for each in passages],
         places=[(each.start, each.breadcrumbs) for each in passages],
         pages=[(each.start, each.page) for each in passages if each.page is not None],
     )

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 import numpy as np
-from numpy.typing import NDArray
 
+from alexandria_li.book import Span
 from alexandria_li.errors import UsageError
 from alexandria_li.text.memory import WordMemory
 from alexandria_li.text.words import UNSPACED, fold
@@ -33,9 +33,15 @@ def folded(text: str) -> bytes:
     return _BEYOND_ASCII.sub(lambda run: _RUNS[run[0]], text).encode().translate(_OF_ASCII)
 
 
-def folded_ends(text: str) -> NDArray[np.intp]:
-    """Where each character ends in the folded text, by which a match leads back to the text itself."""
-    return np.cumsum(np.fromiter(map(_SIZES.__getitem__, text), np.intp, len(text)))
+def spans_of(pattern: re.Pattern[bytes], text: str) -> list[Span]:
+    """Where a pattern's matches stand in the text itself."""
+    ends = np.cumsum(np.fromiter(map(_SIZES.__getitem__, text), np.intp, len(text)))  # Of each folded character.
+    edges = np.array([(each.start(), each.end() - 1) for each in pattern.finditer(folded(text))], np.intp).reshape(
+        -1, 2
+    )
+    firsts, lasts = np.searchsorted(ends, edges.T, "right")
+    # Marks that fold to nothing, such as a loose accent, belong to the letter before them.
+    return list(map(Span, firsts.tolist(), np.searchsorted(ends, ends[lasts], "right").tolist()))
 
 
 def count_folded_words(text: bytes) -> int:

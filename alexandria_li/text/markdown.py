@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from markdown_it import MarkdownIt
 
@@ -44,3 +45,11 @@ def inert(answer: str) -> str:
     # An answer that broke off inside a code block would swallow the rest of the file.
     last = MarkdownIt().parse(f"{answer}\n\nnext")[-1]
     return f"{answer}\n{last.markup}" if last.type == "fence" else answer
+
+
+def table_header(text: str, offset: int) -> str:
+    """The first two lines of the table in which the offset lies, if it lies below them."""
+    if not text.startswith("|", offset):
+        return ""
+    rows = list(takewhile(lambda line: line.startswith("|"), reversed(text[:offset].splitlines())))[::-1]
+    return "".join(f"{row}\n" for row in rows[:2]) if len(rows) > 1 and re.fullmatch(r"[|:\- ]+", rows[1]) else ""

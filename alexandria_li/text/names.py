@@ -11,7 +11,7 @@ import regex
 from alexandria_li.book import UNKNOWN_AUTHOR
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import command_line
-from alexandria_li.text.words import fold, spelled_out, words
+from alexandria_li.text.words import fold, local_time, spelled_out, words
 
 SHORTEST_ID = 8  # Characters of a book's id that may stand for all of it.
 ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{7,}")
@@ -100,7 +100,7 @@ def command_for(action: str, book_id: str) -> str:
 
 
 def editions_among(books: Iterable[BookInfo]) -> dict[str, str]:
-    """By id, what tells a book from the others of its title: its author, or else what differs in their paths."""
+    """By id, what tells a book from the others of its title: its author, what differs in their paths, or its date."""
     by_title = defaultdict(list)
     for book in books:
         by_title[book.title].append(book)
@@ -110,6 +110,13 @@ def editions_among(books: Iterable[BookInfo]) -> dict[str, str]:
 
 def _telling_names(books: Sequence[BookInfo]) -> Sequence[str]:
     paths = [PureWindowsPath(book.source or "").parts[::-1] for book in books]  # It reads either kind of slash.
-    choices = ([book.author for book in books], *zip(*paths, strict=False))
+    # An upload lies in a folder that is named for its content, which tells a reader nothing.
+    parts = (names for names in zip(*paths, strict=False) if not all(map(ID_PREFIX.fullmatch, names)))
+    dates = ([f"added {local_time(book.ingested_at)[:length]}" for book in books] for length in (10, 16))
+    choices = ([book.author for book in books], *parts, *dates)
     telling = (names for names in choices if len(set(names)) == len(books))
-    return next(telling, [short_id(book.id) for book in books])
+    order = sorted((book.ingested_at, book.id) for book in books)
+    return next(
+        telling,
+        [f"added {local_time(each.ingested_at)}, no. {order.index((each.ingested_at, each.id)) + 1}" for each in books],
+    )

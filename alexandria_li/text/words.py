@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from datetime import datetime
 
 import regex
 
@@ -42,3 +43,11 @@ def count_words(text: str) -> int:
 def counted(count: int, noun: str) -> str:
     """A number and its English noun: "1 book", "1,200 books"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def local_time(stored: str) -> str:
+    """A stored moment on this machine's clock, to the minute: "2025-01-31 18:05"."""
+    try:
+        return datetime.fromisoformat(stored).astimezone().strftime("%Y-%m-%d %H:%M")
+    except ValueError:  # Another program's.
+        return stored

@@ -25,7 +25,7 @@ from .common import (
 from .consent import agreeing
 
 if TYPE_CHECKING:
-    from alexandria_li.desk.records import Turn
+    from alexandria_li import Turn
 
 _HOW_TO_GET_ANSWERS = "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
 
@@ -37,7 +37,9 @@ def ask(
     mode: Annotated[str | None, typer.Option(help="precise, contextual (the default) or comprehensive.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The context's token budget. Default: 12000.")] = None,
     chapter: Annotated[list[str] | None, typer.Option(help="Only this chapter: its number, or its title.")] = None,
-    up_to: Annotated[str | None, typer.Option(help="Nothing after this chapter.")] = None,
+    up_to: Annotated[
+        str | None, typer.Option(help='Nothing after this chapter, or "reading" for where Calibre\'s viewer was.')
+    ] = None,
     voice: Annotated[str | None, typer.Option(help="author, editor or any. Default: the author leads.")] = None,
     hint: Annotated[
         list[str] | None, typer.Option("--hint", "--hints", help="A wording that the answer may have.")
@@ -68,7 +70,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Find the passages that bear on a question, and answer it if an LLM is set up."""
-    from alexandria_li.desk.records import Turn
+    from alexandria_li import Turn
 
     if not question.strip():
         raise alexandria_li.UsageError('The question is empty. Try: alexandria ask "Why did the oysters disappear?"')

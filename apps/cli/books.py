@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from rich.table import Column, Table
 
-from alexandria_li.errors import UnknownBookError, UsageError
-from alexandria_li.notices import command_line
-from alexandria_li.text.words import counted
+from alexandria_li import UnknownBookError, UsageError
+from alexandria_li.display import command_line, counted, names_exactly
 from alexandria_li.types import BookEntry
 
-from ..book_search import remarks_on, with_legacy_books
+from ..listing import all_books, remarks_on
 from ..uploads import ONLY_COPY, discard_upload, home_of, uploaded_file
 from .common import (
     AsJson,
@@ -34,7 +33,7 @@ def books(library: Location = None, collection: Collection = "alexandria", as_js
     """List the books in the library."""
     with open_library(library, collection, must_exist=False) as opened:
         entries = opened.books()
-        listed = with_legacy_books(entries, opened)
+        listed = all_books(opened)
     if not listed:
         err.print(
             plain(f"There are no books in {opened.location} yet. Add some with `alexandria ingest PATH`."),
@@ -92,8 +91,6 @@ def remove(
 
 
 def _upload_of(library: "Library", name: str, home: Path) -> Path | None:
-    from alexandria_li.text.names import names_exactly
-
     try:
         entry = library.book(name)
     except UnknownBookError:  # It may be legacy chunks. Otherwise the removal says what is wrong.

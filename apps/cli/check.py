@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 from alexandria_li.types import Filters
 
 from . import filters

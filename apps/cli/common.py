@@ -15,8 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.notices import command_line, with_command
-from alexandria_li.text.controls import escape_controls, without_controls
+from alexandria_li.display import command_line, escape_controls, with_command, without_controls
 
 if TYPE_CHECKING:
     from alexandria_li import Library

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.table import Column, Table
 from rich.text import Text
 
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 from alexandria_li.types import BookCount, Filters, QuotePlace
 
 from . import filters

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from alexandria_li.models.spending import Allowance
+from alexandria_li import Allowance
 from alexandria_li.types import UsageReport
 
 from .answer_view import print_estimate

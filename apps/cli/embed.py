@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import alexandria_li
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 
 from .common import AsJson, Collection, Location, open_library, out, plain, print_json
 from .progress import WorkBar

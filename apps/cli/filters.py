@@ -18,12 +18,14 @@ _HELP = {
     "severity": "Only runbooks of this severity.",
     "service_owner": "Only runbooks with this owner.",
     "series": "Only books in this series.",
+    "virtual_library": "Only books in this virtual library or saved search of Calibre's.",
     "exclude_book": "Leave this book out.",
     "exclude_author": "Leave this author's books out.",
 }
 _OPTIONS: dict[str, Any] = {
     "book": Book,
     **{name: Annotated[list[str] | None, typer.Option(help=text)] for name, text in _HELP.items()},
+    "highlighted": Annotated[bool | None, typer.Option("--highlighted", help="Only what you highlighted in Calibre.")],
 }
 
 

@@ -6,8 +6,8 @@ import typer
 from rich.table import Column, Table
 
 import alexandria_li
-from alexandria_li.notices import upkeep
-from alexandria_li.text.words import counted
+from alexandria_li import Notice
+from alexandria_li.display import counted
 
 from .common import (
     FAILED,
@@ -60,7 +60,7 @@ def health(
     for warning in report["warnings"]:
         print_warning(warning)
     if report["orphan_children"] or report["empty_parents"] or report["incomplete_books"]:
-        print_error(upkeep("The hierarchy is broken in places.", "alexandria repair"))
+        print_error(Notice("upkeep", "The hierarchy is broken in places.", command="alexandria repair"))
         raise typer.Exit(FAILED)
 
 

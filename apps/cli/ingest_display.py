@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 
 from .common import err, plain, print_warning
 from .progress import WorkBar

@@ -14,8 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.text.decoding import read_text
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 from alexandria_li.types import MigratedBook
 
 from .common import (
@@ -109,7 +108,7 @@ def migrate(
 
 def _read_counts(file: Path) -> Counter[str]:
     """A row that is only a title counts once, so a log of the books that were opened will do."""
-    text = read_text(file.expanduser())
+    text = alexandria_li.read_text(file.expanduser())
     first = text.partition("\n")[0]
     delimiter = next((each for each in "\t;" if first.rpartition(each)[2].strip().isalnum() and each in first), ",")
     counts: Counter[str] = Counter()

@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 
 from .common import AsJson, Location, out, plain, print_json, print_warning
 

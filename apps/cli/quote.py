@@ -8,8 +8,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.notices import collecting
-from alexandria_li.text.words import counted
+from alexandria_li import collecting
+from alexandria_li.display import counted
 from alexandria_li.types import Filters, QuotePlace
 
 from . import filters

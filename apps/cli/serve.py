@@ -31,11 +31,12 @@ def serve(
     embed: Annotated[
         bool, typer.Option("--embed", help="Meanwhile add the vectors that `ingest --embed-later` left out.")
     ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Take in what Calibre gains or changes meanwhile.")] = False,
     library: Location = None,
     collection: Collection = "alexandria",
     as_json: AsJson = False,
 ) -> None:
-    """Open the library in a browser: ask, read, add books and check its health."""
+    """Open the library in a browser: ask, read and add books. Other programs can ask it too."""
     require_extra("ui", "gradio", "htpy")
     import uvicorn
 
@@ -45,7 +46,9 @@ def serve(
     with open_library(library, collection, must_exist=False) as opened, _listen(host, port) as listener:
         from ..web.server import create_app
 
-        app = create_app(opened, access, home_of(library or opened.settings.alexandria_library), embed=embed)
+        app = create_app(
+            opened, access, home_of(library or opened.settings.alexandria_library), embed=embed, watch=watch
+        )
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         err.print(
             plain(f"Speaker's Corner is at {url} (library: {opened.location}). Ctrl-C stops it."),

@@ -8,8 +8,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.text import Text
 
 import alexandria_li
-from alexandria_li.models.spending import Allowance, capped, dollars
-from alexandria_li.text.words import counted
+from alexandria_li import Allowance
+from alexandria_li.display import counted
 from alexandria_li.types import BookEntry
 
 from .common import (
@@ -88,12 +88,12 @@ def summarize_books(
 
     Returns each `SummaryReport` as a dict. A book that failed has the `status` "failed" and an `error`.
     """
-    with capped(library.settings.alexandria_max_cost) as allowance:
+    with library.spending() as allowance:
         if library.llm and not options.get("extractive") and not dry_run:
             estimates = [_outcome(library, entry, dry_run=True, **options) for entry in entries]
             if priced := [each for each in estimates if each.get("llm_calls")]:
                 err.print(plain(f"Estimate: {_usage(estimates)}."), soft_wrap=True)
-                cost = sum(dollars(library.llm, e["cost"], e["prompt_tokens"] + e["completion_tokens"]) for e in priced)
+                cost = sum(each["capped_cost"] for each in priced)
                 settle_cost(allowance, cost, yes=yes, always_ask=len(entries) > 1)
         return _summarize_each(library, entries, allowance, dry_run=dry_run, **options)
 

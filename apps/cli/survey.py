@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import alexandria_li
-from alexandria_li.types import Filters, SurveyRow
+from alexandria_li.types import SURVEYED_BOOKS, Filters, SurveyRow
 
 from . import filters
 from .answer_view import print_checks, print_estimate, print_row, print_rows
@@ -29,7 +29,7 @@ class Order(StrEnum):
 def survey(
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="A question or a topic.")],
     scope: Filters,
-    books: Annotated[int, typer.Option(min=1, help="The most rows.")] = 12,
+    books: Annotated[int, typer.Option(min=1, help="The most rows.")] = SURVEYED_BOOKS,
     sort: Annotated[Order, typer.Option(help="Best first, or oldest first.")] = Order.SCORE,
     file: Annotated[Path | None, typer.Option("--out", help="Also write the table to a new .csv or .md file.")] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Keep it as a note.")] = False,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 
 from .common import (
     FAILED,

@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -15,14 +16,14 @@ from starlette.datastructures import URL, Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from alexandria_li import AlexandriaSettings, UsageError
-from alexandria_li.operations.ingest.sources import CalibreSelection, survey
+from alexandria_li import AlexandriaSettings, UsageError, book_files
 
 PASSWORD_VARIABLE, GUESTS_VARIABLE = "ALEXANDRIA_WEB_PASSWORD", "ALEXANDRIA_WEB_GUESTS"
 OWNER = ""  # The name of the owner's desk.
 
 _SHORTEST_PASSWORD = 8
 _MOST_GUESSES, _SECONDS_A_GUESS_COUNTS = 10, 300
+_MOST_MEGABYTES, _UPLOAD_PATH = 4, "/gradio_api/upload"  # Gradio holds an upload to its own limit.
 _ROOTS = "the folders that this server may read. Its owner names them with --root."
 _PUBLIC_PATH = "/manifest.json"  # Browsers fetch it without the login.
 _HEADERS = {
@@ -80,9 +81,10 @@ class Access:
         if self.password is None:
             return OWNER
         name, given = credentials(headers.get("authorization"))
-        person = name if (name := name.strip().casefold()) in self.guests else OWNER
-        wanted = self.guests.get(person, self.password)
-        return person if secrets.compare_digest(given.encode(), wanted.encode(errors="replace")) else None
+        passwords = {OWNER: self.password, **self.guests}
+        people = passwords if name is None else [name if name in self.guests else OWNER]
+        is_theirs = partial(secrets.compare_digest, given.encode())
+        return next((each for each in people if is_theirs(passwords[each].encode(errors="replace"))), None)
 
     def checked_path(self, given: str) -> Path:
         """The owner, alone on loopback, may name any path. Those who log in keep to the roots."""
@@ -93,11 +95,10 @@ class Access:
 
     def check_links(self, folder: Path) -> None:
         """Refuse a folder from which an ingest would follow a link out of the roots."""
-        for source in survey([folder], CalibreSelection()).sources if self.roots else ():
-            for file in (each for each in source.files if not self._may_read(each)):
-                inside = (each for each in (*reversed(file.parents), file) if each.is_relative_to(folder))
-                link = next((each for each in inside if not self._may_read(each)), f"A link in {folder}")
-                raise UsageError(f"Nothing was added. {link} leads outside {_ROOTS}")
+        for file in (each for each in (book_files(folder) if self.roots else ()) if not self._may_read(each)):
+            inside = (each for each in (*reversed(file.parents), file) if each.is_relative_to(folder))
+            link = next((each for each in inside if not self._may_read(each)), f"A link in {folder}")
+            raise UsageError(f"Nothing was added. {link} leads outside {_ROOTS}")
 
     def _may_read(self, path: Path) -> bool:
         is_free, real = self.password is None and not self.roots, Path(os.path.realpath(path))
@@ -120,7 +121,7 @@ class _Guesses:
 
 
 class Guard:
-    """ASGI middleware before every route, Gradio's own included."""
+    """ASGI middleware before every route, Gradio's own included. It says in `request.user` whose request it is."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access, self._guesses = app, access, _Guesses()
@@ -131,11 +132,12 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
+        refusal = None if scope["type"] == "lifespan" else self._refusal(scope) or _size_refusal(scope)
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
+        scope["user"] = self._access.person_of(headers)
         if _is_from_another_site(headers, scope.get("method"), scope["path"]):
             return PlainTextResponse("Requests from other sites are refused.", 403)
         if self._access.password is None:
@@ -144,19 +146,32 @@ class Guard:
             if not is_loopback(URL(scope={**scope, "server": None}).hostname or ""):
                 return PlainTextResponse(f"Open the app as localhost, or set {PASSWORD_VARIABLE}.", 403)
         elif scope["path"] != _PUBLIC_PATH:
-            return self._login_refusal(headers, (scope.get("client") or [""])[0])
+            return self._login_refusal(headers, (scope.get("client") or [""])[0], scope["user"])
         return None
 
-    def _login_refusal(self, headers: Headers, client: str) -> Response | None:
+    def _login_refusal(self, headers: Headers, client: str, person: str | None) -> Response | None:
         if self._guesses.are_used_up(client):  # The right password too, or guessing could go on.
             wait = f"Too many wrong passwords. Wait {_SECONDS_A_GUESS_COUNTS // 60} minutes."
             return PlainTextResponse(wait, 429, {"Retry-After": str(_SECONDS_A_GUESS_COUNTS)})
-        if self._access.person_of(headers) is not None:
+        if person is not None:
             return None
         if authorization := headers.get("authorization"):
             self._guesses.add(client, authorization)
         challenge = {"WWW-Authenticate": 'Basic realm="Alexandria", charset="UTF-8"'}
-        return PlainTextResponse("Log in with your name and your password for this library.", 401, challenge)
+        return PlainTextResponse(
+            "Log in with your password for this library. A program gives it as its API key.", 401, challenge
+        )
+
+
+def _size_refusal(scope: Scope) -> Response | None:
+    headers = Headers(scope=scope)
+    if scope["path"] == _UPLOAD_PATH:
+        return None
+    if "transfer-encoding" in headers:
+        return PlainTextResponse("Send the request with a Content-Length.", 411)
+    if int(headers.get("content-length", 0)) > _MOST_MEGABYTES * 10**6:
+        return PlainTextResponse(f"A request may have up to {_MOST_MEGABYTES} MB. Send less.", 413)
+    return None
 
 
 def _read_guests(text: str) -> dict[str, str]:
@@ -167,14 +182,16 @@ def _read_guests(text: str) -> dict[str, str]:
     return guests
 
 
-def credentials(authorization: str | None) -> tuple[str, str]:
-    """The name and the password in a Basic header. Both are empty if there is none."""
+def credentials(authorization: str | None) -> tuple[str | None, str]:
+    """The name and the password. A bearer token is a password that has no name."""
     scheme, encoded = get_authorization_scheme_param(authorization)
+    if scheme.lower() == "bearer":
+        return None, encoded.encode("latin-1", "replace").decode(errors="replace")
     try:  # FastAPI's `HTTPBasic` would refuse every name and password that is not ASCII.
         name, _, password = base64.b64decode(encoded).decode().partition(":")
     except ValueError:
         return "", ""
-    return (name, password) if scheme.lower() == "basic" else ("", "")
+    return (name.strip().casefold(), password) if scheme.lower() == "basic" else ("", "")
 
 
 def is_loopback(host: str) -> bool:

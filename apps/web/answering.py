@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from alexandria_li import AlexandriaQueryEngine, Desk, Draft, UsageError
-from alexandria_li.desk.records import Turn
+from alexandria_li import AlexandriaQueryEngine, Desk, Draft, Turn, UsageError
 
-from .failures import explain
+from ..failures import explain
 from .librarian import Librarian
 from .preferences import Preferences
 
@@ -30,7 +29,9 @@ class Answering:
     def under_way(self, conversation: str) -> Turn | None:
         return self._turns.get(conversation)
 
-    async def begin(self, desk: Desk, question: str, conversation: str | None, preferences: Preferences) -> Turn:
+    async def begin(
+        self, desk: Desk, question: str, conversation: str | None, preferences: Preferences, *, is_owner: bool
+    ) -> Turn:
         """Add a turn, which fills itself in as its answer arrives."""
         preferences = await asyncio.to_thread(self._checked, preferences)
         async with self._beginning:
@@ -40,7 +41,7 @@ class Answering:
             turn = Turn(question, filters=[meaning for *_, meaning in preferences.filters])
             await asyncio.to_thread(desk.add, turn, conversation)
             self._turns[turn.conversation_id] = turn
-        self._work[turn.id] = asyncio.create_task(self._answer(turn, history, preferences))
+        self._work[turn.id] = asyncio.create_task(self._answer(turn, history, preferences, is_owner))
         self._saving.add(saving := asyncio.create_task(self._save_when_ended(desk, turn)))
         saving.add_done_callback(self._saving.discard)
         return turn
@@ -61,12 +62,15 @@ class Answering:
             raise UsageError(" ".join(complaints) or EXCLUSIVE_FILTERS)
         return preferences
 
-    async def _answer(self, turn: Turn, history: Sequence[dict[str, Any]], preferences: Preferences) -> None:
+    async def _answer(
+        self, turn: Turn, history: Sequence[dict[str, Any]], preferences: Preferences, is_owner: bool
+    ) -> None:
         library = self._librarian.library
 
         def make_engine() -> AlexandriaQueryEngine:  # May load the embedder, so not on the event loop.
             llm = library.load_llm(preferences.model.strip() or None, preferences.temperature)
-            return library.as_query_engine(llm, **preferences.search_options())
+            scope = self._librarian.scope(preferences)
+            return library.as_query_engine(llm, highlights=is_owner, **scope, **preferences.search_options())
 
         try:
             engine = await asyncio.to_thread(make_engine)

@@ -14,7 +14,7 @@ from .sidebar import Sidebar
 def lay_out_check(librarian: Librarian, events: Events, sidebar: Sidebar, tab: gr.Tab) -> None:
     def check(request: gr.Request, text: str | None, path: str | None, *settings: Any) -> Updates:
         chosen = librarian.preferences.defaults.changed(dict(zip(sidebar.controls, settings, strict=True)))
-        librarian.start_check(librarian.person_of(request.headers), Path(path) if path else text or "", chosen)
+        librarian.start_check(request.user, Path(path) if path else text or "", chosen)
         return {file: None}  # Or it would be checked again, in place of what is typed next.
 
     with gr.Row():

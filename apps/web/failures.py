@@ -1,28 +1,16 @@
 """What the page says when something goes wrong."""
 
 import functools
-import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import gradio as gr
 from gradio.events import Dependency
 
-from alexandria_li import AlexandriaError
-
+from ..failures import explain
 from .panes import DIRECT, LATEST
 
-logger = logging.getLogger("alexandria_li")
-
 Updates = dict[Any, Any]  # New values, by control.
-
-
-def explain(error: Exception) -> str:
-    """Our own errors are written for the reader. Any other may hold a secret, and goes to the log."""
-    if isinstance(error, AlexandriaError):
-        return str(error)
-    logger.error("%s: %s", type(error).__name__, error, exc_info=error)
-    return "Something went wrong. The server's log has the cause."
 
 
 class Events:

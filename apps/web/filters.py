@@ -1,36 +1,22 @@
 """The names that the filters offer, and what a name that was typed or saved stands for. Pure functions."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 
-from alexandria_li.text.names import SHORTEST_ID, holds_words, same_name
+from alexandria_li.display import holds_words, same_name
 
-from ..book_search import ListedBook
+from ..listing import ListedBook
 
 LISTED = ("book", "author", "domain", "tag", "series")  # The filters whose values are chosen from a list.
-
-_EDITION = re.compile(rf" #([0-9a-f]{{{SHORTEST_ID}}})\)\Z")
 
 
 def book_names(books: Sequence[ListedBook]) -> dict[str, str]:
     """Each book's name by its id: its title, and if another has the same, what tells the two apart."""
-    titles = Counter(book["book_title"] for book in books)
 
     def name(book: ListedBook) -> str:
-        title, book_id = book["book_title"], str(book.get("book_id") or "")
-        if titles[title] == 1 or not book_id:
-            return title
-        imprint = f"{book.get('publisher') or ''} {str(book.get('published') or '')[:4]}".strip()
-        return f"{title} ({imprint or PureWindowsPath(str(book.get('source'))).name} #{book_id[:SHORTEST_ID]})"
+        return f"{book['book_title']} ({mark})" if (mark := book.get("told_apart_by")) else book["book_title"]
 
     return {str(book.get("book_id") or book["book_title"]): name(book) for book in books}
-
-
-def as_option(book_name: str) -> str:
-    """What the library knows one of `book_names` by."""
-    return found[1] if (found := _EDITION.search(book_name)) else book_name
 
 
 def tag_names(tags: Sequence[str]) -> list[str]:

@@ -1,28 +1,26 @@
-"""What the tabs share: the library, its list of books, and the changes that people ask for."""
+"""What the tabs share: the library, what its filters offer, and the changes that people ask for."""
 
 import os
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Lock
+from typing import Any
 
-from alexandria_li import AlexandriaError, IngestProgress, IngestReport, Library, UsageError
-from alexandria_li.models.spending import capped, dollars
-from alexandria_li.models.usage import in_words
-from alexandria_li.options import Scope
-from alexandria_li.stores.catalogue import catalogue_of
-from alexandria_li.stores.lookup import scope_filter
-from alexandria_li.text.words import counted
-from alexandria_li.types import BookEntry, Failure, UsageReport
+from alexandria_li import AlexandriaError, Deleted, EmbedProgress, IngestProgress, IngestReport, Library, UsageError
+from alexandria_li.display import counted, in_words
+from alexandria_li.types import Failure, UsageReport
 
-from ..book_search import ListedBook, matching_books, with_legacy_books
+from ..listing import all_books, describe_missing, outcomes_of
 from ..uploads import discard_upload, keep_upload, uploaded_file, uploads_in, without_upload_paths
 from .access import Access
 from .filters import LISTED, book_names, chosen, tag_names
-from .jobs import Job, Jobs
+from .jobs import Job, Jobs, StoppedError
 from .preferences import PreferenceFile, Preferences
+
+_SECONDS_OF_A_DOUBLE_CLICK = 2
 
 
 @dataclass
@@ -34,67 +32,65 @@ class Librarian:
     def __post_init__(self) -> None:
         defaults = Preferences.from_settings(self.library.settings)
         self.preferences = PreferenceFile(self.home / "web-settings.json", defaults)
-        self.jobs = Jobs()
+        self.jobs, self.embedding = Jobs(), Jobs()  # The second may last for days, so it takes nobody's turn.
         self.checks: dict[str, Jobs] = defaultdict(Jobs)  # By person, since a draft is private.
-        self._books: list[ListedBook] = []
-        self._is_stale = True
-        self._rereading = Lock()
+        self.deleted: dict[tuple[str, str], list[Deleted]] = defaultdict(list)  # By person and pane.
 
-    def person_of(self, headers: Mapping[str, str]) -> str:
-        """Whose desk and settings a request uses. The guard has turned away any that is nobody's."""
-        if (person := self.access.person_of(headers)) is None:
-            raise UsageError("You are not logged in. Reload the page.")
-        return person
+    def awaiting_vectors(self) -> int:
+        return sum(bool(book.get("awaits_vectors")) for book in self.library.books())
 
-    def reread_books(self) -> list[BookEntry]:
-        """Bring the list up to date, and return the manifest entries."""
-        with self._rereading:  # Or a slow reading could replace a later one.
-            entries = self.library.books()
-            self._books, self._is_stale = with_legacy_books(entries, self.library), False
-        return entries
+    def book_names(self) -> dict[str, str]:
+        return book_names(all_books(self.library))
 
-    def expect_changes(self) -> None:
-        """Have the list read again when it is next wanted, since another program may have changed the library."""
-        self._is_stale = True
-
-    def find_books(self, words: str) -> list[ListedBook]:
-        """Among the books as last read, since reading thousands of entries is too slow for each keystroke."""
-        if self._is_stale:
-            self.reread_books()
-        return matching_books(self._books, words)
+    def scope(self, preferences: Preferences) -> dict[str, Any]:
+        """The filters that choose books, as the library takes them."""
+        scope = {name: values for name in LISTED if (values := getattr(preferences, name))}
+        if preferences.book:
+            ids = {name: key for key, name in self.book_names().items()}
+            scope["book"] = [ids.get(name, name) for name in preferences.book]
+        return scope
 
     def choices(self, name: str) -> list[str]:
         """The values that a filter's control offers."""
         if name == "book":
-            return list(book_names(self.find_books("")).values())
+            return list(self.book_names().values())
         return tag_names(self.library.values(name)) if name == "tag" else self.library.values(name)
 
     def checked_filters(self, preferences: Preferences) -> tuple[Preferences, list[str]]:
         """The preferences with each filter's values as the library has them, and why any was left out."""
         values, complaints = {}, []
-        if set(preferences.book) - set(self.choices("book") if preferences.book else ()):
-            self.reread_books()  # Another program may have added it.
         for name in filter(lambda name: getattr(preferences, name), LISTED):
             values[name], problems = chosen(name, getattr(preferences, name), self.choices(name))
             complaints += problems
         return preferences.model_copy(update=values), complaints
 
     def excludes_every_book(self, preferences: Preferences) -> bool:
-        store, scope = self.library.store, preferences.scope()
-        return len(scope) > 1 and store.first(scope_filter(catalogue_of(store), Scope(**scope)), ()) is None
+        return len(scope := self.scope(preferences)) > 1 and not all_books(self.library, **scope)
 
     def plainly(self, message: str) -> str:
         return without_upload_paths(message, uploads_in(self.home))
 
-    def start_ingest(self, uploads: Sequence[Path], path: str, domain: str) -> None:
+    def start_ingest(self, uploads: Sequence[Path], path: str, domain: str, *, embed: bool = True) -> None:
         if len(path) > 1 and path[0] == path[-1] and path[0] in "\"'":  # As Windows' "Copy as path" gives it.
             path = path[1:-1]
         named = [self.access.checked_path(path)] if path else []
         if named and not os.path.exists(named[0]):  # noqa: PTH110 (pathlib raises where it may not look)
             raise UsageError(f"The server has no folder {path}. Check the path.")
-        if not uploads and not named:
+        if uploads or named:
+            request = uploads, named, domain
+            self.jobs.start("Adding books", lambda job: self._ingest(job, uploads, named, domain, embed), request)
+        elif not self.jobs.latest or time.monotonic() - self.jobs.latest.began > _SECONDS_OF_A_DOUBLE_CLICK:
             raise UsageError("There is nothing to add. Choose some files first.")
-        self.jobs.start("Adding books", lambda job: self._ingest(job, uploads, named, domain or None))
+
+    def start_embedding(self) -> None:
+        def embed(job: Job) -> str:
+            def show(at: EmbedProgress) -> None:
+                step = f"{at.books_done:,} of {counted(at.books_total, 'book')} done · {at.title}"
+                job.advance(step, at.passages_done / max(at.passages_total, 1), at.books_done)
+
+            return f"Embedded {counted(len(self.library.embed(on_progress=show).embedded), 'book')}."
+
+        self.embedding.start("Embedding", embed)
 
     def start_summary(self, book_id: str, *, extractive: bool, model: str | None = None, is_owner: bool) -> None:
         """Whoever asks has seen the estimate, but only the owner can agree to one above the cap."""
@@ -102,10 +98,9 @@ class Librarian:
 
         def summarize(job: Job) -> str:
             llm = None if extractive else self.library.load_llm(model)
-            with capped(self.library.settings.alexandria_max_cost) as allowance:
+            with self.library.spending() as allowance:
                 if llm and is_owner:
-                    offer = self.library.summarize(book_id, llm=llm, dry_run=True)
-                    estimate = dollars(llm, offer.cost, offer.prompt_tokens + offer.completion_tokens)
+                    estimate = self.library.summarize(book_id, llm=llm, dry_run=True).capped_cost
                     if not allowance.covers(estimate):
                         allowance.consent_to(estimate)
                 report = self.library.summarize(
@@ -120,7 +115,7 @@ class Librarian:
             spent = "" if extractive else f" ({counted(report.llm_calls, 'LLM call')}{cost})"
             return " ".join([f"Summarized {title}{spent}.", *report.warnings])
 
-        self.jobs.start(f"Summarizing {title}", summarize)
+        self.jobs.start(f"Summarizing {title}", summarize, (book_id, extractive))
 
     def start_check(self, person: str, draft: str | Path, preferences: Preferences) -> None:
         def check(job: Job) -> str:
@@ -130,23 +125,22 @@ class Librarian:
             def price(estimate: UsageReport) -> None:
                 job.advance(f"Judging the claims: about {in_words(estimate)}", 1)
 
-            llm, scope = self.library.load_llm(preferences.model.strip() or None, 0), preferences.scope()
+            llm, scope = self.library.load_llm(preferences.model.strip() or None, 0), self.scope(preferences)
             job.checked = self.library.check(draft, llm=llm, on_progress=show, on_estimate=price, **scope)
             return "Checked."
 
-        self.checks[person].start("Checking a draft", check)
+        self.checks[person].start("Checking a draft", check, draft)
 
     def start_removal(self, book_id: str) -> None:
         def remove(_: Job) -> str:
             entry = self.library.remove(book_id)
-            self.reread_books()
             if upload := uploaded_file(entry, self.home):
                 discard_upload(upload)
             return f"Removed {entry['book_title']}{' and its file' if upload else ''}."
 
-        self.jobs.start("Removing a book", remove)
+        self.jobs.start("Removing a book", remove, book_id)
 
-    def _ingest(self, job: Job, uploads: Sequence[Path], named: list[Path], domain: str | None) -> str:
+    def _ingest(self, job: Job, uploads: Sequence[Path], named: list[Path], domain: str, embed: bool) -> str:
         for folder in named:
             self.access.check_links(folder)
         kept: list[Path] = []
@@ -158,23 +152,28 @@ class Librarian:
                 refused.append({"path": upload.name, "reason": str(error)})
 
         def publish(report: IngestReport) -> IngestReport:
-            job.report = replace(
-                report, failed=[*refused, *report.failed], warnings=[*map(self.plainly, report.warnings)]
-            )
+            warnings = [*map(self.plainly, report.warnings), *([describe_missing(report)] if report.missing else [])]
+            job.report = replace(report, failed=[*refused, *report.failed], warnings=warnings)
             return job.report
 
         def show(progress: IngestProgress) -> None:
             publish(progress.report)
             step = f"{progress.files_done:,} of {progress.files_total:,} done · {Path(progress.path).name}"
-            job.advance(step, progress.work_done / max(progress.work_total, 1))
+            job.advance(step, progress.work_done / max(progress.work_total, 1), progress.files_done)
+
+        def unused() -> list[Path]:
+            sources = {book["source"] for book in self.library.books()}
+            return [file for file in kept if str(file) not in sources]
 
         try:
-            report = publish(self.library.ingest([*kept, *named], domain=domain, on_progress=show))
+            paths = [*kept, *named]
+            return outcomes_of(
+                publish(self.library.ingest(paths, domain=domain or None, embed=embed, on_progress=show))
+            )
+        except StoppedError:
+            left_out = ", ".join(file.name for file in unused())
+            raise StoppedError(left_out and f"Upload these again: {left_out}.") from None
         finally:
-            in_use = {book["source"] for book in self.reread_books()}
-            for file in kept:
-                if str(file) not in in_use:
-                    with suppress(AlexandriaError):
-                        discard_upload(file)
-        outcomes = ("added", "updated", "unchanged", "failed")
-        return ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes) + "."
+            for file in unused():
+                with suppress(AlexandriaError):
+                    discard_upload(file)

@@ -20,13 +20,14 @@ def lay_out_library(librarian: Librarian, events: Events, sidebar: Sidebar, tab:
             pane("books", p(".working")["Reading the list…"])
         with gr.Column(scale=3, min_width=320):
             sidebar.choose_book_on(pane("book", no_book(), selects="ask-book"))
-    tab.select(None, js="() => alexandria.watch('job')", **DIRECT)
+    tab.select(None, js="() => ['job', 'embedding'].forEach(id => alexandria.watch(id))", **DIRECT)
 
 
 def _lay_out_adding(librarian: Librarian, events: Events) -> None:
-    def add(uploads: list[str] | None, path: str | None, domain: str | None) -> Updates:
+    def add(uploads: list[str] | None, path: str | None, domain: str | None, is_later: bool) -> Updates:
         """It empties the form, or the next upload would add this folder again, under this domain."""
-        librarian.start_ingest([Path(each) for each in uploads or ()], (path or "").strip(), (domain or "").strip())
+        paths = [Path(each) for each in uploads or ()]
+        librarian.start_ingest(paths, (path or "").strip(), (domain or "").strip(), embed=not is_later)
         return {files: None, folder: "", filing: ""}
 
     access = librarian.access
@@ -46,7 +47,9 @@ def _lay_out_adding(librarian: Librarian, events: Events) -> None:
                 filing = gr.Textbox(label="File under domain", placeholder="general", max_lines=1)
             with gr.Row(elem_classes="actions"):
                 button = gr.Button("Add to the library", variant="primary", size="md")
+                later = gr.Checkbox(label="Add now and embed later, which is far quicker", container=False)
     pane("job")
+    pane("embedding")
     form = [files, folder, filing]
-    adding = events.on([button.click, folder.submit], add, form, form, trigger_mode="once")
+    adding = events.on([button.click, folder.submit], add, [*form, later], form, trigger_mode="once")
     adding.then(None, js="() => alexandria.watch('job')", **DIRECT)

@@ -12,8 +12,8 @@ from alexandria_li import METRICS_REGISTRY
 class Latency:
     count: int
     mean: float
-    p50_at_most: float  # A histogram knows only which bucket a quantile is in.
-    p95_at_most: float
+    quantiles: tuple[float, float]  # At most, for p50 and p95. A histogram knows only which bucket each is in.
+    top: float  # Of the last bucket that has one.
 
 
 class _UnderBothNames:
@@ -43,4 +43,5 @@ def latency(name: str) -> Latency | None:
     def bound(share: float) -> float:
         return next(float(each.labels["le"]) for each in samples if each.labels and each.value >= share * count)
 
-    return Latency(int(count), totals["_sum"] / count, bound(0.5), bound(0.95))
+    top = [float(each.labels["le"]) for each in samples if each.labels][-2]
+    return Latency(int(count), totals["_sum"] / count, (bound(0.5), bound(0.95)), top)

@@ -1,7 +1,7 @@
 """Where views go on the page, and how its controls are wired.
 
-A pane is filled by the browser, from a route. Every event of a control is one plain request, so the page holds no
-stream that a reload or a dropped connection could break.
+A pane is filled by the browser, from a route. Every event of a control is one plain request, and not Gradio's stream,
+which a reload or a dropped connection would break.
 """
 
 from typing import Any
@@ -10,9 +10,8 @@ import gradio as gr
 from htpy import Node, div, fragment
 
 DIRECT: dict[str, Any] = {"queue": False, "show_progress": "hidden"}
-LATEST: dict[str, Any] = DIRECT | {
-    "trigger_mode": "always_last"
-}  # By default, an event is dropped while its like runs.
+# By default, an event is dropped while its like runs.
+LATEST: dict[str, Any] = DIRECT | {"trigger_mode": "always_last"}
 
 
 def pane(name: str, content: Node = None, *, selects: str | None = None) -> gr.HTML:

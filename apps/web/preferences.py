@@ -11,9 +11,9 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from alexandria_li import AlexandriaSettings, UsageError
-from alexandria_li.options import SURVEYED_BOOKS
+from alexandria_li.types import SURVEYED_BOOKS
 
-from .filters import LISTED, as_option
+from .filters import LISTED
 
 logger = logging.getLogger("alexandria_li")
 
@@ -74,17 +74,9 @@ class Preferences(BaseModel):
         ]
         return listed + [each for each in others if each[1].strip()]
 
-    def scope(self) -> dict[str, Any]:
-        """The filters that choose books."""
-        return {
-            name: list(map(as_option, values) if name == "book" else values)
-            for name in LISTED
-            if (values := getattr(self, name))
-        }
-
     def search_options(self) -> dict[str, Any]:
+        """All but the filters that choose books."""
         return {
-            **self.scope(),
             **{name: value for name in ("chapter", "up_to", "voice") if (value := getattr(self, name).strip())},
             **self.model_dump(include={"sibling_window", "threshold", "effort", "check"}),
             "context_mode": self.mode,

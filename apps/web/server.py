@@ -10,13 +10,15 @@ from fastapi import FastAPI, Response
 
 from alexandria_li import Library
 
+from ..api import Api
 from .access import Access, Guard
 from .answering import Answering
-from .embedding import BackgroundEmbedding
+from .jobs import Jobs
 from .librarian import Librarian
 from .metrics import exposition
 from .page import build_page, theme
 from .routes import books, conversations, notes, reading
+from .upkeep import keep_up
 
 _STATIC = Path(__file__).parent / "static"
 _SCRIPTS = ("panes.js", "reader.js", "chat.js")  # They share one scope, and load before any control's event.
@@ -24,26 +26,27 @@ _SECONDS_TO_WIND_DOWN = 30
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 
-def create_app(library: Library, access: Access, home: Path, *, embed: bool = False) -> FastAPI:
-    """`home` is the folder for uploaded books and saved settings. `embed` adds missing vectors meanwhile."""
+def create_app(library: Library, access: Access, home: Path, *, embed: bool = False, watch: bool = False) -> FastAPI:
+    """`home` is the folder for uploaded books and saved settings. `embed` and `watch` are the command's options."""
     librarian = Librarian(library, access, home)
-    answering = Answering(librarian)
+    answering, api, upkeep = Answering(librarian), Api(library), Jobs()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        embedding = BackgroundEmbedding(library)
-        if embed:
-            embedding.start()
-        yield
-        await asyncio.to_thread(embedding.stop, _SECONDS_TO_WIND_DOWN)
+        if embed or watch:
+            upkeep.start("Upkeep", lambda job: keep_up(librarian, job, embed=embed, watch=watch))
+        async with api.running():
+            yield
         await answering.stop_all()
-        await asyncio.to_thread(librarian.jobs.stop, _SECONDS_TO_WIND_DOWN)
+        for jobs in (upkeep, librarian.embedding, librarian.jobs):
+            await asyncio.to_thread(jobs.stop, _SECONDS_TO_WIND_DOWN)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.add_middleware(Guard, access=access)
     app.state.librarian, app.state.answering = librarian, answering
     for routes in (conversations, notes, books, reading):
         app.include_router(routes.router)
+    api.add_to(app)
 
     @app.get("/metrics")
     def metrics() -> Response:

@@ -8,11 +8,11 @@ import gradio as gr
 from gradio.components import Component
 
 from alexandria_li import UsageError
-from alexandria_li.text.names import holds_words
+from alexandria_li.display import holds_words
 
 from .answering import EXCLUSIVE_FILTERS
 from .failures import Events, Updates
-from .filters import LISTED, book_names
+from .filters import LISTED
 from .librarian import Librarian
 from .panes import DIRECT, LATEST, pane, pane_html
 from .preferences import MAX_BUDGET, MAX_MATCHES, MAX_SIBLING_WINDOW, MIN_BUDGET
@@ -55,8 +55,7 @@ class Sidebar:
             control.change(None, control, js=f"value => alexandria.{function}(value)", **LATEST)
 
     def restore(self, request: gr.Request) -> Updates:
-        saved = self._librarian.preferences.load(self._librarian.person_of(request.headers))
-        self._librarian.expect_changes()
+        saved = self._librarian.preferences.load(request.user)
         saved = self._librarian.checked_filters(saved)[0]
         if not self._has_llm:
             reranking = "off" if saved.reranking == "enable_reranking" else saved.reranking
@@ -92,7 +91,7 @@ class Sidebar:
         """Have "Ask this book" in that pane make the book the only filter."""
 
         def choose(event: gr.EventData) -> Updates:
-            name = book_names(self._librarian.find_books("")).get(event.askBook, event.askBook)
+            name = self._librarian.book_names().get(event.askBook, event.askBook)
             cleared = {self.controls[each]: getattr(self._librarian.preferences.defaults, each) for each in _FILTERS}
             return cleared | {self.controls["book"]: [name]}
 
@@ -115,7 +114,7 @@ class Sidebar:
     def _save_on_change(self, name: str) -> None:
         def save(request: gr.Request, value: Any) -> Updates:
             with suppress(UsageError):  # A number that is half typed. Gradio's preprocessing would complain too.
-                self._librarian.preferences.save(self._librarian.person_of(request.headers), {name: value})
+                self._librarian.preferences.save(request.user, {name: value})
             return {}
 
         self._events.on([self.controls[name].change], save, [self.controls[name]], preprocess=False)

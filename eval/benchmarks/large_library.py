@@ -23,10 +23,10 @@ from alexandria_li.errors import UsageError
 from alexandria_li.evaluation.recall import evidence_recall
 from alexandria_li.models.tokens import count_tokens
 from alexandria_li.nodes import Level
-from alexandria_li.options import SURVEYED_BOOKS
 from alexandria_li.quotes.verbatim import Phrase
 from alexandria_li.stores.filters import all_of, at_level, equals
 from alexandria_li.text.names import work_key
+from alexandria_li.types import SURVEYED_BOOKS
 from eval.benchmarks.measuring import Figures, command, report
 from eval.harness.datasets import QUESTIONS
 from eval.harness.ranges import GAP

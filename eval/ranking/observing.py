@@ -11,7 +11,7 @@ from alexandria_li import Library
 from alexandria_li.evaluation.recall import evidence_recall
 from alexandria_li.nodes import Node
 from alexandria_li.notices import collecting
-from alexandria_li.options import SURVEYED_BOOKS, SearchOptions
+from alexandria_li.options import SearchOptions
 from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.ranking import Ranker
 from alexandria_li.retrieval.relevance import Signs
@@ -19,6 +19,7 @@ from alexandria_li.retrieval.search import Searcher, candidate_count
 from alexandria_li.retrieval.voting import Ballot, Votes
 from alexandria_li.retrieval.works import WorkRanker
 from alexandria_li.text.names import work_key
+from alexandria_li.types import SURVEYED_BOOKS
 from eval.benchmarks import large_library
 from eval.benchmarks.large_library import BUDGET, is_held_out
 from eval.harness.questions import Dataset, Question

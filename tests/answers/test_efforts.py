@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 from llama_index.core.agent.workflow import FunctionAgent
@@ -170,3 +171,33 @@ def test_a_follow_up_that_finds_nothing_is_sent_for_rewording_without_titles(sam
         "oyster" in ask(sample_library, llm_server, PLAN, question=question, history=history, effort="planned").context
     )
     assert "Scour" not in llm_server.prompts[0]
+
+
+def test_a_model_that_fails_at_every_step_is_said_once(sample_library, llm_server):
+    llm_server.reply = lambda prompt: Scripted(status=402, error={"message": "No credit left", "code": 402})
+    result = sample_library.ask(OYSTERS, llm=llm_server.llm(), effort="research", multi_query=True)
+    assert " ".join([result.error, *result.warnings]).count("No credit left") == 1
+
+
+def test_the_steps_of_research_are_in_a_readers_words(sample_library, llm_server):
+    decisions = iter(['{"tool": "search", "arguments": {"question": "shells burned for lime"}}'])
+    llm_server.reply = lambda prompt: next(decisions, '{"done": true}') if "steps left" in prompt else "{}"
+    steps = []
+    sample_library.as_query_engine(llm_server.llm(), effort="research").search(OYSTERS, on_step=steps.append)
+    assert "Searching the library for “shells burned for lime”" in steps
+
+
+def test_a_cancelled_search_begins_no_further_call(sample_library, llm_server):
+    is_asked, may_reply = threading.Event(), threading.Event()
+    llm_server.reply = lambda prompt: is_asked.set() or (may_reply.wait(120) and "The silt.")
+    engine = sample_library.as_query_engine(llm_server.llm(), hyde=True, multi_query=True, enable_reranking=True)
+
+    async def cancel():
+        search = asyncio.create_task(engine.asearch(OYSTERS))
+        await asyncio.to_thread(is_asked.wait, 120)
+        search.cancel()
+        await asyncio.wait([search])
+        may_reply.set()
+
+    asyncio.run(cancel())  # It waits for the search's thread.
+    assert len(llm_server.requests) == 1

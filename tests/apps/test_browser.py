@@ -122,8 +122,11 @@ def test_a_conversation_outlives_a_reload_a_dropped_connection_and_a_restart(bro
             page.get_by_label("Search the conversations").fill("wasps")
             expect(page.locator("#conversations")).to_contain_text("No conversation matches")
             page.get_by_label("Search the conversations").fill("nursery")
-            page.get_by_text("Delete…").click()
-            visitor.click("Delete for good")
+            visitor.click("Delete")
+            expect(page.locator(".history li")).to_have_count(0)
+            visitor.click("Undo")
+            expect(page.locator(".history li")).to_contain_text("2 questions")
+            visitor.click("Delete")
             expect(page.locator(".history li")).to_have_count(0)
             visitor.click("Chat", "tab")
             expect(page.locator(".welcome")).to_be_visible()
@@ -292,7 +295,7 @@ def test_written_summaries_wait_for_consent_and_leave_room_for_questions(visit, 
         expect(page.locator("#book")).to_contain_text(f"Written by {MODEL}")
         page.locator(".pyramid summary").first.click()
         visitor.click("Chat", "tab")
-        with page.expect_request_finished(lambda request: "/desk/books/" in request.url):
+        with page.expect_response(lambda reply: "/desk/books/" in reply.url):
             visitor.click("Library", "tab")  # The book is asked for again, and stays unfolded.
         visitor.click("Read section 1")
         expect(page.locator("#reader mark")).to_be_visible()
@@ -313,7 +316,7 @@ def test_behind_a_login_a_legacy_collection_answers_and_uploads_work(browser, em
         expect(visitor.page.get_by_role("alert")).to_have_count(0)
 
         with monkeypatch.context() as broken:
-            broken.setattr("alexandria_apps.web.librarian.Librarian.start_ingest", lambda *_: 1 / 0)
+            broken.setattr("alexandria_apps.web.librarian.Librarian.start_ingest", lambda *_, **__: 1 / 0)
             visitor.upload(owls)
             expect(visitor.trouble).to_contain_text("Something went wrong")
         visitor.click("Add to the library")
@@ -419,10 +422,125 @@ def test_an_essay_is_surveyed_counted_and_checked(browser, tmp_path, embedder, m
         visitor.click("Close")
 
         visitor.click("Check", "tab")
-        page.get_by_label("Your draft").fill(f"{DRAFT}\nVane says “bees are made of cheese”. {LIVELY}")
+        page.get_by_label("Your draft").fill(f"{DRAFT}\nVane says “bees are made of cheese”.\n\n{LIVELY}")
         visitor.click("Check the draft")
         marks = page.locator(".draft > .prose a")
         expect(marks.and_(page.locator(".error"))).to_have_text([FALSE, "bees are made of cheese"])
         marks.first.click()
         expect(page.locator("#verdicts li:focus")).to_contain_text("because the hive is crowded")
         expect(page.locator("img[src*=lively], #lively")).to_have_count(0)
+
+
+def test_a_citation_opens_while_the_answer_streams_and_a_stopped_one_shows_no_usage(visit, model):
+    model.script.append(Scripted("It was the silt [2]." + " Slowly" * 3000, seconds_per_word=0.02))
+    with visit() as visitor:
+        page = visitor.page
+        expect(visitor.box).to_be_focused()
+        visitor.send(OYSTERS)
+        expect(visitor.turn).to_contain_text("Slowly")
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        visitor.turn.locator(".answer .cite").hover()
+        page.mouse.down()
+        expect(visitor.turn).to_contain_text("Slowly " * (visitor.turn.text_content().count("Slowly") + 40))
+        page.mouse.up()
+        expect(visitor.sources.nth(1)).to_have_attribute("aria-current", "true")
+        assert len(asked) < 40  # The words are pushed.
+        visitor.click("Stop")
+        visitor.wait_for_answer()
+        expect(visitor.turn).not_to_contain_text("tokens")
+        expect(visitor.sources.nth(1)).to_have_attribute("open", "")
+
+
+def test_a_sources_tools_go_by_the_quotation_that_was_followed(visit, library, model):
+    far = words_far_from_the_match(library)
+    model.script.append(f'It was "{far}" [1].')
+    with visit() as visitor:
+        visitor.ask(OYSTERS)
+        visitor.turn.locator(".answer .cite").click()
+        expect(visitor.sources.first).to_have_attribute("aria-current", "true")
+        visitor.click("Read the whole chapter")
+        expect(visitor.reader.locator("mark.best")).to_have_text(far)
+        visitor.click("Close")
+        visitor.sources.first.get_by_role("button", name="Keep").click()
+        expect(visitor.reader.locator("blockquote")).to_have_text(far)
+
+
+SELECT = """(prose, isPastTheEnd) => {
+    const text = [...prose.querySelectorAll(".context > span")].at(-1).firstChild;
+    const from = isPastTheEnd ? text.length - 30 : 10;
+    const end = isPastTheEnd ? [prose.nextElementSibling, 1] : [text, 40];
+    getSelection().setBaseAndExtent(text, from, ...end);
+    return text.data.slice(from, from + 30);
+}"""
+
+
+def test_exactly_the_selection_is_kept_once_with_its_remark_and_the_chapter_keeps_its_place(visit):
+    with visit(viewport={"width": 1000, "height": 500}) as visitor:
+        page, chapter = visitor.page, visitor.reader.locator(".prose.scrolling")
+        visitor.box.fill("Every tide that enters the Spill")
+        visitor.click("Find quotation")
+        visitor.click("Read it in its chapter")
+        chapter.evaluate(
+            "box => new Promise(done => (box.addEventListener('scroll', done), box.scrollTop = 37)).then(() => 0)"
+        )
+        for is_past_the_end in (False, True, True):
+            selected = chapter.evaluate(SELECT, is_past_the_end)
+            visitor.click("Keep the selection")
+            expect(visitor.reader.locator("blockquote")).to_have_text(selected)
+            page.get_by_label("Remark").fill("Never saved by a button.")
+            page.go_back()
+            expect(chapter).to_have_js_property("scrollTop", 37)
+        visitor.click("Close")
+
+        visitor.click("Notes", "tab")
+        expect(page.locator("#notes .remark")).to_have_text(["Never saved by a button."] * 2)
+        visitor.click("Edit…")
+        visitor.click("Delete the note")
+        expect(page.locator("#notes .place")).to_have_count(1)
+        visitor.click("Undo")
+        expect(page.locator("#notes .remark")).to_have_count(2)
+
+
+def test_with_no_model_a_whole_lead_opens_its_source_and_a_limit_is_shown_and_lifted(browser, sample_library, tmp_path):
+    with serving(sample_library, tmp_path) as url, visiting(browser, url) as visitor:
+        page, lead = visitor.page, visitor.turn.locator(".passage").nth(1)
+        visitor.ask(OYSTERS)
+        assert lead.locator(".prose").evaluate("box => box.scrollHeight == box.clientHeight")
+        lead.locator(".cite").click()
+        marks = visitor.sources.nth(1).locator("mark.lead")
+        expect(marks.first).to_be_in_viewport()
+        assert "".join(marks.all_text_contents()).split() == lead.locator(".prose").text_content().split()
+
+        visitor.ask("I have read up to chapter 3 of The Scour. Why did the harbour silt up?")
+        expect(page.locator(".limit:visible")).to_contain_text("Chapter 3")
+        visitor.click("Lift it")
+        expect(visitor.turn).to_contain_text("lifted")
+        visitor.ask("What does every tide that enters the Spill bring?")
+        expect(visitor.sources.first).to_contain_text("Chapter 12")
+        expect(page.locator(".limit:visible")).to_have_count(0)
+
+        visitor.box.fill("the town")
+        visitor.click("Find quotation")
+        total = sample_library.concordance("the town").total
+        visitor.click(f"See all {total} places")
+        expect(visitor.reader.locator(".line").first).to_be_visible()
+
+
+def test_on_a_phone_books_are_added_by_a_double_click_and_embedded_later(
+    browser, empty_library, sample_files, tmp_path
+):
+    with serving(empty_library, tmp_path) as url, visiting(browser, url, viewport=PHONE) as visitor:
+        page = visitor.page
+        page.locator(".overflow-menu > button").click()
+        page.locator(".overflow-dropdown").get_by_text("Library").click()
+        page.get_by_label("Or a folder").fill(str(sample_files))
+        page.get_by_label("embed later").check()
+        page.get_by_role("button", name="Add to the library").dblclick()
+        expect(page.locator("#job .job")).to_be_in_viewport()
+        expect(page.locator(".book", has_text="not embedded yet")).to_have_count(4)
+        expect(page.locator("#embedding")).to_contain_text("4 books not embedded yet")
+        expect(visitor.trouble).to_be_hidden()
+        visitor.click("Embed them")
+        expect(page.locator("#embedding")).to_contain_text("Embedded 4 books")
+        expect(page.locator(".book", has_text="not embedded yet")).to_have_count(0)

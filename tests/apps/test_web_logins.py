@@ -55,9 +55,7 @@ def test_with_no_password_a_name_chooses_nothing(library, tmp_path):
 def test_a_guest_removes_no_book_and_sees_no_highlight(client, library, monkeypatch):
     (book,), chapter = library.books(), library.chapters("Annals")[0]["id"]
     here, asked = f"/desk/books/{book['book_id']}", []
-    for name in ("library", "routes.reading"):
-        module = "alexandria_li" if name == "library" else "alexandria_apps.web"
-        monkeypatch.setattr(f"{module}.{name}.list_highlights", lambda *_: asked.append(1) or [])
+    monkeypatch.setattr("alexandria_li.library.list_highlights", lambda *_: asked.append(1) or [])
     pages = ["/desk/highlights", f"{here}/highlights", f"/read/{chapter}"]
     assert [client.get(page, auth=ANA).status_code for page in pages] == [200] * 3 and not asked
     assert [client.get(page, auth=OWNER).status_code for page in pages] == [200] * len(asked)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 
 import pytest
-from alexandria_apps.book_search import matching_books
+from alexandria_apps.listing import all_books
 from alexandria_apps.web.access import Access
 from alexandria_apps.web.filters import chosen, tag_names
 from alexandria_apps.web.jobs import Jobs
@@ -17,12 +17,14 @@ from alexandria_apps.web.views.books import PAGE_SIZE, book_list
 from alexandria_apps.web.views.sources import sources
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from llama_index.core import Document
 from lxml.html import fromstring
 from markdown_it import MarkdownIt
 
-from alexandria_li import RAGResult, UsageError
+from alexandria_li import AlexandriaSettings, IngestProgress, Library, RAGResult, UsageError
 from alexandria_li.desk.markdown import conversation_markdown
 from alexandria_li.desk.records import Turn
+from tests.mock_llm import MODEL
 from tests.texts import add_legacy
 
 pytestmark = pytest.mark.slow
@@ -67,7 +69,8 @@ def test_uploads_with_one_name_are_two_books_with_lasting_files(empty_library, t
 
     assert job.outcome == "1 added, 0 updated, 1 unchanged, 1 failed."
     assert "Calibre database" in job.report.failed[0]["reason"]
-    kept = {Path(book["source"]) for book in librarian.find_books("nature")}
+    kept = {Path(book["source"]) for book in empty_library.books("nature")}
+    assert all(name.startswith("notes (added 20") for name in librarian.choices("book")), librarian.choices("book")
     assert {file.read_text() for file in kept} == {"Bees swarm in May.", "Owls hunt at dusk."}
     assert set((tmp_path / "home").resolve().rglob("*.*")) == kept
 
@@ -78,7 +81,7 @@ def test_questions_are_answered_during_an_ingest(empty_library, sample_files, tm
     librarian.start_ingest([], str(sample_files), "")
     while not librarian.jobs.latest.finished.wait(0.2):
         assert empty_library.search("How do I promote the standby?").results
-    assert len(librarian.find_books("")) == 4
+    assert len(empty_library.books()) == 4
 
 
 def test_one_job_runs_at_a_time_and_can_be_stopped():
@@ -130,40 +133,64 @@ def test_the_tags_above_calibres_nested_ones_are_offered():
     assert tag_names(["Philosophy.Political", "U.S. history"])[:2] == ["Philosophy", "Philosophy.Political"]
 
 
-def test_a_slow_reading_of_the_list_does_not_replace_a_later_one(sample_library, tmp_path, monkeypatch):
-    librarian, books = Librarian(sample_library, Access(), tmp_path), sample_library.books()
-    later, is_overtaken = Thread(target=librarian.reread_books), Event()
+def test_a_stopped_upload_names_the_files_that_were_left_out(empty_library, tmp_path, monkeypatch):
+    librarian, ingest = Librarian(empty_library, Access(), tmp_path / "home"), empty_library.ingest
 
-    def read():
-        if is_overtaken.is_set():
-            return books[1:]
-        is_overtaken.set()
-        later.start()
-        later.join(0.3)
-        return books
+    def stopped_after_one(paths, on_progress, **options):
+        report = ingest(paths[:1], **options)
+        librarian.jobs.stop()
+        on_progress(IngestProgress(report, str(paths[1]), 1, 2, 1, 2))
 
-    monkeypatch.setattr(sample_library, "books", read)
-    librarian.reread_books()
-    later.join()
-    assert len(librarian.find_books("")) == len(books) - 1
+    monkeypatch.setattr(empty_library, "ingest", stopped_after_one)
+    job = upload(librarian, tmp_path, [("bees.txt", "Bees swarm in May."), ("owls.txt", "Owls hunt at dusk.")])
+    assert job.outcome == "Stopped. What was finished is kept. Upload these again: owls.txt."
 
 
-def test_a_large_library_is_searched_and_listed_a_page_at_a_time():
+def test_the_same_request_twice_is_one_job():
+    jobs, go_on, runs = Jobs(), Event(), []
+    for _ in range(2):
+        jobs.start("Adding books", lambda job: runs.append(go_on.wait()), "a folder")
+    with pytest.raises(UsageError, match="busy"):
+        jobs.start("Adding books", str, "another folder")
+    go_on.set()
+    jobs.latest.finished.wait()
+    assert runs == [True]
+
+
+def test_a_summary_stops_while_the_model_is_silent(sample_files, embedder, llm_server, tmp_path):
+    is_asked, may_reply = Event(), Event()
+    llm_server.reply = lambda prompt: is_asked.set() or (may_reply.wait(120) and "Too late.")
+    settings = AlexandriaSettings(alexandria_llm_base_url=llm_server.url, alexandria_llm_model=MODEL)
+    with Library.open(tmp_path, embed_model=embedder, settings=settings) as library:
+        library.ingest(sample_files / "postgres-failover.md")
+        librarian = Librarian(library, Access(), tmp_path)
+        librarian.start_summary("failover", extractive=False, is_owner=True)
+        assert is_asked.wait(60)
+        librarian.jobs.stop(60)
+        outcome = librarian.jobs.latest.outcome
+        may_reply.set()
+    assert outcome.startswith("Stopped")
+
+
+def test_the_list_is_searched_whatever_the_case_and_the_accents(empty_library):
+    empty_library.ingest([Document(text="Bees swarm.", metadata={"title": "Tome 8999", "author": "Krleža"})])
+    assert [len(all_books(empty_library, words)) for words in ("KRLEZA 8999", "KRLEZA 8998")] == [1, 0]
+
+
+def test_a_large_library_is_listed_a_page_at_a_time():
     books = [
         {"book_id": str(n), "book_title": f"Tome {n}", "author": "Krleža", "domain": "x", "parent_count": 1}
         for n in range(9000)
     ]
-    assert matching_books(books, "KRLEZA 8999") == books[-1:]
     page = fromstring(html(book_list(books, 10_000, "")))
     assert len(page.find_class("book")) == PAGE_SIZE
     assert "8,951–9,000 of 9,000 books" in page.text_content()
 
 
-def test_a_legacy_book_is_listed_with_the_way_to_get_its_chapters(empty_library, tmp_path):
+def test_a_legacy_book_is_listed_with_the_way_to_get_its_chapters(empty_library):
     add_legacy(empty_library, "Bee Lore", ["Bees swarm.", "Drones idle."])
-    librarian = Librarian(empty_library, Access(), tmp_path)
-    assert librarian.reread_books() == []
-    page = fromstring(html(book_list(librarian.find_books("bee"), 0, "bee")))
+    assert empty_library.books() == []
+    page = fromstring(html(book_list(all_books(empty_library, "bee"), 0, "bee")))
     assert [book.text_content() for book in page.find_class("book")] == ["Bee Lore2 legacy chunks"]
     assert "alexandria migrate" in page.text_content()
     assert not page.xpath("//*[@data-into]")

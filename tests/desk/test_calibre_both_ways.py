@@ -88,7 +88,7 @@ def test_links_are_made_from_any_systems_paths_and_only_for_calibres_books(sampl
     book = BookInfo(source=r"\\nas\share\My Books\Ann\Bees (7)\Bees - Ann.azw3", calibre_id=7)
     link = calibre_link(book, "Chapter 1\n\nR&D cost 5% + tax, and so the bees were sold at the fair.")
     assert as_calibre_reads(link) == ("My_Books", "7", "AZW3", "search:and so the bees were sold at the fair")
-    assert as_calibre_reads(calibre_link(book, "山路を"))[3] == "regex:(?s)山.{0,12}?路.{0,12}?を"
+    assert as_calibre_reads(calibre_link(book, "山 路を"))[3] == "regex:(?s)山.{0,12}?路.{0,12}?を"
     assert {each["link"] for each in sample_library.search(OYSTERS).citations} == {None}
 
 

@@ -100,7 +100,12 @@ def test_notes_are_exported_with_a_bibliography_after_their_books_have_gone(libr
         library.remove(book["book_id"])
 
     page = MarkdownIt().render(desk.notes_markdown("MLA"))
-    for expected in ("<p>the old queen leaves</p>", "Compare *wasps*.", "The moon draws", "For chapter two."):
+    for expected in (
+        "<p>the old queen leaves (Anonymous, Chapter 1)</p>",
+        "Compare *wasps*.",
+        "The moon draws",
+        "For chapter two.",
+    ):
         assert expected in page
     assert page.partition("Bibliography</h2>")[2].split() == (
         "<p>Anonymous. <em>The Hive</em>.</p> <p>Anonymous. <em>Tides</em>.</p>".split()  # noqa: SIM905
@@ -196,8 +201,30 @@ def test_the_commands(run):
 
     note = json.loads(run("note", "Bees swarm ... crowded", "--remark", "Why May?", "--json").stdout)
     assert "Why May?" in run("notes").stdout
-    assert "> Bees swarm in May because the hive is crowded\n" in run("notes", "--markdown").stdout
+    assert (
+        "> Bees swarm in May because the hive is crowded (Anonymous, n.d., Chapter 1)\n"
+        in run("notes", "--markdown").stdout
+    )
     run("notes", note["id"], "--delete")
     assert json.loads(run("notes", "--json").stdout) == []
     assert run("similar", "the old queen leaves", "--limit", "1").stdout.startswith("Colonies")
     assert run("note", "no such words").exit_code == run("cite", "hive", "--style", "harvard").exit_code == 2
+
+
+def test_what_is_deleted_can_be_restored_and_what_is_kept_twice_is_one_note(library, desk):
+    turn, place = desk.ask(WHY), library.quote("the old queen leaves")[0]
+    note = desk.keep(place, "First.")
+    assert desk.keep(place, "Second.").id == note.id
+    before = desk.notes(), desk.turns(turn.conversation_id), desk.conversations()
+    assert [each.remark for each in before[0]] == ["First.\n\nSecond."]
+    for deleted in [desk.delete_note(note.id), desk.delete(turn.conversation_id)]:
+        desk.restore(deleted)
+    assert (desk.notes(), desk.turns(turn.conversation_id), desk.conversations()) == before
+
+
+def test_every_book_that_an_answer_quotes_is_in_the_bibliography(desk, llm_server):
+    llm_server.script.append('They are crowded [1]. Also, "the moon draws the sea up the shore" [1].')
+    desk.keep(desk.ask(WHY, llm=llm_server.llm(), book="hive"))
+    text, _, bibliography = desk.notes_markdown().partition("## Bibliography")
+    assert "They are crowded (Anonymous, n.d., Chapter 1)." in text and ".." not in text + bibliography
+    assert "*Tides*" in bibliography and "*The Hive*" in bibliography

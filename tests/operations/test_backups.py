@@ -140,7 +140,8 @@ def test_damage_to_either_file_of_the_desk_is_repaired_or_harmless(library, back
             report = library.repair()
             assert report.damage and not report.warnings
         assert on_desk(library) == held
-        library.desk().delete_note(library.desk().keep(held[1][0][1][0].result.citations[0]).id)
+        another = held[1][0][1][0].result.citations[0] | {"text": "Not kept before."}
+        library.desk().delete_note(library.desk().keep(another).id)
     assert named > 15 and backup.read_bytes() == good
 
 

@@ -5,8 +5,8 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from alexandria_apps.book_search import remarks_on, with_legacy_books
 from alexandria_apps.cli.answer_view import print_sources
+from alexandria_apps.listing import all_books, remarks_on
 
 from alexandria_li import UnknownBookError
 from tests.texts import add_legacy, prose, write_book
@@ -21,7 +21,7 @@ def test_runbooks_with_one_title_are_told_apart_and_found_by_their_folder(empty_
     for site, host in (("bergen", "db-7"), ("porto", "db-9")):
         first = empty_library.search(f"How do I restore the backup in {site}?").citations[0]
         assert site in first["label"] and host in first["text"]
-    assert sorted(map(remarks_on, with_legacy_books(empty_library.books(), empty_library))) == [["bergen"], ["porto"]]
+    assert sorted(map(remarks_on, all_books(empty_library))) == [["bergen"], ["porto"]]
     with pytest.raises(UnknownBookError, match=r"Restore a backup \(porto\)"):
         empty_library.remove("Restore a backup")
 

@@ -49,6 +49,7 @@ def test_it_is_listed_counted_and_exported(target, embedder, annals, flat, tmp_p
 def test_of_two_editions_only_the_one_that_is_named_is_removed(target, embedder, annals, tmp_path):
     library = pipe(target, embedder, annals, write_book(tmp_path / "second.html", "Annals", prose(45, 1)))
     first, second = library.books()
+    assert {first.pop("told_apart_by"), second.pop("told_apart_by")} == {"annals.html", "second.html"}
     with pytest.raises(al.UnknownBookError, match="2 books answer"):
         library.remove("Annals")
     assert library.remove(first["book_id"][:8]) == first

@@ -27,6 +27,7 @@ from alexandria_li.operations.section_sizes import size_warning
 from alexandria_li.readers.markdown import ONLY_FRONT_MATTER
 from alexandria_li.stores import changes, manifest
 from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.filters import all_of, equals
 from alexandria_li.stores.header import prepare
 from alexandria_li.text.names import short_id
@@ -81,6 +82,8 @@ class Ingest:
         report.warnings += offer_to_reread(self._kept.values()) + offer_to_recut(self._kept.values(), policy.recipe)
         if prune or prune_all:
             self._prune(found, prune_all)
+        elif found.folders:
+            report.missing = list(map(book_entry, vanished(catalogue_of(store).entries.values(), found).gone))
         if report.added or report.updated or report.removed:
             store.optimize()
         store.flush()
@@ -159,7 +162,7 @@ class Ingest:
     def _count_done(self, source: Source) -> None:
         self._files_done += 1
         self._work_done += self._work[source.name]
-        self._show_progress(source)
+        self._show_progress(self._queue.next_due or source)
 
     def _show_progress(self, source: Source) -> None:
         begun = sum(self._work[name] * share for name, share in list(self._queue.shares_done.items()))

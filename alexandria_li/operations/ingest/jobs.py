@@ -16,7 +16,7 @@ from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
 from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import DEFAULT_DOMAIN, ManifestEntry, Payload, stable_id, text_digest
-from alexandria_li.operations.ingest.sources import Source, content_hash
+from alexandria_li.operations.ingest.sources import Source, content_hash, text_hash
 from alexandria_li.parsers.node_parsers import HierarchyNodeParser
 from alexandria_li.readers import READER_VERSION
 from alexandria_li.readers.long_paths import too_long
@@ -48,6 +48,7 @@ class Provenance:
     calibre_uuid: str | None = None
     given: Mapping[str, Any] = field(default_factory=dict)
     stored_by: str | None = None
+    text_hash: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def job_for(store: PointStore, source: Source, policy: Policy) -> Job:
         signature = source.signature()
         stored = _entry(store, "calibre_uuid", source.calibre_uuid) or _entry_of_file(store, source.name)
         is_untouched = stored is not None and stored.signature == signature
-        digest = (stored and is_untouched and stored.content_hash) or content_hash(source.files[0])
+        of_text = stored.text_hash if stored and is_untouched else text_hash(source.files[0])
+        is_same = is_untouched or bool(stored and of_text and stored.text_hash == of_text)
+        digest = (stored and is_same and stored.content_hash) or content_hash(source.files[0])
     is_copy = False
     if stored is None and (stored := _entry(store, "content_hash", digest)):
         is_copy = not _takes_over(source, stored)
@@ -98,7 +101,9 @@ def job_for(store: PointStore, source: Source, policy: Policy) -> Job:
             "domain": _domain(source.metadata, policy, stored),
             "source": stored.source if stored and is_untouched else source.name,
         },
-        provenance=Provenance(digest, signature, recipe, source.calibre_uuid or calibre_uuid, source.metadata or given),
+        provenance=Provenance(
+            digest, signature, recipe, source.calibre_uuid or calibre_uuid, source.metadata or given, text_hash=of_text
+        ),
         stored=stored,
         embeds=_embeds(stored, policy),
     )
@@ -136,7 +141,7 @@ def job_for_file(job: Job, file: Path) -> Job:
     if file != job.source.files[0]:
         with opening(file):
             _check_is_file(file)
-            provenance = replace(provenance, content_hash=content_hash(file))
+            provenance = replace(provenance, content_hash=content_hash(file), text_hash=text_hash(file))
     return replace(job, source=replace(job.source, files=(file,)), provenance=provenance, stored=None)
 
 

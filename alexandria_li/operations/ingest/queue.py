@@ -39,6 +39,10 @@ class BuildQueue:
     shares_done: dict[str, float] = field(default_factory=dict)  # Of the books under way, by their source's name.
     _under_way: deque[tuple[Task, Job, Future[BuiltBook]]] = field(default_factory=deque)
 
+    @property
+    def next_due(self) -> Source | None:
+        return self._under_way[0][0].source if self._under_way else None
+
     def submit(self, task: Task) -> None:
         """Start on a task, once there is room for it."""
         try:

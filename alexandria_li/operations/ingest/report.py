@@ -17,6 +17,7 @@ class IngestReport:
     failed: list[Failure] = field(default_factory=list)
     removed: list[BookEntry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    missing: list[BookEntry] = field(default_factory=list)  # Their sources are gone, and `prune` would remove them.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from alexandria_li.errors import ReadError, UsageError
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.ingest.change_time import change_time
 from alexandria_li.readers import SUPPORTED_SUFFIXES
-from alexandria_li.readers.calibre import DATABASE, CalibreBook, calibre_books, is_calibre_library
+from alexandria_li.readers.calibre import DATABASE, VIEWERS_FILE, CalibreBook, calibre_books, is_calibre_library
 
 # A folder's other files are passed over in silence. These are books, so their refusal is reported.
 _UNSUPPORTED_BOOKS = frozenset({".azw4", ".cbr", ".cbz", ".djvu", ".doc", ".kfx", ".ppt"})
@@ -112,6 +113,20 @@ def path_text(path: str | Path) -> str:
 def content_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def text_hash(path: Path) -> str | None:
+    """Of an EPUB's files by their own checksums, less the one that Calibre's viewer writes as the book is read."""
+    if path.suffix.lower() == ".epub":
+        with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(path) as archive:
+            files = sorted((each.filename, each.CRC, each.file_size) for each in archive.infolist())
+            return hashlib.sha256(ascii([each for each in files if each[0] != VIEWERS_FILE]).encode()).hexdigest()
+    return None
+
+
+def book_files(path: str | Path) -> list[Path]:
+    """The files that an ingest of this path would read."""
+    return [file for source in survey([path], CalibreSelection()).sources for file in source.files]
 
 
 def _walk(folder: Path, found: Survey, selection: CalibreSelection, seen: set[Path]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, warn
 from alexandria_li.retrieval.grammar.intent import Intent, Kind, Limit
@@ -84,6 +85,17 @@ def moved(
                 kept = [each for each in kept if each not in own]
                 new.append(Bookmark(book.title, book.author, limit.place, limit.is_read))
     return (*kept, *new)
+
+
+def placed(index: Index, bookmarks: Sequence[Bookmark], spot: tuple[str, int, int]) -> tuple[Bookmark, ...]:
+    """The bookmarks, with that of one work at an exact spot."""
+    if not (book := index.catalogue.books.get(spot[0])):
+        raise UnknownBookError("The book of that place is not in the library. Look the place up again.")
+    own = _own(index, bookmarks, book)
+    return (
+        *(each for each in bookmarks if each.title and each not in own),
+        Bookmark(book.title, book.author, spot=spot),
+    )
 
 
 def is_a_reply(index: Index, before: Conversation, intent: Intent) -> bool:

@@ -36,6 +36,7 @@ class Bookmark:
     author: str = ""
     place: Place | None = None
     is_read: bool = True
+    spot: tuple[str, int, int] | None = None  # In a place's stead: a book's id, a chapter's index and an offset in it.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from alexandria_li.notices import Notice, warn
 from alexandria_li.retrieval.bounds import Bound, Bounds, is_hidden
 from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.index import Index
-from alexandria_li.retrieval.outline import read_so_far
+from alexandria_li.retrieval.outline import read_so_far, read_up_to
 from alexandria_li.retrieval.plan import Part, Plan
 from alexandria_li.retrieval.planning.bookmarks import editions
 from alexandria_li.retrieval.planning.conversation import Bookmark
@@ -110,6 +110,8 @@ def _kept_within(part: Part, bounds: Bounds) -> Iterator[Part]:
 def _bound_of(index: Index, bookmark: Bookmark) -> Bound:
     """The work up to the bookmark, in one edition that has its place. Others are numbered in their own way."""
     books, place = editions(index, bookmark), bookmark.place
+    if bookmark.spot:
+        return Bound(books, read_up_to(index, *bookmark.spot))
     in_scope_first = sorted(books, key=lambda book: book.id not in index.books)
     spans = (read_so_far(index, book, place, is_read=bookmark.is_read) for book in in_scope_first if place)
     return Bound(books, next(filter(None, spans), None))

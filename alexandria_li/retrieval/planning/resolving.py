@@ -1,8 +1,9 @@
 """`resolve`: from an `Intent` and the `Conversation` so far to a `Plan`, by what the library holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from alexandria_li.arguments import listed
 from alexandria_li.errors import UsageError
@@ -32,7 +33,10 @@ from alexandria_li.retrieval.planning.names import (
 from alexandria_li.retrieval.planning.parts import lacks, part_for, spans_of, within
 from alexandria_li.retrieval.planning.sides import no_book_by
 from alexandria_li.retrieval.planning.typos import corrected, corrections
+from alexandria_li.stores.in_calibre import last_read
 from alexandria_li.types import Citation
+
+READING = "reading"  # For `up_to`: the place that Calibre's viewer last showed.
 
 _CHARACTERS_KEPT = 2000  # Of a question that follow-ups have made longer and longer.
 _TOKENS_FOR_A_PART = 200  # A passage and its header.
@@ -211,11 +215,29 @@ class Planner:
         ]
 
     def _with_up_to(self, parts: Sequence[Part]) -> Conversation:
-        if not (self.options.up_to and parts):
+        if not ((up_to := self.options.up_to) and parts):
             return self.conversation
-        book, limit = self._required(parts[0], self.options.up_to).book, Limit(place_of(self.options.up_to))
-        marks = bookmarks.moved(self.index, self.conversation.bookmarks, [limit], [book], is_a_reply=False)
+        if isinstance(up_to, str) and up_to.strip().lower() != READING:
+            book, limit = self._required(parts[0], up_to).book, Limit(place_of(up_to))
+            marks = bookmarks.moved(self.index, self.conversation.bookmarks, [limit], [book], is_a_reply=False)
+        else:
+            spot = _spot_of(up_to) if isinstance(up_to, dict) else self._reading(parts[0])
+            marks = bookmarks.placed(self.index, self.conversation.bookmarks, spot)
         return replace(self.conversation, bookmarks=marks)
+
+    def _reading(self, part: Part) -> tuple[str, int, int]:
+        books, entries = self._one_work(part, READING), self.index.catalogue.entries
+        for chapter, span in filter(
+            None, (last_read(self.index.store, entries[each.id]) for each in books if each.id in entries)
+        ):
+            return chapter.book.id, chapter.chapter_index, span.end
+        raise UsageError(f"Calibre's viewer has kept no place in an EPUB of {books[0].title}. Give a chapter.")
+
+    def _one_work(self, part: Part, needed_by: str) -> tuple[BookInfo, ...]:
+        books = part.books if part.is_named else books_in_scope(self.index, FEW_BOOKS)
+        if len(one_of_each_work(books)) != 1:
+            raise UsageError(f"“{needed_by}” needs one book. Name it in the question, or choose it as a filter.")
+        return books
 
     def _bounded(
         self, parts: Sequence[Part], marks: Sequence[Bookmark], excluded: Sequence[BookInfo], *, is_news: bool
@@ -229,10 +251,14 @@ class Planner:
 
     def _required(self, part: Part, given: str) -> Span:
         """The place that an option names."""
-        place, books = place_of(given), part.books if part.is_named else books_in_scope(self.index, FEW_BOOKS)
-        if len(one_of_each_work(books)) != 1:
-            raise UsageError(f"“{place.text}” needs one book. Name it in the question, or choose it as a filter.")
+        books = self._one_work(part, (place := place_of(given)).text)
         if span := next(spans_of(self.index, books, place), None):
             return span
         remedy = "Migrate it first." if self.index.is_legacy(books[0]) else "Give a number or a title from its outline."
         raise UsageError(f"{lacks(self.index, books[0], place)}. {remedy}")
+
+
+def _spot_of(place: Mapping[str, Any]) -> tuple[str, int, int]:
+    if any(place.get(key) is None for key in ("book_id", "section_index", "end")):
+        raise UsageError("up_to needs a place in a chapter. Give one that `quote` or `concordance` found in a tree.")
+    return str(place["book_id"]), int(place["section_index"]), int(place["end"])

@@ -6,22 +6,26 @@ from pathlib import Path
 from typing import Literal
 
 from fastapi import Request, Response
+from htpy import Node
 from PIL import Image
 
-from alexandria_li import UnknownBookError, UsageError, notices
-from alexandria_li.calibre_links import viewer_link
-from alexandria_li.codec import decode_entry
-from alexandria_li.operations.references import STYLES
+from alexandria_li import UnknownBookError, UsageError, collecting
+from alexandria_li.display import STYLES
 
+from ...listing import all_books
 from ...uploads import uploaded_file
+from ..jobs import Jobs
+from ..librarian import Librarian
 from ..metrics import latency
 from ..views import books as views
 from ..views.desk import highlights_page
 from ..views.drafts import draft_page
 from ..views.health import health_page
-from .common import IsOwner, TheLibrarian, new_router, view
+from .common import IsOwner, TheLibrarian, live_view, new_router, view
 
 router = new_router()
+
+Pane = Literal["job", "embedding", "draft"]
 
 _COVER_PIXELS = (80, 120)
 _LATENCIES = {
@@ -34,11 +38,7 @@ _LATENCIES = {
 
 @router.get("/books")
 def listed(librarian: TheLibrarian, words: str = "", page: int = 0) -> Response:
-    if (
-        not words and not page
-    ):  # Reading thousands of entries is too slow for each keystroke, and right for a first look.
-        librarian.expect_changes()
-    return view(views.book_list(librarian.find_books(words), page, words))
+    return view(views.book_list(all_books(librarian.library, words), page, words))
 
 
 @router.get("/books/{book_id}")
@@ -49,8 +49,7 @@ def opened(librarian: TheLibrarian, is_owner: IsOwner, book_id: str) -> Response
         contents = views.book_contents(library.chapters(book_id), library.summaries(book_id))
     except UnknownBookError:  # It has been removed.
         return view(views.no_book())
-    link = viewer_link(decode_entry(book).book, None)
-    return view([views.book_heading(book, link, has_llm=library.settings.has_llm, is_owner=is_owner), contents])
+    return view([views.book_heading(book, has_llm=library.settings.has_llm, is_owner=is_owner), contents])
 
 
 @router.get("/books/{book_id}/cover")
@@ -77,7 +76,7 @@ def references(librarian: TheLibrarian, book_id: str) -> Response:
 
 @router.get("/books/{book_id}/highlights")
 def highlights(librarian: TheLibrarian, is_owner: IsOwner, book_id: str) -> Response:
-    with notices.collecting() as warnings:
+    with collecting() as warnings:
         found = librarian.library.highlights(book_id) if is_owner else []
     return view(highlights_page(librarian.library.book(book_id)["book_title"], found, warnings))
 
@@ -109,23 +108,28 @@ def remove(librarian: TheLibrarian, is_owner: IsOwner, book_id: str) -> None:
     librarian.start_removal(book_id)
 
 
-@router.get("/job")
-def job(librarian: TheLibrarian) -> Response:
-    return view(views.job_status(librarian.jobs.latest))
+@router.get("/jobs/{pane}")
+def job(librarian: TheLibrarian, request: Request, pane: Pane) -> Response:
+    jobs = _jobs(librarian, pane, request.user)
+
+    def draw() -> Node:
+        if jobs.latest and jobs.latest.checked:
+            return draft_page(jobs.latest.checked)
+        offer = pane == "embedding" and not jobs.running and views.embedding_offer(librarian.awaiting_vectors())
+        return [views.job_status(jobs.latest, pane), offer]
+
+    return live_view(draw, lambda: bool(jobs.running))
 
 
-@router.get("/draft")
-def draft(librarian: TheLibrarian, request: Request) -> Response:
-    latest = librarian.checks[librarian.person_of(request.headers)].latest
-    return view(draft_page(latest.checked) if latest and latest.checked else views.job_status(latest, "draft"))
-
-
-@router.post("/{pane}/{ending}")
-def end_job(
-    librarian: TheLibrarian, request: Request, pane: Literal["job", "draft"], ending: Literal["stop", "dismiss"]
-) -> None:
-    jobs = librarian.jobs if pane == "job" else librarian.checks[librarian.person_of(request.headers)]
+@router.post("/jobs/{pane}/{ending}")
+def end_job(librarian: TheLibrarian, request: Request, pane: Pane, ending: Literal["stop", "dismiss"]) -> None:
+    jobs = _jobs(librarian, pane, request.user)
     jobs.stop() if ending == "stop" else jobs.dismiss()
+
+
+@router.post("/embedding")
+def embed(librarian: TheLibrarian) -> None:
+    librarian.start_embedding()
 
 
 @router.get("/health")
@@ -133,4 +137,8 @@ def health(librarian: TheLibrarian) -> Response:
     report = librarian.library.health()
     report["warnings"] = list(map(librarian.plainly, report["warnings"]))
     latencies = {step: latency(name) for step, name in _LATENCIES.items()}
-    return view(health_page(report, librarian.reread_books(), latencies))
+    return view(health_page(report, librarian.library.books(), latencies))
+
+
+def _jobs(librarian: Librarian, pane: Pane, person: str) -> Jobs:
+    return {"job": librarian.jobs, "embedding": librarian.embedding, "draft": librarian.checks[person]}[pane]

@@ -1,21 +1,27 @@
 """What every route is given, and how one fails."""
 
-from collections.abc import Callable, Coroutine
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.responses import HTMLResponse, PlainTextResponse, StreamingResponse
 from fastapi.routing import APIRoute
 from htpy import Node
 
-from alexandria_li import AlexandriaError, Desk, UsageError
+from alexandria_li import Desk
 
+from ...failures import explain, status_of
 from ..access import OWNER
 from ..answering import Answering
-from ..failures import explain
 from ..librarian import Librarian
 from ..panes import html
+
+_SECONDS_BETWEEN_FRAMES = 0.1
+_SECONDS_OF_A_STREAM = 5  # A browser has six connections for all its tabs, so they take turns.
+_UNCACHED = {"Cache-Control": "no-store"}
 
 
 async def _librarian(request: Request) -> Any:
@@ -28,12 +34,11 @@ async def _answering(request: Request) -> Any:
 
 async def _desk(request: Request) -> Desk:
     librarian: Librarian = request.app.state.librarian
-    return librarian.library.desk(librarian.person_of(request.headers))
+    return librarian.library.desk(request.user)
 
 
 async def _is_owner(request: Request) -> bool:
-    librarian: Librarian = request.app.state.librarian
-    return librarian.person_of(request.headers) == OWNER
+    return bool(request.user == OWNER)
 
 
 TheLibrarian = Annotated[Librarian, Depends(_librarian)]
@@ -54,15 +59,9 @@ class _ExplainingRoute(APIRoute):
             except RequestValidationError:
                 return PlainTextResponse("The server did not understand that. Reload the page.", 400)
             except Exception as error:
-                return PlainTextResponse(explain(error), _status_of(error))
+                return PlainTextResponse(explain(error), status_of(error))
 
         return explaining
-
-
-def _status_of(error: Exception) -> int:
-    if not isinstance(error, AlexandriaError):
-        return 500
-    return 404 if isinstance(error, LookupError) else 400 if isinstance(error, UsageError) else 503
 
 
 def new_router(prefix: str = "/desk") -> APIRouter:
@@ -70,9 +69,23 @@ def new_router(prefix: str = "/desk") -> APIRouter:
 
 
 def view(content: Node) -> Response:
-    return HTMLResponse(html(content), headers={"Cache-Control": "no-store"})
+    return HTMLResponse(html(content), headers=_UNCACHED)
+
+
+def live_view(draw: Callable[[], Node], is_running: Callable[[], bool]) -> Response:
+    """A view that is sent again whenever it changes. A zero ends each frame."""
+
+    async def frames() -> AsyncIterator[str]:
+        sent, deadline, goes_on = None, time.monotonic() + _SECONDS_OF_A_STREAM, True
+        while goes_on:
+            goes_on = is_running() and time.monotonic() < deadline  # First, so that the last frame has the outcome.
+            if sent != (sent := await asyncio.to_thread(lambda: html(draw()).replace("\0", ""))):
+                yield f"{sent}\0"
+            await asyncio.sleep(_SECONDS_BETWEEN_FRAMES * goes_on)
+
+    return StreamingResponse(frames(), media_type="text/html", headers=_UNCACHED | {"X-Accel-Buffering": "no"})
 
 
 def download(name: str, text: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', **_UNCACHED}
     return Response(text, media_type="text/csv" if name.endswith(".csv") else "text/markdown", headers=headers)

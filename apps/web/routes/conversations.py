@@ -3,18 +3,17 @@
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import Body, Form, Response
+from fastapi import Body, Form, Request, Response
+from htpy import div
 
-from alexandria_li import Desk, RAGResult, Survey
-from alexandria_li.answers.survey_table import Order
-from alexandria_li.desk.desk import NotOnDeskError
-from alexandria_li.desk.records import Turn
+from alexandria_li import Desk, NotOnDeskError, RAGResult, Survey, Turn
+from alexandria_li.types import SurveyOrder
 
 from ..answering import Answering
 from ..views import answers
 from ..views import desk as desk_views
 from ..views.sources import sources
-from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, download, new_router, view
+from .common import IsOwner, OwnDesk, TheAnswering, TheLibrarian, download, live_view, new_router, view
 from .reading import highlights_in
 
 router = new_router()
@@ -33,17 +32,20 @@ async def ask(
     librarian: TheLibrarian,
     answering: TheAnswering,
     desk: OwnDesk,
+    is_owner: IsOwner,
     question: Annotated[str, Body()],
     settings: Annotated[dict[str, Any], Body()],
     conversation: Annotated[str | None, Body()] = None,
 ) -> dict[str, str]:
-    turn = await answering.begin(desk, question, conversation, librarian.preferences.defaults.changed(settings))
+    preferences = librarian.preferences.defaults.changed(settings)
+    turn = await answering.begin(desk, question, conversation, preferences, is_owner=is_owner)
     return {"conversation": turn.conversation_id}
 
 
 @router.get("/conversations")
-def listed(desk: OwnDesk, words: str = "") -> Response:
-    return view(desk_views.conversation_list(desk.conversations(words), is_search=bool(words.strip())))
+def listed(librarian: TheLibrarian, request: Request, desk: OwnDesk, words: str = "") -> Response:
+    undo = desk_views.undo_offer(librarian.deleted[request.user, "conversations"], "conversations")
+    return view([undo, desk_views.conversation_list(desk.conversations(words), is_search=bool(words.strip()))])
 
 
 @router.get("/conversations/{conversation}")
@@ -52,25 +54,28 @@ def transcript(librarian: TheLibrarian, answering: TheAnswering, desk: OwnDesk, 
     turns = [answering.unkept.get(turn.id, turn) for turn in desk.turns(conversation)]
     running = running or answering.under_way(conversation)  # And one that began meanwhile.
     has_llm = librarian.library.settings.has_llm
+    shown = (running if running and running.id == turn.id else turn for turn in turns)
     return view(
-        answers.turn_view(running, is_running=True, has_llm=has_llm)
-        if running and running.id == turn.id
-        else answers.turn_view(turn, is_running=False, has_llm=has_llm)
-        for turn in turns
+        div(id=f"turn-{turn.id}")[answers.turn_view(turn, is_running=turn is running, has_llm=has_llm)]
+        for turn in shown
     )
 
 
 @router.get("/conversations/{conversation}/turns/{turn}")
 def one_turn(librarian: TheLibrarian, answering: TheAnswering, desk: OwnDesk, conversation: str, turn: str) -> Response:
-    found, is_running = find_turn(answering, desk, conversation, turn)
-    return view(answers.turn_view(found, is_running=is_running, has_llm=librarian.library.settings.has_llm))
+    found, has_llm = find_turn(answering, desk, conversation, turn), librarian.library.settings.has_llm
+
+    def is_running() -> bool:
+        return answering.under_way(conversation) is found
+
+    return live_view(lambda: answers.turn_view(found, is_running=is_running(), has_llm=has_llm), is_running)
 
 
 @router.get("/conversations/{conversation}/turns/{turn}/sources")
 def sources_of(
     librarian: TheLibrarian, answering: TheAnswering, desk: OwnDesk, is_owner: IsOwner, conversation: str, turn: str
 ) -> Response:
-    found, _ = find_turn(answering, desk, conversation, turn)
+    found = find_turn(answering, desk, conversation, turn)
     books = {source["book_id"] for source in found.result.citations} if found.result else set()
     return view(sources(found, highlights_in(librarian.library, books) if is_owner else []))
 
@@ -78,9 +83,9 @@ def sources_of(
 @router.get("/conversations/{conversation}/turns/{turn}/survey")
 @router.get("/conversations/{conversation}/turns/{turn}/survey.{kind}")
 def survey(
-    answering: TheAnswering, desk: OwnDesk, conversation: str, turn: str, kind: str = "", order: Order = "score"
+    answering: TheAnswering, desk: OwnDesk, conversation: str, turn: str, kind: str = "", order: SurveyOrder = "score"
 ) -> Response:
-    found, _ = find_turn(answering, desk, conversation, turn)
+    found = find_turn(answering, desk, conversation, turn)
     rows = Survey.of(found.result or RAGResult(found.question))
     if kind == "csv":
         return download("survey.csv", f"\ufeff{rows.to_csv(order)}")  # Excel needs the mark.
@@ -97,23 +102,30 @@ async def stop(answering: TheAnswering, desk: OwnDesk, conversation: str) -> Non
     answering.stop((await asyncio.to_thread(desk.conversation, conversation)).id)
 
 
+@router.post("/conversations/{conversation}/lift")
+def lift_limits(desk: OwnDesk, conversation: str) -> None:
+    desk.lift_limits(conversation)
+
+
 @router.post("/conversations/{conversation}/title")
 def rename(desk: OwnDesk, conversation: str, title: Annotated[str, Form()] = "") -> None:
     desk.rename(conversation, title)
 
 
 @router.post("/conversations/{conversation}/delete")
-async def delete(answering: TheAnswering, desk: OwnDesk, conversation: str) -> None:
-    await asyncio.to_thread(desk.delete, conversation)
+async def delete(
+    librarian: TheLibrarian, request: Request, answering: TheAnswering, desk: OwnDesk, conversation: str
+) -> None:
+    librarian.deleted[request.user, "conversations"].append(await asyncio.to_thread(desk.delete, conversation))
     answering.stop(conversation)
 
 
-def find_turn(answering: Answering, desk: Desk, conversation: str, turn: str) -> tuple[Turn, bool]:
-    """One of this person's turns, and whether it is still under way."""
+def find_turn(answering: Answering, desk: Desk, conversation: str, turn: str) -> Turn:
+    """One of this person's turns, which may still be under way."""
     desk.conversation(conversation)
     if (running := answering.under_way(conversation)) and running.id == turn:
-        return running, True
+        return running
     for each in desk.turns(conversation):
         if each.id == turn:
-            return answering.unkept.get(turn, each), False
+            return answering.unkept.get(turn, each)
     raise NotOnDeskError("That answer is not in this conversation. Reload the page.")

@@ -1,14 +1,11 @@
 """Notes, and the highlights beside them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import Form, Response
+from fastapi import Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from alexandria_li import UsageError, notices
-from alexandria_li.book import Span
-from alexandria_li.desk.records import Note
-from alexandria_li.quotes.places import place_of
+from alexandria_li import Note, UsageError, collecting
 
 from ..views import desk as views
 from ..views.sources import best_of
@@ -21,8 +18,9 @@ Remark = Annotated[str, Form()]
 
 
 @router.get("/notes")
-def listed(desk: OwnDesk, words: str = "") -> Response:
-    return view(views.note_list(desk.notes(words), words))
+def listed(librarian: TheLibrarian, request: Request, desk: OwnDesk, words: str = "") -> Response:
+    undo = views.undo_offer(librarian.deleted[request.user, "notes"], "notes")
+    return view([undo, views.note_list(desk.notes(words), words)])
 
 
 @router.get("/notes.md")
@@ -32,7 +30,7 @@ def exported(desk: OwnDesk, style: str = "apa", words: str = "") -> Response:
 
 @router.post("/notes/passage")
 def keep_passage(librarian: TheLibrarian, desk: OwnDesk, node: str, start: int = 0, end: int = 0) -> Response:
-    return _shown(desk.keep(place_of(librarian.library.store, node, Span(start, end) if end else None)))
+    return _shown(desk.keep(librarian.library.place(node, start, end or None)))
 
 
 @router.post("/notes/turn")
@@ -40,7 +38,7 @@ def keep_from_turn(
     answering: TheAnswering, desk: OwnDesk, conversation: str, turn: str, source: int | None = None
 ) -> Response:
     """The answer, or the best match in one of its sources."""
-    found, _ = find_turn(answering, desk, conversation, turn)
+    found = find_turn(answering, desk, conversation, turn)
     if source is None:
         return _shown(desk.keep(found))
     if found.result is None or not 1 <= source <= len(found.result.citations):
@@ -59,15 +57,30 @@ def edit(desk: OwnDesk, note: str, remark: Remark = "") -> None:
 
 
 @router.post("/notes/{note}/delete")
-def delete(desk: OwnDesk, note: str) -> None:
-    desk.delete_note(note)
+def delete(librarian: TheLibrarian, request: Request, desk: OwnDesk, note: str) -> None:
+    librarian.deleted[request.user, "notes"].append(desk.delete_note(note))
+
+
+@router.post("/deleted/{pane}")
+def settle(
+    librarian: TheLibrarian,
+    request: Request,
+    desk: OwnDesk,
+    pane: Literal["notes", "conversations"],
+    undo: bool = False,
+) -> None:
+    """Undo the last deletion, or let them all stand."""
+    deleted = librarian.deleted[request.user, pane]
+    if undo and deleted:
+        desk.restore(deleted[-1])
+    del deleted[-1 if undo else 0 :]
 
 
 @router.get("/highlights")
 def highlights(librarian: TheLibrarian, is_owner: IsOwner, words: str = "") -> Response:
     if not is_owner:
         return view(None)
-    with notices.collecting() as warnings:
+    with collecting() as warnings:
         found = librarian.library.highlights(words=words)
     return view(views.highlight_list(found, warnings, is_search=bool(words.strip())))
 

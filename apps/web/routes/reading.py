@@ -5,11 +5,7 @@ from contextlib import suppress
 
 from fastapi import Response
 
-from alexandria_li import Desk, Library, UnknownBookError, notices
-from alexandria_li.calibre_links import calibre_link
-from alexandria_li.codec import decode
-from alexandria_li.operations.highlights import list_highlights
-from alexandria_li.stores import manifest
+from alexandria_li import Desk, Library, UnknownBookError, UsageError, collecting
 from alexandria_li.types import Highlight, NodeFields
 
 from ..views import reader
@@ -44,18 +40,21 @@ def read(
         node, start, end = library.node(node["parent_id"]), node["start"], node["end"]
     if node.get("chunk_level") != "parent":
         raise UnknownBookError("That is not part of a chapter, so there is nothing around it to read.")
-    chapters, book, start = [], decode(node["id"], node).book, max(start, 0)
-    with suppress(UnknownBookError):  # Another program's chapter belongs to no listed book.
-        chapters = library.chapters(book.id)
-    link = calibre_link(book, node["full_text"][start:])
-    highlights = highlights_in(library, [book.id]) if is_owner else []
+    chapters, book, start = [], node.get("book_id") or "", max(start, 0)
+    with suppress(UnknownBookError, UsageError):  # Another program's chapter belongs to no listed book.
+        chapters = library.chapters(book)
+    link = library.place(node["id"], start, len(node["full_text"]))["link"] if start < len(node["full_text"]) else None
+    highlights = highlights_in(library, [book]) if is_owner else []
     return view(reader.chapter_page(node, chapters, start, end, highlights, link))
 
 
 @router.get("/desk/similar/{node_id}")
-def similar(librarian: TheLibrarian, desk: OwnDesk, node_id: str, conversation: str | None = None) -> Response:
-    with notices.collecting() as warnings:
-        found = librarian.library.similar(node_id, _SIMILAR_SHOWN, history=desk.history(conversation))
+def similar(
+    librarian: TheLibrarian, desk: OwnDesk, node_id: str, start: int = 0, end: int = 0, conversation: str | None = None
+) -> Response:
+    like = librarian.library.place(node_id, start, end) if end else node_id
+    with collecting() as warnings:
+        found = librarian.library.similar(like, _SIMILAR_SHOWN, history=desk.history(conversation))
     return view(reader.similar_page(found, warnings))
 
 
@@ -63,10 +62,13 @@ def similar(librarian: TheLibrarian, desk: OwnDesk, node_id: str, conversation: 
 def quotation(
     librarian: TheLibrarian, desk: OwnDesk, words: str = "", book: str | None = None, conversation: str | None = None
 ) -> Response:
-    with notices.collecting() as warnings:
-        places = librarian.library.quote(words, near=True, book=book, history=desk.history(conversation))
+    library, history, total = librarian.library, desk.history(conversation), 0
+    with collecting() as warnings:
+        places = library.quote(words, near=True, book=book, history=history)
+    with suppress(UsageError):  # A concordance takes fewer words.
+        total = library.concordance(words, 0, book=book, history=history).total if warnings else 0
     of_all = address("concordance", words=words, book=book, conversation=conversation)
-    return view(reader.quotation_page(words, places, warnings, of_all))
+    return view(reader.quotation_page(words, places, warnings, total, of_all))
 
 
 @router.get("/desk/concordance")
@@ -85,9 +87,11 @@ def concordance(
 
 def highlights_in(library: Library, book_ids: Iterable[str | None]) -> list[Highlight]:
     """Those to mark in a text. If Calibre is out of reach there are none, and the Notes tab says why."""
-    entries = (manifest.entry_of(library.store, each) for each in book_ids if each)
-    with notices.collecting():
-        return list_highlights(list(filter(None, entries)))
+    found: list[Highlight] = []
+    for book in filter(None, book_ids):
+        with collecting(), suppress(UnknownBookError):
+            found += library.highlights(book)
+    return found
 
 
 def _kept_chapter(desk: Desk, conversation: str, chapter_id: str) -> NodeFields | None:

@@ -1,5 +1,4 @@
 // The conversation. The server keeps it and the address names it, so the page only ever shows what the server has.
-const ANSWER_POLL_MS = 150;
 const NEAR_THE_END = 80; // Pixels.
 const NO_SOURCES = '<p class="placeholder">The sources of each answer appear here.</p>';
 
@@ -8,7 +7,7 @@ let followedFrom = null; // The citation that was last followed.
 
 const addressed = () => new URLSearchParams(location.search).get("c");
 const routeOf = (id) => `desk/conversations/${encodeURIComponent(id)}`;
-const lastTurn = () => byId("transcript").querySelector(".turn:last-child");
+const lastTurn = () => byId("transcript").querySelector(":scope > :last-child > .turn");
 const focusQuestion = () => document.querySelector("#question textarea").focus({ preventScroll: true });
 
 function moveTo(id) {
@@ -20,7 +19,7 @@ function moveTo(id) {
 async function showConversation(id) {
   conversation = id;
   wanted.delete("sources");
-  (await whenPresent("sources")).innerHTML = NO_SOURCES;
+  Object.assign(await whenPresent("sources"), { innerHTML: NO_SOURCES }).dataset.url = "";
   if (!id) return show("transcript", "desk/welcome");
   try {
     if (!(await show("transcript", routeOf(id)))) return;
@@ -31,39 +30,29 @@ async function showConversation(id) {
   }
   const turn = lastTurn();
   isNarrow() ? turn.scrollIntoView() : (byId("transcript").scrollTop = turn.offsetTop);
-  guarded(followAnswer)(turn);
+  await (turn.matches(".running") ? followAnswer(turn) : showSourcesOf(turn));
 }
 
 // After a conversation was deleted, which may be this one.
 const reloadConversation = () => showConversation(conversation).catch(() => {});
 
-async function followAnswer(turn) {
+const sourcesRoute = (turn) => `${turn.dataset.turn}/sources`;
+const showSourcesOf = (turn) => show("sources", sourcesRoute(turn));
+
+// The sources come once they are found. When the answer ends they gain its quotations, unless others are in view.
+function followAnswer(turn) {
   const box = byId("transcript");
   let hasSources = false;
-  for (let shown; turn.isConnected; await pause(ANSWER_POLL_MS)) {
-    if (!turn.matches(".running")) return showSourcesOf(turn, { asTheyWere: hasSources });
-    if (!hasSources && "searched" in turn.dataset) hasSources = await showSourcesOf(turn);
-    const reply = await patientRequest(turn.dataset.turn, () => turn.isConnected);
-    if (!turn.isConnected || reply.text === shown) continue;
-    const wasAtTheEnd = box.scrollTop + box.clientHeight > box.scrollHeight - NEAR_THE_END;
-    turn.outerHTML = shown = reply.text;
-    turn = lastTurn();
+  let height = box.scrollHeight;
+  return show(turn.parentElement.id, turn.dataset.turn, ({ firstElementChild: turn }) => {
+    const wasAtTheEnd = box.scrollTop + box.clientHeight > height - NEAR_THE_END;
     if (wasAtTheEnd) box.scrollTop = turn.querySelector(".answer") ? box.scrollHeight : turn.offsetTop;
-  }
-}
-
-const sourcesRoute = (turn) => `${turn.dataset.turn}/sources`;
-
-// When an answer ends, its sources gain the marks of its quotations. Those that the reader has opened stay open.
-async function showSourcesOf(turn, { asTheyWere } = {}) {
-  const isInView = wanted.get("sources")?.url === sourcesRoute(turn);
-  if (asTheyWere && !(isInView && turn.querySelector("[data-quotation]"))) return false;
-  const folds = () => [...byId("sources").querySelectorAll("details")];
-  const before = asTheyWere ? folds() : [];
-  if (!(await show("sources", sourcesRoute(turn)))) return false;
-  byId("sources").firstElementChild.dataset.of = turn.dataset.turn;
-  before.forEach(({ open, className }, index) => Object.assign(folds()[index] ?? {}, { open, className }));
-  return true;
+    height = box.scrollHeight;
+    const isInView = wanted.get("sources")?.url === sourcesRoute(turn);
+    const isDue = turn.matches(".running") ? !hasSources && "searched" in turn.dataset : !hasSources || isInView;
+    if (isDue) guarded(showSourcesOf)(turn);
+    hasSources ||= isDue;
+  });
 }
 
 // The index of the quotation that a citation stands for: its own line's, or the last one before it in its paragraph.
@@ -84,16 +73,16 @@ function quotationOf(citation, turn) {
 async function followCitation({ cite }, citation) {
   const turn = citation.closest(".turn");
   const quotation = quotationOf(citation, turn);
-  const isShown = byId("sources").firstElementChild.dataset.of === turn.dataset.turn;
-  const lacksMark = quotation && !byId("sources").querySelector(`[data-quoted~="${quotation}"]`);
-  if ((!isShown || lacksMark) && !(await showSourcesOf(turn))) return;
+  if (!(await showSourcesOf(turn))) return;
   const source = byId("sources").querySelector(`[data-source="${cite}"]`);
   for (const other of byId("sources").querySelectorAll(".source")) {
     other.open = other === source;
-    other.classList.toggle("followed", other === source);
+    other.ariaCurrent = other === source;
   }
   followedFrom = citation;
-  source.dataset.spot = quotation ?? "";
+  const spot = source.querySelector(`[data-spot="${quotation}"]`) ?? source.querySelector("[data-spot]");
+  for (const tools of source.querySelectorAll("[data-spot]")) tools.hidden = tools !== spot;
+  source.quotation = quotation;
   source.closest(".tail")?.setAttribute("open", "");
   source.querySelector("summary").focus({ preventScroll: true });
   source.scrollIntoView({ block: isNarrow() ? "start" : "nearest" });
@@ -102,7 +91,7 @@ async function followCitation({ cite }, citation) {
 
 function scrollToSpot(source) {
   const excerpt = source.querySelector(".excerpt");
-  scrollToMark(excerpt, excerpt.querySelector(`[data-quoted~="${source.dataset.spot}"]`) ?? undefined);
+  scrollToMark(excerpt, excerpt.querySelector(`[data-quoted~="${source.quotation}"]`) ?? undefined);
 }
 
 function backToTheAnswer() {
@@ -153,6 +142,7 @@ Object.assign(alexandria, {
     if (isNarrow()) toggleSidebar(".sidebar.open");
     addEventListener("popstate", guarded(restore));
     await restore();
+    if (!isNarrow() && !byId("reader").open) focusQuestion();
   }),
   // It returns what the box should hold: the question, unless that was taken.
   async ask(question, settings) {

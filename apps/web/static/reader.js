@@ -1,16 +1,21 @@
 // The dialog in which chapters, lists of places and notes open. Each is an entry in the browser's history, so Back
 // steps out of it. Its address is in the entry's state, where no link from elsewhere can put one.
 
-function scrollToMark(box, mark = box?.querySelector("mark.best")) {
+function scrollToMark(box, mark = box?.querySelector("mark.lead") ?? box?.querySelector("mark.best")) {
   if (mark) box.scrollTop = mark.offsetTop - box.clientHeight / 4;
 }
+
+const scrolled = new Map(); // How far each page of the reader was read, by its address.
+const scroller = () => byId("reader").querySelector(".scrolling");
 
 async function fillReader(url) {
   if (!(await show("reader", url))) return false;
   const reader = byId("reader");
   reader.close(); // Opening it anew moves the focus into what it now holds.
   reader.showModal();
-  scrollToMark(reader.querySelector(".prose.scrolling"));
+  if (scrolled.has(url)) scroller().scrollTop = scrolled.get(url);
+  else scrollToMark(reader.querySelector(".prose.scrolling"));
+  scroller().onscroll = ({ target }) => scrolled.set(url, target.scrollTop);
   return true;
 }
 
@@ -39,19 +44,26 @@ function closeReader() {
 
 const restoreReader = () => (history.state?.reading ? fillReader(history.state.reading) : hideReader());
 
+// A tap on a button takes the selection away before the click comes.
+let selected;
+document.addEventListener("pointerdown", () => {
+  selected = getSelection().isCollapsed ? null : getSelection().getRangeAt(0).cloneRange();
+});
+
 // The selection, or else the marked spot, in characters as Python counts them.
 async function keepSelection({ keep }) {
   const text = byId("reader").querySelector(".prose");
-  const marks = text.querySelectorAll("mark.best");
-  const selection = getSelection();
-  const isSelected = !selection.isCollapsed && text.contains(selection.getRangeAt(0).commonAncestorContainer);
-  let range = isSelected && selection.getRangeAt(0);
-  if (!range && marks.length) {
-    range = new Range();
+  const marks = [...text.querySelectorAll("mark.best")];
+  const given = getSelection().isCollapsed ? selected : getSelection().getRangeAt(0);
+  const range = new Range();
+  range.selectNodeContents(text);
+  if (given?.intersectsNode(text)) {
+    if (text.contains(given.startContainer)) range.setStart(given.startContainer, given.startOffset);
+    if (text.contains(given.endContainer)) range.setEnd(given.endContainer, given.endOffset);
+  } else if (marks.length) {
     range.setStartBefore(marks[0]);
-    range.setEndAfter(marks[marks.length - 1]);
-  }
-  if (!range) return complain("Select some words of the chapter first.");
+    range.setEndAfter(marks.at(-1));
+  } else return complain("Select some words of the chapter first.");
   const before = new Range();
   before.setStart(text, 0);
   before.setEnd(range.startContainer, range.startOffset);

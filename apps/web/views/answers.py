@@ -29,14 +29,9 @@ from htpy import (
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from alexandria_li import RAGResult, Survey, find_citations
-from alexandria_li.answers.survey_table import Order
-from alexandria_li.desk.markdown import ENDINGS
-from alexandria_li.desk.records import Conversation, Turn
-from alexandria_li.models.usage import in_words
-from alexandria_li.retrieval.runs import with_table_header
-from alexandria_li.text.words import counted
-from alexandria_li.types import Citation
+from alexandria_li import Conversation, RAGResult, Survey, Turn, find_citations
+from alexandria_li.display import ENDINGS, counted, in_words, with_table_header
+from alexandria_li.types import Citation, SurveyOrder
 
 from .drafts import claims
 from .parts import action, address, cite, facts, note, show_button
@@ -100,7 +95,7 @@ def answer_html(answer: str, source_count: int | None) -> Markup:
     return Markup(_MARKDOWN.render(answer, {"source_count": source_count}))
 
 
-def survey_view(turn: Turn, result: RAGResult, order: Order) -> Node:
+def survey_view(turn: Turn, result: RAGResult, order: SurveyOrder) -> Node:
     here = ("conversations", turn.conversation_id, "turns", turn.id)
     other, wording = ("score", "Best first") if order == "year" else ("year", "Sort by date")
     return [
@@ -147,9 +142,12 @@ def _ended(turn: Turn, has_llm: bool) -> Iterator[Node]:
     yield [note(warning, "warning") for warning in result.warnings]
     yield note(_HOW_TO_GET_ANSWERS) if count and not has_llm else None
     yield p(".meta")[result.searched_for] if result.searched_for else None
+    if limit := result.plan["limit"]:
+        lift = action("Lift it", address("conversations", turn.conversation_id, "lift"), refresh="transcript")
+        yield div(".limit.tools")[span(".chip")[f"Spoiler limit: {limit}"], lift]
     keep = address("notes", "turn", conversation=turn.conversation_id, turn=turn.id)
     yield div(".tools.meta")[
-        span[facts(result.context_mode.capitalize(), *turn.filters, result.spent)],
+        span[facts(result.context_mode.capitalize(), *turn.filters, turn.state == "finished" and result.spent)],
         bool(count) and button(".link", type="button", data_cite=1)[counted(count, "source")],
         bool(turn.answer or result.rows)
         and action(f"Keep this {'survey' if result.rows else 'answer'}", keep, into="reader"),

@@ -29,10 +29,10 @@ from htpy import (
 )
 
 from alexandria_li import IngestReport, SummaryReport
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 from alexandria_li.types import BookEntry, ChapterEntry, NodeFields
 
-from ...book_search import ListedBook, remarks_on
+from ...listing import ListedBook, remarks_on
 from ...uploads import ONLY_COPY
 from ..jobs import Job
 from .parts import action, address, calibre_button, facts, note, page_of, read_button, show_button
@@ -87,8 +87,8 @@ def no_book() -> Element:
     return p(".placeholder")["Choose a book to see its outline and its summaries."]
 
 
-def book_heading(book: BookEntry, link: str | None, *, has_llm: bool, is_owner: bool) -> Node:
-    here = ("books", book["book_id"])
+def book_heading(book: BookEntry, *, has_llm: bool, is_owner: bool) -> Node:
+    here, link = ("books", book["book_id"]), book.get("link")
     sizes = {
         "chapter": book["parent_count"],
         "section": book["section_count"],
@@ -152,21 +152,28 @@ def book_contents(chapters: Sequence[ChapterEntry], summaries: Sequence[NodeFiel
     return [h3["Summary"], pyramid, h3["Outline"], div(".outline")[_outline(chapters)]]
 
 
-def job_status(job: Job | None, pane: str = "job") -> Node:
+def job_status(job: Job | None, pane: str) -> Node:
     if job is None:
         return None
     if is_running := not job.finished.is_set():
-        share = None if job.share_done is None else f"{job.share_done:.3f}"
+        share = f"{job.share_done:.3f}" if job.share_done else None  # With no value, the bar moves to and fro.
         state: Node = [p[b[job.title], " ", span(".meta")[job.step]], progress(value=share)]
     elif job.error:
         state = note(job.error, "error")
     else:
         state = note(job.outcome, "warning" if job.report and job.report.failed else "good")
     ending = ("Stop", "stop") if is_running else ("Close", "dismiss")
-    return div(class_=["job", {"running": is_running}])[
+    return div(class_=["job", {"running": is_running}], data_done=job.books_done)[
         div[state, ul(".checks", tabindex=0)[_report_lines(job.report)] if job.report else None],
-        div(".tools")[action(ending[0], address(pane, ending[1]), refresh=pane)],
+        div(".tools")[action(ending[0], address("jobs", pane, ending[1]), refresh=pane)],
     ]
+
+
+def embedding_offer(count: int) -> Node:
+    waiting = (
+        f"{counted(count, 'book')} not embedded yet. They can be searched, and embedding finds passages more surely."
+    )
+    return count > 0 and div(".tools.meta")[waiting, action("Embed them", address("embedding"), refresh="embedding")]
 
 
 def _provenance(apex: NodeFields) -> str:

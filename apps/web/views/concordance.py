@@ -6,7 +6,7 @@ from typing import Any
 from htpy import Element, Node, details, div, h3, i, li, mark, p, span, summary, ul
 
 from alexandria_li import Concordance
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted
 from alexandria_li.types import BookCount, QuotePlace
 
 from .parts import address, note, read_button, sheet, show_button

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from htpy import Element, Node, a, details, div, figcaption, figure, h2, input, li, p, span, summary, textarea, ul
 
-from alexandria_li.desk.records import Conversation, Note
-from alexandria_li.operations.references import STYLES
-from alexandria_li.text.words import counted
+from alexandria_li import Conversation, Deleted, Note
+from alexandria_li.display import STYLES, counted, local_time
 from alexandria_li.types import Highlight
 
 from .answers import answer_html, conversation_link
@@ -30,16 +29,21 @@ def _conversation(conversation: Conversation) -> Element:
     return li[
         span(".name")[
             conversation_link(conversation),
-            span(".meta")[facts(conversation.updated_at[:10], counted(conversation.turn_count, "question"))],
+            span(".meta")[
+                facts(local_time(conversation.updated_at)[:10], counted(conversation.turn_count, "question"))
+            ],
         ],
         div(".tools")[
             details[summary["Rename…"], action("Rename", address(*here, "title"), title, refresh="conversations")],
-            details[
-                summary["Delete…"],
-                action("Delete for good", address(*here, "delete"), refresh="conversations transcript"),
-            ],
+            action("Delete", address(*here, "delete"), refresh="conversations transcript"),
         ],
     ]
+
+
+def undo_offer(deleted: Sequence[Deleted], pane: str) -> Node:
+    undo = action("Undo", address("deleted", pane, undo=True), refresh=f"{pane} transcript")
+    dismiss = action("Dismiss", address("deleted", pane), refresh=pane)
+    return bool(deleted) and div(".note.tools", role="status")[f"Deleted: {deleted[-1].title}", undo, dismiss]
 
 
 def note_list(notes: Sequence[Note], words: str) -> Node:
@@ -63,7 +67,7 @@ def note_editor(kept: Note) -> Node:
     ]
     return sheet(
         "Kept in your notes",
-        kept.kept_at[:10],
+        local_time(kept.kept_at)[:10],
         div(".scrolling", tabindex=0)[_note(kept, None)],
         action("Save the remark", address("notes", kept.id, "remark"), remark, refresh="notes"),
         action("Delete the note", address("notes", kept.id, "delete"), refresh="notes"),

@@ -6,7 +6,7 @@ from itertools import pairwise
 from htpy import Element, Node, a, blockquote, details, div, h2, li, p, span, summary, ul
 
 from alexandria_li import CheckReport
-from alexandria_li.desk.markdown import VERDICTS
+from alexandria_li.display import VERDICTS
 from alexandria_li.types import Citation, Claim
 
 from .parts import TONES, facts, note, read_button

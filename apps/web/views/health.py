@@ -7,7 +7,7 @@ from typing import Any
 
 from htpy import Element, Node, a, b, dd, div, dl, dt, h3, i, li, p, section, span, ul
 
-from alexandria_li.text.words import counted
+from alexandria_li.display import counted, local_time
 from alexandria_li.types import BookEntry, HealthReport
 
 from ..metrics import Latency
@@ -94,11 +94,11 @@ def _histogram(sizes: Mapping[str, Any], bin_tokens: int) -> Node:
 
 
 def _latencies(latencies: Mapping[str, Latency | None]) -> Iterator[Node]:
-    def at_most(bound: float) -> str:
-        return "slower" if math.isinf(bound) else f"≤ {bound:,g}"
+    def at_most(bound: float, top: float) -> str:
+        return f"over {top:,g}" if math.isinf(bound) else f"≤ {bound:,g}"
 
     rows = [
-        (step, f"{each.count:,}", f"{each.mean:,.0f}", at_most(each.p50_at_most), at_most(each.p95_at_most))
+        (step, f"{each.count:,}", f"{each.mean:,.0f}", *(at_most(p, each.top) for p in each.quantiles))
         for step, each in latencies.items()
         if each
     ]
@@ -122,12 +122,12 @@ def _attention(warnings: Sequence[str]) -> Node:
 
 
 def _ingests(books: Sequence[BookEntry]) -> Element:
-    def row(book: BookEntry) -> list[str]:
+    def row(book: BookEntry) -> list[Node]:
         mean = book["token_count"] // book["section_count"] if book["section_count"] else 0
         numbers = (book["section_count"], book["child_count"], mean, book["merges"], book["splits"])
-        when = book["ingested_at"][:16].replace("T", " ")
+        when = span(".when")[local_time(book["ingested_at"])]
         return [book["book_title"], when, book["detection_method"], *(f"{number:,}" for number in numbers)]
 
-    headings = ["Book", "When (UTC)", "Method", "Sections", "Passages", "Mean tokens", "Merges", "Splits"]
+    headings = ["Book", "When", "Method", "Sections", "Passages", "Mean tokens", "Merges", "Splits"]
     latest = heapq.nlargest(_RECENT_INGESTS, books, key=lambda book: book["ingested_at"])
     return grid(headings, map(row, latest), words=3)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from htpy import Node, mark, span
 
-from alexandria_li.quotes.verbatim import Phrase
+from alexandria_li import find_words
 from alexandria_li.types import Highlight
 
 _WORDS_TO_BE_SURE = 5
@@ -15,9 +15,10 @@ _WORDS_TO_BE_SURE = 5
 class Mark(NamedTuple):
     start: int
     end: int
-    kind: Literal["match", "best", "quoted", "highlight"]
+    kind: Literal["match", "best", "lead", "quoted", "highlight"]
     title: str = ""
     quotation: int | None = None  # Its index among the answer's checks.
+    note: str = ""  # The style sheet shows it, so that it is no part of the text.
 
 
 def marked(text: str, start: int, end: int, marks: Sequence[Mark]) -> Iterator[Node]:
@@ -28,7 +29,9 @@ def marked(text: str, start: int, end: int, marks: Sequence[Mark]) -> Iterator[N
         if over:
             title = "\n".join(filter(None, (each.title for each in over)))
             quoted = " ".join(str(each.quotation) for each in over if each.quotation is not None)
-            yield mark(class_=[each.kind for each in over], title=title or None, data_quoted=quoted or None)[piece]
+            note = " ".join(each.note for each in over if each.note and min(each.end, end) == last)
+            said = {"title": title, "data-quoted": quoted, "data-note": note}
+            yield mark({key: each for key, each in said.items() if each}, class_=[each.kind for each in over])[piece]
         else:
             yield span(".context")[span[piece]] if piece.strip() else piece
 
@@ -39,9 +42,9 @@ def highlight_marks(text: str, headings: Sequence[str], highlights: Sequence[Hig
     A few words may also stand elsewhere. They count only if they stand once, in the chapter that Calibre names.
     """
     for highlight in highlights:
-        phrase = Phrase(highlight["text"])
-        is_long = len(phrase.words) >= _WORDS_TO_BE_SURE
-        spans = phrase.find_in(text) if is_long or set(highlight["breadcrumbs"][-1:]) & set(headings) else []
+        is_long = len(highlight["text"].split()) >= _WORDS_TO_BE_SURE
+        is_due = is_long or set(highlight["breadcrumbs"][-1:]) & set(headings)
+        spans = find_words(highlight["text"], text) if is_due else []
         if is_long or len(spans) == 1:
             title = f"Your note: {highlight['note']}" if highlight["note"] else "Your highlight"
-            yield from (Mark(*each, "highlight", title) for each in spans)
+            yield from (Mark(*each, "highlight", title, note=highlight["note"]) for each in spans)

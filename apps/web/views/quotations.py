@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from htpy import Element, Node, div, li, span, ul
 
-from alexandria_li.desk.markdown import VERDICTS
-from alexandria_li.quotes.citations import describe_invalid
+from alexandria_li.display import VERDICTS, describe_invalid
 from alexandria_li.types import QuotationCheck, QuotePlace
 
 from .parts import TONES, cite, read_button

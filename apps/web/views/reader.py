@@ -55,7 +55,7 @@ def similar_page(passages: Sequence[SimilarPassage], warnings: Sequence[str]) ->
     return sheet("Where else this is said", "The nearest passages in other books", scrolling(found))
 
 
-def quotation_page(words: str, places: Sequence[QuotePlace], warnings: Sequence[str], of_all: str) -> Node:
+def quotation_page(words: str, places: Sequence[QuotePlace], warnings: Sequence[str], total: int, of_all: str) -> Node:
     def listed(place: QuotePlace) -> Element:
         chapter, start, end = place["parent_id"], place["start"], place["end"]
         return place_figure(
@@ -69,8 +69,8 @@ def quotation_page(words: str, places: Sequence[QuotePlace], warnings: Sequence[
     if not places:
         return sheet("Not found", words, scrolling(p(".placeholder")["Nothing in the library is worded like that."]))
     title = "Where these words stand" if places[0]["exact"] else "Not found. These are the closest wordings"
-    remarks = [note([each, " ", show_button("Count them all", of_all, "reader")], "warning") for each in warnings]
-    return sheet(title, words, scrolling([remarks, list(map(listed, places))]))
+    more = total > len(places) and p[show_button(f"See all {total:,} places", of_all, "reader")]
+    return sheet(title, words, scrolling([[note(each, "warning") for each in warnings], more, [*map(listed, places)]]))
 
 
 def place_figure(caption: str, text: Node, *tools: Node, remark: str = "") -> Element:

@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from htpy import Element, Node, b, button, details, div, h2, i, p, section, span, summary
 
-from alexandria_li import RAGResult
-from alexandria_li.desk.records import Turn
-from alexandria_li.quotes.verbatim import Phrase
-from alexandria_li.text.words import counted
-from alexandria_li.types import Citation, Highlight, NodeFields, Result
+from alexandria_li import RAGResult, Turn, find_words
+from alexandria_li.display import counted
+from alexandria_li.types import Citation, Highlight, NodeFields, QuotationCheck, Result
 
 from .marks import Mark, highlight_marks, marked
 from .parts import action, address, calibre_button, facts, note, page_of, read_button, show_button, trail
@@ -38,11 +36,19 @@ def sources(turn: Turn, highlights: Sequence[Highlight]) -> Node:
 
 
 def best_of(source: Citation, result: RAGResult) -> Citation:
-    """The source, narrowed to its best match."""
+    """The source, narrowed to its lead, or else to its best match."""
+    for start, end in _lead(source, source["text"]) if source["start"] is not None else ():
+        at = source["start"] or 0
+        return source | {"text": source["text"][start:end], "start": at + start, "end": at + end}
     matches = _matches(source, result)
     if not matches or source["kind"] != "passages":
         return source
     return source | {"text": matches[0]["text"], "start": matches[0].get("start"), "end": matches[0].get("end")}
+
+
+def _lead(source: Citation, text: str) -> Sequence[tuple[int, int]]:
+    lead = (source["lead"] or "").strip()
+    return [(at, at + len(lead))] if lead and (at := text.find(lead)) >= 0 else []
 
 
 def _matches(source: Citation, result: RAGResult) -> list[Result]:
@@ -67,7 +73,6 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
     chapter = next((each for each in result.parent_chunks if each["id"] == source["parent_id"]), None)
     relevance = "context" if source["score"] is None else f"{source['score']:.2f}"
     is_editors = source["voice"] == "editor"
-    here = {"conversation": turn.conversation_id, "turn": turn.id, "source": source["number"]}
     return details(".source", data_source=source["number"], open=source["number"] == 1)[
         summary[
             span(".cite")[source["number"]],
@@ -84,17 +89,31 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
             _in_chapter(source, result, chapter, own) if chapter else _alone(source, result, own),
         ],
         _siblings(matches),
-        div(".tools")[
-            button(".link.back", type="button", data_back=True)["‹ Back to the answer"],
-            _read_on(best_of(source, result), chapter, result, turn.conversation_id),
-            bool(matches)
-            and show_button(
-                "Where else?", address("similar", matches[0]["id"], conversation=turn.conversation_id), "reader"
-            ),
-            action("Keep", address("notes", "turn", **here), into="reader"),
-            calibre_button(source["link"]),
-        ],
+        _tools(source, turn, result, chapter),
     ]
+
+
+def _tools(source: Citation, turn: Turn, result: RAGResult, chapter: NodeFields | None) -> Iterator[Node]:
+    """A row for the source, and one for each quotation in it. The page shows that of the citation that was followed."""
+    conversation, is_readable = turn.conversation_id, not _has_lost_its_chapter(source, chapter, result)
+    spots: dict[int | str, Citation | QuotationCheck] = {"": best_of(source, result)}
+    for index, check in enumerate(result.quotations):
+        if check["citation"] == source["number"] and check["parent_id"]:
+            spots[index] = check
+    for key, spot in spots.items():
+        node, start, end = spot["parent_id"], spot["start"], spot["end"]
+        keep = address("notes", "turn", conversation=conversation, turn=turn.id, source=source["number"])
+        like = [address("similar", each["id"], conversation=conversation) for each in _matches(source, result)]
+        if node and end and is_readable:
+            keep = keep if key == "" else address("notes", "passage", node=node, start=start, end=end)
+            like = [address("similar", node, start=start, end=end, conversation=conversation)]
+        yield div(".tools", data_spot=str(key), hidden=key != "")[
+            button(".link.back", type="button", data_back=True)["‹ Back to the answer"],
+            node and is_readable and read_button("Read the whole chapter", node, start, end, conversation),
+            bool(like) and show_button("Where else?", like[0], "reader"),
+            action("Keep", keep, into="reader"),
+            calibre_button(spot.get("link") or source["link"]),
+        ]
 
 
 def _passages(source: Citation) -> str | None:
@@ -115,12 +134,6 @@ def _remark(source: Citation, chapter: NodeFields | None, result: RAGResult) -> 
     return note(remark) if remark else None
 
 
-def _read_on(spot: Citation, chapter: NodeFields | None, result: RAGResult, conversation: str) -> Node:
-    if not spot["parent_id"] or _has_lost_its_chapter(spot, chapter, result):
-        return None
-    return read_button("Read the whole chapter", spot["parent_id"], spot["start"], spot["end"], conversation)
-
-
 def _alone(source: Citation, result: RAGResult, highlights: Sequence[Highlight]) -> Node:
     """With no chapter for offsets to count in, each thing that is marked is found by its words."""
     text = source["text"]
@@ -130,9 +143,10 @@ def _alone(source: Citation, result: RAGResult, highlights: Sequence[Highlight])
         Mark(*span, "quoted", quotation=index)
         for index, check in enumerate(result.quotations)
         if check["citation"] == source["number"]
-        for span in Phrase(check["text"]).find_in(text)[:1]
+        for span in find_words(check["text"], text)[:1]
     ]
-    marks = [*_match_marks(matches, spans), *quoted, *highlight_marks(text, (), highlights)]
+    lead = (Mark(*each, "lead") for each in _lead(source, text))
+    marks = [*_match_marks(matches, spans), *lead, *quoted, *highlight_marks(text, (), highlights)]
     return marked(text, 0, len(text), marks)
 
 
@@ -147,6 +161,7 @@ def _in_chapter(source: Citation, result: RAGResult, chapter: NodeFields, highli
         if check["parent_id"] == chapter["id"] and check["start"] is not None
     ]
     marks = [*_match_marks(matches, spans), *quoted, *highlight_marks(text, chapter.get("breadcrumbs", ()), highlights)]
+    marks += (Mark(start + first, start + last, "lead") for first, last in _lead(source, text[start:end]))
     before, after = text[max(start - _MARGIN_CHARACTERS, 0) : start], text[end : end + _MARGIN_CHARACTERS]
     return [
         span(".margin")[f"… {before.split(' ', 1)[-1]}" if start > _MARGIN_CHARACTERS else before],
