@@ -216,7 +216,7 @@ class _Search:
         warn(*(each for each in outcome.warnings if each.code in _OF_THE_LIBRARY))
         best = {each["citation"]: each["text"].strip() for each in reversed(outcome.expansion.results)}
         for source in outcome.expansion.citations:
-            source["lead"] = best.get(source["number"])
+            source["lead"] = best.get(source["number"], "")
         return outcome.expansion.citations
 
 
