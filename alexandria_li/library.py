@@ -631,21 +631,17 @@ class Library:
         found = find_book(self.store, named(book)).book
         return reference(work_of(found.title, found.author, found.metadata), style)
 
-    def highlights(self, book: str | Iterable[str] | None = None, *, words: str = "") -> list[Highlight]:
+    def highlights(self, book: str | None = None, *, words: str = "") -> list[Highlight]:
         """The user's highlights, as Calibre has them now.
 
         Args:
-            book: Only those in this book, or in these.
+            book: Only those in this book.
             words: Only those whose text, note or label holds all of these.
 
         Returns:
             The highlights by book and in reading order, each with its note and a link to Calibre's viewer.
         """
-        books = (
-            catalogue_of(self.store).entries.values()
-            if book is None
-            else [find_book(self.store, named(each)) for each in listed(book)]
-        )
+        books = catalogue_of(self.store).entries.values() if book is None else [find_book(self.store, named(book))]
         return list_highlights(calibre_folders(sorted(books, key=lambda each: each.book.title.casefold())), words)
 
     def reading_place(self, book: str) -> QuotePlace | None:

@@ -365,7 +365,7 @@ class BookEntry(_OfABook, total=False):
     source: str
     path: str  # In an ingest's report: the one that was read.
     told_apart_by: str  # In `books`, if others have its title: its author, a part of its path, or its date.
-    link: str | None  # In `book`: opens it in Calibre's viewer.
+    link: str | None  # In `books` and `book`: opens it in Calibre's viewer.
     hierarchy_enabled: bool
     parent_count: int
     section_count: int

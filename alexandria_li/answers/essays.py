@@ -142,7 +142,8 @@ async def judge(gathered: Gathered, batch: Batch | None, *, dry_run: bool) -> Ch
     report = gathered.report
     verdicts = Verdicts(report.text, report.claims, gathered.looks)
     if batch is None:
-        report.warn(*[NO_JUDGE][: len(report.claims)])
+        if report.claims:
+            report.warn(NO_JUDGE)
         return report
     report.estimate = verdicts.expected(batch.llm).report()
     if not dry_run:
@@ -196,7 +197,7 @@ class _Search:
         is_a_term = count_words(quoted.text) < _SHORTEST_UNCREDITED and not is_credited
         if not phrases or is_a_term or self._is_a_title(quoted):
             return None
-        scopes = [index.within(credit.books), index.where][not credit.sides :]
+        scopes = [index.within(credit.books), index.where] if credit.sides else [index.where]
         for where in scopes:
             for place in (each for phrase in phrases for each in places_of(index.store, phrase, where, bounds, None)):
                 status: Any = "found_elsewhere" if is_credited and where is index.where else "verified"

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from alexandria_li.answers.leads import best_sentences
 from alexandria_li.answers.prompts import limit_line, shown_to_a_model
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.answers.survey_table import oldest_first
 from alexandria_li.errors import LLMError
 from alexandria_li.models.batch import Batch, Call, as_data, estimate
 from alexandria_li.models.replies import read_json
@@ -137,4 +138,4 @@ def _positions(rows: Sequence[SurveyRow]) -> str:
         text = json.dumps({key: value for key, value in known.items() if value}, ensure_ascii=False)
         return f"[{source['number']}] " + text.replace("<", "\\u003c")
 
-    return "\n\n".join(map(position, sorted(rows, key=lambda row: (row["year"] is None, row["year"]))))
+    return "\n\n".join(map(position, oldest_first(rows)))

@@ -26,7 +26,7 @@ class Survey(RAGResult):
         """The rows, best first for "score", or oldest first for "year", where those with no date come last."""
         if order not in ("score", "year"):
             raise UsageError(f"A survey cannot be sorted by {order!r}. Choose score or year.")
-        return sorted(self.rows, key=lambda row: (row["year"] is None, row["year"])) if order == "year" else self.rows
+        return oldest_first(self.rows) if order == "year" else self.rows
 
     def to_markdown(self, order: SurveyOrder = "score") -> str:
         """The question, the table and the closing answer."""
@@ -41,6 +41,10 @@ class Survey(RAGResult):
         for row in self.sorted_by(order):
             writer.writerow([*map(_as_text, _cells(row)), f"{row['score']:.2f}"])
         return text.getvalue()
+
+
+def oldest_first(rows: Sequence[SurveyRow]) -> list[SurveyRow]:
+    return sorted(rows, key=lambda row: (row["year"] is None, row["year"]))
 
 
 def rows_markdown(rows: Sequence[SurveyRow]) -> str:

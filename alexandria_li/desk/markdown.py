@@ -20,9 +20,10 @@ def conversation_markdown(title: str, turns: Sequence[Turn]) -> str:
 
 
 def notes_markdown(notes: Sequence[Note], style: str) -> str:
+    style = checked_style(style)
     works = {excerpt.work for note in notes for excerpt in note.excerpts}
-    blocks = [block for note in notes for block in _note(note, checked_style(style))]
-    return document(["# Notes", *blocks, *_bibliography(works, checked_style(style))])
+    blocks = [block for note in notes for block in _note(note, style)]
+    return document(["# Notes", *blocks, *_bibliography(works, style)])
 
 
 def _turn(turn: Turn) -> Iterator[str]:

@@ -77,8 +77,6 @@ def complete(llm: LLM, messages: Sequence[ChatMessage], into: Reply | None = Non
     """The whole reply. A caller who has it gathered `into` its own also sees to its usage and its warning."""
 
     def call() -> Reply:
-        if (cancelled := _cancelled.get()) and cancelled.is_set():
-            raise LLMError("The question was cancelled.")
         with _explained(llm):
             return _whole_reply(llm, messages, llm.chat(messages), into)
 
@@ -207,7 +205,9 @@ def _retry_policy(llm: LLM, shown: Reply | None = None) -> dict[str, Any]:
 
 @contextmanager
 def _explained(llm: LLM) -> Iterator[None]:
-    """Around one attempt, which does not begin if the run has spent its allowance."""
+    """Around one attempt, which does not begin if the run has been cancelled or has spent its allowance."""
+    if (cancelled := _cancelled.get()) and cancelled.is_set():
+        raise LLMError("The question was cancelled.")
     if allowance := current_allowance():
         allowance.check()
     try:

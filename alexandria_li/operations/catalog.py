@@ -1,6 +1,6 @@
 """What a library holds: its books, and the values that its filters can take."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 from alexandria_li.calibre_links import viewer_link
 from alexandria_li.codec import book_entry
@@ -17,11 +17,12 @@ from alexandria_li.types import BookEntry, LegacyBookEntry
 
 def books(store: PointStore, words: str, scope: Scope) -> list[BookEntry]:
     catalogue = catalogue_of(store)
-    return described(catalogue, (catalogue.entries[key] for key in _listed(catalogue, catalogue.entries, words, scope)))
+    return described(catalogue, [catalogue.entries[key] for key in _listed(catalogue, catalogue.entries, words, scope)])
 
 
-def described(catalogue: Catalogue, entries: Iterable[ManifestEntry]) -> list[BookEntry]:
-    editions = editions_among(each.book for each in catalogue.entries.values())
+def described(catalogue: Catalogue, entries: Sequence[ManifestEntry]) -> list[BookEntry]:
+    titles = {each.book.title for each in entries}
+    editions = editions_among(each.book for each in catalogue.entries.values() if each.book.title in titles)
 
     def more(book: BookInfo) -> dict[str, str]:
         known = {"told_apart_by": editions.get(book.id), "link": viewer_link(book, None)}

@@ -8,7 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from alexandria_li.errors import ReadError
-from alexandria_li.readers.calibre import DATABASE, Stamp, calibre_preference, copy_database, stamp_of
+from alexandria_li.readers.calibre import (
+    DATABASE,
+    DATABASE_VARIABLE,
+    Stamp,
+    calibre_preference,
+    copy_database,
+    stamp_of,
+)
 from alexandria_li.readers.scratch import scratch_folder
 
 _SECONDS = 120
@@ -45,7 +52,7 @@ def _evaluate(folder: Path, search: str, _: Stamp) -> frozenset[str]:
             "ALEXANDRIA_SEARCH": json.dumps([str(copy), search]),
             "CALIBRE_CONFIG_DIRECTORY": str(Path(scratch, "own")),
         }
-        environment = {name: value for name, value in os.environ.items() if name != "CALIBRE_OVERRIDE_DATABASE_PATH"}
+        environment = {name: value for name, value in os.environ.items() if name != DATABASE_VARIABLE}
         try:
             done = subprocess.run(
                 [program, "-e", str(script)], env=environment | given, capture_output=True, timeout=_SECONDS, check=True

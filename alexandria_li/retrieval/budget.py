@@ -28,6 +28,7 @@ from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.text.sentences import split_sentences
 
 MATCH_SHARE, SIBLING_SHARE = 0.4, 0.2  # Chapter context has the rest.
+MATCHES_WITH_SIBLINGS = 3
 ASSURED_MATCHES = 5  # With no limit given, this many come before any context, whatever their share.
 
 _MOST_CUT_PIECES = 3
@@ -36,7 +37,6 @@ _WORTH_A_SECOND_ROUND = 200
 
 _KEPT_PER_STEP = 0.7  # A passage is worth this much of the one next to it, on the way out from a match.
 _KEPT_PER_RANK = 0.9
-_SURROUNDED = 3  # The matches that have siblings.
 
 Role = Literal["summaries", "matches", "chapter_context", "siblings"]
 Offer = tuple[Piece, Role]
@@ -255,7 +255,7 @@ def _fill(
 
 def _outwards(matches: Sequence[Match], chapters: Mapping[str, ChapterMap]) -> Iterator[Piece]:
     """The passages around the best matches, nearest first."""
-    top = [each for each in matches if not each.is_summary][:_SURROUNDED]
+    top = [each for each in matches if not each.is_summary][:MATCHES_WITH_SIBLINGS]
     rows = [
         (chapter, chapter.index_at(each.piece.start)) for each in top if (chapter := chapters.get(each.piece.owner))
     ]

@@ -14,7 +14,14 @@ from alexandria_li.models.tokens import Tokenizer, counter_for
 from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Summary, node_id, stable_id
 from alexandria_li.notices import Notice, warn
 from alexandria_li.retrieval.bounds import clipped, shows
-from alexandria_li.retrieval.budget import ASSURED_MATCHES, Budget, Context, assemble, leading_matches
+from alexandria_li.retrieval.budget import (
+    ASSURED_MATCHES,
+    MATCHES_WITH_SIBLINGS,
+    Budget,
+    Context,
+    assemble,
+    leading_matches,
+)
 from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.matches import Match
 from alexandria_li.retrieval.plan import Part
@@ -28,7 +35,6 @@ logger = logging.getLogger(__name__)
 
 MISSING_PARENT = Notice("context_partial", "Extended context unavailable for this result")
 PARTIAL_CONTEXT = Notice("context_partial", "Partial context retrieved")
-MATCHES_WITH_SIBLINGS = 3
 CATALOGUE_ID = stable_id("catalogue")  # Of the source that lists books.
 NOTE_KEY = "readers_note"  # Marks a source that is the reader's own note on a highlight.
 

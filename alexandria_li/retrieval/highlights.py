@@ -31,10 +31,8 @@ def with_highlights(index: Index, plan: Plan, matches: list[Match]) -> list[Matc
     parts = [part for part in plan.parts if part.kind is Kind.PASSAGES]
     if not (highlights := list_highlights(own_folders(index.catalogue)) if parts else []):
         return matches
-    score, known = (
-        max((each.score for each in matches), default=DEFAULT_THRESHOLD),
-        {each.node.id: each for each in matches},
-    )
+    score = max((each.score for each in matches), default=DEFAULT_THRESHOLD)
+    known = {each.node.id: each for each in matches}
     found = [
         match for part in parts for match in _matches(index, part, highlights, score) if match.node.id not in plan.seen
     ]

@@ -14,9 +14,7 @@ class RankingParameters:
     # By each of `relevance.Signs`, its weight in the evidence that the library treats a question.
     signs: Mapping[str, float]
     bar: float  # With less evidence, the question is refused.
-    works: Mapping[
-        str, float
-    ]  # By each of `WorkRanker.features`, its weight in the log odds that a book treats a topic.
+    works: Mapping[str, float]  # The weight of each of `WorkRanker.features`, in log odds.
 
 
 @cache

@@ -59,10 +59,3 @@ async def unless_hung_up(request: Request, work: Awaitable[_T]) -> _T:
     finally:
         working.cancel()
         gone.cancel()
-
-
-def own_only(request: Request, options: dict[str, Any]) -> dict[str, Any]:
-    """The options, for whoever asks. A guest learns nothing of what the owner has marked."""
-    if request.user and options.get("highlighted"):
-        raise UsageError("The highlights are the owner's. Leave that filter out.")
-    return options

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, create_model
 
-from alexandria_li import CheckReport, Concordance, RAGResult
+from alexandria_li import CheckReport, Concordance, RAGResult, UsageError
 from alexandria_li.types import BookEntry, NamedFilters, SearchChoices
 
-from .common import TheLibrary, own_only, unless_hung_up
+from .common import TheLibrary, unless_hung_up
 
 router = APIRouter()
 
@@ -43,7 +43,10 @@ Draft = _arguments("Draft", _FILTERS | {"dry_run": bool}, text=(str, ...))
 
 
 def _given(request: Request, arguments: BaseModel) -> dict[str, Any]:
-    given = own_only(request, arguments.model_dump(exclude_none=True))
+    """A guest learns nothing of what the owner has marked."""
+    given = arguments.model_dump(exclude_none=True)
+    if request.user and given.get("highlighted"):
+        raise UsageError("The highlights are the owner's. Leave that filter out.")
     return given | {"highlights": False} if request.user and "question" in given else given
 
 

@@ -23,9 +23,8 @@ MODEL = "alexandria"
 router = APIRouter()
 
 _RULE = "\n\n---\n\n"  # What follows it is ours, and is not given back to the model with the history.
-_WAYS_OUT = re.compile(
-    r"[<\\]|(?<=\])[(:]"
-)  # By a tag, a link or an image, a book could make the client fetch an address.
+# By a tag, a link or an image, a book could make the client fetch an address.
+_WAYS_OUT = re.compile(r"[<\\]|(?<=\])[(:]")
 _PASSAGES_SHOWN = 5
 
 
@@ -75,10 +74,8 @@ async def complete(library: TheLibrary, request: Request, asked: _Completion) ->
     chat = await asyncio.to_thread(chat_of, library, [(each.role, each.text) for each in asked.messages])
     engine = await asyncio.to_thread(prepare)
     draft = await unless_hung_up(request, engine.adraft(chat.question, chat.history))
-    pieces, about = (
-        _pieces(engine, draft, chat.remark),
-        {"id": uuid4().hex, "created": int(time.time()), "model": MODEL},
-    )
+    pieces = _pieces(engine, draft, chat.remark)
+    about = {"id": uuid4().hex, "created": int(time.time()), "model": MODEL}
     if asked.stream:
         events = _events(pieces, about, draft if (asked.stream_options or {}).get("include_usage") else None)
         return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rich.padding import Padding
 from rich.text import Text
 
-from alexandria_li.display import counted, describe_invalid, in_words
+from alexandria_li.display import counted, describe_invalid, in_words, with_table_header
 from alexandria_li.types import Citation, Claim, QuotationCheck, SurveyRow, UsageReport
 
 from .common import err, out, plain
@@ -136,8 +136,6 @@ def _heading(citation: Citation) -> Text:
 
 def _excerpt(citation: Citation, result: "RAGResult", full: bool) -> Text:
     """A run's best matches, or the whole run. A procedure is never shown in part."""
-    from alexandria_li.display import with_table_header
-
     is_procedure = any(each["id"] == citation["parent_id"] and each.get("is_runbook") for each in result.parent_chunks)
     matches = [each for each in result.results if each["citation"] == citation["number"] and "start" in each]
     if citation["lead"] and not full:

@@ -21,7 +21,8 @@ def keep_up(librarian: Librarian, job: Job, *, embed: bool, watch: bool) -> str:
     while not job.stop_wanted.is_set():
         try:
             last = librarian.embedding.latest or last  # One that was stopped stays so when its report is closed.
-            if embed and not (last and last.stop_wanted.is_set()) and librarian.awaiting_vectors():
+            is_due = embed and not librarian.embedding.running and not (last and last.stop_wanted.is_set())
+            if is_due and librarian.awaiting_vectors():
                 librarian.start_embedding()
                 last = librarian.embedding.latest
             for line in _news(calibre, job) if watch else ():

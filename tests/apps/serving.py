@@ -9,6 +9,9 @@ from alexandria_apps.web.access import Access
 from alexandria_apps.web.server import create_app
 from playwright.sync_api import expect
 
+from alexandria_li import AlexandriaSettings, Library
+from tests.mock_llm import MODEL
+
 PATIENCE_MS = 120_000
 WIDE, PHONE = {"width": 1400, "height": 900}, {"width": 390, "height": 700}
 
@@ -104,3 +107,11 @@ def visiting(browser, url, *, viewport=WIDE, has_refusals=False, **options):
         expect(page.locator(".welcome")).to_be_visible()
         yield Visitor(page)
         assert problems == []
+
+
+def with_a_model(folder, embedder, model):
+    """A library whose settings name the mock server."""
+    settings = AlexandriaSettings(
+        alexandria_llm_base_url=model.url, alexandria_llm_model=MODEL, alexandria_effort="quick"
+    )
+    return Library.open(folder, embed_model=embedder, settings=settings)

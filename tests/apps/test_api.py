@@ -14,9 +14,8 @@ pytest.importorskip("playwright", reason="It needs the dev extra")
 
 from alexandria_apps.web.access import Access
 
-from alexandria_li import AlexandriaSettings, Library
-from tests.apps.serving import serving
-from tests.mock_llm import MODEL, MockLLM, Scripted
+from tests.apps.serving import serving, with_a_model
+from tests.mock_llm import MockLLM, Scripted
 from tests.texts import OYSTERS
 
 pytestmark = pytest.mark.slow
@@ -42,10 +41,7 @@ def model(paid):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory, sample_files, embedder, paid):
-    settings = AlexandriaSettings(
-        alexandria_llm_base_url=paid.url, alexandria_llm_model=MODEL, alexandria_effort="quick"
-    )
-    with Library.open(tmp_path_factory.mktemp("api"), embed_model=embedder, settings=settings) as library:
+    with with_a_model(tmp_path_factory.mktemp("api"), embedder, paid) as library:
         library.ingest(sample_files)
         yield library
 

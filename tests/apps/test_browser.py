@@ -12,11 +12,10 @@ pytest.importorskip("playwright", reason="It needs the dev extra")
 from alexandria_apps.web.access import Access
 from playwright.sync_api import expect, sync_playwright
 
-from alexandria_li import AlexandriaSettings, Library
 from tests.answers.shelf import shelve
 from tests.answers.test_essays import DRAFT, FALSE, judging
 from tests.answers.test_survey import reading
-from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting
+from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting, with_a_model
 from tests.mock_llm import MODEL, MockLLM, Scripted
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
@@ -48,10 +47,7 @@ def model():
 @pytest.fixture(scope="module")
 def library(tmp_path_factory, sample_files, embedder, model):
     """The sample library, with a model."""
-    settings = AlexandriaSettings(
-        alexandria_llm_base_url=model.url, alexandria_llm_model=MODEL, alexandria_effort="quick"
-    )
-    with Library.open(tmp_path_factory.mktemp("web"), embed_model=embedder, settings=settings) as library:
+    with with_a_model(tmp_path_factory.mktemp("web"), embedder, model) as library:
         library.ingest(sample_files)
         yield library
 
@@ -392,11 +388,8 @@ def test_an_essay_is_surveyed_counted_and_checked(browser, tmp_path, embedder, m
 
     model.reply = reply
     model.script.clear()
-    settings = AlexandriaSettings(
-        alexandria_llm_base_url=model.url, alexandria_llm_model=MODEL, alexandria_effort="quick"
-    )
     with (
-        Library.open(tmp_path / "shelf", embed_model=embedder, settings=settings) as library,
+        with_a_model(tmp_path / "shelf", embedder, model) as library,
         serving(shelve(library), tmp_path) as url,
         visiting(browser, url) as visitor,
     ):
