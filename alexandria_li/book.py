@@ -38,6 +38,14 @@ class MatterSpan(NamedTuple):
     matter: Matter
 
 
+class NoteCall(NamedTuple):
+    """Where a note's mark stood in the text, and where the text of that note lies."""
+
+    offset: int
+    start: int
+    end: int
+
+
 @dataclass
 class Layout:
     """The evidence of structure that a file gives. Each list is in reading order."""
@@ -51,6 +59,7 @@ class Layout:
     pages: list[PageStart] = field(default_factory=list)
     matter: list[MatterSpan] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)  # Code, tables and procedures: best kept whole.
+    calls: list[NoteCall] = field(default_factory=list)
     markdown: bool = False  # Sections then follow the runbook rules.
 
 

@@ -89,6 +89,7 @@ class Node:
     chapter_index: int = 0
     breadcrumbs: Sequence[str] = ()
     matter: Matter = "body"
+    work: str | None = None  # In a volume of several works, the title of the one that it belongs to.
     page: PageLabel | None = None
     token_count: int = 0
     # A chapter's opening or a section's abstract, once its whole `text` has been fetched or rebuilt.

@@ -212,6 +212,7 @@ class _Located(TypedDict):
     book_id: str | None
     book_title: str | None
     author: str | None
+    work: str | None  # In a volume of several works, the title of the one that it stands in.
     section_name: str | None
     breadcrumbs: list[str]
     page: PageLabel | None

@@ -175,6 +175,7 @@ def describe_place(node: Node, span: Span) -> QuotePlace:
         "book_id": node.book.id or None,
         "book_title": node.book.title or None,
         "author": node.book.author or None,
+        "work": node.work,
         "section_name": node.chapter_title or None,
         "section_index": None if isinstance(node, Chunk) and node.is_legacy else node.chapter_index,
         "breadcrumbs": list(first.breadcrumbs),

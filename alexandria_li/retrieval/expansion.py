@@ -256,6 +256,7 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
         "book_id": book.id or None,
         "book_title": book.title or None,
         "author": book.author or None,
+        "work": first.node.work,
         "domain": book.domain or None,
         "section_name": first.node.chapter_title or None,
         "breadcrumbs": list(anchor.breadcrumbs),
