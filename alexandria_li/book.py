@@ -29,7 +29,7 @@ class Heading(NamedTuple):
 
 class PageStart(NamedTuple):
     offset: int
-    label: PageLabel
+    label: PageLabel | None  # None: from here on, the page is not known.
 
 
 class MatterSpan(NamedTuple):

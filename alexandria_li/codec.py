@@ -45,6 +45,9 @@ _KEYS = {
     "passage_range": "child_range",
     "index": "sequence_index",
     "height": "level",
+    # A Document's own metadata may well have these names.
+    "work": "volume_work",
+    "notes": "called_notes",
 }
 _BOOK_KEYS = {
     "id": "book_id",

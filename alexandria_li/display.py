@@ -7,7 +7,15 @@ from alexandria_li.notices import command_line, with_command
 from alexandria_li.text import markdown
 from alexandria_li.text.controls import escape_controls, without_controls
 from alexandria_li.text.names import holds_words, names_exactly, same_name, title_forms
-from alexandria_li.text.phrases import ENDINGS, STYLES, VERDICTS, describe_invalid, in_words, with_table_header
+from alexandria_li.text.phrases import (
+    ENDINGS,
+    STYLES,
+    VERDICTS,
+    describe_invalid,
+    footnotes_of,
+    in_words,
+    with_table_header,
+)
 from alexandria_li.text.words import counted, local_time
 
 __all__ = [
@@ -18,6 +26,7 @@ __all__ = [
     "counted",
     "describe_invalid",
     "escape_controls",
+    "footnotes_of",
     "holds_words",
     "in_words",
     "local_time",

@@ -12,6 +12,7 @@ from alexandria_li.book import Matter, PageLabel, Span
 
 Payload = dict[str, Any]  # A point's stored fields.
 Address = tuple[int, int]  # A chapter's index in its book, and a passage's index in that chapter.
+Note = tuple[int, str]  # The offset in its chapter at which a footnote is called, and the footnote's text.
 
 DEFAULT_DOMAIN = "general"
 EXTRACTIVE = "extractive"  # The `model` of a summary that is made of its book's own sentences.
@@ -91,6 +92,7 @@ class Node:
     matter: Matter = "body"
     work: str | None = None  # In a volume of several works, the title of the one that it belongs to.
     page: PageLabel | None = None
+    notes: Sequence[Note] | None = None  # Of a chapter or a passage.
     token_count: int = 0
     # A chapter's opening or a section's abstract, once its whole `text` has been fetched or rebuilt.
     stored_text: str | None = None
@@ -108,7 +110,7 @@ class Chapter(Node):
     passage_ends: Sequence[int] = ()
     section_ends: Sequence[int] = ()
     places: Sequence[tuple[int, Sequence[str]]] = ()  # From each offset on, the breadcrumbs.
-    pages: Sequence[tuple[int, PageLabel]] = ()
+    pages: Sequence[tuple[int, PageLabel | None]] = ()
     is_runbook: bool = False  # Its sections are procedures, which travel whole.
 
     def passage_at(self, offset: int) -> int:

@@ -235,6 +235,7 @@ class Citation(_Located):
     link: str | None  # Opens Calibre's viewer at its words.
     voice: Voice
     lead: str
+    notes: list[str]  # The footnotes that its text calls. One that is not the author's says so.
     table_header: str  # If its text begins in the middle of a table.
     metadata: dict[str, Any]
 

@@ -70,9 +70,10 @@ def _check(
 
 
 def _place_in(source: Citation, phrase: Phrase, store: PointStore) -> _Place | None:
-    if not phrase.find_in(source["text"]):
+    is_in_text = bool(phrase.find_in(source["text"]))
+    if not is_in_text and not any(map(phrase.find_in, source["notes"])):
         return None
-    if source["kind"] == "summary":  # Its words count only if the author wrote them.
+    if source["kind"] == "summary" or not is_in_text:  # The book itself must have them, and says where.
         return _first_place(store, phrase, equals("book_id", source["book_id"] or ""))
     if chapter := next(iter(fetch_chapters(store, [source["parent_id"] or ""]).values()), None):
         offset = source["start"] or 0

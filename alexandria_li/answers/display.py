@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
-from alexandria_li.text.phrases import describe_invalid, with_table_header
+from alexandria_li.text.phrases import describe_invalid, footnotes_of, with_table_header
 from alexandria_li.types import Citation
 
 if TYPE_CHECKING:
@@ -59,9 +59,11 @@ def _source(citation: Citation, result: "RAGResult") -> str:
     before, match, after = text.partition(best) if best else (text, "", "")
     marked = match and f'<mark style="{_MATCH}">{escape(match)}</mark>'
     ending = " [truncated]" if citation["truncated"] else ""
+    notes = "".join(f'<p dir="auto" style="{_QUIET}">{escape(each)}</p>' for each in footnotes_of(text, citation))
     return (
         f"<details{' open' if citation['number'] == 1 else ''}>"
         f"<summary><b>[{citation['number']}]</b> {escape(citation['label'])} "
         f'<span style="{_QUIET}">({relevance})</span></summary>'
-        f'<div dir="auto" style="{_TEXT}">{escape(before)}{marked}{escape(after)}{ending}</div></details>'
+        f'<div dir="auto" style="{_TEXT}">{escape(before)}{marked}{escape(after)}{ending}</div>'
+        f"{notes}</details>"
     )

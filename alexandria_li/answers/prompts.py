@@ -88,7 +88,8 @@ def build_messages(
 def shown_to_a_model(source: Citation) -> dict[str, str]:
     """A source, for a prompt that gives it as data."""
     author = {"author": source["author"]} if source["author"] and source["voice"] == "author" else {}
-    return {"source": source["label"], **author, "text": source["table_header"] + source["text"].strip()}
+    notes = {"footnotes": "\n".join(source["notes"])} if source["notes"] else {}
+    return {"source": source["label"], **author, "text": source["table_header"] + source["text"].strip(), **notes}
 
 
 def selection_line(selection: str | None) -> str:

@@ -192,6 +192,7 @@ def as_tool(method: Callable[..., Payload]) -> FunctionTool:
 def describe_source(source: Citation) -> Payload:
     return {
         **picked(source, "number", "label", "kind", "author", "voice", "book_id", "truncated", "text", "link"),
+        **{key: value for key in ("work", "notes") if (value := source.get(key))},
         "relevance": source["score"] and round(source["score"], 2),
         "node_id": source["parent_id"],
         "offset": source["start"],

@@ -12,6 +12,7 @@ from alexandria_li.nodes import Abstract, BookInfo, Level, Node, Passage, Sectio
 from alexandria_li.parsers.abstracts import extract_abstract, runbook_abstract
 from alexandria_li.parsers.chapters import Chapter
 from alexandria_li.parsers.chunk_types import chunk_type
+from alexandria_li.parsers.notes import Notes
 from alexandria_li.parsers.sections import position_in_chapter
 from alexandria_li.parsers.tree import ChapterTree
 
@@ -28,8 +29,9 @@ def tree_nodes(book: Book, trees: Sequence[ChapterTree], info: BookInfo, *, flat
     """Every node of a book: each chapter, then its sections, then their abstracts and passages."""
     chapters = [tree.chapter for tree in trees]
     by_heading: _SectionsByHeading = {}
+    notes = Notes(book, chapters)
     for index, tree in enumerate(trees):
-        chapter = _with_cuts(_chapter(book, chapters, index, info), book, tree)
+        chapter = _with_cuts(_chapter(book, chapters, index, info), book, tree, notes)
         if flat:
             yield from (replace(_passage(chapter, tree, each), chapter_id=None) for each in range(len(tree.passages)))
             continue
@@ -60,12 +62,14 @@ def _chapter(book: Book, chapters: Sequence[Chapter], index: int, info: BookInfo
     )
 
 
-def _with_cuts(chapter: nodes.Chapter, book: Book, tree: ChapterTree) -> nodes.Chapter:
+def _with_cuts(chapter: nodes.Chapter, book: Book, tree: ChapterTree, notes: Notes) -> nodes.Chapter:
     pages, start = book.layout.pages, chapter.chapter_start
     first = max(bisect_right(pages, start, key=lambda page: page.offset) - 1, 0)
     last = bisect_left(pages, tree.chapter.end, key=lambda page: page.offset)
+    spans = (Span(start + passage.start, start + passage.end) for passage in tree.passages)
     return replace(
         chapter,
+        notes=[note for span in spans for note in notes.called_in(span, start)] or None,
         token_count=tree.token_count(range(len(tree.passages))),
         passage_count=len(tree.passages),
         passage_ends=[passage.end for passage in tree.passages],
@@ -89,6 +93,7 @@ def _range_of(chapter: nodes.Chapter, tree: ChapterTree, level: Level, index: in
         "chapter_index": chapter.chapter_index,
         "chapter_start": chapter.chapter_start,
         "matter": chapter.matter,
+        "work": chapter.work,
         "page": in_force(chapter.pages, start),
         "index": index,
         "start": start,
@@ -145,6 +150,7 @@ def _passage(chapter: nodes.Chapter, tree: ChapterTree, index: int, section_id: 
     return Passage(
         **_range_of(chapter, tree, Level.PASSAGE, index, range(index, index + 1)),
         section_id=section_id,
+        notes=[each for each in chapter.notes or () if passage.start < each[0] <= passage.end] or None,
         sibling_count=len(tree.passages),
         sentence_range=(passage.first_sentence, passage.first_sentence + len(passage.sentences) - 1),
         # A passage holds more than one heading only if they are stacked, and then the last is the fullest.

@@ -197,7 +197,7 @@ def _piece_at(node: Node, offset: int) -> Piece:
     if not isinstance(node, Chapter):
         return whole
     trail, page = in_force(node.places, offset), in_force(node.pages, offset)
-    return replace(whole, breadcrumbs=tuple(trail or whole.breadcrumbs), page=whole.page if page is None else page)
+    return replace(whole, breadcrumbs=tuple(trail or whole.breadcrumbs), page=page if node.pages else whole.page)
 
 
 def _reading_order(place: QuotePlace) -> tuple[str, str, int]:

@@ -8,6 +8,8 @@ from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
 from alexandria_li.readers.long_paths import too_long
+from alexandria_li.readers.notes import with_unlinked_notes
+from alexandria_li.readers.pages import written_pages
 from alexandria_li.readers.properties import storable
 from alexandria_li.readers.signatures import check_signature
 
@@ -25,7 +27,7 @@ _READER_MODULES = {
 SUPPORTED_SUFFIXES = frozenset(_READER_MODULES)
 
 # Each book records it. Raise it when a change to the readers or the parsers makes books come out better.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 def read_book(path: str | Path) -> Book:
@@ -38,8 +40,10 @@ def read_book(path: str | Path) -> Book:
         raise ReadError(path, f"it cannot be read ({cause}). Check its permissions and its disk.") from error
     if not book.text.strip():
         raise ReadError(path, "it holds no text. Check that this is the right file.")
+    if not book.layout.pages:
+        book.layout.pages = written_pages(book.text)
     return replace(
-        book,
+        with_unlinked_notes(book),
         title=storable(book.title),
         author=storable(book.author),
         tags=[storable(tag) for tag in book.tags],

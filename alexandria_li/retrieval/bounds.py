@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from alexandria_li.nodes import Address, BookInfo, Chapter, Level, Node, Passage, node_id
+from alexandria_li.nodes import Address, BookInfo, Chapter, Level, Node, Note, Passage, node_id
 from alexandria_li.stores.catalogue import Catalogue
 from alexandria_li.stores.filters import Filter, all_of, any_of, at_level, has_id, none_of, one_of, passages_between
 
@@ -68,7 +68,7 @@ def clipped(bounds: Bounds, node: _N) -> _N:
     reads = (each.read for each in bounds if each.read and each.read.book.id == node.book.id)
     read = min((each for each in reads if each.last[0] == node.chapter_index), key=lambda each: each.last, default=None)
     if read and isinstance(node, Passage) and read.end is not None and node.start < read.end < node.end:
-        return replace(node, text=node.text[: read.end - node.start], end=read.end)
+        return replace(node, text=node.text[: read.end - node.start], end=read.end, notes=_up_to(node, read.end))
     if not (read and isinstance(node, Chapter)):
         return node
     count = min(read.last[1] + 1, len(node.passage_ends))
@@ -84,7 +84,12 @@ def clipped(bounds: Bounds, node: _N) -> _N:
         section_ends=[*(each for each in node.section_ends if each < end), end],
         places=[each for each in node.places if each[0] < end],
         pages=[each for each in node.pages if each[0] < end],
+        notes=_up_to(node, end),
     )
+
+
+def _up_to(node: Node, end: int) -> list[Note] | None:
+    return [each for each in node.notes or () if each[0] <= end] or None
 
 
 def _points_in(span: Span | None) -> Iterable[Filter]:

@@ -21,6 +21,7 @@ from alexandria_li.retrieval.runs import (
     header,
     join_touching,
     mark_between,
+    note_lines,
     piece_of,
     render,
 )
@@ -171,7 +172,10 @@ class _Selection:
         before, after = self._neighbours(piece)
         cut_mark = self._count(f" {TRUNCATED}") if piece.is_cut and piece.owner not in self._chapters else 0
         opening = self._count(mark_between(before, piece)) if before else self._header(piece)
-        return cut_mark + opening + (self._count(mark_between(piece, after)) - self._header(after) if after else 0)
+        notes = self._count(note_lines(piece.notes)) if piece.notes else 0
+        return (
+            cut_mark + opening + notes + (self._count(mark_between(piece, after)) - self._header(after) if after else 0)
+        )
 
     def _header(self, piece: Piece) -> int:
         mark = f" {TRUNCATED}" if piece.owner in self._chapters else ""

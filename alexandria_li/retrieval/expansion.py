@@ -271,6 +271,7 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
         "text": run.text,
         "voice": anchor.voice,
         "lead": "",
+        "notes": run.notes,
         "table_header": first.table_header,
         "metadata": dict(book.metadata),
         "link": calibre_link(book, "" if _kind(first.node) == "summary" else anchor.text),

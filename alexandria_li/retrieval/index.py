@@ -17,7 +17,7 @@ from alexandria_li.models.embedders import model_key
 from alexandria_li.models.vectors import Vectors, unit
 from alexandria_li.models.word_vectors import english_words
 from alexandria_li.nodes import BookInfo, Level, Node, Passage
-from alexandria_li.parsers.editorial import is_by_an_editor, is_note, is_word_list, may_be_an_editors
+from alexandria_li.parsers.editorial import is_by_an_editor, is_word_list, may_be_an_editors
 from alexandria_li.retrieval.bounds import Bounds, bounds_filter, is_hidden
 from alexandria_li.retrieval.requests import Requests
 from alexandria_li.retrieval.wording import Sense
@@ -287,25 +287,21 @@ class Index:
         return [self.by_keywords(keywords, NAME_SAMPLE, fields=_SAMPLE_FIELDS)] if keywords else []
 
     def voices_of(self, nodes: Iterable[Node]) -> dict[str, Voice]:
-        """Whose text each is, by id. Notes count as an editor's, since a book seldom says whose they are."""
-        voices: dict[str, Voice] = {}
-        doubtful: dict[str, tuple[str, str, str]] = {}  # Only its chapter's text tells.
-        for node in nodes:
-            voices[node.id] = "editor" if is_note(node.matter, node.breadcrumbs) else "author"
-            if (
-                voices[node.id] == "author"
-                and isinstance(node, Passage)
-                and node.chapter_id
-                and may_be_an_editors(node)
-            ):
-                doubtful[node.id] = ("voice", node.chapter_id, node.book.author)
-        self.requests.nodes([key[1] for key in doubtful.values() if not self._remembers(key, in_scope=False)])
+        """Whose text each is, by id."""
+        nodes = list(nodes)
+        doubtful = {each.id: each for each in nodes if isinstance(each, Passage) and may_be_an_editors(each)}
+        keys = {key: ("voice", key, each.book.author) for key, each in doubtful.items()}
+        unknown = (doubtful[node].chapter_id for node, key in keys.items() if not self._remembers(key, in_scope=False))
+        self.requests.nodes(list(filter(None, unknown)))
 
-        def judge(chapter_id: str) -> Voice:
-            return "editor" if any(map(is_by_an_editor, self.requests.chapters([chapter_id]).values())) else "author"
+        def judge(node: Passage) -> Voice:
+            chapter = self.requests.chapters([node.chapter_id]).get(node.chapter_id) if node.chapter_id else None
+            return "editor" if is_by_an_editor(node.text, node.breadcrumbs, chapter or node) else "author"
 
-        judged = {node: self.remembered(key, partial(judge, key[1]), in_scope=False) for node, key in doubtful.items()}
-        return voices | judged
+        judged = {
+            node: self.remembered(key, partial(judge, doubtful[node]), in_scope=False) for node, key in keys.items()
+        }
+        return {node.id: judged.get(node.id, "author") for node in nodes}
 
     def cosine_lead(self, text: str, books: Sequence[BookInfo], others: Sequence[BookInfo]) -> float:
         """By how much these books come nearer to the text than the others do. No books stand for all in scope."""

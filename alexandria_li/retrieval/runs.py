@@ -10,7 +10,7 @@ from textwrap import shorten
 
 from alexandria_li.book import UNKNOWN_AUTHOR, PageLabel
 from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, Summary, in_force
-from alexandria_li.parsers.editorial import is_by_an_editor, is_note
+from alexandria_li.parsers.editorial import is_by_an_editor
 from alexandria_li.text.markdown import table_header
 from alexandria_li.text.sentences import split_sentences
 from alexandria_li.types import Voice
@@ -21,9 +21,10 @@ GAP = "\n\n"
 _PIECE_CHARACTERS = 700  # In a chapter that came without cuts.
 _MAX_TITLE_CHARACTERS = 80
 _MAX_BREADCRUMBS = 4
+_CALLING_WORDS, _MOST_CALLING_CHARACTERS = 3, 40  # Enough to tell where a note belongs.
 # What would pass for one of our own headers, marks or labels if a book had it.
 _LOOKS_LIKE_OURS = re.compile(
-    r"^([^\w\n]*?)\[(\d+|at: [^\]\n]*)\]|^([^\w\n]*)(Question|Sources)(?=\W{0,3}:)", re.I | re.M
+    r"^([^\w\n]*?)\[(\d+|at: [^\]\n]*|footnote to)\]|^([^\w\n]*)(Question|Sources)(?=\W{0,3}:)", re.I | re.M
 )
 _FENCE = re.compile(r"<(?=\s*/?\s*sources\b)", re.IGNORECASE)
 
@@ -49,6 +50,12 @@ class Piece:
     @cached_property
     def plain_text(self) -> str:
         return " ".join(self.text.split())
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """The footnotes that its words call, each after those words."""
+        calls = [(at - self.start, note) for at, note in self.node.notes or () if self.start < at <= self.end]
+        return [f"“{_last_words(self.text[:at])}”: {note}" for at, note in calls]
 
     @property
     def key(self) -> tuple[str, int]:
@@ -92,18 +99,13 @@ class ChapterMap:
         trail = tuple(in_force(chapter.places, end - 1) or breadcrumbs_of(chapter))
         text = self.text[start:end]
         page, last_page = (in_force(chapter.pages, at) for at in (start, start + len(text.rstrip()) - 1))
-        is_editors = is_note(chapter.matter, trail) or self._is_by_an_editor
         return Piece(
             *(chapter.id, start, end, text, chapter, trail, page, index),
             has_address=True,
             last_page=None if last_page == page else last_page,
-            voice="editor" if is_editors and not chapter.is_runbook else "author",
+            voice="editor" if not chapter.is_runbook and is_by_an_editor(text, trail, chapter) else "author",
             table_header=table_header(self.text, start),
         )
-
-    @cached_property
-    def _is_by_an_editor(self) -> bool:
-        return is_by_an_editor(self.chapter)
 
     def own(self, piece: Piece) -> Piece:
         """The same range as this map has it, with what only the chapter knows of it."""
@@ -174,6 +176,10 @@ class Run:
         return _trimmed("".join(piece.text for piece in self.pieces))
 
     @property
+    def notes(self) -> list[str]:
+        return [note for piece in self.pieces for note in piece.notes]
+
+    @property
     def label(self) -> str:
         return label_of(self.anchor, self.anchor, self.edition)
 
@@ -184,7 +190,17 @@ class Run:
         marks = [mark_between(None, self.pieces[0], self.anchor) if any(inner) else "", *inner]
         texts = [self.pieces[0].table_header + self.pieces[0].text, *(piece.text for piece in self.pieces[1:])]
         body = _trimmed("".join(mark + as_material(text) for mark, text in zip(marks, texts, strict=True)))
-        return f"{header(self.number, self.anchor, self.edition)}\n{body}{f' {TRUNCATED}' if self.is_truncated else ''}"
+        ending = f" {TRUNCATED}" if self.is_truncated else ""
+        return f"{header(self.number, self.anchor, self.edition)}\n{body}{ending}{note_lines(self.notes)}"
+
+
+def note_lines(notes: Iterable[str]) -> str:
+    """Footnotes as they follow their run."""
+    return "".join(f"\n[footnote to] {as_material(note)}" for note in notes)
+
+
+def _last_words(text: str) -> str:
+    return " ".join(text[-_MOST_CALLING_CHARACTERS:].split()[-_CALLING_WORDS:])
 
 
 def header(number: int, anchor: Piece, edition: str = "") -> str:

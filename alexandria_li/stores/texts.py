@@ -93,7 +93,8 @@ def flat_chapter(passages: Sequence[Passage]) -> Chapter:
         passage_count=len(passages),
         passage_ends=[each.end for each in passages],
         places=[(each.start, each.breadcrumbs) for each in passages],
-        pages=[(each.start, each.page) for each in passages if each.page is not None],
+        work=passages[0].work,
+        pages=[(each.start, each.page) for each in passages],
     )
 
 
@@ -123,7 +124,8 @@ def list_pages(store: PointStore, book: BookInfo) -> dict[str, tuple[Address, Ad
         ends, index, turns = chapter.get("passage_ends") or [0], chapter["section_index"], chapter.get("pages") or []
         for (start, label), (stop, _) in zip(turns, [*turns[1:], (ends[-1], None)], strict=False):
             first, last = ((index, min(bisect_right(ends, at), len(ends) - 1)) for at in (start, stop - 1))
-            pages[str(label)] = pages.get(str(label), (first,))[0], last
+            if label is not None:
+                pages[str(label)] = pages.get(str(label), (first,))[0], last
     return pages
 
 

@@ -34,6 +34,13 @@ def in_words(usage: UsageReport) -> str:
     return f"{counted(usage['calls'], 'call')}, {counted(usage['tokens'], 'token')}{cost}" if usage["calls"] else ""
 
 
+def footnotes_of(excerpt: str, source: Citation) -> list[str]:
+    """A line for each of the source's footnotes that is called in this excerpt of it."""
+    words = " ".join(excerpt.split())
+    notes = source.get("notes", ())  # A kept conversation's source may lack the key.
+    return [f"Note to {note}" for note in notes if note[1:].partition("”: ")[0] in words]
+
+
 def with_table_header(excerpt: str, source: Citation) -> str:
     """Some of a source's text, under its table's header if it begins with a row."""
     above = source.get("table_header", "")  # A kept conversation's source may lack the key.

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from alexandria_li import AlexandriaError, AlexandriaQueryEngine, Draft, RAGResult
-from alexandria_li.display import VERDICTS, describe_invalid, markdown
+from alexandria_li.display import VERDICTS, describe_invalid, footnotes_of, markdown
 
 from .common import TheLibrary, unless_hung_up
 from .readers import chat_of
@@ -114,7 +114,9 @@ def _ending(result: RAGResult, remark: str) -> Iterator[str]:
         link = f" ([open in Calibre]({source['link']}))" if source["link"] else ""
         yield f"[{source['number']}] {markdown.line(source['label'])}{link}"
         yield markdown.line(stances.get(source["number"]) or "")
-        yield markdown.quoted(source["lead"] or source["text"].strip()) if result.rows or not result.answer else ""
+        if result.rows or not result.answer:
+            yield markdown.quoted(text := source["lead"] or source["text"].strip())
+            yield from map(markdown.line, footnotes_of(text, source))
 
 
 async def _events(pieces: AsyncIterator[str], about: dict[str, Any], metered: Draft | None) -> AsyncIterator[str]:

@@ -101,7 +101,9 @@ def print_sources(result: "RAGResult", *, full: bool, audit: bool) -> None:
     for citation in result.citations:
         if full or citation["number"] in spelled_out:
             out.print(_heading(citation))
-            out.print(Padding(_excerpt(citation, result, full), (0, 0, 1, 4), expand=False))
+            excerpt = _excerpt(citation, result, full)
+            notes = [plain(each, "dim") for each in footnotes_of(excerpt.plain, citation)]
+            out.print(Padding(Text("\n").join([excerpt, *notes]), (0, 0, 1, 4), expand=False))
         elif citation["number"] <= _SHOWN_BY_NAME:
             out.print(_heading(citation))
         else:

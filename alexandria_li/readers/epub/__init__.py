@@ -5,16 +5,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from alexandria_li.book import UNKNOWN_AUTHOR, Book, PageStart, Span
+from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, PageStart, Span
 from alexandria_li.errors import ReadError
 from alexandria_li.readers.epub.archive import Archive, open_archive
-from alexandria_li.readers.epub.navigation import Navigation, from_nav, from_ncx, place_toc, without_cfi
+from alexandria_li.readers.epub.navigation import Locate, Navigation, from_nav, from_ncx, place_toc, without_cfi
 from alexandria_li.readers.epub.package import Package, read_package
 from alexandria_li.readers.language import guess_language
-from alexandria_li.readers.markup.assembly import Assembled, assemble, tidy_pages
+from alexandria_li.readers.markup.assembly import Assembled, assemble
 from alexandria_li.readers.markup.parsing import Element, NestingError, parse_html, parse_xml
 from alexandria_li.readers.markup.rendering import Renderer, Target, resolve
-from alexandria_li.readers.markup.semantics import page_label
+from alexandria_li.readers.pages import page_label
 from alexandria_li.text.decoding import decode
 
 _LOCK_FILES = ("META-INF/rights.xml", "META-INF/sinf.xml", "META-INF/license.lcpl", "rights.xml")
@@ -32,11 +32,15 @@ def read(path: Path) -> Book:
         if _encrypted_files(archive) & {archive.find(file) or file for file in package.spine}:
             raise ReadError(path, _DRM)
         renderer, files, lost = _render(archive, package)
+        navigations = list(_navigations(archive, package))
+        for navigation in navigations:
+            listed = _listed_pages(navigation, _locator(archive, package, renderer.body.anchors))
+            renderer.body.pages = max(renderer.body.pages, listed, key=len)
         assembled = assemble(renderer, _apparatus(archive, package, files))
         _check_readable(archive, assembled, renderer.pictures, lost)
-        _add_navigation(archive, package, assembled)
 
     text, layout, anchors = assembled
+    layout.toc = _contents(navigations, _locator(archive, package, anchors), assembled)
     layout.file_starts = sorted({anchors[file, ""] for file in files})
     calibre_files = {anchors[file, ""] for file in files if "_split_" in file}
     layout.calibre_breaks = sorted({*layout.calibre_breaks, *calibre_files})
@@ -117,23 +121,24 @@ def _check_readable(archive: Archive, assembled: Assembled, pictures: int, lost:
         raise ReadError(archive.path, "it holds pictures only, and no text. Convert it to PDF to have it read by OCR.")
 
 
-def _add_navigation(archive: Archive, package: Package, assembled: Assembled) -> None:
-    """Of nav and NCX, take the one that names more places in the text."""
-    text, layout, anchors = assembled
-
+def _locator(archive: Archive, package: Package, anchors: dict[Target, int]) -> Locate:
     def locate(target: Target) -> int | None:
         file, fragment = without_cfi(target, package.spine)
         return anchors.get((archive.find(file) or file, fragment))
 
-    for navigation in _navigations(archive, package):
-        is_placeholder = [entry.title for entry in navigation.toc] == [_CALIBRE_PLACEHOLDER]
-        toc = [] if is_placeholder else place_toc(navigation.toc, locate, layout.headings, len(text))
-        if len({entry.offset for entry in toc}) > len({entry.offset for entry in layout.toc}):
-            layout.toc = toc
-        listed = [(locate(page.target), page_label(page.title)) for page in navigation.pages if page.target]
-        pages = [PageStart(offset, label) for offset, label in listed if offset is not None and label is not None]
-        if len(pages) > len(layout.pages):
-            layout.pages = tidy_pages(pages)
+    return locate
+
+
+def _contents(navigations: list[Navigation], locate: Locate, assembled: Assembled) -> list[Heading]:
+    """Of nav and NCX, the one that names more places in the text."""
+    real = (each.toc for each in navigations if [entry.title for entry in each.toc] != [_CALIBRE_PLACEHOLDER])
+    placed = [place_toc(toc, locate, assembled.layout.headings, len(assembled.text)) for toc in real]
+    return max(placed, key=lambda toc: len({entry.offset for entry in toc}), default=[])
+
+
+def _listed_pages(navigation: Navigation, locate: Locate) -> list[PageStart]:
+    listed = [(locate(page.target), page_label(page.title)) for page in navigation.pages if page.target]
+    return [PageStart(offset, label) for offset, label in listed if offset is not None and label is not None]
 
 
 def _navigations(archive: Archive, package: Package) -> Iterator[Navigation]:

@@ -8,6 +8,8 @@ from alexandria_li.book import Heading
 from alexandria_li.readers.markup.parsing import Element, text_of
 from alexandria_li.readers.markup.rendering import Target, resolve
 
+Locate = Callable[[Target], int | None]  # The offset to which a link leads.
+
 _CFI = re.compile(r"epubcfi\(/6/(\d{1,6})[^!]*!(.*)")
 _CFI_ID = re.compile(r"/\d+\[([^\]]+)\]")
 
@@ -40,9 +42,7 @@ def from_ncx(root: Element, file: str) -> Navigation:
     return Navigation(*([entry(point) for point in root.iter(tag)] for tag in ("navpoint", "pagetarget")))
 
 
-def place_toc(
-    entries: list[Entry], locate: Callable[[Target], int | None], headings: list[Heading], length: int
-) -> list[Heading]:
+def place_toc(entries: list[Entry], locate: Locate, headings: list[Heading], length: int) -> list[Heading]:
     """The entries that can be found in a text of this length, in reading order."""
     by_title = {heading.title.casefold(): heading.offset for heading in headings}
     by_offset = {heading.offset: heading.title for heading in headings}

@@ -1,15 +1,22 @@
 """From rendered pages to one text and its `Layout`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from alexandria_li.book import Heading, Layout, MatterSpan, PageStart, Span
+from alexandria_li.book import Heading, Layout, MatterSpan, NoteCall, PageStart, Span
+from alexandria_li.nodes import in_force
 from alexandria_li.readers.gutenberg import gutenberg_matter
+from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.markup.flow import PARAGRAPH
 from alexandria_li.readers.markup.rendering import Renderer, Target
+from alexandria_li.readers.markup.semantics import starts_with_marker
+from alexandria_li.readers.notes import note_calls
+from alexandria_li.readers.pages import known_pages
 
 _GAP = re.compile(r"(?:\s*\n| )?")  # Indentation belongs to the line that follows.
+_LONGEST_MARK = 20
+_Move = Callable[[int], int]  # From an offset in one flow to that in the whole text.
 
 
 class Assembled(NamedTuple):
@@ -48,17 +55,49 @@ def assemble(renderer: Renderer, apparatus: Iterable[Span] = ()) -> Assembled:
         layout.headings.append(Heading(notes_start, "Notes", 1))
     for flow, at in ((body, in_body), (notes, in_notes)):
         layout.headings += [each._replace(offset=at(each.offset)) for each in flow.headings]
-        layout.pages += [each._replace(offset=at(each.offset)) for each in flow.pages]
         layout.blocks += [Span(at(start), at(end - 1) + 1) for start, end in flow.blocks if start < end]
     layout.matter.sort()
     layout.headings.sort(key=lambda heading: heading.offset)
-    layout.blocks, layout.pages = _outermost(layout.blocks), tidy_pages(layout.pages)
-    return Assembled(text, layout, {target: in_body(offset) for target, offset in body.anchors.items()})
+    layout.blocks = _outermost(layout.blocks)
+    anchors = {target: in_body(offset) for target, offset in body.anchors.items()}
+    targets = anchors | {target: in_notes(offset) for target, offset in notes.anchors.items()}
+    marks = [(in_body(offset - 1) + 1, target) for offset, target in body.calls]
+    edges = [*map(in_body, body.note_edges), *map(in_notes, notes.note_edges)]
+    layout.calls = _calls(text, layout, [(at, targets[target]) for at, target in marks if target in targets], edges)
+    layout.pages = _pages(renderer, text, layout, Span(notes_start, notes_start + len(notes_text)), in_body, in_notes)
+    return Assembled(text, layout, anchors)
 
 
-def tidy_pages(pages: Iterable[PageStart]) -> list[PageStart]:
-    """In reading order. Of pages that start together, all but the last are blank."""
-    return sorted({page.offset: page for page in pages}.values(), key=lambda page: page.offset)
+def _pages(
+    renderer: Renderer, text: str, layout: Layout, aside: Span, in_body: _Move, in_notes: _Move
+) -> list[PageStart]:
+    """The book's pages. A note that was set `aside` keeps the page on which it was printed."""
+    marks = [PageStart(in_body(offset), label) for offset, label in renderer.body.pages]
+    pages = known_pages(marks, len(text))
+    if not pages or aside.start == aside.end:
+        return pages
+    among_notes = [PageStart(in_notes(offset), label) for offset, label in renderer.notes.pages]
+    # Footnotes that an e-book has gathered were printed under their marks. Endnotes have pages of their own.
+    called_at = {} if among_notes else {call.start: call.offset for call in reversed(layout.calls)}
+    origins = {in_notes(offset): in_body(origin - 1) + 1 for offset, origin in renderer.note_origins}
+    of_notes = [PageStart(at, in_force(pages, called_at.get(at, origin) - 1)) for at, origin in origins.items()]
+    others = [page for page in pages if not aside.start <= page.offset < aside.end]
+    merged = {page.offset: page for page in (PageStart(aside.end, None), *others, *of_notes, *among_notes)}
+    return [merged[offset] for offset in sorted(merged) if offset < len(text)]
+
+
+def _calls(text: str, layout: Layout, links: list[tuple[int, int]], edges: list[int]) -> list[NoteCall]:
+    """The calls for those links that lead to a note. Others look the same, and lead to a chapter or a figure."""
+    headed = [(each.offset, role_of(each.title) == "notes") for each in layout.headings]
+    spans = [span for span in layout.matter if span.matter == "notes"]
+
+    def is_note(offset: int) -> bool:
+        line = text[text.rfind("\n", 0, offset) + 1 : offset + _LONGEST_MARK]
+        is_marked = any(start <= offset < end for start, end, _ in spans)
+        return is_marked or in_force(headed, offset) or starts_with_marker(line)
+
+    bounds = [*edges, *(offset for offset, _ in headed), *(edge for span in layout.matter for edge in span[:2])]
+    return note_calls(text, [link for link in links if is_note(link[1])], bounds)
 
 
 def _outermost(spans: list[Span]) -> list[Span]:

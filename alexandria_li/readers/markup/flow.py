@@ -25,6 +25,8 @@ class Flow:
     pages: list[PageStart] = field(default_factory=list)
     matter: list[MatterSpan] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)
+    calls: list[tuple[int, tuple[str, str]]] = field(default_factory=list)  # A note's mark, and its link.
+    note_edges: list[int] = field(default_factory=list)  # Where the markup starts or ends a note.
     breaks: list[int] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
     _gap: str = PARAGRAPH

@@ -17,16 +17,18 @@ from alexandria_li.readers.markup.parsing import Element, local_name, text_of
 from alexandria_li.readers.markup.semantics import (
     HEADING_DEPTHS,
     Purpose,
+    description_of,
     is_calibre_mark,
     is_simple_row,
     item_numbers,
     note_link,
-    page_label,
+    page_id,
     purpose_of,
     starts_with_marker,
 )
 from alexandria_li.readers.markup.styles import Look, Styles
 from alexandria_li.readers.markup.tables import cells_of, unmerge_cells
+from alexandria_li.readers.pages import page_label
 
 Target = tuple[str, str]  # A file, and an id in it or "" for its start.
 
@@ -45,6 +47,7 @@ _STRUCK = "~~"
 # Where an element ends between these, a style sets them apart: <span>1</span><span>Wheels</span>.
 _NUMBER_THEN_WORD = re.compile(r"\s\d+\.?\0[^\W\d_a-zà-ÿ]")
 _LABEL_THEN_NAME = re.compile(r"[\w.:]\0[A-ZÀ-Þ](?:[a-zà-ÿ]| \w\w)|[.:]\0[A-ZÀ-Þ]")
+_PAGE_WORD = re.compile("^(?:page|pg|seite)", re.IGNORECASE)
 _LONGEST_HEADING = 300
 _LONGEST_PAGE_NUMBER = 20
 _NOTE_GROUP_DEPTH = 7
@@ -63,6 +66,7 @@ class Renderer:
     def __init__(self) -> None:
         self.body, self.notes = Flow(), Flow()
         self.pictures = 0
+        self.note_origins: list[tuple[int, int]] = []  # Where each note is in `notes`, and where it was in `body`.
         self._flow = self.body
         self._file, self._styles, self._page_size = "", Styles(), 0
         self._note_targets: set[Target] = set()
@@ -122,12 +126,15 @@ class Renderer:
             return False
         purpose = purpose_of(element) if element.attrib or tag == "nav" else None
         look, is_block = self._styles.look_of(element), tag in _BLOCKS or tag in _LINES
+        flow = self._flow
         if self._is_stray_note(element, purpose, is_block):
             self._set_note_aside()
         elif (look is Look.HIDDEN or purpose is Purpose.NAVIGATION) and self._is_left_out(element, purpose):
             for each in element.iter():
                 self._mark(each)
             return False
+        if purpose in (Purpose.NOTE, Purpose.NOTES) or self._flow is not flow:
+            self._mark_note_edges()
         if element.attrib or tag == "pagebreak":
             self._mark(element)
         if purpose is Purpose.PAGE_NUMBER and self._page_number(element):
@@ -158,6 +165,11 @@ class Renderer:
                 return False
         return 2 * size < self._page_size  # A script would show the page itself.
 
+    def _mark_note_edges(self) -> None:
+        flow = self._flow
+        flow.note_edges.append(flow.length)
+        self._later(lambda: flow.note_edges.append(flow.length))
+
     def _strike(self) -> None:
         flow, start = self._flow, self._flow.length
         flow.separate(SPACE)
@@ -174,7 +186,8 @@ class Renderer:
 
     def _page_number(self, element: Element) -> bool:
         text = text_of(element)
-        label = page_label(element.get("title") or element.get("aria-label") or text or element.get("id", ""))
+        named = (element.get("title"), element.get("aria-label"), text, _PAGE_WORD.sub("", page_id(element)))
+        label = page_label(next(filter(None, named), ""))
         if label is not None:
             offset = self._flow.length if self._heading_start is None else self._heading_start
             self._flow.pages.append(PageStart(offset, label))
@@ -193,15 +206,14 @@ class Renderer:
             return False
         ids = [each.get("id") or each.get("name") for each in islice(element.iter(), 3)]
         is_target = any((self._file, each) in self._note_targets for each in ids if each)
-        return is_target and (element.tag == "aside" or starts_with_marker(element))
+        return is_target and (element.tag == "aside" or starts_with_marker(text_of(element)))
 
     def _set_note_aside(self) -> None:
-        """The note keeps the heading and the page of the place that it came from."""
+        """The note keeps the heading of the place that it came from."""
         body, notes = self.body, self.notes
         if body.headings and not (notes.headings and notes.headings[-1].title == body.headings[-1].title):
             notes.headings.append(Heading(notes.length, body.headings[-1].title, _NOTE_GROUP_DEPTH))
-        if body.pages:
-            notes.pages.append(PageStart(notes.length, body.pages[-1].label))
+        self.note_origins.append((notes.length, body.length))
         notes.end_line(PARAGRAPH)
         self._set_within("_flow", notes)
         self._set_within("_in_notes", True)
@@ -281,7 +293,8 @@ class Renderer:
         if (tag in ("a", "sup") or purpose is Purpose.NOTE_MARKER) and not flow.starts_line:
             href = note_link(element, purpose if purpose is Purpose.NOTE_MARKER else None, flow.follows_word)
             if href is not None:
-                self._note_targets.add(resolve(self._file, href))
+                self._note_targets.add(target := resolve(self._file, href))
+                flow.calls.append((flow.length, target))
                 return False
         replacement = self._replacement(element, tag, purpose)
         if replacement is not None:
@@ -297,7 +310,10 @@ class Renderer:
         if tag in ("img", "image"):
             self.pictures += 1
             alt: str = element.get("alt", "")
-            return alt if len(alt) == 1 and alt.isupper() else None  # An ornate initial is part of a word.
+            if len(alt) == 1 and alt.isupper():  # An ornate initial is part of a word.
+                return alt
+            description = description_of(element) if self._heading_start is None else None
+            return description and f" [Picture: {description}] "
         if tag == "math":
             return formula_text(element) or element.get("alttext")  # Which is often only a placeholder.
         if tag == "sup":

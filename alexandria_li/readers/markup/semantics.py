@@ -4,8 +4,9 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from alexandria_li.book import PageLabel
+from alexandria_li.readers.labels import letters
 from alexandria_li.readers.markup.parsing import Element, local_name, text_of
+from alexandria_li.text.words import count_words
 
 
 class Purpose(Enum):
@@ -48,16 +49,25 @@ _BY_CLASS = {name: purpose for purpose, names in _CLASSES.items() for name in na
 HEADING_DEPTHS = {f"h{depth}": depth for depth in range(1, 7)}
 
 _MARKER = re.compile(r"[\[(〔（]?(?:\d{1,4}[a-z]?|[a-zA-Z]|[ivx]{1,5}|[*†‡§¶①-⑳]{1,3}|[注註]\d*)[\])〕）]?")
-_PAGE_LABEL = re.compile(r"\d{1,5}|(?<![a-z])[ivxlc]{1,8}\b", re.IGNORECASE)
+_PAGE_ID = re.compile(r"(?:page|pg|seite)[_.-]?(?:\d{1,5}|[ivxlc]{1,8})", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\w\.(?:png|jpe?g|gif|svg|webp|tiff?|bmp)\b|\w_\w|\(\d+K\)", re.IGNORECASE)
 _CALIBRE_MARK = re.compile(r"calibre_(?:pb|toc)_|mbp_?pagebreak|page-break-(?:before|after): *always")
 _OWN_NUMBER = re.compile(r"\(?(?:\d{1,4}|[a-zA-Z]|[ivxIVX]{1,5})[.)] ")
 _IS_APPARATUS_LIST = "ancestor::nav or count(li[.//a[@href and not(contains(@href, '://'))]]) = count(li)"
 _LONGEST_MARKER = 12
+_FEWEST_DESCRIBING_WORDS = 4  # "Publisher's logo" and "Decorative graphic" have fewer.
+_CAPTION_REACH = 2000  # Characters.
 
 
 def purpose_of(element: Element) -> Purpose | None:
     purpose = _purpose(element.get("epub:type"), element.get("role"), element.get("class"))
+    if purpose is None and element.tag in ("a", "span") and _PAGE_ID.fullmatch(page_id(element)):
+        return Purpose.PAGE_NUMBER
     return purpose or (Purpose.NAVIGATION if "nav" in (element.tag, element.get("role", "")[:3]) else None)
+
+
+def page_id(element: Element) -> str:
+    return str(element.get("id") or element.get("name", ""))
 
 
 @lru_cache(maxsize=1024)
@@ -83,8 +93,8 @@ def note_link(element: Element, purpose: Purpose | None, follows_word: bool) -> 
     return href if is_set_off and _MARKER.fullmatch(text) else None
 
 
-def starts_with_marker(element: Element) -> bool:
-    return _MARKER.fullmatch(text_of(element).partition(" ")[0].rstrip(".:")) is not None
+def starts_with_marker(text: str) -> bool:
+    return _MARKER.fullmatch(text.partition(" ")[0].rstrip(".:")) is not None
 
 
 def item_numbers(listing: Element) -> dict[Element, str]:
@@ -109,10 +119,16 @@ def _integer(text: str | None, default: int) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 6 else default
 
 
-def page_label(text: str) -> PageLabel | None:
-    """12 for "[Pg 12]", and "xiv" for "Page xiv"."""
-    found = _PAGE_LABEL.search(text)
-    return None if found is None else int(found[0]) if found[0].isdigit() else found[0]
+def description_of(image: Element) -> str | None:
+    """What a picture's alternative text says of it, unless that is a file's name, a mere label or its caption."""
+    alt = " ".join(image.get("alt", "").split())
+    if count_words(alt) < _FEWEST_DESCRIBING_WORDS or _FILE_NAME.search(alt):
+        return None
+    around = [
+        *image.xpath("ancestor::*[position() < 3][not(self::body or self::html)]"),
+        *image.xpath("../following-sibling::*[1]"),
+    ]
+    return None if any(letters(alt) in letters(text_of(each)[:_CAPTION_REACH]) for each in around) else alt
 
 
 def is_calibre_mark(element: Element) -> bool:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, MatterSpan, PageStart, Span
+from alexandria_li.book import UNKNOWN_AUTHOR, Book, Heading, Layout, MatterSpan, NoteCall, PageStart, Span
 from alexandria_li.errors import ReadError
 from alexandria_li.readers.gutenberg import gutenberg_matter
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.office import slides, word
-from alexandria_li.readers.office.package import Package, inspect_package
-from alexandria_li.readers.office.pieces import Piece
+from alexandria_li.readers.office.package import Notes, Package, inspect_package
+from alexandria_li.readers.office.pieces import CALL, Piece
 from alexandria_li.readers.office.rtf_escapes import with_plain_characters
 from alexandria_li.readers.properties import real_author, real_title
 from alexandria_li.readers.scratch import scratch_folder
@@ -61,7 +61,7 @@ def _read_rtf(path: Path) -> tuple[Package, list[Piece]]:
     return Package(real_title(stated.get("title", "")), real_author(stated.get("author", "")), notes), pieces
 
 
-def _through_pandoc(data: bytes, kind: str, *options: str) -> tuple[tuple[str, ...], list[Piece]]:
+def _through_pandoc(data: bytes, kind: str, *options: str) -> tuple[Notes, list[Piece]]:
     """The notes and the pieces. Pandoc gets a copy, as its wrapper takes "notes [1].odt" for a pattern."""
     import pypandoc
 
@@ -74,7 +74,10 @@ def _through_pandoc(data: bytes, kind: str, *options: str) -> tuple[tuple[str, .
 
 def _assemble(pieces: Iterable[Piece], package: Package) -> tuple[str, Layout]:
     layout, paragraphs, offset = Layout(), [], 0
-    for text, depth, is_table, page in pieces:
+    marks: list[tuple[int, str]] = []
+    for marked, depth, is_table, page in pieces:
+        text = CALL.sub("", marked)
+        marks += [(offset + len(CALL.sub("", marked[: each.start()])), each[1]) for each in CALL.finditer(marked)]
         if page and (not layout.pages or layout.pages[-1].label != page):
             layout.pages.append(PageStart(offset, page))
         if is_table:
@@ -89,6 +92,10 @@ def _assemble(pieces: Iterable[Piece], package: Package) -> tuple[str, Layout]:
     layout.matter = gutenberg_matter(body)
     if not package.notes:
         return body, layout
-    whole = "\n\n".join([*paragraphs, _NOTES_TITLE, *package.notes])
+    whole, spans = "\n\n".join([*paragraphs, _NOTES_TITLE]), {}
+    for key, note in package.notes:
+        whole += f"\n\n{note}"
+        spans[key] = len(whole) - len(note), len(whole)
+    layout.calls = [NoteCall(at, *spans[key]) for at, key in marks if key in spans]
     layout.matter.append(MatterSpan(offset, len(whole), "notes"))
     return whole, layout

@@ -15,10 +15,13 @@ _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office keeps both encrypted and pre-2007
 _LOCKED = "it is locked with a password{}. Save an unlocked copy in the current format."
 
 
+Notes = tuple[tuple[str, str], ...]  # The key by which each is called, and its text.
+
+
 class Package(NamedTuple):
     title: str | None = None
     author: str | None = None
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
 
 
 def inspect_package(path: Path) -> Package:
@@ -42,11 +45,16 @@ def inspect_package(path: Path) -> Package:
         return Package(real_title(title), real_author(author), _notes(archive))
 
 
-def _notes(archive: Archive) -> tuple[str, ...]:
-    word = _find(archive, "p", "word/footnotes.xml", "word/endnotes.xml")
-    texts = ["".join(run.text or "" for run in paragraph.iter("{*}t")) for paragraph in word]
-    texts += ["".join(each.itertext()) for note in _find(archive, "note-body", "content.xml") for each in note]
-    return tuple(" ".join(text.split()) for text in texts if text.strip())
+def _notes(archive: Archive) -> Notes:
+    def text_of(note: etree._Element) -> str:
+        paragraphs = ("".join(run.text or "" for run in each.iter("{*}t")).split() for each in note.iter("{*}p"))
+        return "\n\n".join(" ".join(words) for words in paragraphs if words)
+
+    notes = ((kind, each) for kind in ("footnote", "endnote") for each in _find(archive, kind, f"word/{kind}s.xml"))
+    keyed = (
+        (f"{kind} {''.join(each.xpath('@*[local-name() = $id]', id='id'))}", text_of(each)) for kind, each in notes
+    )
+    return tuple((key, text) for key, text in keyed if text)
 
 
 def _find(archive: Archive, tag: str, *parts: str) -> list[etree._Element]:

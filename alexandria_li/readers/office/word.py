@@ -12,7 +12,7 @@ from lxml import etree, html
 from alexandria_li.readers.formulas import formula_text
 from alexandria_li.readers.markup.parsing import Element
 from alexandria_li.readers.markup.tables import table_text
-from alexandria_li.readers.office.pieces import Piece, list_item
+from alexandria_li.readers.office.pieces import Piece, call_to, list_item
 
 _QUIET = {"DO_NOT_TRACK": "1", "SCARF_NO_ANALYTICS": "1", "UNSTRUCTURED_DISABLE_NOTICE": "1"}
 _FURNITURE = frozenset({"Header", "Footer", "PageBreak", "PageNumber", "Image"})
@@ -56,6 +56,11 @@ def _as_shown(body: Element) -> None:
         run = body.makeelement(f"{_W}r")
         etree.SubElement(run, f"{_W}t").text = formula_text(formula)
         formula.getparent().replace(formula, run)
+    for kind in ("footnote", "endnote"):
+        for reference in list(body.iter(f"{_W}{kind}Reference")):
+            mark = body.makeelement(f"{_W}t")
+            mark.text = call_to(f"{kind} {reference.get(f'{_W}id')}")
+            reference.getparent().replace(reference, mark)
     etree.strip_tags(body, "{*}oMathPara", *(_W + tag for tag in _WRAPPERS))
     for box in reversed(list(body.iter(f"{_W}txbxContent"))):
         for anchor in list(box.iterancestors(f"{_W}p"))[:1]:

@@ -30,7 +30,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from alexandria_li import Conversation, RAGResult, Survey, Turn, find_citations
-from alexandria_li.display import ENDINGS, counted, in_words, with_table_header
+from alexandria_li.display import ENDINGS, counted, footnotes_of, in_words, with_table_header
 from alexandria_li.types import Citation, SurveyOrder
 
 from .drafts import claims
@@ -159,6 +159,7 @@ def _passage(source: Citation, result: RAGResult) -> Element:
     return figure(".passage")[
         figcaption[cite(source["number"], len(result.citations)), " ", source["label"]],
         blockquote(".prose", dir="auto")[re.sub(r"\n\s*\n", "\n", text.strip())],
+        [p(".meta", dir="auto")[each] for each in footnotes_of(text, source)],
     ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from htpy import Element, Node, b, button, details, div, h2, i, p, section, span, summary
 
 from alexandria_li import RAGResult, Turn, find_words
-from alexandria_li.display import counted
+from alexandria_li.display import counted, footnotes_of
 from alexandria_li.types import Citation, Highlight, NodeFields, QuotationCheck, Result
 
 from .marks import Mark, highlight_marks, marked
@@ -88,6 +88,7 @@ def _source(source: Citation, turn: Turn, result: RAGResult, highlights: Sequenc
             source.get("table_header"),
             _in_chapter(source, result, chapter, own) if chapter else _alone(source, result, own),
         ],
+        [p(".meta", dir="auto")[each] for each in footnotes_of(source["text"], source)],
         _siblings(matches),
         _tools(source, turn, result, chapter),
     ]
