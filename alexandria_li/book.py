@@ -52,6 +52,7 @@ class Layout:
 
     toc: list[Heading] = field(default_factory=list)
     toc_method: str = "epub_ncx"
+    listed: list[Heading] = field(default_factory=list)  # Where the lines of its own contents page lead.
     headings: list[Heading] = field(default_factory=list)
     headings_method: str = "html_headers"
     calibre_breaks: list[int] = field(default_factory=list)

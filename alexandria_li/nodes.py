@@ -98,6 +98,11 @@ class Node:
     stored_text: str | None = None
 
 
+def work_at(node: Node, breadcrumbs: Sequence[str]) -> str | None:
+    """The work to which a place in a node belongs. A chapter may have taken in a short piece of another."""
+    return node.work if node.work in breadcrumbs else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Chapter(Node):
     """With its cuts, headings and pages, a chapter alone is enough to expand and cite any match in it."""

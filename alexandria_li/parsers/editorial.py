@@ -10,7 +10,11 @@ from alexandria_li.readers.labels import role_of
 from alexandria_li.text.names import author_forms
 from alexandria_li.text.words import fold
 
-_OF_THE_WORK = re.compile("pr[oó]log|[eé]p[ií]log|conclusion|zaključak|пролог|эпилог|楔子|尾", re.IGNORECASE)
+_OF_THE_WORK = re.compile(
+    "pr[oó]log|[eé]p[ií]log|conclusion|argument|induction|proem|prelude|finale|person|characters"
+    "|zaključak|пролог|эпилог|楔子|尾",
+    re.IGNORECASE,
+)
 _SECOND_SUBJECT = re.compile(r" (?:and|&|of the) ", re.IGNORECASE)  # "Introduction and Analysis".
 _BY_THE_AUTHOR = re.compile(r"\bauthor", re.IGNORECASE)
 _BY_ANOTHER = re.compile(r"\b(?:editor|translator|publisher)", re.IGNORECASE)

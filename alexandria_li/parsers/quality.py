@@ -4,16 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean
 
 from alexandria_li.book import Book
 from alexandria_li.parsers.chapters import FALLBACK, Chapter, Outline
-from alexandria_li.parsers.chapters.measures import body_size, is_printed, prose_length
+from alexandria_li.parsers.chapters.doubts import structure_doubts
+from alexandria_li.parsers.chapters.measures import is_printed, prose_length
 from alexandria_li.readers.gutenberg import gutenberg_matter
-from alexandria_li.readers.labels import is_boilerplate
+from alexandria_li.readers.labels import is_boilerplate, is_index
 
 _MUCH_PROSE = 3000  # Characters.
-_LONG_CHAPTER = 15_000  # Tokens.
 _SAMPLES, _SAMPLE_CHARACTERS = 50, 4000
 # What is wrong, how it shows, and the share of the text above which it is no accident.
 _GARBLINGS = (
@@ -37,14 +37,12 @@ def assess(book: Book, outline: Outline, searched: Sequence[Chapter]) -> Quality
     """The quality of a reading in which these of the outline's chapters are searched."""
     body = [chapter for chapter in outline.chapters if chapter.matter == "body"]
     left_out = [chapter for chapter in outline.chapters if chapter not in searched and chapter.matter != "body"]
-    swallowing = None if book.layout.markdown else _swallowing(book, body)
-    confidence = 0 if outline.method == FALLBACK else _confidence(book, body) / (2 if swallowing else 1)
+    doubts = [] if book.layout.markdown else structure_doubts(book, body, outline.method == FALLBACK)
+    confidence = 0 if outline.method == FALLBACK else _confidence(book, body) / 2 ** len(doubts)
     return Quality(
         searchable_share=round(1 - sum(each.end - each.start for each in left_out) / max(len(book.text), 1), 3),
         structure_confidence=round(confidence, 2),
-        reading_warnings=list(
-            filter(None, [*book.warnings, _hidden(book, left_out), swallowing, *_garbled(book.text)])
-        ),
+        reading_warnings=list(filter(None, [*book.warnings, _hidden(book, left_out), *doubts, *_garbled(book.text)])),
     )
 
 
@@ -62,33 +60,21 @@ def _confidence(book: Book, chapters: Sequence[Chapter]) -> float:
 
 
 def _hidden(book: Book, left_out: Sequence[Chapter]) -> str | None:
-    """A licence is prose too, but nobody misses it."""
+    """A licence is prose too, and an index may pass for it, but nobody misses them."""
     if not left_out:
         return None
     text, licences = book.text, gutenberg_matter(book.text)
     sizes = {
         each: prose_length(text, each.start, each.end)
         for each in left_out
-        if not is_boilerplate(each.title) and not any(start <= each.end - 1 < end for start, end, _ in licences)
+        if not (is_boilerplate(each.title) or is_index(each.title))
+        and not any(start <= each.end - 1 < end for start, end, _ in licences)
     }
     if (hidden := sum(sizes.values())) < _MUCH_PROSE or 20 * hidden < len(text):
         return None
     return (
         f"Prose that makes {hidden / len(text):.0%} of it was taken for front or back matter and is not searched, "
         f"most of all “{max(sizes, key=sizes.__getitem__).title}”. Set ALEXANDRIA_INDEX_ALL_MATTER=true to include it."
-    )
-
-
-def _swallowing(book: Book, chapters: Sequence[Chapter]) -> str | None:
-    sizes = sorted(((body_size(book, each.start, each.end), each.title) for each in chapters), reverse=True)
-    if len(sizes) < 2:
-        return None
-    (largest, title), others = sizes[0], [size for size, _ in sizes[1:]]
-    if largest < max(_LONG_CHAPTER, sum(others), 5 * median(others)):
-        return None
-    return (
-        f"One chapter, “{title}”, holds {largest / (largest + sum(others)):.0%} of it, so others may have been missed "
-        "and citations will be vague. Add them to its table of contents, as Calibre's editor can."
     )
 
 

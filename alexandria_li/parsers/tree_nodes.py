@@ -8,7 +8,7 @@ from typing import Any
 from alexandria_li import nodes
 from alexandria_li.book import Book, Span
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.nodes import Abstract, BookInfo, Level, Node, Passage, Section, in_force, node_id
+from alexandria_li.nodes import Abstract, BookInfo, Level, Node, Passage, Section, in_force, node_id, work_at
 from alexandria_li.parsers.abstracts import extract_abstract, runbook_abstract
 from alexandria_li.parsers.chapters import Chapter
 from alexandria_li.parsers.chunk_types import chunk_type
@@ -57,6 +57,7 @@ def _chapter(book: Book, chapters: Sequence[Chapter], index: int, info: BookInfo
         chapter_start=chapter.start,
         breadcrumbs=next(own, chapter.breadcrumbs),
         matter=chapter.matter,
+        work=chapter.work,
         page=in_force(book.layout.pages, chapter.start),
         sibling_count=len(chapters),
     )
@@ -93,7 +94,6 @@ def _range_of(chapter: nodes.Chapter, tree: ChapterTree, level: Level, index: in
         "chapter_index": chapter.chapter_index,
         "chapter_start": chapter.chapter_start,
         "matter": chapter.matter,
-        "work": chapter.work,
         "page": in_force(chapter.pages, start),
         "index": index,
         "start": start,
@@ -150,6 +150,7 @@ def _passage(chapter: nodes.Chapter, tree: ChapterTree, index: int, section_id: 
     return Passage(
         **_range_of(chapter, tree, Level.PASSAGE, index, range(index, index + 1)),
         section_id=section_id,
+        work=work_at(chapter, tree.breadcrumbs_at(passage.end - 1)),
         notes=[each for each in chapter.notes or () if passage.start < each[0] <= passage.end] or None,
         sibling_count=len(tree.passages),
         sentence_range=(passage.first_sentence, passage.first_sentence + len(passage.sentences) - 1),

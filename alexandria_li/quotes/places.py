@@ -13,7 +13,7 @@ from alexandria_li.calibre_links import calibre_link
 from alexandria_li.errors import UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
 from alexandria_li.models.vectors import DenseVector, unit
-from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force
+from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, in_force, work_at
 from alexandria_li.notices import Notice, warn
 from alexandria_li.options import Scope, check_question
 from alexandria_li.quotes.phrase_search import texts_like, texts_to_search
@@ -175,7 +175,7 @@ def describe_place(node: Node, span: Span) -> QuotePlace:
         "book_id": node.book.id or None,
         "book_title": node.book.title or None,
         "author": node.book.author or None,
-        "work": node.work,
+        "work": work_at(node, first.breadcrumbs),
         "section_name": node.chapter_title or None,
         "section_index": None if isinstance(node, Chunk) and node.is_legacy else node.chapter_index,
         "breadcrumbs": list(first.breadcrumbs),

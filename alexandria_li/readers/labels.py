@@ -27,7 +27,7 @@ class Label(NamedTuple):
 
 _WORDS: dict[Kind, str] = {
     "volume": r"volumen?|vol\.?|tome|tomo|tom|band|том|svezak",
-    "part": "part|partie|teil|parte|deel|del|dio|deo|część|část|часть|частина|μέρος",
+    "part": "part|partie|th?eil|parte|deel|del|dio|deo|część|část|часть|частина|μέρος",
     "book": "book|livre|buch|libro|livro|liber|boek|bok|knjiga|księga|kniha|книга",
     "act": "act|acte|akt|aufzug|acto|atto|čin|действие",
     "chapter": r"chapter|ch(?:ap)?\.|chapitre|kapitel|kapitlet|kapittel|cap[ií]tulo|capitolo|capitolul"
@@ -82,7 +82,7 @@ _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
         rf"{_WORD}\s*(?:the\s+)?(?:\b|(?=\d)){_NUMBER}{_BEFORE_NAME}",
-        rf"(?:the\s+)?{_NUMBER}\.?\s+{_WORD}{_PUNCTUATION}",
+        rf"(?:the\s+)?{_NUMBER}\.?(?: and last| und letzte[rs]| et derni(?:er|ère))?\s+{_WORD}{_PUNCTUATION}",
         rf"[第제]\s*{_CJK_NUMBER}\s*{_CJK_WORD}(?:{_PUNCTUATION}|\s+|(?=[^，。,]{{1,30}}$))",
         rf"(?P<volume>[卷巻])之?{_CJK_NUMBER}(?:{_PUNCTUATION}|\s+)",
         rf"(?P<decimal>\d{{1,2}}(?:\.\d{{1,2}})*)\.(?P<number>\d{{1,2}})(?!\.?\d){_BEFORE_NAME}",
@@ -92,8 +92,9 @@ _FORMS = [
     )
 ]
 
+_CAST = "dramatis person(?:ae|æ)|(?:the )?(?:persons|characters) (?:of|in) the (?:play|drama)|persons represented"
 _TITLES: dict[Role, str] = {
-    "contents": r"(?:(?:brief|detailed|table of) )?contents(?: of vol.*)?|toc|inhalt(?:sverzeichnis)?"
+    "contents": r"(?:(?:brief|detailed|table of) )?contents(?: (?:of vol|in ).*)?|toc|inhalt(?:sverzeichnis)?"
     "|sommaire|table des matières.*|[ií]ndice(?: general)?|contenidos?|sumário|sommario|inhoud(?:sopgave)?"
     "|sadržaj|kazalo|spis treści|obsah|содержание|оглавление|目[录錄次]|목차|תוכן(?: ה?עניינים)?"
     "|المحتويات|الفهرس",
@@ -101,7 +102,9 @@ _TITLES: dict[Role, str] = {
     r"|frontispiece|imprint|colophon|(?:un)?copyright(?: page| notice| information| ©.*| \d{4}.*)?"
     r"|(?:the )?(?:full )?(?:project gutenberg\S* |pg )?licen[cs]e|legal notices?|.{0,20}boilerplate"
     "|gnu (?:free documentation|general public) licen[cs]e|(?:general |subject |name |author )?index"
-    "|index of (?:names|subjects|first lines|terms|persons|places)|(?:list of )?illustrations"
+    r"|index(?: of (?:names|subjects|first lines|(?:\w+ )?terms|persons|places)"
+    r"| to (?:the )?(?:\w+ )?vol.*| ?\(.*\)|\W+a)"
+    "|(?:list of )?illustrations"
     "|(?:list|table) of (?:figures|tables|plates|maps)|about the (?:authors?|publisher|type|translator)"
     "|(?:also|other books|other titles|books) by .*|(?:advance )?praise for .*|acknowledge?ments?"
     "|(?:original )?transcriber['’]?s? notes?(?: .*)?|newsletter|advertisements?|dedication"
@@ -114,11 +117,13 @@ _TITLES: dict[Role, str] = {
     "|naslovnica|impresum|indeks|zahvale|o autor(?:u|ici|ze)|podziękowania|обложка|благодарности|об авторе"
     "|список литературы|библиография|参考文献|致[谢謝]"
     "|זכויות יוצרים|封面|表紙|扉|奥付|版[权權][页頁信息]*|索引",
-    "notes": "(?:end|foot)[ -]?notes?|notes|notes (?:to|on) (?:chapter|part|book) .*|anmerkungen"
+    "notes": '(?:end|foot)[ -]?notes?|notes|notes (?:to .*|on (?:chapter |part |book |[“"]).*)|anmerkungen'
+    "|(?:the )?(?:author|editor|translator)(?:['’]s|s['’]) (?:end|foot)?notes"
     "|fu(?:ß|ss)noten|notas|bilješke|przypisy|примечания|[注註][释釋]|脚注",
     "prose": "(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
     "(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
     r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: (?:\d+|[a-z]|[ivx]+|one|two)\b.*|\s?[.:—–-].*)?|appendices|glossary"
+    f"|addend(?:a|um)|errata|(?:the )?(?:argument|induction|proem|prelude|finale)|{_CAST}"
     "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue"
     "|pref[aá]cio|pr[oó]logo|introdu(?:cción|ção)|ep[ií]logo|prefazione|introduzione|voorwoord|inleiding|nawoord"
     "|predgovor|uvod|pogovor|zaključak|przedmowa|wstęp|posłowie"
@@ -133,6 +138,9 @@ _BOILERPLATE = re.compile(
     "|זכויות|版|奥付",
     re.IGNORECASE,
 )
+_SPACED_OUT = re.compile(r"^(?:[A-Z] ){2,}[A-Z](?=\.|\s\w{2})")  # "C H A P. IV"
+_APPENDED = re.compile("appendi|addend|glossar|anhang", re.IGNORECASE)
+_INTRODUCTION = re.compile("introdu|einleitung|inleiding|uvod|wstęp|введение|epilog|conclusion", re.IGNORECASE)
 _ORNAMENTS = " \t\u3000*_=#~[]【】"
 _DECORATED = re.compile(r"#{1,6} +(.+?)(?: +#+)?|([-=*~#_]+) *([^-=*~#_ ].*?) *\2")
 _CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE)
@@ -141,7 +149,7 @@ _LONGEST_TITLE = 300
 
 @lru_cache(maxsize=4096)
 def label_of(title: str) -> Label | None:
-    title = title[:_LONGEST_TITLE].strip(_ORNAMENTS)
+    title = _SPACED_OUT.sub(lambda word: word[0].replace(" ", ""), title[:_LONGEST_TITLE].strip(_ORNAMENTS))
     for form in _FORMS:
         if found := form.match(title):
             groups = found.groupdict()
@@ -166,6 +174,21 @@ def role_of(title: str) -> Role | None:
 def is_index(title: str) -> bool:
     """Whether a title may be that of an index. So may "The Price Index", which only its text tells apart."""
     return bool(_NAMED_INDEX.fullmatch(title) or (role_of(title) == "apparatus" and _INDEX.search(title)))
+
+
+def is_appended(title: str) -> bool:
+    """Whether a title names what is added after a work: an appendix, a glossary or notes."""
+    role = role_of(title)
+    return role == "notes" or (role == "prose" and _APPENDED.match(title.strip(_ORNAMENTS)) is not None)
+
+
+def is_preface(title: str) -> bool:
+    """Whether a title names something that is short by nature, unlike an introduction or an appendix."""
+    return role_of(title) == "prose" and not (is_appended(title) or _INTRODUCTION.search(title))
+
+
+def is_cast(title: str) -> bool:
+    return role_of(title) == "prose" and re.match(_CAST, title.strip(_ORNAMENTS), re.IGNORECASE) is not None
 
 
 def is_boilerplate(title: str) -> bool:

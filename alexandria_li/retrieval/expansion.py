@@ -11,7 +11,7 @@ from alexandria_li.calibre_links import calibre_link
 from alexandria_li.codec import node_fields
 from alexandria_li.errors import StoreError
 from alexandria_li.models.tokens import Tokenizer, counter_for
-from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Summary, node_id, stable_id
+from alexandria_li.nodes import Chapter, Chunk, Level, Node, Passage, Summary, node_id, stable_id, work_at
 from alexandria_li.notices import Notice, warn
 from alexandria_li.retrieval.bounds import clipped, shows
 from alexandria_li.retrieval.budget import (
@@ -256,7 +256,7 @@ def _citation(run: Run, matches: Sequence[Match]) -> Citation:
         "book_id": book.id or None,
         "book_title": book.title or None,
         "author": book.author or None,
-        "work": first.node.work,
+        "work": work_at(anchor.node, anchor.breadcrumbs),
         "domain": book.domain or None,
         "section_name": first.node.chapter_title or None,
         "breadcrumbs": list(anchor.breadcrumbs),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rich.padding import Padding
 from rich.text import Text
 
-from alexandria_li.display import counted, describe_invalid, in_words, with_table_header
+from alexandria_li.display import counted, describe_invalid, footnotes_of, in_words, with_table_header
 from alexandria_li.types import Citation, Claim, QuotationCheck, SurveyRow, UsageReport
 
 from .common import err, out, plain

@@ -28,6 +28,7 @@ __all__ = ["FALLBACK", "Chapter", "Outline", "Place", "detect_chapters"]
 FALLBACK = "fallback_tokens"
 
 _LONG_CHAPTER = 15_000  # Tokens.
+_MOST_FOR_ONE_CHAPTER, _MOST_FOR_ONE_CHAPTER_AGAIN = 0.8, 0.6  # Shares of the body.
 
 
 def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tokens: int = 5000) -> Outline:
@@ -46,7 +47,9 @@ def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tok
         body = [chapter for chapter in chapters if chapter.matter == "body"]
         sizes = [body_size(book, chapter.start, chapter.end) for chapter in body]
         is_trusted = book.layout.markdown or (strategy == "epub_toc" and is_toc)
-        if is_trusted or (_is_usable(sizes) and not (is_toc and _hides_chapters(book, sizes))):
+        if is_trusted or (
+            _is_usable(sizes, is_second_best=bool(partial)) and not (is_toc and _hides_chapters(book, sizes))
+        ):
             return Outline(method, chapters)
         if not is_unnamed and any(each.start <= heading.offset < each.end for each in body for heading in headings):
             partial.append(Outline(method, chapters))
@@ -101,9 +104,10 @@ def _with_matter(book: Book, spans: Iterable[MatterSpan]) -> Book:
     return replace(book, layout=replace(book.layout, matter=sorted([*known, *clipped])))
 
 
-def _is_usable(sizes: list[int]) -> bool:
-    """There are several chapters, and no long one holds nearly everything."""
-    return len(sizes) > 1 and (max(sizes) < _LONG_CHAPTER or 5 * max(sizes) < 4 * sum(sizes))
+def _is_usable(sizes: list[int], is_second_best: bool) -> bool:
+    """There are several chapters, and no long one holds nearly everything. Weaker evidence has to do better."""
+    most = _MOST_FOR_ONE_CHAPTER_AGAIN if is_second_best else _MOST_FOR_ONE_CHAPTER
+    return len(sizes) > 1 and (max(sizes) < _LONG_CHAPTER or max(sizes) < most * sum(sizes))
 
 
 def _hides_chapters(book: Book, sizes: list[int]) -> bool:

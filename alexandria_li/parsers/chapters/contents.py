@@ -8,12 +8,19 @@ from dataclasses import replace
 from itertools import pairwise
 
 from alexandria_li.book import Book, Heading
-from alexandria_li.parsers.chapters.measures import SOME_PROSE, prose_length
+from alexandria_li.parsers.chapters.measures import SOME_PROSE, is_printed, prose_length
 from alexandria_li.parsers.chapters.model import Chapter, Place
+from alexandria_li.parsers.chapters.numbering import labels_in_context
 from alexandria_li.readers.labels import DIVISIONS, label_of, letters, role_of
+from alexandria_li.readers.line_headings import line_headings
 
 _TITLE_BLOCK = 150  # Characters in which a chapter's number, name and subtitle stand.
 _PART_OPENING = 600  # And a part's name and motto.
+_LONG_ENTRY = 60_000
+_LONGEST_MARK = 3
+_COUNTED = (*DIVISIONS, "act", "chapter")
+_NOTE_MARK = re.compile(r" ?(?:\[\d{1,4}\]|<\d{1,3}>)")
+_SHORT_LINE = re.compile(r"^.{3,30}$", re.MULTILINE)
 _FILE_NAME = re.compile(r"\S+\.x?html?|[a-z_-]*(?:_\d+|0\d{2,})|untitled.{0,12}|unknown", re.IGNORECASE)
 
 
@@ -23,7 +30,8 @@ def checked_contents(book: Book) -> list[Heading]:
     if 2 * sum(bool(_FILE_NAME.fullmatch(entry.title)) for entry in toc) > len(toc):
         return []
     toc = sorted(_at_their_headings(book), key=lambda entry: entry.offset)
-    toc = sorted([*toc, *_omitted(book, toc)], key=lambda entry: entry.offset)
+    for missing in (_omitted, _on_the_contents_page, _counted_in_the_text, _divisions_in_the_text):
+        toc = sorted([*toc, *missing(book, toc)], key=lambda entry: entry.offset)
     return [*toc, *_pieces_of_parts(book, toc)]
 
 
@@ -54,11 +62,79 @@ def _at_their_headings(book: Book) -> Iterator[Heading]:
         if end - heading.offset > len(heading.title) + _TITLE_BLOCK:  # Not a line of a contents page.
             places[letters(heading.title)].append(heading.offset)
     uses, taken = Counter(letters(entry.title) for entry in toc), {entry.offset for entry in toc}
+    printed = {heading.offset: heading.title for heading in book.layout.headings}
     for entry in toc:
+        entry = entry._replace(title=_without_marks(entry.title, printed.get(entry.offset, "")))
         found = places[name := letters(entry.title)]
         is_stray = len(found) == uses[name] == 1 and found[0] not in taken and name != letters(book.title)
         is_stray = is_stray and not 0 <= found[0] - entry.offset <= _PART_OPENING
         yield entry._replace(offset=found[0]) if is_stray else entry
+
+
+def _without_marks(title: str, printed: str) -> str:
+    """An entry that was made from its heading has that heading's note marks and links too, as plain text."""
+    title = _NOTE_MARK.sub("", title).strip() or title
+    extra = title.removeprefix(printed) if printed else ""
+    is_stuck_on = 0 < len(extra) <= _LONGEST_MARK and extra.isalnum() and not printed[-1].isdigit()
+    return printed if is_stuck_on else title
+
+
+def _on_the_contents_page(book: Book, toc: list[Heading]) -> Iterator[Heading]:
+    """The titles that the book's own contents page links to, if the contents have most of its others."""
+    offsets = [entry.offset for entry in toc]
+
+    def entry_at(offset: int) -> Heading | None:
+        index = bisect_left(offsets, offset - _TITLE_BLOCK)
+        return toc[index] if index < len(toc) and offsets[index] < offset + _TITLE_BLOCK else None
+
+    pairs = [(each, entry_at(each.offset)) for each in book.layout.listed]
+    depths = Counter(entry.depth for _, entry in pairs if entry)
+    if 3 * depths.total() < 2 * len(pairs):
+        return
+    for each, entry in pairs:
+        if entry is None and is_printed(each.title, book.text, each.offset) and letters(each.title):
+            yield each._replace(depth=depths.most_common(1)[0][0])
+
+
+def _counted_in_the_text(book: Book, toc: list[Heading]) -> Iterator[Heading]:
+    """Numbered lines that the markup sets as plain text: those that a count skips, or a count inside a long entry."""
+    labels = labels_in_context(toc)
+    for index, (entry, following) in enumerate(pairwise([*toc, Heading(len(book.text), "", 0)])):
+        own, after = labels[index], next(iter(labels[index + 1 :]), None)
+        skipped = range(own.number + 1, after.number) if own and after and own.number and after.number else range(0)
+        # Contents that stop short of most of the book are no guide, and the text's lines are then read by themselves.
+        is_long = _LONG_ENTRY < following.offset - entry.offset < 2 / 3 * len(book.text) and role_of(entry.title) in (
+            None,
+            "prose",
+        )
+        if not (skipped or is_long):
+            continue
+        lines = line_headings(book.text, entry.offset + len(entry.title), following.offset)
+        found = [(line, label) for line in lines if (label := label_of(line.title))]
+        missed = [line for line, label in found if own and label.kind == own.kind and label.number in skipped]
+        inner = [
+            (line, label) for line, label in found if label.kind in _COUNTED and not (own and own.kind == label.kind)
+        ]
+        steps = sum(a.kind == b.kind and (a.number or 0) + 1 == b.number for (_, a), (_, b) in pairwise(inner))
+        if missed:
+            yield from (line._replace(depth=entry.depth) for line in missed)
+        elif is_long and steps >= max(2, len(inner) / 2):
+            yield from (line._replace(depth=entry.depth + 1) for line, _ in inner)
+
+
+def _divisions_in_the_text(book: Book, toc: list[Heading]) -> Iterator[Heading]:
+    """Where chapters are counted from 1 several times, the "VOL. II" before a first chapter that is a plain line."""
+    labels = labels_in_context(toc)
+    firsts = [at for at, label in enumerate(labels) if label and label.is_first and label.kind not in DIVISIONS]
+    for index in firsts if len(firsts) > 1 else ():
+        entry, start = toc[index], max(toc[index].offset - _PART_OPENING, 0)
+        near = zip(toc[max(index - 3, 0) : index], labels[max(index - 3, 0) : index], strict=True)
+        if any(each.offset >= start - _PART_OPENING and label for each, label in near):
+            continue
+        for line in reversed(list(_SHORT_LINE.finditer(book.text, start, entry.offset))):
+            if (label := label_of(line[0])) and label.kind in DIVISIONS and not label.name:
+                yield Heading(line.start(), line[0], entry.depth)
+                break
 
 
 def _omitted(book: Book, toc: list[Heading]) -> Iterator[Heading]:

@@ -16,6 +16,7 @@ _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s+|[�
 _TITLE_LINE = re.compile(r"[^\n]{0,79}[^\n.,;:!?。\"”»]\n\n")
 _PAGE_TOKENS = 600
 _MANY_BREAKS = 20
+_MOST_SECTIONS_IN_A_FILE = 4
 
 
 def headings_at_breaks(book: Book, breaks: Sequence[int], tokens: int, *, titled: bool) -> list[Heading]:
@@ -24,12 +25,14 @@ def headings_at_breaks(book: Book, breaks: Sequence[int], tokens: int, *, titled
     sizes = {start: body_size(book, start, end) for start, end in pairwise([*starts, len(book.text)])}
     starts = [start for start in starts if sizes[start]]
     usual = median([sizes[start] for start in starts] or [0])
-    if usual > 4 * tokens or (len(starts) > _MANY_BREAKS and usual < _PAGE_TOKENS):
+    if usual > _MOST_SECTIONS_IN_A_FILE * tokens or (len(starts) > _MANY_BREAKS and usual < _PAGE_TOKENS):
         return []
     lines = [_TITLE_LINE.match(book.text, start) for start in starts]
     # The first line of a file is its title only if most files start with one, each with its own.
     if not titled and len({line[0] for line in lines if line}) < max(0.75 * len(lines), 2):
         lines = [None] * len(lines)
+    if not any(lines) and max(sizes.values()) > _MOST_SECTIONS_IN_A_FILE * tokens:
+        return []
     return [
         Heading(start, line[0].strip() if line else section_title(number), 1)
         for number, (start, line) in enumerate(zip(starts, lines, strict=True), 1)
@@ -56,7 +59,7 @@ def cut_by_tokens(book: Book, chapters: Sequence[Chapter], tokens: int) -> list[
             depth = len(chapter.breadcrumbs)
             places = tuple(Place(offset, (*above, title, *trail[depth:])) for offset, trail in places)
             own = Place(start, (*above, title))
-            result.append(Chapter(title, start, end, places if places[0] == own else (own, *places)))
+            result.append(Chapter(title, start, end, places if places[0] == own else (own, *places), work=chapter.work))
     return result
 
 

@@ -1,20 +1,27 @@
 """Headings as a tree, with the levels that a flat list only implies (BOOK ONE, CHAPTER I, CHAPTER II)."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
 from alexandria_li.book import Book, Heading
-from alexandria_li.parsers.chapters.measures import body_size, is_only
+from alexandria_li.parsers.chapters.measures import body_size, has_prose, is_only
 from alexandria_li.parsers.chapters.numbering import NUMERALS, labels_in_context, one_title_each
-from alexandria_li.readers.labels import DIVISIONS, Kind, Label, Role, letters, role_of
+from alexandria_li.parsers.chapters.repairs import (
+    name_unheaded_texts,
+    names_the_book,
+    with_letters_in_their_index,
+    with_the_end_set_free,
+    without_title_pages,
+)
+from alexandria_li.parsers.chapters.trees import BARE, Node
+from alexandria_li.parsers.chapters.works import mark_works
+from alexandria_li.readers.labels import DIVISIONS, Kind, Label, is_appended, letters
 
 _WORDED = (*DIVISIONS, "act", "chapter")
 _MAX_DEPTH = 12
-_BARE = 40  # Tokens: a heading with a subtitle or a date, and no text of its own.
+_OUTERMOST = -1.0  # A tier.
 # Kinds of one tier nest in the order in which they appear: some books have parts, and some parts books.
 _TIERS: dict[Kind, float] = {
     "volume": 0,
@@ -31,33 +38,6 @@ _TIERS: dict[Kind, float] = {
 }
 
 
-@dataclass(eq=False)
-class Node:
-    offset: int
-    title: str
-    label: Label | None
-    own_size: int  # Up to the next heading of any level.
-    children: list["Node"] = field(default_factory=list)
-    stands_alone: bool = False  # It has a file of its own, or was its part's peer in a flat list.
-
-    @property
-    def kind(self) -> Kind | None:
-        return self.label.kind if self.label else None
-
-    @property
-    def role(self) -> Role | None:
-        return role_of(self.title)
-
-    @property
-    def size(self) -> int:
-        return self.own_size + sum(child.size for child in self.children)
-
-    def descendants(self) -> Iterator["Node"]:
-        for child in self.children:
-            yield child
-            yield from child.descendants()
-
-
 class _Open(NamedTuple):
     """A heading that later ones may still fall under."""
 
@@ -67,8 +47,22 @@ class _Open(NamedTuple):
 
 
 def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
+    """The outermost headings. A Markdown file's depths are its writer's own, and are left as they are."""
     inside = sorted((each for each in headings if 0 <= each.offset < len(book.text)), key=lambda each: each.offset)
-    marks = inside if book.layout.markdown else one_title_each(book.text, inside)
+    if book.layout.markdown:
+        return _nested_by_depth(book, inside)
+    root = Node(
+        0, "", None, 0, children=without_title_pages(book, _nested_by_depth(book, one_title_each(book, inside)))
+    )
+    for parent in [root, *root.descendants()]:
+        parent.children = _under_part_names(book, _nested_by_label(book, with_letters_in_their_index(parent.children)))
+    name_unheaded_texts(book, root.children)
+    top = with_the_end_set_free(book, root.children)
+    mark_works(book, top)
+    return top
+
+
+def _nested_by_depth(book: Book, marks: Sequence[Heading]) -> list[Node]:
     file_starts = set(book.layout.file_starts)
     root = Node(0, "", None, 0)
     trail = [(-1, root)]
@@ -76,73 +70,142 @@ def build_tree(book: Book, headings: Sequence[Heading]) -> list[Node]:
     for mark, label, end in zip(marks, labels_in_context(marks), ends, strict=False):
         while len(trail) > 1 and (trail[-1][0] >= mark.depth or len(trail) > _MAX_DEPTH):
             trail.pop()
-        node = Node(mark.offset, mark.title, label, body_size(book, mark.offset, end))
+        depth = mark.depth
+        if label and not book.layout.markdown and (peer := _continued([each for _, each in trail], label)):
+            depth, trail = trail[peer][0], trail[:peer]
+        node = Node(
+            mark.offset, mark.title, label, body_size(book, mark.offset, end), has_prose(book, mark.offset, end)
+        )
         node.stands_alone = mark.offset in file_starts
         trail[-1][1].children.append(node)
-        trail.append((mark.depth, node))
-    if not book.layout.markdown:
-        for parent in [root, *root.descendants()]:
-            parent.children = _under_part_names(book, _nested_by_label(parent.children))
+        trail.append((depth, node))
     return root.children
 
 
-def _nested_by_label(siblings: list[Node]) -> list[Node]:
-    restarts = Counter(node.kind for node in siblings if node.label and node.label.is_first)
+def _continued(trail: list[Node], label: Label) -> int | None:
+    """The index of the open heading that a label counts on from: BOOK TWO is not inside BOOK ONE, however it is set."""
+    if label.kind not in _WORDED or not label.number or any(each.kind == label.kind for each in trail[-1].children):
+        return None
+    before = (label.kind, label.number - 1)
+    return next((at for at, node in enumerate(trail) if node.label and node.label[:2] == before), None)
+
+
+def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
+    owners = _owners(book, siblings)
     last_chapter = _last_offset(siblings, _WORDED) or _last_offset(siblings, NUMERALS)
-    followers = [after for before, after in pairwise(siblings) if before.kind in DIVISIONS]
-    # Where most books are followed by pieces with no number, the pieces are theirs: "BOOK II" and its poems.
-    have_pieces = sum(not (each.label or each.role) for each in followers) > max(len(followers) / 2, 1)
+    with_pieces = {kind for kind in DIVISIONS if _has_pieces(siblings, kind)}
+    counted: set[Kind] = set()
     top: list[Node] = []
     trail: list[_Open] = []
-    for node, (distance, coming) in zip(siblings, _next_labels(siblings), strict=True):
+    for node, coming in zip(siblings, _next_labels(siblings), strict=True):
+        if node.is_furniture:  # The title comes again where the book itself begins, or a volume.
+            trail = [] if coming and coming.is_first else trail
+            if not node.has_prose:
+                continue
         opened = None
-        is_bare = node.size <= _BARE and not node.children and node.role not in ("contents", "apparatus")
+        is_late_addition = is_appended(node.title) and 3 * node.offset > len(book.text)
+        in_appendix = bool(trail) and trail[0].tier == _OUTERMOST
         if node.label:
-            trail, opened = (
-                _above(trail, node.label),
-                _Open(node, _series(node.label), _TIERS[node.label.kind]),
-            )
-        elif is_bare and coming and coming.is_first and distance == 1 and (trail or restarts[coming.kind] > 1):
-            trail = _above(trail, coming)
-            if not trail:
-                opened = _Open(node, None, _TIERS[coming.kind] - 0.5)
-            elif trail[-1].node.size > _BARE:  # FIRST EPILOGUE, before a new CHAPTER I, succeeds BOOK TEN.
-                opened = trail.pop()._replace(node=node)
-        elif trail and _takes_in(trail[-1].node, node, have_pieces):
+            counted.add(node.label.kind)
+            trail, opened = _above(trail, node.label), _Open(node, _series(node.label), _TIERS[node.label.kind])
+        elif coming and coming.is_first and coming.kind in counted and is_late_addition and len(owners) < 2:
+            # A commentary goes through the book's parts and chapters again.
+            is_inside = in_appendix and not trail[0].node.holds_prose
+            trail, opened = trail[:is_inside], _Open(node, None, _OUTERMOST)
+        elif (
+            coming
+            and node in owners
+            and (trail or len(owners) > 1 or coming.kind in counted or letters(node.title) in letters(book.title))
+        ):
+            trail, opened = _succeeding(trail, node, coming)
+        elif node.role and trail and _awaits_chapters(trail[-1].node) and not trail[-1].node.children:
             pass
         elif node.role and last_chapter is not None and node.offset > last_chapter:
             trail, opened = [], _Open(node, None, _TIERS["scene"])  # An appendix has numerals of its own.
-        elif coming:
-            trail = _above(trail, coming)
         else:
-            trail = [] if node.role else [each for each in trail if _awaits_chapters(each.node)]
+            trail = _above_unnumbered(trail, node, coming, with_pieces)
         (trail[-1].node.children if trail else top).append(node)
         trail = [*trail, opened] if opened else trail
     return top
+
+
+def _owners(book: Book, siblings: list[Node]) -> set[Node]:
+    """The titles with no text that each stand before a first chapter or act. A preface or a cast may come between."""
+    owners: set[Node] = set()
+    owner = None
+    for node in siblings:
+        is_marked = any(start <= node.offset < end for start, end, _ in book.layout.matter)
+        is_title = not (_heads_a_text(node) or is_marked or node.role in ("contents", "apparatus", "notes"))
+        if node.label:
+            owners |= {owner} if owner and node.label.is_first else set()
+            owner = None
+        elif (
+            node.is_furniture
+            or (node.is_plain and _heads_a_text(node))
+            or (owner and node.holds_prose and names_the_book(owner.title, book))
+        ):
+            owner = None
+        elif is_title and (node.is_plain or node.size <= BARE) and not (owner and owner.is_plain):
+            owner = node if node.is_plain or not node.children else owner
+        elif owner and not owner.is_plain:
+            owner = None
+    return owners
+
+
+def _heads_a_text(node: Node) -> bool:
+    """Whether it has prose under it, other than a cast, a prologue and the like."""
+    return node.has_prose or any(_heads_a_text(child) for child in node.children if not child.role)
+
+
+def _succeeding(trail: list[_Open], owner: Node, first: Label) -> tuple[list[_Open], _Open | None]:
+    """The open headings above the owner of a new count, and its own place among them."""
+    trail = _above(trail, first)
+    works = [at for at, each in enumerate(trail) if each.series is None and each.node.is_plain]
+    if (
+        trail and trail[-1].node.kind in DIVISIONS and not _has_chapters(trail[-1].node)
+    ):  # It is one of a part's pieces.
+        return trail, _Open(owner, None, _TIERS[first.kind] - 0.5) if owner.is_plain else None
+    if not trail or (works and owner.is_plain):
+        return trail[: works[0]] if works else [], _Open(owner, None, _OUTERMOST / 2)
+    if trail[-1].node.size > BARE:  # FIRST EPILOGUE, before a new CHAPTER I, succeeds BOOK TEN.
+        return trail[:-1], trail[-1]._replace(node=owner)
+    return trail, None
+
+
+def _has_chapters(node: Node) -> bool:
+    return any(child.label for child in node.children)
+
+
+def _has_pieces(siblings: list[Node], kind: Kind) -> bool:
+    """Whether most divisions of a kind are followed by pieces with no number: "BOOK II" and its poems."""
+    followers = [after for before, after in pairwise(siblings) if before.kind == kind and not before.children]
+    return sum(each.is_plain for each in followers) > max(len(followers) / 2, 1)
 
 
 def _last_offset(nodes: list[Node], kinds: tuple[Kind, ...]) -> int | None:
     return max((node.offset for node in nodes if node.kind in kinds), default=None)
 
 
-def _next_labels(siblings: list[Node]) -> list[tuple[int, Label | None]]:
-    """For each heading, the next label after it and how many headings away that is."""
-    found: list[tuple[int, Label | None]] = [(0, None)]
+def _next_labels(siblings: list[Node]) -> list[Label | None]:
+    """For each heading, the next label after it."""
+    found: list[Label | None] = [None]
     for node in siblings[:0:-1]:
-        found.append((1, node.label) if node.label else (found[-1][0] + 1, found[-1][1]))
+        found.append(node.label or found[-1])
     return found[::-1][: len(siblings)]
 
 
-def _takes_in(part: Node, node: Node, have_pieces: bool) -> bool:
-    """Whether a heading with no number stands under the open heading before it."""
-    if node.role:
-        return _awaits_chapters(part) and not part.children
-    return _awaits_chapters(part) or (have_pieces and part.kind in DIVISIONS)
+def _above_unnumbered(trail: list[_Open], node: Node, coming: Label | None, with_pieces: set[Kind]) -> list[_Open]:
+    """The open headings that one with no number falls under: those of the count that it interrupts, or its part."""
+    going_on = _above(trail, coming) if coming else []
+    if coming and coming.is_first and not node.role:  # The work before it has ended.
+        going_on = list(takewhile(lambda each: each.series or not _has_chapters(each.node), going_on))
+    parts = [at for at, each in enumerate(trail, 1) if each.node.kind in with_pieces or _awaits_chapters(each.node)]
+    return going_on if node.role else max(going_on, trail[: max(parts, default=0)], key=len)
 
 
 def _awaits_chapters(node: Node) -> bool:
     """A part with no text of its own holds the headings after it, numbered or not."""
-    return node.kind in DIVISIONS and node.own_size <= 4 * _BARE
+    return node.kind in DIVISIONS and node.own_size <= 4 * BARE
 
 
 def _series(label: Label) -> object:
@@ -157,7 +220,7 @@ def _above(trail: list[_Open], label: Label) -> list[_Open]:
     if not peers and label.kind in NUMERALS and not label.is_first:
         peers = [index for index, each in enumerate(trail) if each.node.kind == label.kind]
     elif not peers and label.kind in NUMERALS and label.name:  # "I. Ebb" is not inside a "III" that has text.
-        peers = [index for index, each in enumerate(trail) if each.node.kind == label.kind and each.node.size > _BARE]
+        peers = [index for index, each in enumerate(trail) if each.node.kind == label.kind and each.node.size > BARE]
     if not peers:
         return [each for each in trail if each.tier <= tier]
     # Where the count starts again, an introduction with numbered pieces is over.
@@ -166,7 +229,7 @@ def _above(trail: list[_Open], label: Label) -> list[_Open]:
 
 def _under_part_names(book: Book, siblings: list[Node]) -> list[Node]:
     """Titles with no text, each before several full chapters, name parts: "The Old Testament"."""
-    if len(siblings) < 6 or median(node.size for node in siblings) < 10 * _BARE:
+    if len(siblings) < 6 or median(node.size for node in siblings) < 10 * BARE:
         return siblings
     parts = {
         node
@@ -174,7 +237,7 @@ def _under_part_names(book: Book, siblings: list[Node]) -> list[Node]:
         if not (node.label or node.role or node.children or letters(node.title) == letters(book.title))
         and node.size > 1
         and is_only(node.title, book.text, node.offset, following.offset)
-        and following.size > 10 * _BARE
+        and following.size > 10 * BARE
     }
     if len(parts) < 2 or 3 * len(parts) > len(siblings):
         return siblings

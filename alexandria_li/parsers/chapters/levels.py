@@ -7,17 +7,18 @@ from statistics import median
 from typing import NamedTuple
 
 from alexandria_li.book import Book
-from alexandria_li.parsers.chapters.hierarchy import Node
-from alexandria_li.parsers.chapters.measures import is_printed
 from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
 from alexandria_li.parsers.chapters.numbering import NUMERALS
-from alexandria_li.readers.labels import DIVISIONS, letters
+from alexandria_li.parsers.chapters.repairs import names_the_book
+from alexandria_li.parsers.chapters.trees import Node
+from alexandria_li.readers.labels import DIVISIONS, is_index, letters
 
 # Sizes in tokens.
 _APHORISM = 500
 _SHORT_CHAPTER = 1000
 _LONG_CHAPTER = 30_000
 _OVERLONG_CHAPTER = 60_000
+_SEVERAL = 3  # Headings.
 
 
 class Draft(NamedTuple):
@@ -41,17 +42,21 @@ def draft_chapters(book: Book, tree: list[Node]) -> list[Draft]:
     ]
 
 
-def _drafts(book: Book, siblings: list[Node], above: tuple[str, ...], total: int) -> Iterator[Draft]:
+def _drafts(
+    book: Book, siblings: list[Node], above: tuple[str, ...], total: int, work: str | None = None
+) -> Iterator[Draft]:
     parts = _parts(book, siblings, total)
     for node in siblings:
-        trail = (*above, node.title)
+        trail, within = (*above, node.title), node.title if node.is_work else work
         if node in parts:
-            yield Draft(Chapter(node.title, node.offset, 0, (Place(node.offset, trail),)), is_opening=True)
-            yield from _drafts(book, node.children, trail if _is_crumb(book, node, above, total) else above, total)
+            yield Draft(Chapter(node.title, node.offset, 0, (Place(node.offset, trail),), work=within), is_opening=True)
+            yield from _drafts(
+                book, node.children, trail if _is_crumb(book, node, above, total) else above, total, within
+            )
         else:
             places = {place.offset: place for place in _places(node, above)}
             own = [Place(node.offset, trail)] * (places[node.offset].breadcrumbs != trail)
-            yield Draft(Chapter(node.title, node.offset, 0, (*own, *places.values())))
+            yield Draft(Chapter(node.title, node.offset, 0, (*own, *places.values()), work=within), node.is_furniture)
 
 
 def _places(node: Node, above: tuple[str, ...]) -> Iterator[Place]:
@@ -63,11 +68,12 @@ def _places(node: Node, above: tuple[str, ...]) -> Iterator[Place]:
 
 def _is_crumb(book: Book, node: Node, above: tuple[str, ...], total: int) -> bool:
     """A citation names the book already, so its title is no breadcrumb. Nor is a root that some tool added."""
-    if book.layout.markdown:
+    if book.layout.markdown or node.is_work:
         return True
     is_marked = any(start <= node.offset < end for start, end, _ in book.layout.matter)
     is_implied = letters(node.title) in ("mainmatter", letters(book.title), *map(letters, above[-1:]))
-    is_root = 10 * node.size >= 9 * total and not node.label and not is_printed(node.title, book.text, node.offset)
+    is_root = not node.label and node.size >= (0.5 if names_the_book(node.title, book) else 0.9) * total
+    is_root = is_root and not node.role
     return not (is_marked or is_implied or is_root or node.role in ("contents", "apparatus"))
 
 
@@ -83,11 +89,14 @@ def _parts(book: Book, siblings: list[Node], total: int) -> set[Node]:
         for node in (node for node in group if node.children):
             if node.role not in (None, "prose") and not book.layout.markdown:
                 # An index has letters under it; a title page may have the whole book.
-                is_part = 5 * node.size > 2 * total or _has_named_pieces(node)
+                is_part = (5 * node.size > 2 * total and not is_index(node.title)) or _has_named_pieces(node)
             else:
                 is_whole = len(siblings) == 1 if book.layout.markdown else 10 * node.size >= 9 * unnamed
                 is_whole = is_whole or (letters(node.title) == letters(book.title) and not book.layout.markdown)
                 is_part = are_parts or _holds_chapters(node) or (is_whole and _is_the_book(node, total))
+                is_part = is_part or any(each.is_work for each in node.descendants())
+                is_bulk = node.is_plain and node.size > max(_LONG_CHAPTER, total / 3) and len(node.children) > _SEVERAL
+                is_part = is_part or (is_bulk and not book.layout.markdown)
                 is_scrap = node.size < _APHORISM and total > _LONG_CHAPTER and not node.label
                 is_part = is_part or (is_scrap and _has_named_pieces(node) and not book.layout.markdown)
             if is_part:
@@ -120,7 +129,9 @@ def _holds_chapters(node: Node) -> bool:
     if node.kind in (*NUMERALS, "letter", "decimal", "act"):
         return False
     has_divisions = sum(child.kind in DIVISIONS for child in node.children) > 1 and node.size > _LONG_CHAPTER
-    is_overlong = node.size > _OVERLONG_CHAPTER and _median_size(node.children) > _SHORT_CHAPTER
+    is_overlong = (
+        node.size > _OVERLONG_CHAPTER and len(node.children) > 1 and _median_size(node.children) > _SHORT_CHAPTER
+    )
     return has_divisions or is_overlong or (node.role == "prose" and _are_parts(node.children))
 
 
@@ -131,6 +142,10 @@ def _are_parts(group: list[Node]) -> bool:
     if 2 * len(parents) < len(group) or kind in ("chapter", "act", "scene", "decimal"):
         return False
     child_size = _median_size(children)
+    if 4 * sum(len(node.children) == 1 for node in parents) >= 3 * len(parents) and not any(
+        child.label for child in children
+    ):
+        return False  # A heading's only subheading is its name or its argument.
     if kind in DIVISIONS:
         return child_size >= _APHORISM or len(children) < 8 * len(parents)
     if all(child.stands_alone and child.kind != "decimal" for child in children) and len(children) > len(parents):

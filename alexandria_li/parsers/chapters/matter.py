@@ -8,9 +8,16 @@ from statistics import median
 
 from alexandria_li.book import Book, Matter, MatterSpan
 from alexandria_li.parsers.chapters.levels import Draft
-from alexandria_li.parsers.chapters.measures import SOME_PROSE, body_size, is_only, prose_length, prose_lines
+from alexandria_li.parsers.chapters.measures import (
+    SOME_PROSE,
+    body_size,
+    is_only,
+    prose_length,
+    prose_lines,
+    refers_to_places,
+)
 from alexandria_li.parsers.chapters.model import Chapter, Place, plain_chapter
-from alexandria_li.readers.labels import is_boilerplate, is_index, label_of, letters, role_of
+from alexandria_li.readers.labels import Role, is_boilerplate, is_cast, is_index, label_of, letters, role_of
 
 _TITLES: dict[Matter, str] = {"front": "Front matter", "back": "Back matter", "notes": "Notes"}
 _IMPRINT = re.compile(
@@ -93,7 +100,7 @@ def _marked_chapter(book: Book, span: MatterSpan, drafts: list[Draft]) -> Chapte
 
 
 def _with_matter_by_title(book: Book, drafts: list[Draft]) -> Iterator[Draft]:
-    roles = [role_of(chapter.title) if chapter.matter == "body" else "apparatus" for chapter, _ in drafts]
+    roles = [_role(chapter) for chapter, _ in drafts]
     sizes = [
         each.end - each.start if role in (None, "prose") else 0 for (each, _), role in zip(drafts, roles, strict=True)
     ]
@@ -111,11 +118,20 @@ def _with_matter_by_title(book: Book, drafts: list[Draft]) -> Iterator[Draft]:
             yield from _apparatus(book, replace(chapter, matter=matter), is_outside)
 
 
+def _role(chapter: Chapter) -> Role | None:
+    if chapter.matter != "body":
+        return "apparatus"
+    return "notes" if any(role_of(title) == "notes" for title in chapter.breadcrumbs) else role_of(chapter.title)
+
+
 def _apparatus(book: Book, chapter: Chapter, is_outside: bool) -> Iterator[Draft]:
     """A title hides no running prose, unless that is a licence or the like, outside the chapters."""
     lines = list(prose_lines(book.text, chapter.start, chapter.end))
     length = sum(end - start for start, end in lines)
     is_list = length <= SOME_PROSE or (3 * length < chapter.end - chapter.start and length < _MUCH_PROSE)
+    if is_index(chapter.title) and refers_to_places(book.text, chapter.start, chapter.end):
+        yield Draft(chapter)
+        return
     if (is_list or (is_outside and is_boilerplate(chapter.title))) and 2 * length <= len(book.text):
         yield Draft(chapter)
         return
@@ -147,7 +163,7 @@ def _with_title_pages(book: Book, drafts: list[Draft]) -> list[Draft]:
         is_imprint = (is_slight or chapter.end <= contents) and _IMPRINT.search(book.text, chapter.start, chapter.end)
         is_title_page = (is_named_as_book or chapter.end in front) and not has_prose and usual > 0
         is_scrap = is_long and ((is_slight and not has_prose) or (chapter.end <= contents and prose <= SOME_PROSE))
-        if (is_imprint or is_title_page or is_scrap) and not role_of(chapter.title):
+        if (is_imprint or is_title_page or is_scrap) and (not role_of(chapter.title) or is_cast(chapter.title)):
             scraps.add(chapter)
     return [Draft(replace(each.chapter, matter="front")) if each.chapter in scraps else each for each in drafts]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from alexandria_li.book import Book, Span
 from alexandria_li.readers.labels import label_of, letters
@@ -47,6 +48,22 @@ def _is_prose(line: str) -> bool:
 
 def prose_length(text: str, start: int, end: int) -> int:
     return sum(line.end - line.start for line in prose_lines(text, start, end))
+
+
+def has_prose(book: Book, start: int, end: int) -> bool:
+    """Whether a range has more running text than a title page would, marked matter aside."""
+    for first, last, _ in book.layout.matter:
+        if first <= start < last:
+            start = last
+        elif start < first < end and last >= end:
+            end = first
+    sizes = accumulate(line.end - line.start for line in prose_lines(book.text, start, end))
+    return any(size > min(SOME_PROSE, max((end - start) // 2, SOME_PROSE // 2)) for size in sizes)
+
+
+def refers_to_places(text: str, start: int, end: int) -> bool:
+    """Whether a range has as many numbers as an index, however long its lines are."""
+    return len(_FIGURE.findall(text, start, end)) * _CHARACTERS_PER_FIGURE > end - start
 
 
 def is_printed(title: str, text: str, offset: int) -> bool:

@@ -1,6 +1,6 @@
 """The result of chapter detection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from alexandria_li.book import Matter
@@ -23,6 +23,7 @@ class Chapter:
     places: tuple[Place, ...]
     matter: Matter = "body"
     own_place: int = 0  # Other places come first if the chapter has taken in its part's heading.
+    work: str | None = None  # In a volume of several. It is one of the breadcrumbs.
 
     @property
     def breadcrumbs(self) -> tuple[str, ...]:
@@ -32,17 +33,17 @@ class Chapter:
     def after(self, earlier: "Chapter") -> "Chapter":
         """This chapter, reaching back over an earlier one."""
         places, own_place = earlier.places + self.places, len(earlier.places) + self.own_place
-        return Chapter(self.title, earlier.start, self.end, places, self.matter, own_place)
+        return replace(self, start=earlier.start, places=places, own_place=own_place)
 
     def before(self, later: "Chapter") -> "Chapter":
         """This chapter, reaching on over a later one."""
-        return Chapter(self.title, self.start, later.end, self.places + later.places, self.matter, self.own_place)
+        return replace(self, end=later.end, places=self.places + later.places)
 
     def cut(self, start: int, end: int) -> "Chapter":
         """A part of this chapter, with the places that apply to it."""
         opening = [place for place in self.places if place.offset <= start][-1]
         inner = [place for place in self.places if start < place.offset < end]
-        return Chapter(self.title, start, end, (Place(start, opening.breadcrumbs), *inner), self.matter)
+        return replace(self, start=start, end=end, places=(Place(start, opening.breadcrumbs), *inner), own_place=0)
 
 
 class Outline(NamedTuple):

@@ -1,33 +1,75 @@
 """What a heading's number means among its neighbours: "2" after "Chapter 1" is a chapter, "C." after "B." a letter."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import groupby, pairwise, zip_longest
 
-from alexandria_li.book import Heading
+from alexandria_li.book import Book, Heading
 from alexandria_li.readers.labels import DIVISIONS, Kind, Label, label_of, letters, role_of
 
 NUMERALS: tuple[Kind, ...] = ("roman", "number")
 
 _LETTERED = re.compile(r"\(?([A-Z])[.)]\s+(\S.*)")
 _GAP = re.compile(r"[\s,.:;—–-]*\s")
+_UNSTOPPED = re.compile(r"([IVXLC]+) (?=[^a-z])")
+_ABOUT = re.compile(r"\b(?:of|to|on|in)(?: the)?$", re.IGNORECASE)  # "End of Book I" only speaks of it.
+_WORDED = (*DIVISIONS, "act", "chapter")
 _LONGEST_TITLE = 200
+_SHORTEST_LOOSE_RUN = 4  # A play may be in three parts.
 
 
-def one_title_each(text: str, headings: list[Heading]) -> list[Heading]:
+def one_title_each(book: Book, headings: list[Heading]) -> list[Heading]:
     """The headings, after parting those that hold two titles and joining those that hold half of one."""
-    return _with_names_joined(text, list(_with_parts_split_off(headings)))
+    loose = _loose_labels([heading.title for heading in headings])
+    # A first chapter's heading often starts with the book's title.
+    cuts = {
+        at: cut for at, (_, cut) in loose.items() if cut and letters(headings[at].title[:cut]) in letters(book.title)
+    }
+    own = [each._replace(title=each.title[cuts.get(at, 0) :]) for at, each in enumerate(headings)]
+    return _with_names_joined(book.text, list(_with_parts_split_off(own)))
 
 
 def labels_in_context(headings: Sequence[Heading]) -> list[Label | None]:
-    """Each heading's label, as the headings of the same depth bear it out."""
-    labels = [label_of(heading.title) for heading in headings]
+    """Each heading's label, as the headings around it bear it out."""
+    loose = _loose_labels([heading.title for heading in headings])
+    labels = [loose[at][0] if at in loose else label_of(heading.title) for at, heading in enumerate(headings)]
     for depth in {heading.depth for heading in headings}:
         row = [index for index, heading in enumerate(headings) if heading.depth == depth]
         found = _with_letters([headings[index].title for index in row], [labels[index] for index in row])
         for index, label in zip(row, _with_chapters_counted_on(found), strict=True):
             labels[index] = label
     return labels
+
+
+def _loose_labels(titles: list[str]) -> dict[int, tuple[Label, int]]:
+    """By index, the labels that only their place in a count shows, each with the offset at which it starts.
+
+    "I Following Hard" has one before "II The Veil", and "CANDIDE I" before "II". "HENRY IV" and "HENRY V" have none.
+    """
+    rows = defaultdict[Kind, list[tuple[int, Label, int | None]]](list)
+    for index, title in enumerate(titles):
+        label, cut = (strict, None) if (strict := label_of(title)) else _possible_label(title)
+        if label and label.number:
+            rows[label.kind].append((index, label, cut))
+    found: dict[int, tuple[Label, int]] = {}
+    for row in rows.values():
+        for _, members in groupby(enumerate(row), key=lambda each: (each[1][1].number or 0) - each[0]):
+            run = [member for _, member in members]
+            is_borne_out = any(cut is None for *_, cut in run) or all(cut == 0 for *_, cut in run)
+            if len(run) >= (2 if is_borne_out else _SHORTEST_LOOSE_RUN):
+                found |= {index: (label, cut) for index, label, cut in run if cut is not None}
+    return found
+
+
+def _possible_label(title: str) -> tuple[Label | None, int]:
+    if (opening := _UNSTOPPED.match(title)) and (label := label_of(f"{opening[1]}. {title[opening.end() :]}")):
+        return label, 0
+    for gap in _GAP.finditer(title, 0, _LONGEST_TITLE) if not role_of(title) else ():
+        label = label_of(title[gap.end() :])
+        if label and (label.kind in _WORDED or (label.kind == "roman" and not label.name)):
+            return None if _ABOUT.search(title, 0, gap.start()) else label, gap.end()
+    return None, 0
 
 
 def _with_parts_split_off(headings: list[Heading]) -> Iterator[Heading]:

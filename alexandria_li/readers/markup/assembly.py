@@ -15,7 +15,9 @@ from alexandria_li.readers.notes import note_calls
 from alexandria_li.readers.pages import known_pages
 
 _GAP = re.compile(r"(?:\s*\n| )?")  # Indentation belongs to the line that follows.
-_LONGEST_MARK = 20
+_ENTRY_END = re.compile(r"(?:\s\||\.{3}|\s{2})[\s.]{0,200}(?:\d+|[ivxlc]+)$")  # A page number, set apart.
+_LONGEST_MARK, _LONGEST_ENTRY = 20, 1500  # Characters. An entry may list its chapter's topics.
+_FEWEST_ENTRIES = 3
 _Move = Callable[[int], int]  # From an offset in one flow to that in the whole text.
 
 
@@ -64,6 +66,8 @@ def assemble(renderer: Renderer, apparatus: Iterable[Span] = ()) -> Assembled:
     marks = [(in_body(offset - 1) + 1, target) for offset, target in body.calls]
     edges = [*map(in_body, body.note_edges), *map(in_notes, notes.note_edges)]
     layout.calls = _calls(text, layout, [(at, targets[target]) for at, target in marks if target in targets], edges)
+    links = [(in_body(offset), anchors[target]) for offset, target in body.links if target in anchors]
+    layout.listed = _contents_page(text, links)
     layout.pages = _pages(renderer, text, layout, Span(notes_start, notes_start + len(notes_text)), in_body, in_notes)
     return Assembled(text, layout, anchors)
 
@@ -84,6 +88,23 @@ def _pages(
     others = [page for page in pages if not aside.start <= page.offset < aside.end]
     merged = {page.offset: page for page in (PageStart(aside.end, None), *others, *of_notes, *among_notes)}
     return [merged[offset] for offset in sorted(merged) if offset < len(text)]
+
+
+def _contents_page(text: str, links: list[tuple[int, int]]) -> list[Heading]:
+    """The entries of the first list of links that lead on through the book, each with the words of its line."""
+    entries: dict[int, Heading] = {}  # By the start of their lines.
+    for offset, target in links:
+        start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
+        last = next(reversed(entries), None)
+        if last is not None and start != last and (start - last > _LONGEST_ENTRY or target < entries[last].offset):
+            if len(entries) >= _FEWEST_ENTRIES:
+                break
+            entries = {}
+        if target > end and end - start < _LONGEST_ENTRY:
+            entries.setdefault(
+                start, Heading(target, _ENTRY_END.sub("", text[start:end]).replace(" | ", " ").strip(), 1)
+            )
+    return list(entries.values()) if len(entries) >= _FEWEST_ENTRIES else []
 
 
 def _calls(text: str, layout: Layout, links: list[tuple[int, int]], edges: list[int]) -> list[NoteCall]:

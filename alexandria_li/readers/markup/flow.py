@@ -26,6 +26,7 @@ class Flow:
     matter: list[MatterSpan] = field(default_factory=list)
     blocks: list[Span] = field(default_factory=list)
     calls: list[tuple[int, tuple[str, str]]] = field(default_factory=list)  # A note's mark, and its link.
+    links: list[tuple[int, tuple[str, str]]] = field(default_factory=list)  # All others within the book.
     note_edges: list[int] = field(default_factory=list)  # Where the markup starts or ends a note.
     breaks: list[int] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)

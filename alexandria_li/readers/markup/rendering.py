@@ -48,6 +48,8 @@ _STRUCK = "~~"
 _NUMBER_THEN_WORD = re.compile(r"\s\d+\.?\0[^\W\d_a-zà-ÿ]")
 _LABEL_THEN_NAME = re.compile(r"[\w.:]\0[A-ZÀ-Þ](?:[a-zà-ÿ]| \w\w)|[.:]\0[A-ZÀ-Þ]")
 _PAGE_WORD = re.compile("^(?:page|pg|seite)", re.IGNORECASE)
+_WAY_BACK = re.compile(r"\W*(?:toc|top|(?:back to |table of )?contents)\W*", re.IGNORECASE)  # A link in a heading.
+_CONTENTS_REACH = 60_000  # Characters from the start, within which a contents page is looked for.
 _LONGEST_HEADING = 300
 _LONGEST_PAGE_NUMBER = 20
 _NOTE_GROUP_DEPTH = 7
@@ -296,6 +298,11 @@ class Renderer:
                 self._note_targets.add(target := resolve(self._file, href))
                 flow.calls.append((flow.length, target))
                 return False
+        if tag == "a" and (link := element.get("href")) and ":" not in link:
+            if self._heading_start is not None and _WAY_BACK.fullmatch(text_of(element)):
+                return False
+            if flow.length < _CONTENTS_REACH:
+                flow.links.append((flow.length, resolve(self._file, link)))
         replacement = self._replacement(element, tag, purpose)
         if replacement is not None:
             flow.write(replacement)
