@@ -4,9 +4,9 @@ import hashlib
 import uuid
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from alexandria_li.book import Matter, PageLabel, Span
 
@@ -54,6 +54,11 @@ def in_force(changes: Sequence[tuple[int, _T]], offset: int) -> _T | None:
     return changes[index - 1][1] if index else None
 
 
+class Stretch(NamedTuple):
+    first: Address
+    last: Address
+
+
 @dataclass(frozen=True, kw_only=True)
 class BookInfo:
     """What every node says of its book. What a chunk does not say is empty."""
@@ -69,6 +74,8 @@ class BookInfo:
     calibre_id: int | None = None
     embedding_model: str | None = None  # Set by a pipeline, which has no other way to tell the store.
     metadata: Mapping[str, Any] = field(default_factory=dict)  # The document's own: tags, series and the like.
+    # A work of a volume is looked up as a book: the volume under the work's title, and only these passages of it.
+    stretch: Stretch | None = None
 
     @property
     def names(self) -> list[str]:
@@ -261,6 +268,7 @@ class ManifestEntry:
     structure_confidence: float | None = None
     reading_warnings: Sequence[str] = field(default_factory=list)  # As it is stored, so that entries compare equal.
     subjects: Sequence[str] = field(default_factory=list)  # As its file gives them. Only the entry has them.
+    works: Sequence[Sequence[Any]] | None = None  # Of a volume of several: each one's title, first and last `Address`.
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
     text_hash: str | None = None  # Of an EPUB, without what Calibre's viewer writes into it.
@@ -274,6 +282,11 @@ class ManifestEntry:
     awaits_vectors: bool = False  # From `ingest(embed=False)` until `embed` has been there.
     stand_ins: Sequence[str] | None = None  # The ids of the legacy books that it replaces once it has them.
     edited_at: str | None = None  # When its title, tags or the like were last changed, if ever since the ingest.
+
+    @property
+    def works_as_books(self) -> list[BookInfo]:
+        stretches = ((title, Stretch(tuple(first), tuple(last))) for title, first, last in self.works or ())
+        return [replace(self.book, title=title, stretch=stretch) for title, stretch in stretches]
 
     @property
     def source(self) -> str:

@@ -11,7 +11,7 @@ from alexandria_li.text.names import author_forms
 from alexandria_li.text.words import fold
 
 _OF_THE_WORK = re.compile(
-    "pr[oó]log|[eé]p[ií]log|conclusion|argument|induction|proem|prelude|finale|person|characters"
+    "pr[oó]log|[eé]p[ií]log|conclusion|argument|induction|overture|proem|prelude|finale|person|characters"
     "|zaključak|пролог|эпилог|楔子|尾",
     re.IGNORECASE,
 )

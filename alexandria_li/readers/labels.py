@@ -123,7 +123,7 @@ _TITLES: dict[Role, str] = {
     "prose": "(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
     "(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
     r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: (?:\d+|[a-z]|[ivx]+|one|two)\b.*|\s?[.:—–-].*)?|appendices|glossary"
-    f"|addend(?:a|um)|errata|(?:the )?(?:argument|induction|proem|prelude|finale)|{_CAST}"
+    f"|addend(?:a|um)|errata|(?:the )?(?:argument|induction|overture|proem|prelude|finale)|{_CAST}"
     "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue"
     "|pref[aá]cio|pr[oó]logo|introdu(?:cción|ção)|ep[ií]logo|prefazione|introduzione|voorwoord|inleiding|nawoord"
     "|predgovor|uvod|pogovor|zaključak|przedmowa|wstęp|posłowie"
@@ -173,7 +173,7 @@ def role_of(title: str) -> Role | None:
 
 def is_index(title: str) -> bool:
     """Whether a title may be that of an index. So may "The Price Index", which only its text tells apart."""
-    return bool(_NAMED_INDEX.fullmatch(title) or (role_of(title) == "apparatus" and _INDEX.search(title)))
+    return bool(_NAMED_INDEX.fullmatch(title.rstrip(".")) or (role_of(title) == "apparatus" and _INDEX.search(title)))
 
 
 def is_appended(title: str) -> bool:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from alexandria_li.nodes import Address, BookInfo, Chapter, Level, Node, Note, Passage, node_id
+from alexandria_li.nodes import Address, BookInfo, Chapter, Node, Note, Passage
 from alexandria_li.stores.catalogue import Catalogue
-from alexandria_li.stores.filters import Filter, all_of, any_of, at_level, has_id, none_of, one_of, passages_between
+from alexandria_li.stores.filters import Filter, all_of, any_of, none_of, points_between
 
 _N = TypeVar("_N", bound=Node)
+_NOWHERE = (-1, -1)  # The address of what is no passage.
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,28 @@ class Bound:
     def _ids(self) -> frozenset[str]:  # A limit that has no book yet covers the whole library.
         return frozenset(book.id for book in self.books)
 
+    @cached_property
+    def _whole(self) -> frozenset[str]:
+        return frozenset(book.id for book in self.books if not book.stretch)
+
+    def hides_all_of(self, book_id: str) -> bool:
+        return book_id in self._whole and not (self.read and self.read.book.id == book_id)
+
+    def concerns(self, book: BookInfo) -> bool:
+        """Whether it hides any of a book, or of one work of a volume."""
+        is_whole = book.id in self._whole or not book.stretch
+        return self.covers(book.id) and (is_whole or any(each.stretch == book.stretch for each in self.books))
+
     def covers(self, book_id: str) -> bool:
         return book_id in self._ids
 
     def allows(self, book_id: str, address: Address) -> bool:
-        return not self.covers(book_id) or bool(self.read and self.read.holds(book_id, address))
+        if not self.covers(book_id) or (self.read and self.read.holds(book_id, address)):
+            return True
+        if book_id in self._whole or address == _NOWHERE:
+            return False
+        works = (book.stretch for book in self.books if book.id == book_id and book.stretch)
+        return not any(first <= address <= last for first, last in works)
 
 
 Bounds = tuple[Bound, ...]  # All of them hold.
@@ -54,12 +72,12 @@ def bounds_filter(catalogue: Catalogue, bounds: Bounds) -> Filter:
 
 def is_hidden(bounds: Bounds, book_id: str) -> bool:
     """Whether nothing at all of this book may be shown."""
-    return any(each.covers(book_id) and not (each.read and each.read.book.id == book_id) for each in bounds)
+    return any(each.hides_all_of(book_id) for each in bounds)
 
 
 def shows(bounds: Bounds, node: Node) -> bool:
     """Whether a match may be shown. Of a book with a bound only passages may, since a summary looks ahead."""
-    address = node.address if isinstance(node, Passage) else (-1, -1)
+    address = node.address if isinstance(node, Passage) else _NOWHERE
     return all(each.allows(node.book.id, address) for each in bounds)
 
 
@@ -93,8 +111,4 @@ def _up_to(node: Node, end: int) -> list[Note] | None:
 
 
 def _points_in(span: Span | None) -> Iterable[Filter]:
-    if span is None or span.first > span.last:
-        return ()
-    chapters = [node_id(span.book.revision, Level.CHAPTER, at) for at in range(span.first[0], span.last[0] + 1)]
-    sections = all_of(at_level(Level.SECTION, Level.ABSTRACT), one_of("parent_id", chapters))  # They only vote.
-    return passages_between(span.book, span.first, span.last), has_id(chapters), sections
+    return [points_between(span.book, span.first, span.last)] if span and span.first <= span.last else []

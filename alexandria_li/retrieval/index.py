@@ -75,6 +75,7 @@ class Index:
     catalogue: Catalogue
     scope: Filter
     requests: Requests
+    works: Sequence[BookInfo] = ()  # Those of volumes that the scope keeps to.
     _vectors: dict[str, Vectors] = field(default_factory=dict)
     _passage_vectors: dict[str, Vectors] = field(default_factory=dict)
 
@@ -112,6 +113,8 @@ class Index:
         known = self.catalogue.books
         if self.scope != all_of():
             ids = self.remembered("book ids", lambda: [each.id for each in self.catalogue.matching(self.scope)])
+            uses = Counter(work.id for work in self.works)
+            known = known | {work.id: work for work in self.works if uses[work.id] == 1} if self.works else known
             return {key: known[key] for key in map(self.work_of, ids) if key in known}
         stand_ins = self.catalogue.stand_ins
         return {key: book for key, book in known.items() if key not in stand_ins} if stand_ins else known
@@ -160,7 +163,7 @@ class Index:
     @cached_property
     def unscoped(self) -> "Index":
         """The whole library, whatever the filters."""
-        return self if self.scope == all_of() else replace(self, scope=all_of())
+        return self if self.scope == all_of() else replace(self, scope=all_of(), works=())
 
     def bounded(self, bounds: Bounds) -> "Index":
         """The scope, less what is out of bounds."""

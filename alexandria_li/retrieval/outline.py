@@ -28,7 +28,14 @@ _Trail = tuple[str, ...]
 def headings_of(index: Index, book: BookInfo) -> list[Heading]:
     if index.is_legacy(book):
         return []
-    return index.remembered(("headings", book.revision), lambda: list_headings(index.store, book), in_scope=False)
+    headings = index.remembered(("headings", book.revision), lambda: list_headings(index.store, book), in_scope=False)
+    if not book.stretch:
+        return headings
+    last = book.stretch.last
+    own = (each for each in headings if book.title in each.breadcrumbs and each.first <= last)
+    return [
+        each._replace(chapter_end=min(each.chapter_end, last)) for each in own if each.chapter_end >= book.stretch.first
+    ]
 
 
 def locate(index: Index, book: BookInfo, place: Place) -> list[Span]:
@@ -56,7 +63,9 @@ def locate_paragraph(index: Index, book: BookInfo, place: Place) -> list[Span]:
     spans = [
         Span(book, first, last, " › ".join([*(each.label for each in around[:1]), f"§ {number}"]))
         for number, first, last in numbered
-        if number == step.number and (not outer or any(each.holds(book.id, first) for each in around[:1]))
+        if number == step.number
+        and (not book.stretch or book.stretch.first <= first <= book.stretch.last)
+        and (not outer or any(each.holds(book.id, first) for each in around[:1]))
     ]
     return spans if len(numbered) >= _FEWEST_APHORISMS else []
 

@@ -10,6 +10,7 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import QueryBundle
 
 from alexandria_li import metrics
+from alexandria_li.arguments import listed
 from alexandria_li.models.tokens import Tokenizer
 from alexandria_li.nodes import Chapter, Node, Passage
 from alexandria_li.notices import Notice, collecting, warn
@@ -41,7 +42,7 @@ from alexandria_li.stores.catalogue import Catalogue, catalogue_of, consistently
 from alexandria_li.stores.embedder_checks import check_embedder
 from alexandria_li.stores.filters import all_of
 from alexandria_li.stores.header import check_model
-from alexandria_li.stores.lookup import empty_filters, scope_filter
+from alexandria_li.stores.lookup import empty_filters, scope_filter, works_named
 from alexandria_li.types import Citation
 
 NOTHING_FOUND = Notice("nothing_found", "The library has nothing on this.")
@@ -118,7 +119,8 @@ class Searcher:
         if store.dimension is None:
             return Index(store, self.embed_model, catalogue, all_of(), Requests(store))
         check_embedder(catalogue, self.embed_model)
-        index = Index(store, self.embed_model, catalogue, scope_filter(catalogue, options), Requests(store))
+        works = [work for name in listed(options.book) for work in works_named(catalogue, name)]
+        index = Index(store, self.embed_model, catalogue, scope_filter(catalogue, options), Requests(store), works)
         index = index.bounded(self.bounds)
         if query.embedding:
             index.know_vector(question_of(query), query.embedding)

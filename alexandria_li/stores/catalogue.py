@@ -25,12 +25,14 @@ from alexandria_li.stores.filters import (
     is_empty,
     none_of,
     one_of,
+    points_between,
     written_before,
 )
 from alexandria_li.stores.header import Header, read_header
 from alexandria_li.stores.languages import Languages, languages_of
 from alexandria_li.stores.legacy_books import LegacyBook, Shelf, shelves
 from alexandria_li.stores.manifest import Listing, entry_in, latest, names_of
+from alexandria_li.text.works import work_title_forms
 
 _T = TypeVar("_T")
 
@@ -99,13 +101,29 @@ class Catalogue:
         """The books that have one of these spelled-out names for their title or an author."""
         return list({book.id: book for name in names for book in self._by_name.get(name, ())}.values())
 
+    @cached_property
+    def works(self) -> dict[str, list[BookInfo]]:
+        """The works in volumes of several, by the spelled-out forms of their titles."""
+        works = defaultdict(list)
+        for work in (work for entry in self.entries.values() for work in entry.works_as_books):
+            for name in work_title_forms(work.title):
+                works[name].append(work)
+        return dict(works)
+
+    def works_called(self, names: Iterable[str]) -> list[BookInfo]:
+        """The works that have one of these spelled-out names for their title."""
+        found = (work for name in names for work in self.works.get(name, ()))
+        return list({(work.id, work.stretch): work for work in found}.values())
+
     def points_of(self, books: Iterable[BookInfo]) -> Filter:
         """The points of these books, and of the chunks that stand in for them."""
-        ids = {book.id for book in books}
+        books = list(books)
+        ids = {book.id for book in books if not book.stretch}
         ids |= {each for pair in self.stand_ins.items() if not ids.isdisjoint(pair) for each in pair}
         legacy = [self.legacy[each] for each in sorted(ids) if each in self.legacy]
         trees, titles = sorted(ids - self.legacy.keys()), [each.book.title for each in legacy if not each.has_namesake]
         conditions = [each.where for each in legacy if each.has_namesake]
+        conditions += [points_between(book, *book.stretch) for book in books if book.stretch]
         conditions += [one_of("book_title", titles)] if titles else []
         conditions += [one_of("book_id", trees)] if trees or not conditions else []
         return any_of(*conditions) if len(conditions) > 1 else conditions[0]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from alexandria_li.nodes import Chapter, ManifestEntry, Node, Passage, Section, Summary
@@ -25,11 +26,18 @@ def describe(nodes: Sequence[Node], **known: Any) -> ManifestEntry:
         section_count=len(sections),
         passage_count=len(passages) or sum(chapter.passage_count for chapter in chapters),
         section_sizes=[bins[index] for index in range(BINS)],
+        works=_works(passages) or None,
         is_runbook=any(chapter.is_runbook for chapter in chapters),
         summary_model=summaries[0].model if summaries else None,
         summary_levels=pyramid_levels(summaries) if summaries else None,
     )
     return replace(entry, **known)
+
+
+def _works(passages: Sequence[Passage]) -> list[list[Any]]:
+    of_works = sorted((each for each in passages if each.work), key=lambda each: each.address)
+    runs = [(title, list(own)) for title, own in groupby(of_works, key=lambda each: each.work)]
+    return [[title, list(own[0].address), list(own[-1].address)] for title, own in runs]
 
 
 def describe_pipeline_book(nodes: Sequence[Node]) -> ManifestEntry:

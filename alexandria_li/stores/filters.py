@@ -61,6 +61,13 @@ def of_book(book: BookInfo, level: Level) -> Filter:
     return all_of(equals("book_id", book.id), at_level(level), equals("revision", book.revision))
 
 
+def points_between(book: BookInfo, first: Sequence[int], last: Sequence[int]) -> Filter:
+    """The passages from one `Address` to another, with their chapters and those chapters' sections."""
+    chapters = [node_id(book.revision, Level.CHAPTER, at) for at in range(first[0], last[0] + 1)]
+    sections = all_of(at_level(Level.SECTION, Level.ABSTRACT), one_of("parent_id", chapters))  # They only vote.
+    return any_of(passages_between(book, first, last), has_id(chapters), sections)
+
+
 def passages_between(book: BookInfo, first: Sequence[int], last: Sequence[int]) -> Filter:
     """The passages from one `Address` to another."""
 

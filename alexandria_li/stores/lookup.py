@@ -20,7 +20,15 @@ from alexandria_li.stores.in_calibre import (
     virtual_libraries,
 )
 from alexandria_li.stores.metadata_filters import translate
-from alexandria_li.text.names import ID_PREFIX, editions_among, matching_titles, same_name, short_id, with_words
+from alexandria_li.text.names import (
+    ID_PREFIX,
+    editions_among,
+    matching_titles,
+    same_name,
+    short_id,
+    title_forms,
+    with_words,
+)
 from alexandria_li.text.words import fold
 
 FILTER_KEYS = {
@@ -49,11 +57,12 @@ def _highlighted(catalogue: Catalogue) -> Filter:
 def named_filter(catalogue: Catalogue, name: str, wanted: Sequence[str]) -> Filter:
     """The points that have any of the `wanted` values for one filter."""
     if name == "book":
-        return any_of(*(book_filter(catalogue, each) for each in wanted))
+        volumes = [entry_id(work.id) for each in wanted for work in works_named(catalogue, each)]  # To be in scope.
+        return any_of(*(_book_or_work(catalogue, each) for each in wanted), *([has_id(volumes)] if volumes else []))
     if name == "virtual_library":
         return catalogue.points_of(book for each in wanted for book in books_in_virtual_library(catalogue, each))
     if name == "exclude_book":
-        return none_of(*(book_filter(catalogue, each) for each in wanted))
+        return none_of(*(_book_or_work(catalogue, each) for each in wanted))
     if name == "exclude_author":
         if unknown := [each for each in wanted if not with_words(each, filter_values(catalogue, name))]:
             cause = f"No book in the library is by {unknown[0]!r}, so nothing would be left out."
@@ -89,6 +98,21 @@ def _values_of(book: BookInfo, key: str) -> set[str]:
 def _with_subtags(wanted: str, known: Iterable[str]) -> list[str]:
     """Calibre files "Philosophy.Political" under "Philosophy"."""
     return [tag for tag in known if f"{fold(tag)}.".startswith(f"{fold(wanted)}.")]
+
+
+def works_named(catalogue: Catalogue, name: str) -> list[BookInfo]:
+    """The works of volumes that a name stands for, unless it is a book's own id or title, or words from one."""
+    if not catalogue.works or name in catalogue.books or catalogue.called(title_forms(name)[:1]):
+        return []
+    exact = catalogue.works_called(title_forms(name)[:1])
+    if exact or ID_PREFIX.fullmatch(name) or with_words(name, catalogue.values("book_title")):
+        return exact
+    return catalogue.works_called(with_words(name, catalogue.works))
+
+
+def _book_or_work(catalogue: Catalogue, name: str) -> Filter:
+    works = works_named(catalogue, name)
+    return catalogue.points_of(works) if works else book_filter(catalogue, name)
 
 
 def book_filter(catalogue: Catalogue, name: str) -> Filter:

@@ -11,6 +11,7 @@ from statistics import median
 
 from alexandria_li.book import Book, Heading, MatterSpan
 from alexandria_li.parsers.chapters.contents import checked_contents, with_subheadings
+from alexandria_li.parsers.chapters.counts import with_counts_completed
 from alexandria_li.parsers.chapters.fallback import cut_by_tokens, headings_at_breaks
 from alexandria_li.parsers.chapters.hierarchy import build_tree
 from alexandria_li.parsers.chapters.levels import draft_chapters
@@ -41,7 +42,9 @@ def detect_chapters(book: Book, strategy: ChapterStrategy = "auto", fallback_tok
         is_unnamed = method in ("calibre", FALLBACK)
         if not headings or (is_unnamed and partial and body_size(book, 0, len(book.text)) < fallback_tokens):
             continue
-        chapters = _chapters(book, headings)
+        chapters = _chapters(
+            book, headings if is_unnamed or book.layout.markdown else with_counts_completed(book, headings)
+        )
         if is_toc:
             chapters = [with_subheadings(chapter, book.layout.headings) for chapter in chapters]
         body = [chapter for chapter in chapters if chapter.matter == "body"]
@@ -83,7 +86,12 @@ def _numbered_lines(text: str) -> list[Heading]:
         for heading, label in found
         if label and (label.kind not in ("number", "decimal") or not label.name or label.name.isupper())
     }
-    return [each for each, _ in found if each in numbered or role_of(each.title)] if len(numbered) > 1 else []
+    counts_on = any(label and label.number != 1 for heading, label in found if heading in numbered)
+    return (
+        [each for each, _ in found if each in numbered or role_of(each.title)]
+        if len(numbered) > 1 and counts_on
+        else []
+    )
 
 
 def _chapters(book: Book, headings: Sequence[Heading]) -> list[Chapter]:

@@ -10,17 +10,12 @@ from itertools import pairwise
 from alexandria_li.book import Book, Heading
 from alexandria_li.parsers.chapters.measures import SOME_PROSE, is_printed, prose_length
 from alexandria_li.parsers.chapters.model import Chapter, Place
-from alexandria_li.parsers.chapters.numbering import labels_in_context
 from alexandria_li.readers.labels import DIVISIONS, label_of, letters, role_of
-from alexandria_li.readers.line_headings import line_headings
 
 _TITLE_BLOCK = 150  # Characters in which a chapter's number, name and subtitle stand.
 _PART_OPENING = 600  # And a part's name and motto.
-_LONG_ENTRY = 60_000
 _LONGEST_MARK = 3
-_COUNTED = (*DIVISIONS, "act", "chapter")
 _NOTE_MARK = re.compile(r" ?(?:\[\d{1,4}\]|<\d{1,3}>)")
-_SHORT_LINE = re.compile(r"^.{3,30}$", re.MULTILINE)
 _FILE_NAME = re.compile(r"\S+\.x?html?|[a-z_-]*(?:_\d+|0\d{2,})|untitled.{0,12}|unknown", re.IGNORECASE)
 
 
@@ -30,7 +25,7 @@ def checked_contents(book: Book) -> list[Heading]:
     if 2 * sum(bool(_FILE_NAME.fullmatch(entry.title)) for entry in toc) > len(toc):
         return []
     toc = sorted(_at_their_headings(book), key=lambda entry: entry.offset)
-    for missing in (_omitted, _on_the_contents_page, _counted_in_the_text, _divisions_in_the_text):
+    for missing in (_omitted, _on_the_contents_page):
         toc = sorted([*toc, *missing(book, toc)], key=lambda entry: entry.offset)
     return [*toc, *_pieces_of_parts(book, toc)]
 
@@ -94,47 +89,6 @@ def _on_the_contents_page(book: Book, toc: list[Heading]) -> Iterator[Heading]:
     for each, entry in pairs:
         if entry is None and is_printed(each.title, book.text, each.offset) and letters(each.title):
             yield each._replace(depth=depths.most_common(1)[0][0])
-
-
-def _counted_in_the_text(book: Book, toc: list[Heading]) -> Iterator[Heading]:
-    """Numbered lines that the markup sets as plain text: those that a count skips, or a count inside a long entry."""
-    labels = labels_in_context(toc)
-    for index, (entry, following) in enumerate(pairwise([*toc, Heading(len(book.text), "", 0)])):
-        own, after = labels[index], next(iter(labels[index + 1 :]), None)
-        skipped = range(own.number + 1, after.number) if own and after and own.number and after.number else range(0)
-        # Contents that stop short of most of the book are no guide, and the text's lines are then read by themselves.
-        is_long = _LONG_ENTRY < following.offset - entry.offset < 2 / 3 * len(book.text) and role_of(entry.title) in (
-            None,
-            "prose",
-        )
-        if not (skipped or is_long):
-            continue
-        lines = line_headings(book.text, entry.offset + len(entry.title), following.offset)
-        found = [(line, label) for line in lines if (label := label_of(line.title))]
-        missed = [line for line, label in found if own and label.kind == own.kind and label.number in skipped]
-        inner = [
-            (line, label) for line, label in found if label.kind in _COUNTED and not (own and own.kind == label.kind)
-        ]
-        steps = sum(a.kind == b.kind and (a.number or 0) + 1 == b.number for (_, a), (_, b) in pairwise(inner))
-        if missed:
-            yield from (line._replace(depth=entry.depth) for line in missed)
-        elif is_long and steps >= max(2, len(inner) / 2):
-            yield from (line._replace(depth=entry.depth + 1) for line, _ in inner)
-
-
-def _divisions_in_the_text(book: Book, toc: list[Heading]) -> Iterator[Heading]:
-    """Where chapters are counted from 1 several times, the "VOL. II" before a first chapter that is a plain line."""
-    labels = labels_in_context(toc)
-    firsts = [at for at, label in enumerate(labels) if label and label.is_first and label.kind not in DIVISIONS]
-    for index in firsts if len(firsts) > 1 else ():
-        entry, start = toc[index], max(toc[index].offset - _PART_OPENING, 0)
-        near = zip(toc[max(index - 3, 0) : index], labels[max(index - 3, 0) : index], strict=True)
-        if any(each.offset >= start - _PART_OPENING and label for each, label in near):
-            continue
-        for line in reversed(list(_SHORT_LINE.finditer(book.text, start, entry.offset))):
-            if (label := label_of(line[0])) and label.kind in DIVISIONS and not label.name:
-                yield Heading(line.start(), line[0], entry.depth)
-                break
 
 
 def _omitted(book: Book, toc: list[Heading]) -> Iterator[Heading]:

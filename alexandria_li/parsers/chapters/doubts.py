@@ -30,13 +30,16 @@ def structure_doubts(book: Book, body: Sequence[Chapter], is_cut_blindly: bool) 
     elif is_cut_blindly:
         found = list(_overgrown_prefaces(sizes))
     else:
-        found = [*_repeats(body), *[*_overgrown_prefaces(sizes), *_outsize(body, sizes)][:1]]
+        found = [
+            *[*_repeats(body, sizes), *_homeless(sizes)][:1],
+            *[*_overgrown_prefaces(sizes), *_outsize(body, sizes)][:1],
+        ]
     return [f"{each} {_EDIT_CONTENTS}" for each in found]
 
 
-def _repeats(body: Sequence[Chapter]) -> Iterator[str]:
+def _repeats(body: Sequence[Chapter], sizes: Counter[_Path]) -> Iterator[str]:
     """The heading of a part or a work is missing where paths come twice, or a count starts again."""
-    paths = Counter(each.breadcrumbs for each in body if not role_of(each.title))
+    paths = Counter(each.breadcrumbs for each in body if not role_of(each.title) and sizes[each.breadcrumbs] > _SCRAP)
     repeated = {
         path: count for path, count in paths.items() if count > 1 and (label_of(path[-1]) or 2 * count > len(body))
     }
@@ -52,6 +55,16 @@ def _repeats(body: Sequence[Chapter]) -> Iterator[str]:
         if sum(numbers[at : at + 2] == [1, 2] for at in range(len(numbers))) > 1:
             yield f"Its chapters are counted from 1 more than once, {_HEADING_MISSING}"
             return
+
+
+def _homeless(sizes: Counter[_Path]) -> Iterator[str]:
+    """Numbered chapters that are a small part of a book, and stand under no heading, belong to one of its works."""
+    top = [path for path in sizes if len(path) == 1 and not role_of(path[0])]
+    numbered = [path for path in top if (label := label_of(path[0])) and label.kind in ("act", "chapter")]
+    others = [path for path in top if not label_of(path[0]) and sizes[path] > 4 * _SCRAP]
+    in_numbered, in_others = (sum(sizes[path] for path in each) for each in (numbered, others))
+    if len(numbered) >= _FEWEST_REPEATS and len(others) > 1 and in_others > in_numbered:
+        yield f"“{numbered[0][0]}” and those after it stand under no heading, {_HEADING_MISSING}"
 
 
 def _overgrown_prefaces(sizes: Counter[_Path]) -> Iterator[str]:

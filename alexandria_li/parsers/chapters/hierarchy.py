@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from alexandria_li.book import Book, Heading
 from alexandria_li.parsers.chapters.measures import body_size, has_prose, is_only
-from alexandria_li.parsers.chapters.numbering import NUMERALS, labels_in_context, one_title_each
+from alexandria_li.parsers.chapters.numbering import NUMERALS, WORDED, labels_in_context, one_title_each
 from alexandria_li.parsers.chapters.repairs import (
     name_unheaded_texts,
     names_the_book,
@@ -19,8 +19,8 @@ from alexandria_li.parsers.chapters.trees import BARE, Node
 from alexandria_li.parsers.chapters.works import mark_works
 from alexandria_li.readers.labels import DIVISIONS, Kind, Label, is_appended, letters
 
-_WORDED = (*DIVISIONS, "act", "chapter")
 _MAX_DEPTH = 12
+_TITLE_PAGE = 200  # Tokens: a subtitle, a motto, a short cast.
 _OUTERMOST = -1.0  # A tier.
 # Kinds of one tier nest in the order in which they appear: some books have parts, and some parts books.
 _TIERS: dict[Kind, float] = {
@@ -84,7 +84,7 @@ def _nested_by_depth(book: Book, marks: Sequence[Heading]) -> list[Node]:
 
 def _continued(trail: list[Node], label: Label) -> int | None:
     """The index of the open heading that a label counts on from: BOOK TWO is not inside BOOK ONE, however it is set."""
-    if label.kind not in _WORDED or not label.number or any(each.kind == label.kind for each in trail[-1].children):
+    if label.kind not in WORDED or not label.number or any(each.kind == label.kind for each in trail[-1].children):
         return None
     before = (label.kind, label.number - 1)
     return next((at for at, node in enumerate(trail) if node.label and node.label[:2] == before), None)
@@ -92,7 +92,7 @@ def _continued(trail: list[Node], label: Label) -> int | None:
 
 def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
     owners = _owners(book, siblings)
-    last_chapter = _last_offset(siblings, _WORDED) or _last_offset(siblings, NUMERALS)
+    last_chapter = _last_offset(siblings, WORDED) or _last_offset(siblings, NUMERALS)
     with_pieces = {kind for kind in DIVISIONS if _has_pieces(siblings, kind)}
     counted: set[Kind] = set()
     top: list[Node] = []
@@ -104,6 +104,7 @@ def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
                 continue
         opened = None
         is_late_addition = is_appended(node.title) and 3 * node.offset > len(book.text)
+        is_one_of_several = len(owners) > 1 or any(each.is_plain and each.size > 4 * _TITLE_PAGE for each in top)
         in_appendix = bool(trail) and trail[0].tier == _OUTERMOST
         if node.label:
             counted.add(node.label.kind)
@@ -115,7 +116,7 @@ def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
         elif (
             coming
             and node in owners
-            and (trail or len(owners) > 1 or coming.kind in counted or letters(node.title) in letters(book.title))
+            and (trail or is_one_of_several or coming.kind in counted or letters(node.title) in letters(book.title))
         ):
             trail, opened = _succeeding(trail, node, coming)
         elif node.role and trail and _awaits_chapters(trail[-1].node) and not trail[-1].node.children:
@@ -154,7 +155,9 @@ def _owners(book: Book, siblings: list[Node]) -> set[Node]:
 
 def _heads_a_text(node: Node) -> bool:
     """Whether it has prose under it, other than a cast, a prologue and the like."""
-    return node.has_prose or any(_heads_a_text(child) for child in node.children if not child.role)
+    return (node.has_prose and node.own_size > _TITLE_PAGE) or any(
+        _heads_a_text(child) for child in node.children if not child.role
+    )
 
 
 def _succeeding(trail: list[_Open], owner: Node, first: Label) -> tuple[list[_Open], _Open | None]:

@@ -95,7 +95,8 @@ def _parts(book: Book, siblings: list[Node], total: int) -> set[Node]:
                 is_whole = is_whole or (letters(node.title) == letters(book.title) and not book.layout.markdown)
                 is_part = are_parts or _holds_chapters(node) or (is_whole and _is_the_book(node, total))
                 is_part = is_part or any(each.is_work for each in node.descendants())
-                is_bulk = node.is_plain and node.size > max(_LONG_CHAPTER, total / 3) and len(node.children) > _SEVERAL
+                is_named = node.is_plain or (node.kind in DIVISIONS and node.size > _OVERLONG_CHAPTER)
+                is_bulk = is_named and node.size > max(_LONG_CHAPTER, total / 3) and len(node.children) > _SEVERAL
                 is_part = is_part or (is_bulk and not book.layout.markdown)
                 is_scrap = node.size < _APHORISM and total > _LONG_CHAPTER and not node.label
                 is_part = is_part or (is_scrap and _has_named_pieces(node) and not book.layout.markdown)
@@ -105,7 +106,14 @@ def _parts(book: Book, siblings: list[Node], total: int) -> set[Node]:
         parents = {node for node in group if len(node.children) > 1}
         if 2 * len(parts & parents) >= len(parents) and group[0].kind != "chapter" and not book.layout.markdown:
             parts |= {node for node in parents if _median_size(node.children) >= _APHORISM}
-    return parts
+    return {node for node in parts if not _has_only_a_motto(node) or book.layout.markdown}
+
+
+def _has_only_a_motto(node: Node) -> bool:
+    """Whether its one subheading is a subtitle or an epigraph, which is no chapter's name."""
+    only = node.children[0]
+    is_single = len(node.children) == 1 and not only.children and not only.stands_alone
+    return is_single and node.is_plain and only.is_plain and not node.has_prose
 
 
 def _has_named_pieces(node: Node) -> bool:

@@ -9,12 +9,12 @@ from alexandria_li.book import Book, Heading
 from alexandria_li.readers.labels import DIVISIONS, Kind, Label, label_of, letters, role_of
 
 NUMERALS: tuple[Kind, ...] = ("roman", "number")
+WORDED: tuple[Kind, ...] = (*DIVISIONS, "act", "chapter")
 
 _LETTERED = re.compile(r"\(?([A-Z])[.)]\s+(\S.*)")
 _GAP = re.compile(r"[\s,.:;—–-]*\s")
 _UNSTOPPED = re.compile(r"([IVXLC]+) (?=[^a-z])")
 _ABOUT = re.compile(r"\b(?:of|to|on|in)(?: the)?$", re.IGNORECASE)  # "End of Book I" only speaks of it.
-_WORDED = (*DIVISIONS, "act", "chapter")
 _LONGEST_TITLE = 200
 _SHORTEST_LOOSE_RUN = 4  # A play may be in three parts.
 
@@ -67,7 +67,7 @@ def _possible_label(title: str) -> tuple[Label | None, int]:
         return label, 0
     for gap in _GAP.finditer(title, 0, _LONGEST_TITLE) if not role_of(title) else ():
         label = label_of(title[gap.end() :])
-        if label and (label.kind in _WORDED or (label.kind == "roman" and not label.name)):
+        if label and (label.kind in WORDED or (label.kind == "roman" and not label.name)):
             return None if _ABOUT.search(title, 0, gap.start()) else label, gap.end()
     return None, 0
 

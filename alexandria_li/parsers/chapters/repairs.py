@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from alexandria_li.book import UNKNOWN_AUTHOR, Book
+from alexandria_li.parsers.chapters.numbering import WORDED
 from alexandria_li.parsers.chapters.trees import Node
 from alexandria_li.readers.labels import DIVISIONS, is_appended, is_cast, is_index, letters
 from alexandria_li.text.words import words
@@ -72,12 +73,13 @@ def without_title_pages(book: Book, top: list[Node]) -> list[Node]:
 def _first_that_it_cannot_hold(node: Node, total: int, repeated: set[str]) -> int:
     """The index of a child with which the book itself begins, under a heading that is no part of it."""
     for index, child in enumerate(node.children):
-        is_chapter = child.kind in (*DIVISIONS, "act", "chapter")
+        is_chapter = child.kind in WORDED
         is_entry = letters(child.title) in repeated and child.size < 2 * _PIECE  # With a summary of its chapter.
         if child.holds_prose and (
             not is_entry if node.role == "contents" else is_cast(node.title) and child.size > _PIECE
         ):
-            return index
+            before = node.children[index - 1] if index else None  # The first part's heading has no text of its own.
+            return index - bool(before and before.kind in DIVISIONS and before.label and before.label.is_first)
         if is_chapter and node.role and node.size > _MOST_OF_A_BOOK * total:
             return index
     return len(node.children)

@@ -76,7 +76,9 @@ def _pages(
     renderer: Renderer, text: str, layout: Layout, aside: Span, in_body: _Move, in_notes: _Move
 ) -> list[PageStart]:
     """The book's pages. A note that was set `aside` keeps the page on which it was printed."""
-    marks = [PageStart(in_body(offset), label) for offset, label in renderer.body.pages]
+    # No page ends with a heading, so a mark that directly follows one belongs before it.
+    headed = {_at_word(text, each.offset + len(each.title)): each.offset for each in layout.headings}
+    marks = [PageStart(headed.get(at := in_body(offset), at), label) for offset, label in renderer.body.pages]
     pages = known_pages(marks, len(text))
     if not pages or aside.start == aside.end:
         return pages

@@ -1,6 +1,6 @@
 """A message as a row of tokens, in which each place and each name is one. Pure functions."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -20,6 +20,7 @@ _MOST_WORDS_IN_A_NAME = 16
 _PIECE = regex.compile(rf"(?:{WORD.pattern})(?:['’](?!s\b)\w+)?|['’]s\b|[&%,.;:?!()—–？]| - |(?<= )-(?=[^\W\d])")
 _WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
 _BETWEEN_NAMES = (" ", ". ", "-", " in ", " of ", " of the ")
+_OPENING_QUOTE = regex.compile(r"[\"“‘'*_]$")
 _OPENING = regex.compile(r"(?:^|(?<!\b(?:Mr|Mrs|Ms|Dr|St))[.?!:] )\W*$")
 # Words that could stand in a question about just any book.
 _GENERAL = """
@@ -58,7 +59,8 @@ class Token:
 class Lexicon:
     """The ways in which some books' titles and authors are written."""
 
-    def __init__(self, books: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, books: Iterable[tuple[str, str]], works: Container[str] = ()) -> None:
+        self.works = works  # The titles of works in volumes, spelled out.
         pairs = list(books)
         self._whole: dict[str, Tag] = {form: "title" for title, _ in pairs for form in title_forms(title)}
         self._whole |= {form: "author" for _, author in pairs for form in author_forms(author)}  # Not his biography.
@@ -110,6 +112,18 @@ def opens_a_sentence(text: str, at: int) -> bool:
     return bool(_OPENING.search(text, 0, at))
 
 
+def is_written_as_a_title(text: str, start: int, end: int) -> bool:
+    """Whether some words are quoted, capitalised at both ends, or stand in a question about a chapter or the like.
+
+    A library's collections have thousands of tales and poems, whose titles are also everyday words.
+    """
+    first, *others = text[start:end].split()
+    is_capitalised = first[0].isupper() and not (others and others[-1][0].islower())
+    is_quoted = bool(_OPENING_QUOTE.search(text, 0, start)) and text[end : end + 1] in set("\"”’'*_")
+    has_place = bool(find_places(text)) and (is_capitalised or not uses_capitals(text))
+    return is_quoted or has_place or (is_capitalised and bool(others) and uses_capitals(text))
+
+
 def possible_names(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
     """Each run of words that could be a title or an author, spelled out, with its place in the text."""
     found = list(_WORD_OR_AND.finditer(text))
@@ -125,7 +139,10 @@ def _names(message: str, tokens: Sequence[Token], lexicon: Lexicon, common: Set[
     has_capitals, capitals = uses_capitals(message), capitalised(message)
     names: list[Token] = []
     for spelled, (start, end) in sorted(possible_names(message), key=lambda each: -len(each[0])):
-        if (tag := lexicon.tag(spelled)) and not any(each.start < end and start < each.end for each in names):
+        is_a_work = spelled in lexicon.works and is_written_as_a_title(message, start, end)
+        if (tag := lexicon.tag(spelled) or ("title" if is_a_work else "")) and not any(
+            each.start < end and start < each.end for each in names
+        ):
             is_sure = any(start <= at < end for at in capitals) or len(query_terms(spelled, ())) > 1
             is_cased = not has_capitals or not message[start:end].islower()
             if is_sure or (is_cased and specific_words(spelled) and spelled not in common):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from alexandria_li.errors import UnknownBookError
 from alexandria_li.nodes import BookInfo
 from alexandria_li.notices import Notice, warn
+from alexandria_li.retrieval.bounds import Bound
 from alexandria_li.retrieval.grammar.intent import Intent, Kind, Limit
 from alexandria_li.retrieval.grammar.places import Place, Step, find_places
 from alexandria_li.retrieval.index import Index
@@ -147,4 +148,4 @@ def _lifted(index: Index, bookmarks: Sequence[Bookmark], books: Sequence[BookInf
 
 
 def _own(index: Index, bookmarks: Sequence[Bookmark], book: BookInfo) -> list[Bookmark]:
-    return [each for each in bookmarks if each.title and book.id in {other.id for other in editions(index, each)}]
+    return [each for each in bookmarks if each.title and Bound(editions(index, each)).concerns(book)]

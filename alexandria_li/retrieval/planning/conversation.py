@@ -14,6 +14,8 @@ from alexandria_li.retrieval.grammar.places import Place
 from alexandria_li.retrieval.index import Index
 from alexandria_li.retrieval.plan import Part
 from alexandria_li.retrieval.planning.names import books_by_id
+from alexandria_li.retrieval.planning.parts import narrowed
+from alexandria_li.text.names import title_forms
 from alexandria_li.types import Citation
 
 
@@ -48,17 +50,19 @@ class Topic:
     book_ids: tuple[str, ...]
     is_named: bool
     spans: tuple[tuple[Address, Address, str], ...]  # In its first book.
+    work: str = ""  # Of a volume of several, the one that it keeps to.
 
     @classmethod
     def of(cls, part: Part) -> Self:
         spans = tuple((each.first, each.last, each.label) for each in part.spans if each.book == part.books[0])
         kind = Kind.PASSAGES if part.kind is Kind.CLAIM else part.kind
-        return cls(
-            (part.text, part.query, part.topic), kind, tuple(book.id for book in part.books), part.is_named, spans
-        )
+        ids, work = tuple(book.id for book in part.books), next((each.title for each in part.books if each.stretch), "")
+        return cls((part.text, part.query, part.topic), kind, ids, part.is_named, spans, work)
 
     def part(self, index: Index) -> Part:
         books = tuple(book for book in books_by_id(index, self.book_ids) if book.id in index.books)
+        works = index.catalogue.works_called(title_forms(self.work)[:1])
+        books = narrowed(books, works) if books else ()
         spans = tuple(Span(books[0], *each) for each in self.spans) if books else ()
         return Part(*self.texts, self.kind if books else Kind.PASSAGES, books, {}, self.is_named and bool(books), spans)
 

@@ -16,7 +16,7 @@ from alexandria_li.retrieval.plan import Part, Plan
 from alexandria_li.retrieval.planning.bookmarks import editions
 from alexandria_li.retrieval.planning.conversation import Bookmark
 from alexandria_li.retrieval.planning.names import books_called, editions_of
-from alexandria_li.retrieval.planning.parts import NO_CHAPTERS
+from alexandria_li.retrieval.planning.parts import NO_CHAPTERS, within_its_works
 
 _OR_LIFT = "or that spoilers are fine."
 _WHICH_BOOK = Notice(
@@ -33,14 +33,14 @@ def bounded(
     limits = bounds_of(index, marks)
     label = _label_of(limits)
     for mark, bound in limits.items():
-        concerns = (not part.books or any(bound.covers(book.id) for book in part.books) for part in parts)
+        concerns = (not part.books or any(map(bound.concerns, part.books)) for part in parts)
         if not bound.read and (any(concerns) or (is_news and not parts)):
             warn(_why_hidden(index, mark, bound))
     if is_news and not parts and all(bound.read for bound in limits.values()):
         warn(Notice("limit_changed", f"The spoiler limit is {f'now: {label}' if label else 'lifted'}."))
     bounds = (*limits.values(), *([Bound(tuple(excluded))] if excluded else ()))
     kept = (
-        each
+        within_its_works(each)
         for part in parts
         if part.books or all(mark.title for mark in marks)
         for each in _kept_within(part, tuple(limits.values()) if part.kind is Kind.CLAIM else bounds)
@@ -59,14 +59,16 @@ def bounds_of(index: Index, bookmarks: Sequence[Bookmark]) -> dict[Bookmark, Bou
 
 def left_out(index: Index, names: Sequence[str], in_hand: Sequence[BookInfo]) -> tuple[BookInfo, ...] | None:
     """Every edition of the books that these names stand for, or None if a name stands for none."""
-    found: dict[str, BookInfo] = {}
+    found: dict[object, BookInfo] = {}
     for name in names:
         if not (books := books_called(index.unscoped, name) if name else in_hand):
             cause = f"it is not clear which books “{name}” means" if name else "it is not clear what to leave out"
             advice = "Give the title or the author as the library has it, or ask again with nothing left out."
             warn(Notice("exclusion_unclear", f"Nothing is shown, since {cause}.", advice))
             return None
-        found |= {each.id: each for book in books for each in editions_of(index, book.title, book.author)}
+        found |= {
+            (each.id, each.stretch): each for book in books for each in editions_of(index, book.title, book.author)
+        }
     return tuple(found.values())
 
 
@@ -91,8 +93,9 @@ def _why_hidden(index: Index, bookmark: Bookmark, bound: Bound) -> Notice:
 
 def _kept_within(part: Part, bounds: Bounds) -> Iterator[Part]:
     """The part, unless all that it asks for is out of bounds. A book as a whole is then as much as has been read."""
-    read = [each.read for each in bounds if each.read and any(each.covers(book.id) for book in part.books)]
-    books = {book.id: book for book in (*part.books, *(each.book for each in read)) if not is_hidden(bounds, book.id)}
+    read = [each.read for each in bounds if each.read and any(map(each.concerns, part.books))]
+    shown = (book for book in (*part.books, *(each.book for each in read)) if not is_hidden(bounds, book.id))
+    books = {(book.id, book.stretch): book for book in shown}
     part = replace(part, bounds=bounds)
     asked = [each for each in (*part.spans, part.anchor) if each]
     is_ahead = bool(asked) and not any(part.allows(each.book.id, each.first) for each in asked)

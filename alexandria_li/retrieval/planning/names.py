@@ -15,6 +15,7 @@ from alexandria_li.nodes import BookInfo
 from alexandria_li.retrieval.grammar.tokens import (
     Lexicon,
     capitalised,
+    is_written_as_a_title,
     opens_a_sentence,
     possible_names,
     specific_words,
@@ -129,6 +130,10 @@ def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[M
         for called, forms in ((by_author, author_forms(book.author)), (by_title, title_forms(book.title))):
             for name in spans.keys() & forms:
                 called[name].append(book)
+    for name, (start, end) in spans.items():
+        is_free = name in index.catalogue.works and name not in by_title and name not in by_author
+        if is_free and is_written_as_a_title(question, start, end) and (works := _works_called(index, [name])):
+            by_title[name] = works
 
     mentions: list[Mention] = []
     for name in sorted(by_author | by_title, key=lambda name: (-len(name), name)):
@@ -142,6 +147,12 @@ def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[M
         if _is_meant_as_a_name(question, mention, names) and not any(_overlap(mention, each) for each in mentions):
             mentions.append(mention)
     return mentions
+
+
+def _works_called(index: Index, names: Iterable[str]) -> list[BookInfo]:
+    """Those in scope. If that is one work of a volume, the volume's others are not."""
+    works = (work for work in index.catalogue.works_called(names) if work.id in index.books)
+    return [work for work in works if index.books[work.id].stretch in (None, work.stretch)]
 
 
 def _is_meant_as_a_name(question: str, mention: Mention, names: Sequence[Mention]) -> bool:
@@ -189,16 +200,17 @@ def _is_a_subject(index: Index, question: str, mention: Mention, mentions: Seque
 
 def lexicon_of(index: Index) -> Lexicon:
     """Of the whole library, since a book that a filter leaves out is still a name."""
-    books = index.catalogue.books.values()
-    return index.remembered("lexicon", lambda: Lexicon((book.title, book.author) for book in books), in_scope=False)
+    named = ((book.title, book.author) for book in index.catalogue.books.values())
+    return index.remembered("lexicon", lambda: Lexicon(named, index.catalogue.works), in_scope=False)
 
 
 def editions_of(index: Index, title: str, author: str) -> tuple[BookInfo, ...]:
-    """Every book of the library that is this work: its editions, its volumes and its legacy chunks."""
+    """Every book that is this work: its editions, its volumes, its legacy chunks and its place in a collection."""
     name, surname = work_key(title, author)
-    keyed = ((book, work_key(book.title, book.author)) for book in index.catalogue.called([name]))
-    found = (book for book, key in keyed if key[0] == name and (key[1] == surname or "" in (key[1], surname)))
-    return tuple(sorted(found, key=lambda book: (index.is_legacy(book), book.id)))
+    books = [book for book in index.catalogue.called([name]) if work_key(book.title, book.author)[0] == name]
+    books += index.catalogue.works_called([name])
+    found = (book for book in books if (own := work_key(book.title, book.author)[1]) == surname or "" in (own, surname))
+    return tuple(sorted(found, key=lambda book: (index.is_legacy(book), bool(book.stretch), book.id)))
 
 
 def one_of_each_work(books: Iterable[BookInfo]) -> list[BookInfo]:
@@ -208,11 +220,13 @@ def one_of_each_work(books: Iterable[BookInfo]) -> list[BookInfo]:
 
 def in_scope(index: Index, books: Iterable[BookInfo]) -> list[BookInfo]:
     """Those of the books that are in scope, in the order of their ids. A stand-in gives its tree."""
-    return [index.books[key] for key in sorted({index.work_of(book.id) for book in books}) if key in index.books]
+    found = {index.work_of(book.id): book for book in reversed([*books])}
+    return [found[key] if found[key].stretch else index.books[key] for key in sorted(found) if key in index.books]
 
 
 def books_by_id(index: Index, ids: Iterable[str]) -> tuple[BookInfo, ...]:
-    return tuple(filter(None, map(index.catalogue.books.get, dict.fromkeys(map(index.work_of, ids)))))
+    keys, kept_to = dict.fromkeys(map(index.work_of, ids)), index.books if index.works else {}
+    return tuple(filter(None, (kept_to.get(key) or index.catalogue.books.get(key) for key in keys)))
 
 
 def books_in_scope(index: Index, most: int) -> tuple[BookInfo, ...]:
@@ -236,6 +250,8 @@ def books_called(index: Index, name: str) -> tuple[BookInfo, ...]:
         if found := in_scope(index, index.catalogue.called(forms)):
             exact = [book for book in found if forms[0] in (title_forms(book.title)[0], *author_forms(book.author))]
             return tuple(exact or found)
+        if works := _works_called(index, forms):
+            return tuple(works)
     return books_with_words(index, "title", name) or books_with_words(index, "author", name)
 
 

@@ -35,6 +35,7 @@ NAME_THE_BOOK = Notice(
     "book_unclear", "The question seems to be about one whole book.", "Name its title, or choose it as a filter."
 )
 
+_PASSAGES_OF_AN_ENDING = 12
 _OF_AN_EDITOR = frozenset({"editor", "translator", "endnote", "endnotes", "footnote", "footnotes"})
 _WORKS = frozenset({"book", "novel", "novella", "story", "play", "poem", "essay", "treatise", "memoir", "it"})
 
@@ -128,8 +129,8 @@ def books_of(mentions: Iterable[Mention]) -> tuple[BookInfo, ...]:
 
 def narrowed(books: Sequence[BookInfo], others: Sequence[BookInfo]) -> tuple[BookInfo, ...]:
     """The books that are among the others too. If none is, the books, or else the others."""
-    ids = {book.id for book in others}
-    return tuple([book for book in books if book.id in ids] or books or others)
+    shared = [other if other.stretch else book for book in books for other in others if other.id == book.id]
+    return tuple({(book.id, book.stretch): book for book in shared}.values()) or tuple(books or others)
 
 
 def spans_of(index: Index, books: Sequence[BookInfo], place: Place, since: Span | None = None) -> Iterator[Span]:
@@ -163,6 +164,20 @@ def within(part: Part, spans: Sequence[Span], *, seeks: bool) -> Part:
     if part.kind in (Kind.AFTER, Kind.BEFORE):
         return replace(part, spans=tuple(spans)) if seeks else replace(part, anchor=spans[0])
     return replace(part, spans=tuple(spans), kind=Kind.PASSAGES if seeks else Kind.READ)
+
+
+def within_its_works(part: Part) -> Part:
+    """The part, kept to those works of volumes that it names. A volume's summaries are of more than the work."""
+    spans = tuple(Span(book, *book.stretch, book.title) for book in part.books if book.stretch)
+    if not spans or len(spans) < len(part.books) or part.spans or part.anchor:
+        return part
+    if part.kind is Kind.ENDING:
+        spans = tuple(
+            replace(span, first=max(span.first, (span.last[0], max(span.last[1] - _PASSAGES_OF_AN_ENDING, 0))))
+            for span in spans
+        )
+    kinds = {Kind.BOOK: Kind.READ, Kind.ENDING: Kind.READ, Kind.THREAD: Kind.PASSAGES}
+    return replace(part, kind=kinds[part.kind], spans=spans) if part.kind in kinds else part
 
 
 def _topic(index: Index, query: str, names: Sequence[Mention], books: Sequence[BookInfo]) -> str:
