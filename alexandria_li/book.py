@@ -64,6 +64,21 @@ class Layout:
 
 
 @dataclass
+class Credits:
+    """Who made a book and when, as its file says."""
+
+    authors: list[str] = field(default_factory=list)
+    translators: list[str] = field(default_factory=list)
+    editors: list[str] = field(default_factory=list)
+    sort_forms: list[str] = field(default_factory=list)  # Of any of these names: "Le Fanu, Joseph Sheridan".
+    first_year: int | None = None  # In which the work was first published, in so many words.
+    likely_year: int | None = None  # Of a title page or a copyright, where nothing shows a later edition.
+    edition_year: int | None = None  # Of this edition or translation.
+    file_dates: list[str] = field(default_factory=list)  # On which the e-book was released or converted.
+    is_transcript: bool = False  # Volunteers typed it from print, so no recent date is the book's own.
+
+
+@dataclass
 class Book:
     """A file's text, with a blank line between paragraphs and its headings left in place."""
 
@@ -77,6 +92,7 @@ class Book:
     severity: str | None = None
     service_owner: str | None = None
     warnings: list[str] = field(default_factory=list)
+    credits: Credits = field(default_factory=Credits)
 
     @property
     def stated_metadata(self) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from alexandria_li.nodes import (
     node_id,
     stable_id,
 )
+from alexandria_li.text.credits import credits_of, described
 from alexandria_li.types import BookEntry, ChapterEntry, NodeFields
 
 if TYPE_CHECKING:
@@ -240,7 +241,7 @@ def node_fields(node: Node) -> NodeFields:
 
 
 def book_entry(entry: ManifestEntry, **more: Any) -> BookEntry:
-    return cast(BookEntry, encode_entry(entry) | more)
+    return cast(BookEntry, encode_entry(entry) | described(credits_of(entry)) | more)
 
 
 def chapter_entry(chapter: ChapterInfo) -> ChapterEntry:

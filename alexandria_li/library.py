@@ -45,7 +45,7 @@ from alexandria_li.operations.legacy.replacing import MIN_OVERLAP, Replacer
 from alexandria_li.operations.migration.migrating import MigrationOptions, migrate
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
 from alexandria_li.operations.migration.rollback import rollback
-from alexandria_li.operations.references import reference, work_of
+from alexandria_li.operations.references import reference, stored_work
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.repair import Repair, RepairReport
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
@@ -628,8 +628,7 @@ class Library:
 
     def reference(self, book: str, style: str = "apa") -> str:
         """A book's entry for a bibliography, in the style "apa", "mla", "chicago" or "bibtex"."""
-        found = find_book(self.store, named(book)).book
-        return reference(work_of(found.title, found.author, found.metadata), style)
+        return reference(stored_work(find_book(self.store, named(book))), style)
 
     def highlights(self, book: str | None = None, *, words: str = "") -> list[Highlight]:
         """The user's highlights, as Calibre has them now.

@@ -254,6 +254,7 @@ class ManifestEntry:
     structure_confidence: float | None = None
     reading_warnings: Sequence[str] = field(default_factory=list)  # As it is stored, so that entries compare equal.
     subjects: Sequence[str] = field(default_factory=list)  # As its file gives them. Only the entry has them.
+    stated_credits: Mapping[str, Any] = field(default_factory=dict)  # Its file's `Credits`, less the empty ones.
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
     text_hash: str | None = None  # Of an EPUB, without what Calibre's viewer writes into it.

@@ -381,6 +381,10 @@ class BookEntry(_OfABook, total=False):
     structure_confidence: float
     reading_warnings: list[str]
     subjects: list[str]
+    translator: str | None  # Several are joined by " & ", as authors are.
+    editor: str | None
+    year: int | None  # Of first publication.
+    stated_credits: dict[str, Any]
     content_hash: str
     text_hash: str
     signature: str
@@ -431,6 +435,9 @@ class OutlineChapter(TypedDict):
 class Outline(TypedDict):
     title: str
     author: str
+    translator: str | None
+    editor: str | None
+    year: int | None
     language: str
     method: str
     chapters: list[OutlineChapter]

@@ -256,7 +256,7 @@ class AlexandriaQueryEngine(BaseQueryEngine):
     def _drafted(self, outcome: Outcome, options: SearchOptions, usage: Usage, nodes: list[NodeWithScore]) -> Draft:
         result = result_of(outcome, options)
         result.usage = usage.report()
-        add_rows(result, outcome, self._searcher.embed_model)
+        add_rows(result, outcome, self._searcher)
         nodes += citation_nodes(outcome.expansion)
         return Draft(result, nodes, usage=usage, bounds=outcome.plan.bounds)
 

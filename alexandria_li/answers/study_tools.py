@@ -45,7 +45,7 @@ class StudyTools:
         """
         options = changed(self._options, survey_books=books, max_context_tokens=_TOKENS_FOR_A_ROW * books, **scope)
         outcome = (searcher := self._searcher()).search(QueryBundle(question), options)
-        add_rows(result := result_of(outcome, options), outcome, searcher.embed_model)
+        add_rows(result := result_of(outcome, options), outcome, searcher)
         keys = ("book_id", "book_title", "author", "year", "quotation")
         rows = [picked(row, *keys) | {"sources": list(map(describe_source, row["citations"]))} for row in result.rows]
         return {"rows": rows, "has_more": result.has_more, "warnings": list(map(with_command, result.warnings))}

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatMessage
 from pydantic import BaseModel
 
@@ -15,6 +14,7 @@ from alexandria_li.answers.leads import best_sentences
 from alexandria_li.answers.prompts import limit_line, shown_to_a_model
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.answers.survey_table import oldest_first
+from alexandria_li.book import Credits
 from alexandria_li.errors import LLMError
 from alexandria_li.models.batch import Batch, Call, as_data, estimate
 from alexandria_li.models.replies import read_json
@@ -22,8 +22,10 @@ from alexandria_li.models.usage import Usage
 from alexandria_li.models.vectors import unit
 from alexandria_li.notices import Notice
 from alexandria_li.quotes.places import wording_in
-from alexandria_li.retrieval.search import Outcome
-from alexandria_li.text.names import work_key, year_of
+from alexandria_li.retrieval.search import Outcome, Searcher
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.text.credits import combined, credits_of
+from alexandria_li.text.names import work_key
 from alexandria_li.text.words import counted
 from alexandria_li.types import Citation, SurveyRow
 
@@ -50,25 +52,27 @@ class _Reading(BaseModel):
     quotation: str | None = None
 
 
-def add_rows(result: RAGResult, outcome: Outcome, embed_model: BaseEmbedding) -> None:
+def add_rows(result: RAGResult, outcome: Outcome, searcher: Searcher) -> None:
     """Fill in the result's `rows`, if its question asks which books treat a topic."""
     if not (part := outcome.plan.surveyed):
         return
     by_work: dict[tuple[str, str], list[Citation]] = defaultdict(list)
     for source in sorted(result.citations, key=lambda each: each["kind"] == "summary"):
         by_work[work_key(source["book_title"] or "", source["author"] or "")].append(source)
+    embed_model, entries = searcher.embed_model, catalogue_of(searcher.store).entries
     topic = unit(embed_model.get_query_embedding(part.topic))
     for sources in by_work.values():
         if (best := sources[0])["kind"] != "summary":
             matches = (each["text"] for each in result.results if each["citation"] == best["number"])
             text = next((each for each in matches if each.strip() in best["text"]), best["text"])
             best["lead"] = best_sentences([text], part, topic, embed_model)
+        entry = entries.get(best["book_id"] or "")
         result.rows.append(
             {
                 "book_id": best["book_id"],
                 "book_title": best["book_title"],
                 "author": best["author"],
-                "year": year_of(best["metadata"]),
+                "year": (credits_of(entry) if entry else combined(Credits(), best["metadata"])).first_year,
                 "score": max(each["score"] or 0.0 for each in sources),
                 "citations": sources,
                 "quotation": best["lead"],

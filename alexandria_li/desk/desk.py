@@ -9,18 +9,22 @@ from llama_index.core.llms import LLM
 
 from alexandria_li.answers.checks import check_answer
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.book import Span
 from alexandria_li.desk.markdown import conversation_markdown, notes_markdown
 from alexandria_li.desk.records import Conversation, Deleted, Excerpt, Note, Turn, history, new_id
 from alexandria_li.errors import AlexandriaError, UsageError
 from alexandria_li.limits import MAX_QUESTION_CHARACTERS
+from alexandria_li.nodes import Chapter
 from alexandria_li.notices import Notice
-from alexandria_li.operations.references import work_of
+from alexandria_li.operations.references import stored_work, work_of
 from alexandria_li.options import check_question
-from alexandria_li.quotes.places import place_of
+from alexandria_li.parsers.chapters import FALLBACK
+from alexandria_li.quotes.places import describe_place, place_of
 from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.desk_file import DeskFile
+from alexandria_li.stores.texts import with_whole_text
 from alexandria_li.text.names import holds_words
 from alexandria_li.types import Citation, QuotePlace, SearchArguments, SurveyRow
 
@@ -29,6 +33,7 @@ _LIFTING = "Spoilers are fine."
 _CONVERSATIONS = """
     SELECT id, title, updated_at, (SELECT count(*) FROM turns WHERE conversation_id = conversations.id) AS turn_count
     FROM conversations WHERE person = ?"""
+_OUR_SECTION = re.compile(r"Section \d+")  # In a book with no chapters. No other copy of it has that number.
 _OPEN_QUOTATION = re.compile(r'(?:[“„«「]|(?<![^\s(*_])")[^"“”«»」\n]*\Z')
 
 
@@ -150,9 +155,12 @@ class Desk:
         result.warn(Notice("limit_changed", "The spoiler limit is lifted."))
         return self.record(_LIFTING, result, conversation)
 
-    def conversation_markdown(self, conversation: str) -> str:
-        """A conversation as a Markdown document, with its verdicts and the sources that it cites."""
-        return conversation_markdown(self.conversation(conversation).title, self.turns(conversation))
+    def conversation_markdown(self, conversation: str, style: str = "apa") -> str:
+        """A conversation as a Markdown document, with its verdicts, and its sources cited in a style."""
+        turns = self.turns(conversation)
+        sources = ((turn.id, each) for turn in turns if turn.result for each in turn.result.citations)
+        excerpts = {(turn, each["number"]): self._excerpt(each) for turn, each in sources if each["book_title"]}
+        return conversation_markdown(self.conversation(conversation).title, turns, excerpts, style)
 
     # Notes
 
@@ -220,31 +228,30 @@ class Desk:
     def _also_quoted(self, result: RAGResult, cited: Container[int]) -> Iterator[Excerpt]:
         """Where the answer's quotations stand that are in none of the sources that it cites."""
         for check in (each for each in result.quotations if each["label"] and each["citation"] not in cited):
-            if entry := manifest.entry_of(self._store, check["book_id"] or ""):
-                work = work_of(entry.book.title, entry.book.author, entry.book.metadata)
-                yield Excerpt(
-                    check["text"],
-                    check["label"] or "",
-                    work,
-                    None,
-                    None,
-                    check["parent_id"],
-                    check["start"],
-                    check["end"],
-                )
+            node = self._store.nodes([check["parent_id"]]).get(check["parent_id"]) if check["parent_id"] else None
+            if isinstance(node, Chapter) and check["start"] is not None and check["end"] is not None:
+                place = describe_place(with_whole_text(self._store, [node])[0], Span(check["start"], check["end"]))
+                yield replace(self._excerpt(place), text=check["text"])
+            elif entry := manifest.entry_of(self._store, check["book_id"] or ""):
+                where = check["parent_id"], check["start"], check["end"]
+                yield Excerpt(check["text"], check["label"] or "", stored_work(entry), None, None, *where)
             elif source := next((each for each in result.citations if each["number"] == check["citation"]), None):
                 yield self._excerpt(source)
 
     def _excerpt(self, place: Citation | QuotePlace) -> Excerpt:
         known: dict[str, Any] = dict(place)
         entry = manifest.entry_of(self._store, place["book_id"]) if place["book_id"] else None
-        work = work_of(
-            place["book_title"], place["author"], entry.book.metadata if entry else known.get("metadata", {})
-        )
+        book = stored_work(entry) if entry else work_of(place["book_title"], place["author"], known.get("metadata", {}))
         where = {key: known.get(key) for key in ("number", "link", "parent_id", "start", "end")}
-        headings = [each for each in place["breadcrumbs"][-1:] if each != place["book_title"]]
-        at = "".join(headings) if place["page"] is None else f"p. {place['page']}"
-        return Excerpt(place["text"].strip(), place["label"], work, **where, place=at)
+        is_cut_by_us = entry and entry.detection_method in (FALLBACK, "calibre")
+        return Excerpt(
+            place["text"].strip(),
+            place["label"],
+            book.part(known.get("work")),
+            **where,
+            place="" if place["page"] is None else f"p. {place['page']}",
+            headings=[each for each in place["breadcrumbs"] if not (is_cut_by_us and _OUR_SECTION.fullmatch(each))],
+        )
 
     def _select(self, query: str, *values: str) -> list[dict[str, Any]]:
         """The rows of a query whose first value is the person."""

@@ -1,13 +1,12 @@
 """Conversations and notes as Markdown, in which a book's or a model's text is still only text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from alexandria_li.answers.survey_table import rows_markdown
+from alexandria_li.desk.bibliography import Bibliography
 from alexandria_li.desk.records import Excerpt, Note, Turn
-from alexandria_li.operations.references import Work, checked_style, in_text, reference
 from alexandria_li.quotes.citations import find_citations
-from alexandria_li.text.controls import without_controls
 from alexandria_li.text.markdown import document, inert, line, literal, quoted
 from alexandria_li.text.phrases import ENDINGS, VERDICTS, describe_invalid
 from alexandria_li.types import QuotationCheck
@@ -15,18 +14,24 @@ from alexandria_li.types import QuotationCheck
 _CALIBRE_LINK = re.compile(r"calibre://view-book/[\w/%?=:.~-]+")
 
 
-def conversation_markdown(title: str, turns: Sequence[Turn]) -> str:
-    return document([f"# {line(title)}", *(block for turn in turns for block in _turn(turn))])
+def conversation_markdown(
+    title: str, turns: Sequence[Turn], excerpts: Mapping[tuple[str, int], Excerpt] | None = None, style: str = "apa"
+) -> str:
+    """`excerpts` has each source that can be cited, by its turn's id and its number."""
+    known = excerpts or {}
+    bibliography = Bibliography((each.work for each in known.values()), style)
+    citations = {key: bibliography.cite([(each.work, each.cited_at)]) for key, each in known.items()}
+    blocks = (block for turn in turns for block in _turn(turn, citations))
+    return document([f"# {line(title)}", *blocks, *bibliography.blocks()])
 
 
 def notes_markdown(notes: Sequence[Note], style: str) -> str:
-    style = checked_style(style)
-    works = {excerpt.work for note in notes for excerpt in note.excerpts}
-    blocks = [block for note in notes for block in _note(note, style)]
-    return document(["# Notes", *blocks, *_bibliography(works, style)])
+    bibliography = Bibliography((excerpt.work for note in notes for excerpt in note.excerpts), style)
+    blocks = [block for note in notes for block in _note(note, bibliography)]
+    return document(["# Notes", *blocks, *bibliography.blocks()])
 
 
-def _turn(turn: Turn) -> Iterator[str]:
+def _turn(turn: Turn, citations: Mapping[tuple[str, int], str]) -> Iterator[str]:
     yield f"## {line(turn.question)}"
     result = turn.result
     yield rows_markdown(result.rows if result else ())
@@ -40,14 +45,15 @@ def _turn(turn: Turn) -> Iterator[str]:
     cited = {number for citation in find_citations(turn.answer) for number in citation.numbers}
     for source in result.citations:
         heading = f"**\\[{source['number']}\\] {line(source['label'])}**, {line(source['author'] or 'Unknown')}"
+        heading = f"{heading} {citations.get((turn.id, source['number']), '')}".rstrip()
         yield heading + _link(source["link"])
         if source["number"] in cited or not cited:
             yield quoted(source["text"])
 
 
-def _note(note: Note, style: str) -> Iterator[str]:
+def _note(note: Note, bibliography: Bibliography) -> Iterator[str]:
     def cited(excerpts: Iterable[Excerpt]) -> str:
-        return in_text([(each.work, each.place) for each in excerpts], style, escape=line)
+        return bibliography.cite((each.work, each.cited_at) for each in excerpts)
 
     yield f"## {line(note.title)}"
     if note.question is None:
@@ -75,14 +81,6 @@ def _checks(quotations: Sequence[QuotationCheck], invalid_citations: Sequence[in
 
     missing = f"- ✗ No such source: the answer cites {line(describe_invalid(invalid_citations))}."
     return "\n".join([*map(verdict, quotations), *([missing] if invalid_citations else [])])
-
-
-def _bibliography(works: set[Work], style: str) -> list[str]:
-    if style == "bibtex":  # An indented block has no closing mark that a title could supply.
-        entries = [re.sub(r"(?m)^", "    ", without_controls(reference(work, style))) for work in works]
-    else:
-        entries = [reference(work, style, italic="*", escape=line) for work in works]
-    return ["## Bibliography", *sorted(entries, key=str.casefold)] if entries else []
 
 
 def _link(link: object) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from uuid import uuid4
 
 from alexandria_li.answers.result import RAGResult
+from alexandria_li.desk.locators import locator
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.references import Work
 from alexandria_li.types import QuotationCheck, SurveyRow
@@ -61,7 +62,15 @@ class Excerpt:
     parent_id: str | None = None
     start: int | None = None
     end: int | None = None
-    place: str = ""  # Its page, or else its heading.
+    place: str = ""  # Its page, as "p. 12". An earlier release put its heading here if it had none.
+    headings: list[str] = field(default_factory=list)  # The book's own, under which it stands.
+
+    @property
+    def cited_at(self) -> str:
+        """The place that a citation of it gives."""
+        return (
+            self.place if self.place.startswith("p. ") else locator(self.work, self.headings or [self.place], self.text)
+        )
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,8 @@ class Note:
     @classmethod
     def from_dict(cls, stored: Payload) -> Self:
         def excerpt(each: Payload) -> Excerpt:
-            return replace(Excerpt(**each), work=replace(Work(**each["work"]), authors=tuple(each["work"]["authors"])))
+            work: Payload = {key: tuple(own) if isinstance(own, list) else own for key, own in each["work"].items()}
+            return replace(Excerpt(**_fields_of(Excerpt, each)), work=Work(**_fields_of(Work, work)))
 
         return replace(cls(**_fields_of(cls, stored)), excerpts=list(map(excerpt, stored["excerpts"])))
 

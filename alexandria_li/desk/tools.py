@@ -13,7 +13,7 @@ from alexandria_li.answers.tools import Book, as_tool, changed, picked
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.records import Note, Turn
 from alexandria_li.nodes import Payload
-from alexandria_li.operations.references import reference, work_of
+from alexandria_li.operations.references import reference, stored_work
 from alexandria_li.options import SearchOptions
 from alexandria_li.quotes.places import find_near_quote
 from alexandria_li.retrieval.similar import passage_at, similar_passages
@@ -73,8 +73,7 @@ class DeskTools:
         self, book: Book, style: Annotated[str, Field(description="apa, mla, chicago or bibtex.")] = "apa"
     ) -> Payload:
         """Write a book's entry for a bibliography."""
-        found = find_book(self._store, book).book
-        return {"reference": reference(work_of(found.title, found.author, found.metadata), style)}
+        return {"reference": reference(stored_work(find_book(self._store, book)), style)}
 
     def highlights(self, words: _Words = "", limit: _Limit = 30, **scope: Any) -> Payload:
         """List what the user has highlighted in their books, with their own notes on it."""

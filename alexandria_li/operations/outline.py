@@ -9,6 +9,7 @@ from alexandria_li.parsers.chapters import Chapter, detect_chapters
 from alexandria_li.parsers.quality import assess
 from alexandria_li.readers import read_book
 from alexandria_li.settings import AlexandriaSettings
+from alexandria_li.text.credits import combined, described
 from alexandria_li.types import Outline, OutlineChapter
 
 logger = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSetting
         settings: In place of those from the environment.
 
     Returns:
-        The book's title, author and language, the detection method, the chapters, the share of its text that
+        The book's title, credits, year and language, the detection method, the chapters, the share of its text that
         would be searched, the confidence in its structure, and any warnings.
     """
     settings = settings or AlexandriaSettings()
@@ -37,18 +38,19 @@ def outline(path: str | Path, *, text: bool = False, settings: AlexandriaSetting
 
     def describe(chapter: Chapter) -> OutlineChapter:
         content = book.text[chapter.start : chapter.end]
-        described: OutlineChapter = {
+        listed: OutlineChapter = {
             "title": chapter.title,
             "breadcrumbs": list(chapter.breadcrumbs),
             "matter": chapter.matter,
             "page": in_force(book.layout.pages, chapter.start),
             "token_count": count_tokens(content),
         }
-        return described | {"text": content.strip("\n")} if text else described
+        return listed | {"text": content.strip("\n")} if text else listed
 
     return {
         "title": book.title,
         "author": book.author,
+        **described(combined(book.credits, {})),
         "language": book.language,
         "method": method,
         "chapters": [describe(chapter) for chapter in chapters],

@@ -7,6 +7,7 @@ from pathlib import Path
 from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
+from alexandria_li.readers.credits import with_credits
 from alexandria_li.readers.long_paths import too_long
 from alexandria_li.readers.properties import storable
 from alexandria_li.readers.signatures import check_signature
@@ -38,6 +39,7 @@ def read_book(path: str | Path) -> Book:
         raise ReadError(path, f"it cannot be read ({cause}). Check its permissions and its disk.") from error
     if not book.text.strip():
         raise ReadError(path, "it holds no text. Check that this is the right file.")
+    book = with_credits(book)
     return replace(
         book,
         title=storable(book.title),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import time
@@ -37,10 +38,17 @@ _BUSY = "the Calibre database is busy. Let Calibre finish what it is doing, or c
 _WAL_HEADER = slice(18, 20), b"\x02\x02"
 _PREFERENCES = "metadata_db_prefs_backup.json"  # It stays in the library wherever the database is.
 _UNKNOWN_YEAR = 101
+# The lookup names and headings of the custom columns that hold each credit, by their letters alone.
+_CREDITS = {
+    "translator": re.compile("translators?|translatedby"),
+    "editor": re.compile("editors?|editedby"),
+    "year": re.compile("year|(?:first|orig(?:inal(?:ly)?)?)(?:pub(?:lished|lication)?(?:date|year)?|date|year)"),
+}
 
 # Each query gives a book's id and then one of its values, in Calibre's own order.
 _QUERIES = {
-    "books": "SELECT id, uuid, title, path, series_index, pubdate, author_sort FROM books ORDER BY id",
+    "books": "SELECT id, uuid, title, path, series_index, author_sort, "
+    "nullif(pubdate, timestamp) FROM books ORDER BY id",  # Some versions give an undated book the time it was added.
     "publishers": "SELECT book, name FROM books_publishers_link l JOIN publishers p ON p.id = publisher",
     "isbns": "SELECT book, val FROM identifiers WHERE type = 'isbn'",
     "formats": "SELECT book, lower(format), name FROM data",
@@ -62,7 +70,8 @@ class CalibreBook:
     series: str | None
     series_index: float | None
     tags: list[str]
-    publication: dict[str, str | None]  # What a reference needs: `publisher`, `published`, `isbn` and `author_sort`.
+    # What a reference needs: `publisher`, `published`, `isbn`, `author_sort`, and the `_CREDITS` that have a column.
+    publication: dict[str, str | None]
     files: list[Path]  # Those that exist and can be read, best first.
     problem: str | None  # If there are no files: why, and the remedy.
 
@@ -100,7 +109,7 @@ def calibre_books(
         return [str(value) for (value,) in tables[table].get(book_id, ()) if value]
 
     books = []
-    for book_id, [(uuid, title, path, series_index, date, author_sort)] in tables["books"].items():
+    for book_id, [(uuid, title, path, series_index, author_sort, date)] in tables["books"].items():
         own_tags = values("tags", book_id)
         own_authors = [name.replace("|", ",") for name in values("authors", book_id)]  # Calibre's escape.
         choices = (
@@ -127,6 +136,7 @@ def calibre_books(
                     "published": _local_date(date),
                     "isbn": next(iter(values("isbns", book_id)), None),
                     "author_sort": author_sort or None,
+                    **{name: _credit(name, values(name, book_id)) for name in _CREDITS if name in tables},
                 },
                 files=files,
                 problem=problem,
@@ -226,6 +236,15 @@ def _local_date(stored: object) -> str | None:
     return None
 
 
+def _credit(name: str, values: Sequence[str]) -> str | None:
+    """A custom column's people, joined as authors are, or the year of its number or date."""
+    if name != "year":
+        return " & ".join(each.replace("|", ",") for each in values) or None
+    stated = "".join(values[:1])
+    year = re.search(r"-?\d{3,4}", (_local_date(stated) or "") if ":" in stated else stated)
+    return year[0] if year else None
+
+
 def _folded(names: Iterable[str]) -> set[str]:
     return {unicodedata.normalize("NFKC", name).casefold().strip() for name in names}
 
@@ -262,12 +281,27 @@ def _as_found(file: Path) -> Path:
 
 def _read_tables(database: Path) -> dict[str, dict[int, list[Any]]]:
     """The rows of each query, by book."""
-    tables: dict[str, dict[int, list[Any]]] = {name: defaultdict(list) for name in _QUERIES}
+    tables: dict[str, dict[int, list[Any]]] = {}
     with _reading(database) as connection:
-        for name, query in _QUERIES.items():
+        for name, query in (_QUERIES | dict(_credit_queries(connection))).items():
+            tables[name] = defaultdict(list)
             for book_id, *row in connection.execute(query):
                 tables[name][book_id].append(row)
     return tables
+
+
+def _credit_queries(connection: sqlite3.Connection) -> Iterator[tuple[str, str]]:
+    """A query for each of `_CREDITS` that the library has a custom column for."""
+    columns = connection.execute(
+        "SELECT CAST(id AS INTEGER), label, name, normalized FROM custom_columns WHERE NOT mark_for_delete "
+        "AND datatype IN ('text', 'comments', 'enumeration', 'int', 'datetime') ORDER BY id DESC"
+    )
+    for number, label, heading, is_linked in columns.fetchall():
+        table = f"custom_column_{number}"
+        linked = f"SELECT book, c.value FROM books_{table}_link l JOIN {table} c ON c.id = l.value ORDER BY l.id"
+        for name, pattern in _CREDITS.items():
+            if any(pattern.fullmatch(re.sub("[^a-z]", "", each.lower())) for each in (label, heading)):
+                yield name, linked if is_linked else f"SELECT book, value FROM {table}"
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from llama_index.core.readers.base import BaseReader
 from llama_index.core.schema import BaseNode, Document
 from pydantic import TypeAdapter
 
-from alexandria_li.book import LAYOUT_KEY, UNKNOWN_AUTHOR, Book, Layout
+from alexandria_li.book import LAYOUT_KEY, UNKNOWN_AUTHOR, Book, Credits, Layout
 from alexandria_li.nodes import DEFAULT_DOMAIN, stable_id, text_digest
 from alexandria_li.readers import read_book
 from alexandria_li.readers.language import guess_language
@@ -17,7 +17,8 @@ from alexandria_li.readers.markdown import markdown_layout
 from alexandria_li.readers.text import text_layout
 from alexandria_li.text.controls import without_surrogates
 
-_stored_layouts = TypeAdapter(tuple[str, Layout])  # With the digest of the text that it describes.
+# With the digest of the text that they describe. An earlier release stored no credits.
+_stored_layouts = TypeAdapter[tuple[Any, ...]](tuple[str, Layout, Credits] | tuple[str, Layout])
 _HASH_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 
 
@@ -44,7 +45,7 @@ def to_document(book: Book, book_id: str, metadata: dict[str, Any]) -> Document:
         "domain": DEFAULT_DOMAIN,
         **book.stated_metadata,
         **metadata,
-        LAYOUT_KEY: _stored_layouts.dump_json((text_digest(book.text), book.layout)).decode(),
+        LAYOUT_KEY: _stored_layouts.dump_json((text_digest(book.text), book.layout, book.credits)).decode(),
     }
     return Document(
         id_=book_id,
@@ -60,23 +61,24 @@ def to_book(document: BaseNode) -> Book:
     metadata = document.metadata
     text = without_surrogates(document.get_content())
     file = PurePath(str(metadata.get("file_name") or metadata.get("file_path") or "Untitled"))
-    layout = _stored_layout(document) or _guess_layout(text, file.suffix.lower())
+    layout, credits = _as_read(document)
     language = str(metadata.get("language") or "") or None
     return Book(
         title=str(metadata.get("book_title") or metadata.get("title") or file.stem),
         text=text,
         author=str(metadata.get("author") or UNKNOWN_AUTHOR),
         language=language if language and LAYOUT_KEY in metadata else guess_language(text, language),
-        layout=layout,
+        layout=layout or _guess_layout(text, file.suffix.lower()),
+        credits=credits,
     )
 
 
-def _stored_layout(document: BaseNode) -> Layout | None:
-    """The reader's layout, unless some transformation has changed the text since."""
+def _as_read(document: BaseNode) -> tuple[Layout | None, Credits]:
+    """The reader's layout, unless some transformation has changed the text since, and its credits."""
     if LAYOUT_KEY not in document.metadata:
-        return None
-    digest, layout = _stored_layouts.validate_json(document.metadata[LAYOUT_KEY])
-    return layout if digest == text_digest(document.get_content()) else None
+        return None, Credits()
+    digest, layout, *credits = _stored_layouts.validate_json(document.metadata[LAYOUT_KEY])
+    return layout if digest == text_digest(document.get_content()) else None, next(iter(credits), Credits())
 
 
 def _guess_layout(text: str, suffix: str) -> Layout:

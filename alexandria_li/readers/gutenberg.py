@@ -11,7 +11,12 @@ _HEADER_END = re.compile(
 )
 _CREDIT = re.compile(r"(?:Produced|(?:This )?E-?(?:text|book) (?:was )?(?:prepared|produced)) by.*(?:\n.+){0,5}\s*")
 _LICENCE_START = re.compile(r"\n[ \t]{0,40}(?:[*\\]{3,6} ?)?End of (?:th(?:e|is) )?Project Gutenberg", re.IGNORECASE)
-_FIELD = re.compile(r"^(Title|Author): +(.+(?:\n {2,}\S.*)*)", re.MULTILINE)
+# In an EPUB, each further name is a paragraph of its own.
+_FIELD = re.compile(
+    r"^(Title|Author|Translator|Editor|Original [Pp]ublication)s?: +(.+(?:\n {2,}\S.*|\n\n\w[^:\n]{2,60}(?=\n\n))*)",
+    re.MULTILINE,
+)
+_PEOPLE = ("Author", "Translator", "Editor")
 _LONGEST_HEADER = 30_000
 _LONGEST_LICENCE = 40_000  # An earlier end mark is that of one book in a collection.
 
@@ -27,8 +32,12 @@ def gutenberg_matter(text: str) -> list[MatterSpan]:
 
 
 def gutenberg_fields(text: str) -> dict[str, str]:
-    """The header's "Title" and "Author"."""
-    return {name: " ".join(value.split()) for name, value in _FIELD.findall(text, 0, _body_start(text))}
+    """The header's "Title", "Author", "Translator", "Editor" and "Original publication". " & " joins people."""
+    fields: dict[str, list[str]] = {}
+    for name, value in _FIELD.findall(text, 0, _body_start(text)):
+        lines = (value if name in _PEOPLE else value.partition("\n\n")[0]).splitlines()
+        fields.setdefault(name.capitalize(), []).extend(" ".join(each.split()) for each in lines if each)
+    return {name: (" & " if name in _PEOPLE else " ").join(dict.fromkeys(lines)) for name, lines in fields.items()}
 
 
 def _body_start(text: str) -> int:

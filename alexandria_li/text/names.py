@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import PureWindowsPath
 
@@ -52,12 +52,6 @@ def author_forms(authors: str) -> tuple[str, ...]:
 def work_key(title: str, author: str) -> tuple[str, str]:
     """What the editions and volumes of a work share: its short title and its first author's surname."""
     return title_forms(title)[-1], "".join(author_forms(author)[:1]).rpartition(" ")[2]
-
-
-def year_of(metadata: Mapping[str, object]) -> int | None:
-    """The year in which a book was published, as its metadata has it."""
-    found = re.match(r"\d{4}", str(metadata.get("published") or ""))
-    return int(found[0]) if found else None
 
 
 def same_name(wanted: str, known: Iterable[str]) -> list[str]:

@@ -15,6 +15,7 @@ from .quote import PASSAGE_HELP, find_passage
 
 Person = Annotated[str, typer.Option(metavar="NAME", help="A login name of the web app, if they are not the owner's.")]
 Search = Annotated[str, typer.Option(metavar="WORDS", help="Only those that hold all of these words.")]
+Style = Annotated[str, typer.Option(help="Of the citations and the bibliography: apa, mla, chicago or bibtex.")]
 Delete = Annotated[bool, typer.Option("--delete", help="Delete the one with this ID.")]
 
 
@@ -22,6 +23,7 @@ def conversations(
     conversation: Annotated[str | None, typer.Argument(metavar="ID", help="Print this one as Markdown.")] = None,
     search: Search = "",
     rename: Annotated[str | None, typer.Option(metavar="TITLE", help="Rename the one with this ID.")] = None,
+    style: Style = "apa",
     delete: Delete = False,
     person: Person = "",
     library: Location = None,
@@ -50,7 +52,7 @@ def conversations(
         elif as_json:
             print_json(list(map(asdict, desk.turns(conversation))))
         else:
-            print(desk.conversation_markdown(conversation), end="")
+            print(desk.conversation_markdown(conversation, style), end="")
 
 
 def note(
@@ -78,7 +80,7 @@ def notes(
     note: Annotated[str | None, typer.Argument(metavar="ID", help="For --remark and --delete.")] = None,
     search: Search = "",
     markdown: Annotated[bool, typer.Option("--markdown", help="Print them as Markdown, with a bibliography.")] = False,
-    style: Annotated[str, typer.Option(help="Of the bibliography: apa, mla, chicago or bibtex.")] = "apa",
+    style: Style = "apa",
     remark: Annotated[str | None, typer.Option(help="Give the one with this ID another remark.")] = None,
     delete: Delete = False,
     person: Person = "",

@@ -6,7 +6,6 @@ import typer
 
 from alexandria_li import LLMError, Notice
 
-from ..listing import describe_missing
 from .common import FAILED, AsJson, Collection, Location, open_library, out, plain, print_error, print_json, with_remedy
 from .consent import YesToCost
 from .ingest_display import IngestDisplay
@@ -82,8 +81,6 @@ def ingest(
         outcomes = ["added", "updated", "unchanged", "failed", *(["removed"] if prune or prune_all else [])]
         totals = ", ".join(f"{len(getattr(report, outcome)):,} {outcome}" for outcome in outcomes)
         out.print(plain(f"{totals}. Library: {opened.location}"), soft_wrap=True)
-        if report.missing:
-            out.print(plain(f"{describe_missing(report)} --prune removes them."), soft_wrap=True)
         if any(entry["awaits_vectors"] for entry in stored.values()) and not summarize:
             out.print(plain(with_remedy(_NEXT_STEP), "dim"), soft_wrap=True)
     if report.failed or refusal or any(each["status"] == "failed" for each in summaries):

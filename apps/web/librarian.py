@@ -13,7 +13,7 @@ from alexandria_li import AlexandriaError, Deleted, EmbedProgress, IngestProgres
 from alexandria_li.display import counted, in_words
 from alexandria_li.types import Failure, UsageReport
 
-from ..listing import all_books, describe_missing, outcomes_of
+from ..listing import all_books, outcomes_of
 from ..uploads import discard_upload, keep_upload, uploaded_file, uploads_in, without_upload_paths
 from .access import Access
 from .filters import LISTED, book_names, chosen, tag_names
@@ -152,7 +152,7 @@ class Librarian:
                 refused.append({"path": upload.name, "reason": str(error)})
 
         def publish(report: IngestReport) -> IngestReport:
-            warnings = [*map(self.plainly, report.warnings), *([describe_missing(report)] if report.missing else [])]
+            warnings = list(map(self.plainly, report.warnings))
             job.report = replace(report, failed=[*refused, *report.failed], warnings=warnings)
             return job.report
 

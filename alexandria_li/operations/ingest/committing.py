@@ -17,6 +17,7 @@ from alexandria_li.stores.header import prepare
 from alexandria_li.stores.manifest import nodes_of
 from alexandria_li.stores.points import keyword_vectors
 from alexandria_li.stores.texts import with_whole_text
+from alexandria_li.text.credits import author_among, stated_in
 from alexandria_li.text.keywords import analyser_name
 
 _NESTED = ("source", "domain", "calibre_id")  # A node has these under `metadata`.
@@ -46,7 +47,10 @@ def store_book(
 def edit_book(store: PointStore, job: Job, stored: ManifestEntry) -> tuple[ManifestEntry, bool]:
     """Bring a stored book's metadata up to date. Returns its entry, and whether more than its place changed."""
     before = encode_entry(stored)
-    changes = {key: value for key, value in job.metadata.items() if before.get(key) != value}
+    wanted = dict(job.metadata)
+    if "author" in wanted:
+        wanted["author"] = author_among(wanted["author"], stated_in(stored), wanted)
+    changes = {key: value for key, value in wanted.items() if before.get(key) != value}
     nested = {key: (before | changes).get(key) for key in _NESTED}
     book = decode_entry(before | changes | {"metadata": nested}).book if changes else stored.book
     entry = replace(stored, book=book, **vars(job.provenance))

@@ -13,6 +13,7 @@ from alexandria_li.readers import READER_VERSION, heartbeat, read_book
 from alexandria_li.stores.describing import describe
 from alexandria_li.stores.points import Point, to_point
 from alexandria_li.text.controls import without_surrogates
+from alexandria_li.text.credits import author_among
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class FirstPass:
             is_runbook=parsed.is_runbook,
             reader_version=READER_VERSION,
             subjects=book.subjects,
+            stated_credits={name: value for name, value in vars(book.credits).items() if value},
             **vars(parsed.quality),
         )
         points = [
@@ -77,6 +79,6 @@ def _overruled(book: Book, metadata: Payload) -> Book:
         book,
         text=without_surrogates(book.text),
         title=metadata.get("book_title") or book.title,
-        author=metadata.get("author") or book.author,
+        author=author_among(metadata.get("author") or book.author, book.credits, metadata),
         language=metadata.get("language") or book.language,
     )

@@ -83,7 +83,9 @@ class Ingest:
         if prune or prune_all:
             self._prune(found, prune_all)
         elif found.folders:
-            report.missing = list(map(book_entry, vanished(catalogue_of(store).entries.values(), found).gone))
+            missing = vanished(catalogue_of(store).entries.values(), found)
+            report.missing = list(map(book_entry, missing.gone))
+            report.warnings += missing.offers_to_prune()
         if report.added or report.updated or report.removed:
             store.optimize()
         store.flush()

@@ -43,10 +43,11 @@ def read(path: Path) -> Book:
     return Book(
         title=package.title or path.stem,
         text=text,
-        author=" & ".join(package.authors) or UNKNOWN_AUTHOR,
+        author=" & ".join(package.credits.authors) or UNKNOWN_AUTHOR,
         language=guess_language(text, package.language),
         layout=layout,
         subjects=package.subjects,
+        credits=package.credits,
         warnings=[f"{file} is missing or damaged, so its text is left out. Get a new copy." for file in lost],
     )
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from ebooklib import epub
 from lxml import etree
 
+from alexandria_li.book import Credits
 from alexandria_li.errors import ReadError
 from alexandria_li.readers.epub.archive import Archive
+from alexandria_li.readers.epub.credits import NO_NAMES, package_credits, properties_of
 from alexandria_li.readers.markup.parsing import Element, parse_xml, text_of
 from alexandria_li.readers.markup.rendering import Target, resolve
 
 _OPF, _DC = epub.NAMESPACES["OPF"], epub.NAMESPACES["DC"]
 _MOST_SUBJECTS = 30
 _NCX_TYPE = "application/x-dtbncx+xml"
-_NO_NAMES = frozenset({"", "unknown", "untitled", "[title here]", "[no data]"})
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Package:
     """Files are named by their full path in the archive."""
 
     title: str | None
-    authors: list[str]
+    credits: Credits
     language: str | None
     subjects: list[str]
     spine: list[str]
@@ -62,12 +63,10 @@ def read_package(archive: Archive) -> Package:
     navs = [files[item.id] for item in items if isinstance(item, epub.EpubNav)]
     ncxs = [file for file in files.values() if file.lower().endswith(".ncx")]
     ncxs += [files[item.id] for item in items if item.media_type == _NCX_TYPE]
-    creators = _values(book, "creator")
-    authors = [value for value, others in creators if others.get("role", "aut") == "aut"]
     titles = sorted(_values(book, "title"), key=lambda title: title[1].get("title-type") != "main")
     return Package(
         title=next((value for value, _ in titles), None),
-        authors=list(dict.fromkeys(authors or [value for value, _ in creators])),
+        credits=package_credits(document),
         language=next((value for value, _ in _values(book, "language")), None),
         subjects=[value for value, _ in _values(book, "subject")][:_MOST_SUBJECTS],
         spine=list(dict.fromkeys(spine or pages)),  # A page that is listed twice is read once.
@@ -83,7 +82,7 @@ def _is_picture(media_type: str) -> bool:
 
 
 def _values(book: epub.EpubBook, name: str) -> list[tuple[str, dict[str, str]]]:
-    return [(value, others) for value, others in book.get_metadata("DC", name) if value.lower() not in _NO_NAMES]
+    return [(value, others) for value, others in book.get_metadata("DC", name) if value.lower() not in NO_NAMES]
 
 
 def _package_document(archive: Archive) -> tuple[str, Element]:
@@ -103,14 +102,11 @@ def _repaired(document: Element) -> Element:
     metadata, manifest, spine, guide = (
         etree.SubElement(package, f"{{{_OPF}}}{name}") for name in ("metadata", "manifest", "spine", "guide")
     )
-    refinements = {(meta.get("refines"), meta.get("property")): text_of(meta) for meta in document.iter("meta")}
-    for field in document.iter("title", "creator", "language", "subject"):
+    for field in document.iter("title", "language", "subject"):
         copy = etree.SubElement(metadata, f"{{{_DC}}}{field.tag}")
         copy.text = text_of(field)
-        for name in ("role", "title-type"):
-            epub2 = next((value for key, value in field.items() if key.endswith(name)), None)
-            if value := epub2 or refinements.get((f"#{field.get('id')}", name)):
-                copy.set(name, value)
+        for value in properties_of(field, "title-type", document)[:1]:
+            copy.set("title-type", value)
     for item in document.iter("item"):
         if item.get("id") and item.get("href"):
             copy = etree.SubElement(manifest, f"{{{_OPF}}}item", id=item.get("id"), href=item.get("href"))

@@ -100,8 +100,10 @@ def book_heading(book: BookEntry, *, has_llm: bool, is_owner: bool) -> Node:
         p[
             facts(
                 book["author"],
+                book["translator"] and f"translated by {book['translator']}",
+                book["editor"] and f"edited by {book['editor']}",
                 book.get("publisher"),
-                (book.get("published") or "")[:4],
+                book["year"],
                 book["domain"],
                 book["language"],
             )
