@@ -10,6 +10,7 @@ from llama_index.core.llms import LLM
 from alexandria_li.answers.checks import check_answer
 from alexandria_li.answers.result import RAGResult
 from alexandria_li.book import Span
+from alexandria_li.desk.locators import verse_at
 from alexandria_li.desk.markdown import conversation_markdown, notes_markdown
 from alexandria_li.desk.records import Conversation, Deleted, Excerpt, Note, Turn, history, new_id
 from alexandria_li.errors import AlexandriaError, UsageError
@@ -24,7 +25,7 @@ from alexandria_li.retrieval.bounds import Bounds
 from alexandria_li.stores import manifest
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.desk_file import DeskFile
-from alexandria_li.stores.texts import with_whole_text
+from alexandria_li.stores.texts import fetch_chapters
 from alexandria_li.text.names import holds_words
 from alexandria_li.types import Citation, QuotePlace, SearchArguments, SurveyRow
 
@@ -228,9 +229,9 @@ class Desk:
     def _also_quoted(self, result: RAGResult, cited: Container[int]) -> Iterator[Excerpt]:
         """Where the answer's quotations stand that are in none of the sources that it cites."""
         for check in (each for each in result.quotations if each["label"] and each["citation"] not in cited):
-            node = self._store.nodes([check["parent_id"]]).get(check["parent_id"]) if check["parent_id"] else None
-            if isinstance(node, Chapter) and check["start"] is not None and check["end"] is not None:
-                place = describe_place(with_whole_text(self._store, [node])[0], Span(check["start"], check["end"]))
+            chapter = self._chapter(check["parent_id"])
+            if chapter and check["start"] is not None and check["end"] is not None:
+                place = describe_place(chapter, Span(check["start"], check["end"]))
                 yield replace(self._excerpt(place), text=check["text"])
             elif entry := manifest.entry_of(self._store, check["book_id"] or ""):
                 where = check["parent_id"], check["start"], check["end"]
@@ -244,14 +245,22 @@ class Desk:
         book = stored_work(entry) if entry else work_of(place["book_title"], place["author"], known.get("metadata", {}))
         where = {key: known.get(key) for key in ("number", "link", "parent_id", "start", "end")}
         is_cut_by_us = entry and entry.detection_method in (FALLBACK, "calibre")
+        headings = [each for each in place["breadcrumbs"] if not (is_cut_by_us and _OUR_SECTION.fullmatch(each))]
+        chapter = self._chapter(place["parent_id"])
+        verse = chapter and verse_at(chapter.text, place["start"] or 0)
         return Excerpt(
             place["text"].strip(),
             place["label"],
             book.part(known.get("work")),
             **where,
             place="" if place["page"] is None else f"p. {place['page']}",
-            headings=[each for each in place["breadcrumbs"] if not (is_cut_by_us and _OUR_SECTION.fullmatch(each))],
+            headings=[*headings, verse] if verse else headings,
         )
+
+    def _chapter(self, chapter_id: str | None) -> Chapter | None:
+        """The chapter with its text, unless its book has gone or changed."""
+        found = fetch_chapters(self._store, [chapter_id]).get(chapter_id) if chapter_id else None
+        return found if isinstance(found, Chapter) else None
 
     def _select(self, query: str, *values: str) -> list[dict[str, Any]]:
         """The rows of a query whose first value is the person."""

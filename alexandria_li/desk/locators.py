@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from alexandria_li.operations.references import Work, as_title
@@ -13,7 +14,10 @@ _UNITS = {"volume": "vol.", "part": "pt.", "book": "bk.", "chapter": "ch.", "sec
 _OWN_UNIT = re.compile(r"\b(?:canto|letter|lecture|lesson|stave|article)\b", re.IGNORECASE)
 _OTHER_UNIT = re.compile(rf"(verse|aphorism|sonnet|psalm|proposition|question)\s+({NUMERAL})", re.IGNORECASE)
 _VERSE = re.compile(r"(\d{1,3}):(\d{1,3})(?=\s|$)")
+_VERSE_MARK = re.compile(rf"(?<!\S){_VERSE.pattern}")
+_FEWEST_VERSES = 5
 _BEFORE_A_SCENE = re.compile(r"^.{1,12}?(?=\bscene\b)", re.IGNORECASE)
+_BEFORE_A_BOOKS_NAME = re.compile(r"^(?:.* called |the gospel according to (?:saint |st\. )?|the book of )", re.I)
 _LONGEST_HEADING = 8  # Words.
 
 
@@ -24,10 +28,10 @@ class _Step(NamedTuple):
     value: str
 
     def __str__(self) -> str:
-        return f"{self.unit} {self.value}" if self.unit else f"“{self.value}”"
+        return f"{self.unit} {self.value}" if self.unit else f"“{_shortened(self.value)}”"
 
 
-def locator(work: Work, headings: Sequence[str], text: str = "") -> str:
+def locator(work: Work, headings: Sequence[str]) -> str:
     """Such as "3.1", "bk. 2, ch. 4", "Genesis 1:3" or “Preface”. It is empty if no heading lies below the title."""
     titles = [words(each) for each in (work.title, work.volume) if each]
     titles += [["the", *each] for each in titles]
@@ -38,10 +42,19 @@ def locator(work: Work, headings: Sequence[str], text: str = "") -> str:
     units = {step.unit: step.value for step in steps}
     if "act" in units and "scene" in units:
         return listed([*_above(steps, "act")[-1:], f"{units['act']}.{units['scene']}"])
-    if verse := _verse(headings[-1] if headings else "", units) or _opening_verse(text, units):
-        book = next((step.value for step in reversed(steps) if not step.unit), "")
+    if verse := _verse(headings[-1] if headings else "", units):
+        book = _BEFORE_A_BOOKS_NAME.sub("", next((step.value for step in reversed(steps) if not step.unit), ""))
         return f"{'Psalm' if 'psalm' in units else book} {verse}".strip()
     return listed(_telling(steps))
+
+
+def verse_at(chapter: str, offset: int) -> str | None:
+    """The "3:16" in force at an offset, in a text that numbers its verses so. Times of day do not count up from 1."""
+    marks = list(_VERSE_MARK.finditer(chapter))
+    in_turn = sum(after[2] == "1" or int(after[2]) == int(before[2]) + 1 for before, after in pairwise(marks))
+    if len(marks) < _FEWEST_VERSES or marks[0][2] != "1" or in_turn < 0.9 * (len(marks) - 1):
+        return None
+    return next((each[0] for each in reversed(marks) if each.start() <= offset), None)
 
 
 def _telling(steps: Sequence[_Step]) -> list[_Step]:
@@ -67,7 +80,7 @@ def _step(heading: str, above: list[_Step]) -> _Step:
         heading = _BEFORE_A_SCENE.sub("", heading)  # Some editions repeat the act: "II. 1 Scene I".
     label = label_of(heading)
     if label is None or label.number is None:
-        return _Step("", _shortened(heading))
+        return _Step("", as_title(heading).strip('“”"'))
     numbering, number = heading.removesuffix(label.name), str(label.number)
     if label.kind == "decimal":  # "2.3.4" holds the numbers of all that is above it.
         above.clear()
@@ -93,13 +106,6 @@ def _verse(heading: str, units: dict[str, str]) -> str | None:
     return f"{chapter}:{units['verse']}" if chapter and "verse" in units else None
 
 
-def _opening_verse(text: str, units: dict[str, str]) -> str | None:
-    """The "3:16" with which a passage of a Bible begins, if another verse of it follows. A time of day has none."""
-    found = _VERSE.match(text)
-    following = found and re.search(rf"(?<!\d)(?:{found[1]}:{int(found[2]) + 1}|{int(found[1]) + 1}:1)\s", text)
-    return found[0] if found and following and units.get("ch.", found[1]) == found[1] else None
-
-
 def _shortened(heading: str) -> str:
-    said = as_title(heading).strip('“”"').split()
+    said = heading.split()
     return " ".join(said) if len(said) <= _LONGEST_HEADING else f"{' '.join(said[:_LONGEST_HEADING]).rstrip(',;:.')} …"

@@ -68,9 +68,7 @@ class Excerpt:
     @property
     def cited_at(self) -> str:
         """The place that a citation of it gives."""
-        return (
-            self.place if self.place.startswith("p. ") else locator(self.work, self.headings or [self.place], self.text)
-        )
+        return self.place if self.place.startswith("p. ") else locator(self.work, self.headings or [self.place])
 
 
 @dataclass(frozen=True)

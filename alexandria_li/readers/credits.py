@@ -12,7 +12,7 @@ from alexandria_li.book import UNKNOWN_AUTHOR, Book, Credits
 from alexandria_li.readers.gutenberg import gutenberg_fields, gutenberg_matter
 from alexandria_li.readers.labels import label_of, role_of
 from alexandria_li.readers.properties import storable
-from alexandria_li.text.credits import FIRST_EBOOK_YEAR, author_among, is_among
+from alexandria_li.text.credits import FIRST_EBOOK_YEAR, author_among, is_a_new_translation, is_among
 from alexandria_li.text.people import name_of, names_in
 from alexandria_li.text.words import words
 
@@ -20,25 +20,33 @@ _PAGES = 5000  # Characters at either end of a book, among which such pages lie.
 _LONGEST_LINE = 250  # Of a title page. A longer one is prose.
 _MOST_PROSE = 1200  # A transcriber's note or a blurb may come first. After more, the book has begun.
 _MOST_WORDS_IN_A_NAME = 6
+_MOST_RENEWALS = 3  # Years in a copyright notice.
 _UNDER_THE_TITLE = 4  # Lines.
 
+_LANGUAGE = r"(?:\w+(?:ian|ish|ese)|german|french|greek|latin|dutch)"
 _TRANSLATED = (
     "translated|translation|traduite?|traduction|übersetzt|übertragen|traducido|traducción|tradotto|traduzione"
+    rf"|(?:rendered|done) into \w+|from the (?:original )?{_LANGUAGE}"
 )
 _EDITED = "edited|herausgegeben|édité|editado"
 _CREDIT = re.compile(
-    rf"^[\W_]*(?P<deed>(?:(?:\w+,? ){{0,3}}and |(?:an? )?(?:new(?:ly)?|authori[sz]ed|english) |re-|aus dem \w+ )?"
+    rf"^[^\w\n]{{0,9}}_?(?P<deed>(?:(?:\w+,? ){{0,3}}and |"
+    r"(?:an? )?(?:(?:new(?:ly)?|authori[sz]ed|english) )?|re-|aus dem \w+ )?"
     rf"(?:{_TRANSLATED}|{_EDITED})\b(?:[^\n]{{0,90}}?\n){{0,3}}?[^\n]{{0,90}}?)"
     r"\b(?:by|(?<!edited )(?<!translated )(?:par|von|por))\b[:\s]+"
     r"(?P<names>[^\n]+(?:(?:\n(?:and|&)\s|(?<= and)\n)[^\n]+)*)"
     r"|^(?P<role>translator|editor)s?: *(?P<listed>[^\n]+)",
     re.IGNORECASE | re.MULTILINE,
 )
+# The name after "Translated from the Greek. Illustrated by" is somebody else's.
+_ANOTHER_CREDIT = re.compile(
+    r"\n(?:introd|prefa|forew|publish|print|written).*\s*\Z|(?<!and )(?:illustrat|decorat|pictur|drawing)\w*\s*\Z", re.I
+)
 _AFTER_THE_NAMES = re.compile(r"[(\[;:]|,? (?:with|from|for|in|into|at|published)\b|(?<=\w{4})(?<!prof)\. ", re.I)
 _NAME = regex.compile(r"\p{Lu}[\w.'’-]*(?: (?:\p{Lu}[\w.'’-]*|v[ao]n|de[lrn]?|d[aiu]|l[ae]|d['’]\w+))+(?<!\b\p{Ll}+)")
 _YEAR = r"(?<![\d#/-])(?:1[4-9]|20)\d\d(?![\d/])"
 _FIRST_PUBLISHED = re.compile(
-    r"(?:^|(?<=\. ))[\W_]*(?:(?:this|the) (?:book|work|novel) was )?"
+    r"(?:^|(?<=\. ))[^\w\n]{0,9}_?(?:(?:this|the) (?:book|work|novel) was )?"
     r"(?:(?:first|originally) (?:published|printed|issued)|first edition|erst(?:ausgabe|druck)|première édition)\b"
     rf"(?P<how>[^\n]{{0,120}}?(?:\n[^\n]{{0,80}}?)??)(?P<year>{_YEAR})",
     re.IGNORECASE | re.MULTILINE,
@@ -46,9 +54,13 @@ _FIRST_PUBLISHED = re.compile(
 _OF_AN_EDITION = re.compile(
     r"translat|edition|paperback|e-?book|electronic|digital|classics|this (?:form|series)", re.I
 )
-_THIS_EDITION = re.compile(rf"^[\W_]*this (?:\w+ )?(?:edition|translation)\b[^\n]{{0,80}}?({_YEAR})", re.I | re.M)
+_OF_THE_ORIGINAL = re.compile(rf"originally|\bin (?!english){_LANGUAGE}\b", re.IGNORECASE)
+_THIS_EDITION = re.compile(
+    rf"^[^\w\n]{{0,9}}_?this (?:\w+ )?(?:edition|translation)\b[^\n]{{0,80}}?({_YEAR})", re.I | re.M
+)
 _COPYRIGHT = re.compile(
-    rf"^[\W_]*?(?P<what>(?:\w+,? ){{0,5}}?)(?:copyright\b|©)(?P<rest>[^\n]{{0,50}}?{_YEAR}[^\n]*(?:\nby [^\n]*)?)",
+    rf"^[^\w\n]{{0,9}}?_?(?P<what>(?:\w+,? ){{0,5}}?)(?:copyright\b|©)"
+    rf"(?P<rest>[^\n]{{0,50}}?{_YEAR}[^\n]*(?:\nby [^\n]*)?)",
     re.IGNORECASE | re.MULTILINE,
 )
 _IMPRINT_YEAR = re.compile(rf"(?:^|, |: )(?P<year>{_YEAR}|M\.?D[CLXVI.]{{2,14}})[.\])_]*$")
@@ -59,7 +71,8 @@ _IMPRINT = re.compile(
 )
 _LATER_EDITION = re.compile(
     r"(?<!first )\b(?:[eé]dition|edición|edizione|auflage|ausgabe)\b|\b(?:reprint|illustrat(?:ed|ions|or)\b[^\n]*\sby"
-    r"|(?:introduction|notes|memoir|preface|foreword)\sby|(?:complete|collected) works|works of|[oœ]e?uvres|classics)",
+    r"|(?:introduction|notes|memoir|preface|foreword)\sby|(?:complete|collected) works|works of|[oœ]e?uvres|classics"
+    r"|series|translat)",
     re.IGNORECASE,
 )
 _COLOPHON = re.compile(rf"^was (?:first )?published (?:in|between) ({_YEAR})\b", re.MULTILINE)
@@ -84,11 +97,11 @@ def with_credits(book: Book) -> Book:
 
 
 def _opening(text: str) -> Iterator[str]:
-    """The lines before the prose begins."""
+    """The lines up to where the book's own prose begins."""
     prose = 0
     for paragraph in text.split("\n\n"):
         lines = [" ".join(each.split()) for each in paragraph.splitlines() if each.strip()]
-        yield from (each for each in lines if len(each) <= _LONGEST_LINE or "©" in each or _FIRST_PUBLISHED.match(each))
+        yield from lines
         is_legal = re.search(r"(?i)copyright|rights reserved|permission|fiction", paragraph)
         prose += 0 if is_legal else sum(len(each) for each in lines if len(each) > _LONGEST_LINE)
         if prose > _MOST_PROSE:
@@ -112,12 +125,12 @@ def _last_pages(book: Book, end: int) -> str:
 
 
 def _with_people(book: Book, header: dict[str, str], lines: Sequence[str]) -> Credits:
-    stated, page = book.credits, "\n".join(_title_page(lines))
+    stated, page = book.credits, "\n".join(each for each in _title_page(lines) if len(each) <= _LONGEST_LINE)
     shown: dict[str, list[str]] = {_TRANSLATED: [], _EDITED: []}
     for found in _CREDIT.finditer(page):
         deed = found["deed"] or found["role"].lower().replace("or", "ed")
         for verbs, names in shown.items():
-            if not names and re.search(rf"\b(?:{verbs})\b", deed, re.IGNORECASE) and not _is_of_another_part(deed):
+            if not names and re.search(rf"\b(?:{verbs})\b", deed, re.IGNORECASE) and not _ANOTHER_CREDIT.search(deed):
                 names += _people(found["names"] or found["listed"])
     translators = stated.translators or names_in(header.get("Translator")) or shown[_TRANSLATED]
     editors = stated.editors or names_in(header.get("Editor")) or shown[_EDITED]
@@ -131,23 +144,13 @@ def _with_people(book: Book, header: dict[str, str], lines: Sequence[str]) -> Cr
     return replace(stated, authors=authors, translators=translators, editors=editors)
 
 
-def _is_of_another_part(deed: str) -> bool:
-    """Whether the name after "Translated from the Greek / Illustrated by" is somebody else's."""
-    last = deed.rstrip().splitlines()[-1]
-    is_new_credit = re.match(
-        r"(?i)(?:with )?(?:an? )?(?:illustr|decorat|introd|prefa|forew|publish|print|written)", last
-    )
-    return bool(is_new_credit) and "\n" in deed.rstrip()
-
-
 def _people(text: str) -> list[str]:
     """The names at the start of a credit, without titles and degrees, and in small letters if they were capitals."""
     names = []
     for part in re.split(r"(?i),?\s(?:and|&|und|et)\s", text):
         for index, each in enumerate(_AFTER_THE_NAMES.split(part)[0].strip(" _*").split(", ")):
-            each = regex.sub(r"\p{Lu}{2,}", lambda word: word[0].capitalize(), each.strip(" ,"))
-            name = name_of(re.sub(r"(?<=\w\w)\.$", "", each))
-            whole = f"{name.given} {name.family}"
+            name = name_of(re.sub(r"(?<=\w\w)\.$", "", each.strip(" ,")))
+            whole = regex.sub(r"\p{Lu}{2,}", lambda word: word[0].capitalize(), f"{name.given} {name.family}")
             is_a_name = name.given and _NAME.fullmatch(whole) and len(whole.split()) <= _MOST_WORDS_IN_A_NAME
             if not is_a_name or (index and part == text) or len(name.family.strip(".")) < 2:
                 break  # What follows a single name and a comma is a degree or a post.
@@ -156,7 +159,8 @@ def _people(text: str) -> list[str]:
 
 
 def _with_years(credits: Credits, header: dict[str, str], lines: Sequence[str], ending: str, back: str) -> Credits:
-    page, legal = _title_page(lines), "\n".join([*lines, back])
+    notices = (each for each in lines if len(each) <= _LONGEST_LINE or "©" in each or _FIRST_PUBLISHED.match(each))
+    page, legal = _title_page(lines), "\n".join([*notices, back])
     latest = FIRST_EBOOK_YEAR if credits.is_transcript else date.today().year + 1
 
     def years(found: Sequence[str]) -> list[int]:
@@ -164,20 +168,34 @@ def _with_years(credits: Credits, header: dict[str, str], lines: Sequence[str], 
 
     statements = list(_FIRST_PUBLISHED.finditer(legal))
     under_title = years([line[1:-1] for line in page[:_UNDER_THE_TITLE] if re.fullmatch(rf"\({_YEAR}\)", line)])
-    printed = years([*_imprint_years(page), *re.findall(_YEAR, header.get("Original publication", ""))[-1:]])
+    catalogued = years(re.findall(_YEAR, header.get("Original publication", ""))[-1:])
+    printed = [*years(list(_imprint_years(page))), *catalogued]
     rights = [(each, years(re.findall(_YEAR, each["rest"]))) for each in _COPYRIGHT.finditer(legal)]
-    of_the_text = [(each["rest"], own) for each, own in rights if words(each["what"]) in ([], ["text"])]
+    # The many years of a collection are those of its pieces.
+    of_the_text = [
+        (each["rest"], own if len(own) <= _MOST_RENEWALS else own[-1:])
+        for each, own in rights
+        if words(each["what"]) in ([], ["text"])
+    ]
     of_an_author = [year for rest, own in of_the_text if _names_an_author(rest, credits) for year in own]
     of_a_part = [year for each, own in rights if words(each["what"]) not in ([], ["text"], ["cover"]) for year in own]
     # "First published 2005" beside "Translation copyright 2005" is said of the translation.
-    first = years([each["year"] for each in statements if not _OF_AN_EDITION.search(each["how"])])
+    of_the_work = [each for each in statements if not _OF_AN_EDITION.search(each["how"])]
+    if credits.is_transcript and credits.translators:  # An old translation speaks of its own printings.
+        of_the_work = [each for each in of_the_work if _OF_THE_ORIGINAL.search(each[0])]
+    first = years([each["year"] for each in of_the_work])
     first = years(_COLOPHON.findall(ending)) or [year for year in first if year < min(of_a_part, default=latest + 1)]
 
     # A title page dates its own printing. That is the first only as far as nothing shows a later hand.
     is_later = credits.translators or credits.editors or _LATER_EDITION.search("\n".join(page))
     likely = [*under_title, *of_an_author, *filter(None, [credits.likely_year])]
+    likely = [year for year in likely if year in of_an_author or not is_a_new_translation(year, credits.translators)]
     if not (is_later or of_a_part):
-        likely += [*printed, *(year for _, own in of_the_text for year in own)]
+        # Volunteers type whichever printing they have, and that is often a late one which does not say so.
+        likely += [
+            *(catalogued if credits.is_transcript else printed),
+            *(year for _, own in of_the_text for year in own),
+        ]
     edition = years([*_THIS_EDITION.findall(legal), *_COLOPHON_TRANSLATION.findall(ending)]) or printed
     edition = edition or [*years([each["year"] for each in statements]), *(year for _, own in rights for year in own)]
     return replace(
@@ -191,7 +209,7 @@ def _with_years(credits: Credits, header: dict[str, str], lines: Sequence[str], 
 def _imprint_years(page: Sequence[str]) -> Iterator[str]:
     """The first year that ends a line of a publisher's name and town, or that stands alone right after it."""
     for index, line in enumerate(page):
-        found = _IMPRINT_YEAR.search(line)
+        found = len(line) <= _LONGEST_LINE and _IMPRINT_YEAR.search(line)
         is_a_day = re.search(r"(?i)\b(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)\w*\.?(?: \d+\w*)?, \d{4}", line)
         if found and not is_a_day and _IMPRINT.search(" ".join(page[max(index - 3, 0) : index + 1])):
             yield found["year"]

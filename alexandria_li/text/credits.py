@@ -1,7 +1,7 @@
 """A book's translator, editor and years, from its file and from Calibre or a Document. Pure functions."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import date
@@ -40,11 +40,13 @@ def combined(stated: Credits, metadata: Mapping[str, Any]) -> Credits:
     own = None if is_of_the_file else dated
     # A publisher's e-book is an edition, which a reference dates. Its day still says nothing of the work's age.
     is_an_edition = not stated.is_transcript and (metadata.get("isbn") or metadata.get("publisher"))
-    first = year_in(metadata.get("year")) or _earliest([stated.first_year or stated.likely_year, own])
+    translators = names_in(metadata.get("translator")) or stated.translators
+    may_be_first = own if own and not is_a_new_translation(own, translators) else None
+    first = year_in(metadata.get("year")) or _earliest([stated.first_year or stated.likely_year, may_be_first])
     later = (each for each in (own, stated.edition_year, dated if is_an_edition else None) if each)
     return replace(
         stated,
-        translators=names_in(metadata.get("translator")) or stated.translators,
+        translators=translators,
         editors=names_in(metadata.get("editor")) or stated.editors,
         sort_forms=[*filter(None, str(metadata.get("author_sort") or "").split(" & ")), *stated.sort_forms],
         first_year=first,
@@ -68,6 +70,11 @@ def author_among(listed: str, stated: Credits, metadata: Mapping[str, Any]) -> s
     kept = [each for each in names if not is_among(each, helpers) or is_among(each, stated.authors)]
     kept = [each for each in kept if each == kept[0] or not is_among(each, given)]
     return listed if kept == names else " & ".join(kept or stated.authors) or UNKNOWN_AUTHOR
+
+
+def is_a_new_translation(year: int, translators: Sequence[str]) -> bool:
+    """Whether a catalogue's date is plainly the translation's. An old one may have been entered for the work."""
+    return bool(translators) and year >= FIRST_EBOOK_YEAR
 
 
 def is_among(name: str, others: Iterable[str]) -> bool:

@@ -6,6 +6,7 @@ holds a comma itself, it stands in braces.
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -115,11 +116,13 @@ def name_of(written: str, sort_forms: Iterable[str] = ()) -> Name:
 
 def same_person(one: str, other: str) -> bool:
     """Whether two names have one family name and one first initial, however each is written."""
+    return _identity(one) == _identity(other)
 
-    def key(name: Name) -> tuple[list[str], str]:
-        return words(name.family)[-1:] if name.given else words(name.family), fold(name.given)[:1]
 
-    return key(name_of(one)) == key(name_of(other))
+@lru_cache(maxsize=1024)
+def _identity(written: str) -> tuple[str, ...]:
+    family, given, _ = name_of(written)
+    return *(words(family)[-1:] if given else words(family)), fold(given)[:1]
 
 
 def _is_organisation(name: str) -> bool:
@@ -217,6 +220,8 @@ def _split(name: str, suffix: str) -> Name:
     """A name in its natural order, by BibTeX's grammar, which knows a particle only by its small letter."""
     from bibtexparser.middlewares.names import parse_single_name_into_parts
 
+    if not words(name):
+        return Name(name)
     name = re.sub(r"(?<=\b\w\.)(?=\w)", " ", name)  # "T.S. Eliot"
     name = re.sub(r"^(.+ (\w\w+)) \2$", r"\1", name)  # A peer's title repeats his surname.
     parts = parse_single_name_into_parts(name.replace("\\", ""), strict=False)
@@ -227,6 +232,6 @@ def _split(name: str, suffix: str) -> Name:
     particles = (index for index, word in enumerate(given) if index and word[0].isupper())
     start = next((at for at in particles if all(fold(word) in _PARTICLES for word in given[at:])), len(given))
     given, family = given[:start], [*given[start:], *family]
-    if not given or re.fullmatch(r"\w\.?", family[-1]) or (not parts.first and not name.islower()):
+    if not (given and family) or re.fullmatch(r"\w\.?", family[-1]) or (not parts.first and not name.islower()):
         return Name(" ".join(filter(None, [name, suffix])))  # "Plato", "Malcolm X", "al Ghazali"
     return Name(" ".join(family), " ".join(given), suffix)

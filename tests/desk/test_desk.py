@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from alexandria_li import Library, StoreError, UsageError
 from alexandria_li.desk.records import Turn
-from tests.texts import add_legacy, write_book
+from tests.texts import add_legacy, prose, write_book
 
 SWARM = "Bees swarm in May because the hive is crowded, and the old queen leaves with half of the workers."
 SPLIT = "When a colony of honeybees outgrows its nest in spring, it divides, and its queen flies off."
@@ -101,14 +101,14 @@ def test_notes_are_exported_with_a_bibliography_after_their_books_have_gone(libr
 
     page = MarkdownIt().render(desk.notes_markdown("MLA"))
     for expected in (
-        "<p>the old queen leaves (Anonymous, Chapter 1)</p>",
+        "<p>the old queen leaves (<em>Hive</em>, ch. 1)</p>",
         "Compare *wasps*.",
         "The moon draws",
         "For chapter two.",
     ):
         assert expected in page
     assert page.partition("Bibliography</h2>")[2].split() == (
-        "<p>Anonymous. <em>The Hive</em>.</p> <p>Anonymous. <em>Tides</em>.</p>".split()  # noqa: SIM905
+        "<p><em>The Hive</em>.</p> <p><em>Tides</em>.</p>".split()  # noqa: SIM905
     )
     assert [each.id for each in desk.notes("chapter TWO silt")] == [answer.id]
     assert library.desk("guest").notes() == []
@@ -176,7 +176,7 @@ def test_an_assistant_can_read_the_desk_but_not_past_its_filters(library, desk):
     assert tools["similar_passages"](node_id=place["node_id"], offset=place["offset"])["passages"][0]["text"].count(
         SPLIT
     )
-    assert tools["reference"](book="hive")["reference"] == "Anonymous. (n.d.). The Hive."
+    assert tools["reference"](book="hive")["reference"] == "The Hive. (n.d.)."
     assert tools["highlights"]() == {"total": 0, "highlights": [], "warnings": []}
     assert tools["notes"](words="hers")["notes"][0]["text"] == "the old queen"
     assert tools["conversations"](words="bees")["conversations"][0]["id"] == conversation
@@ -202,8 +202,7 @@ def test_the_commands(run):
     note = json.loads(run("note", "Bees swarm ... crowded", "--remark", "Why May?", "--json").stdout)
     assert "Why May?" in run("notes").stdout
     assert (
-        "> Bees swarm in May because the hive is crowded (Anonymous, n.d., Chapter 1)\n"
-        in run("notes", "--markdown").stdout
+        "> Bees swarm in May because the hive is crowded (*Hive*, n.d., ch. 1)\n" in run("notes", "--markdown").stdout
     )
     run("notes", note["id"], "--delete")
     assert json.loads(run("notes", "--json").stdout) == []
@@ -226,5 +225,45 @@ def test_every_book_that_an_answer_quotes_is_in_the_bibliography(desk, llm_serve
     llm_server.script.append('They are crowded [1]. Also, "the moon draws the sea up the shore" [1].')
     desk.keep(desk.ask(WHY, llm=llm_server.llm(), book="hive"))
     text, _, bibliography = desk.notes_markdown().partition("## Bibliography")
-    assert "They are crowded (Anonymous, n.d., Chapter 1)." in text and ".." not in text + bibliography
+    assert "They are crowded (*Hive*, n.d., ch. 1)." in text and ".." not in text + bibliography
     assert "*Tides*" in bibliography and "*The Hive*" in bibliography
+
+
+@pytest.mark.parametrize("doubt", ["Look again", "look again please", "Are you sure?", "That is wrong, try harder"])
+def test_a_doubt_searches_the_earlier_question_again(desk, run, doubt):
+    again = desk.ask(doubt, desk.ask(WHY).conversation_id).result
+    assert [each["text"] for each in again.plan["searches"]] == [WHY]
+    printed = run("ask", doubt, "--conversation", desk.ask(WHY).conversation_id, "--json").stdout
+    assert [each["text"] for each in json.loads(printed)["plan"]["searches"]] == [WHY]
+
+
+@pytest.mark.parametrize(
+    ("style", "citations"),
+    [
+        ("apa", ["(“Drones,” n.d., ch. 1)", "(“Queens,” n.d., ch. 1)", "Drones. (n.d.). In *The Hive*."]),
+        ("mla", ["(“Drones,” ch. 1)", "(“Queens,” ch. 1)", "“Queens.” *The Hive*."]),
+        ("bibtex", ["[@drones-", "[@queens-", "@incollection{queens-"]),
+    ],
+)
+def test_two_works_of_one_volume_are_cited_apart(library, desk, style, citations):
+    desk.keep(library.search(WHY, book="hive").citations[0] | {"work": "Drones"})
+    desk.keep(library.quote("the old queen leaves")[0] | {"work": "Queens"})
+    assert [each for each in citations if each not in desk.notes_markdown(style)] == []
+
+
+def test_an_exported_conversation_cites_its_sources_in_the_style(desk, run):
+    conversation = desk.ask(WHY, book="hive").conversation_id
+    text, bibliography = run("conversations", conversation, "--style", "mla").stdout.split("## Bibliography")
+    assert "(*Hive*, ch. 1)" in text and bibliography.strip() == "*The Hive*."
+
+
+def test_a_verse_is_cited_by_its_number_and_a_section_of_our_own_is_not(empty_library, tmp_path):
+    verses = "\n\n".join(f"{n // 4 + 1}:{n % 4 + 1} And he counted {n} sheep. {prose(3, n)}" for n in range(12))
+    (tmp_path / "Flocks.md").write_text(f"# Flocks\n\n## The Book of Amos\n\n{verses}", encoding="utf-8")
+    plain = "\n\n".join(prose(8, n) for n in range(150))
+    (tmp_path / "Plain.txt").write_text(f"{plain}\n\nThe heron stood still.", encoding="utf-8")
+    empty_library.ingest([tmp_path / "Flocks.md", tmp_path / "Plain.txt"], embed=False)
+    desk, heron = empty_library.desk(), empty_library.quote("The heron stood")[0]
+    desk.keep(empty_library.quote("counted 6 sheep")[0]), desk.keep(heron)
+    assert heron["breadcrumbs"][-1].startswith("Section")
+    assert "(*Flocks*, Amos 2:3)" in desk.notes_markdown("mla") and "stood (*Plain*)" in desk.notes_markdown("mla")

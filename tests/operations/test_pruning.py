@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from alexandria_apps.cli import app
+from typer.testing import CliRunner
 
 from tests.calibre_library import add_book
 from tests.texts import prose, write_book
@@ -75,3 +77,27 @@ def test_an_old_or_empty_calibre_database_prunes_nothing(empty_library, tmp_path
     for author in filter(lambda each: each.is_dir(), calibre.iterdir()):
         shutil.rmtree(author)
     assert empty_library.ingest(calibre, prune_all=True).removed == []
+
+
+def test_an_ingest_says_that_a_file_has_gone_and_how_to_remove_its_book(empty_library, tmp_path):
+    here = tmp_path / "books"
+    gone, _ = shelve(here, 1, 2)
+    empty_library.ingest(here)
+    (here / "Book 1.md").unlink()
+    report = empty_library.ingest(here)
+    (warning,) = report.warnings
+    assert titles(report.missing) == ["Book 1"] and "has gone" in warning and "--prune" in warning
+    assert gone.name in warning
+
+    command = ["ingest", str(here), "--library", empty_library.location]
+    assert CliRunner().invoke(app, command).output.count("Book 1.md") == 1
+    assert "1 removed" in CliRunner().invoke(app, [*command, "--prune"]).output
+    assert empty_library.ingest(here).warnings == []
+
+
+def test_it_also_speaks_of_a_folder_that_may_only_be_away(empty_library, tmp_path):
+    shelve(tmp_path / "books", 1), shelve(tmp_path / "books/drive", 2)
+    empty_library.ingest(tmp_path / "books")
+    shutil.rmtree(tmp_path / "books/drive")
+    (warning,) = empty_library.ingest(tmp_path / "books").warnings
+    assert "could not be found" in warning and "--prune-all" in warning
