@@ -42,6 +42,10 @@ _CREDIT = re.compile(
 _ANOTHER_CREDIT = re.compile(
     r"\n(?:introd|prefa|forew|publish|print|written).*\s*\Z|(?<!and )(?:illustrat|decorat|pictur|drawing)\w*\s*\Z", re.I
 )
+# A PDF's lines that stand close together come as one.
+_NEXT_CREDIT = re.compile(
+    r"(?<!\b(?i:and))(?<!\b(?i:last)) (?=(?:Translated|TRANSLATED|Edited|EDITED|Illustrated|First published)\b)"
+)
 _AFTER_THE_NAMES = re.compile(r"[(\[;:]|,? (?:with|from|for|in|into|at|published)\b|(?<=\w{4})(?<!prof)\. ", re.I)
 _NAME = regex.compile(r"\p{Lu}[\w.'’-]*(?: (?:\p{Lu}[\w.'’-]*|v[ao]n|de[lrn]?|d[aiu]|l[ae]|d['’]\w+))+(?<!\b\p{Ll}+)")
 _YEAR = r"(?<![\d#/-])(?:1[4-9]|20)\d\d(?![\d/])"
@@ -101,7 +105,8 @@ def _opening(text: str) -> Iterator[str]:
     prose = 0
     for paragraph in text.split("\n\n"):
         lines = [" ".join(each.split()) for each in paragraph.splitlines() if each.strip()]
-        yield from lines
+        for line in lines:
+            yield from _NEXT_CREDIT.split(line) if len(line) <= _LONGEST_LINE else [line]
         is_legal = re.search(r"(?i)copyright|rights reserved|permission|fiction", paragraph)
         prose += 0 if is_legal else sum(len(each) for each in lines if len(each) > _LONGEST_LINE)
         if prose > _MOST_PROSE:

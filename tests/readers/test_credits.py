@@ -65,6 +65,8 @@ def test_a_package_gives_them(tmp_path, metadata, expected):
         ("Copyright © 1987, 1999 by Quay Press", (None, None, 1987)),
         ("LONDON\n\nQUAY AND SONS\n\nMDCCCLIX", (None, None, 1859)),
         ("Third edition\n\nLONDON\n\nQUAY AND SONS\n\n1901", (None, None, None)),
+        ("by Ivan Orlov Translated by Ann Elder Edited by Bo Ash First published 1859", ("Ann Elder", "Bo Ash", 1859)),
+        ("Last Edited by Bo Ash", (None, None, None)),
         ("1812", (None, None, None)),
         ("Translated from the French, with drawings by Cy Orme", (None, None, None)),
         ("Translated by\n\nANN ELDER LL.D.", ("Ann Elder", None, None)),
