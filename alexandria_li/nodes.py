@@ -269,6 +269,7 @@ class ManifestEntry:
     reading_warnings: Sequence[str] = field(default_factory=list)  # As it is stored, so that entries compare equal.
     subjects: Sequence[str] = field(default_factory=list)  # As its file gives them. Only the entry has them.
     works: Sequence[Sequence[Any]] | None = None  # Of a volume of several: each one's title, first and last `Address`.
+    stated_credits: Mapping[str, Any] = field(default_factory=dict)  # Its file's `Credits`, less the empty ones.
     # Where it came from, by which an ingest knows whether there is anything to do.
     content_hash: str | None = None
     text_hash: str | None = None  # Of an EPUB, without what Calibre's viewer writes into it.

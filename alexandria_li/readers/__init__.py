@@ -7,6 +7,7 @@ from pathlib import Path
 from alexandria_li.book import Book
 from alexandria_li.errors import ReadError
 from alexandria_li.limits import MAX_FILE_BYTES, MEGABYTE
+from alexandria_li.readers.credits import with_credits
 from alexandria_li.readers.long_paths import too_long
 from alexandria_li.readers.notes import with_unlinked_notes
 from alexandria_li.readers.pages import written_pages
@@ -42,6 +43,7 @@ def read_book(path: str | Path) -> Book:
         raise ReadError(path, "it holds no text. Check that this is the right file.")
     if not book.layout.pages:
         book.layout.pages = written_pages(book.text)
+    book = with_credits(book)
     return replace(
         with_unlinked_notes(book),
         title=storable(book.title),
