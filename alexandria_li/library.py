@@ -198,7 +198,7 @@ class Library:
         prune: bool = False,
         prune_all: bool = False,
         force: bool = False,
-        reread: bool = False,
+        reread: bool = True,
         recut: bool = False,
         embed: bool = True,
         scheduler: str | None = None,
@@ -216,7 +216,8 @@ class Library:
             prune: Remove the books that have gone from these folders, but for those whose drive may only be away.
             prune_all: Remove those too. A named folder that gives no books still loses none.
             force: Build unchanged books again.
-            reread: Build again those that an older reader read. Only passages that change are embedded.
+            reread: Whether to read again those that an older version read. They keep their summaries, and only
+                passages that change are embedded.
             recut: Build again those that were cut under other settings.
             embed: With False, new books are searchable by keywords at once, and `embed` adds their vectors.
             scheduler: The address of a Dask cluster on which to build the books.

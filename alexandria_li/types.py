@@ -491,6 +491,7 @@ class HealthReport(TypedDict):
     books_awaiting_vectors: int
     unfinished_points: int
     incomplete_books: list[dict[str, str]]
+    doubted_books: list[dict[str, Any]]
     mean_passage_tokens: int
     detection_methods: dict[str, int]
     section_sizes: dict[str, Any]

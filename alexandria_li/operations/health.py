@@ -5,7 +5,7 @@ from typing import Any
 
 from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.notices import upkeep
-from alexandria_li.operations.ingest.doubts import reading_warnings
+from alexandria_li.operations.ingest.doubts import doubted, reading_warnings
 from alexandria_li.operations.section_sizes import size_warning, small_sections
 from alexandria_li.operations.whole_books import stored_books, what_is_missing
 from alexandria_li.parsers.sections import PROSE_BAND, RUNBOOK_BAND
@@ -60,6 +60,10 @@ def check_health(store: PointStore, *, deep: bool = False) -> HealthReport:
         "books_awaiting_vectors": awaiting,
         "unfinished_points": hidden,
         "incomplete_books": [_brief(book) for book in incomplete],
+        "doubted_books": [
+            {**_brief(book), "confidence": book.structure_confidence, "warnings": list(book.reading_warnings)}
+            for book in doubted(books)
+        ],
         "mean_passage_tokens": _mean_tokens(books, sum(book.passage_count for book in books)),
         "detection_methods": dict(Counter(book.detection_method for book in books).most_common()),
         "section_sizes": _section_sizes(books),

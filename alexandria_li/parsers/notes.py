@@ -13,8 +13,10 @@ from alexandria_li.parsers.editorial import is_editors_note
 # A commentary can have more notes than text. A long one is cut short here, and is whole where it is searched.
 _CHARACTERS_FOR_A_PASSAGE = 1200
 _SHORTEST_SHARE = 120
+# Its number, and the link back to its place.
 _OWN_MARK = re.compile(
-    r"(?:\[\^[\w-]+\]:|\[?(?:Footnote|Note) \w+:|[\[{(]?(?:\d{1,4}[a-z]?|[*†‡]+)[\]})]?\.?:?|\[\w\])\s"
+    r"(?:\[\^[\w-]+\]:|\[?(?:Footnote|Note) \w+(?: \(\w+\))?:|[\[{(]?(?:\d{1,4}[a-z*]?|[*†‡]+)[\]})]?\.?:?|\[\w\])"
+    r"\s(?:\((?:return|retour|back)\)\s(?:\[\s?)?)?"
 )
 _EDITORS = "Editor's note: "
 

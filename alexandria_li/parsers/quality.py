@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from alexandria_li.book import Book
+from alexandria_li.book import UNKNOWN_AUTHOR, Book
 from alexandria_li.parsers.chapters import FALLBACK, Chapter, Outline
 from alexandria_li.parsers.chapters.doubts import structure_doubts
 from alexandria_li.parsers.chapters.measures import is_printed, prose_length
@@ -14,11 +14,12 @@ from alexandria_li.readers.gutenberg import gutenberg_matter
 from alexandria_li.readers.labels import is_boilerplate, is_index
 
 _MUCH_PROSE = 3000  # Characters.
+_SHORTEST_BOOK = 100_000  # Characters. Shorter documents are often unsigned.
 _SAMPLES, _SAMPLE_CHARACTERS = 50, 4000
 # What is wrong, how it shows, and the share of the text above which it is no accident.
 _GARBLINGS = (
     ("some letters were lost", re.compile(r"\ufffd|\(cid:\d+\)"), 0.001),
-    ("it was saved in the wrong encoding", re.compile("[ÃÂÐÑÅÄ][\xa1-\xbf€‚„†‡‰‹™›]|â€."), 0.002),
+    ("it was saved in the wrong encoding", re.compile("[ÃÂÐÑÅÄ][\xa1-\xbf€‚„†‡‰‹™›]|â€."), 0.0001),
     ("its words run together", re.compile(r"(?<!\S)[A-Za-z][a-z]{35,}"), 0.05),
     ("its words are spelled out letter by letter", re.compile(r"(?<!\S)(?:[A-Za-z] ){8,}"), 0.1),
 )
@@ -42,7 +43,7 @@ def assess(book: Book, outline: Outline, searched: Sequence[Chapter]) -> Quality
     return Quality(
         searchable_share=round(1 - sum(each.end - each.start for each in left_out) / max(len(book.text), 1), 3),
         structure_confidence=round(confidence, 2),
-        reading_warnings=list(filter(None, [*book.warnings, _hidden(book, left_out), *doubts, *_garbled(book.text)])),
+        reading_warnings=list(filter(None, [*book.warnings, _hidden(book, left_out), *doubts, _anonymous(book), *_garbled(book.text)])),
     )
 
 
@@ -76,6 +77,14 @@ def _hidden(book: Book, left_out: Sequence[Chapter]) -> str | None:
         f"Prose that makes {hidden / len(text):.0%} of it was taken for front or back matter and is not searched, "
         f"most of all “{max(sizes, key=sizes.__getitem__).title}”. Set ALEXANDRIA_INDEX_ALL_MATTER=true to include it."
     )
+
+
+def _anonymous(book: Book) -> str | None:
+    if book.author != UNKNOWN_AUTHOR or book.layout.markdown or len(book.text) < _SHORTEST_BOOK:
+        return None
+    if book.credits.translators or book.credits.editors:  # It has a name to be cited by.
+        return None
+    return "It names no author, so references to it have none. If it has one, set that in Calibre or in the file."
 
 
 def _garbled(text: str) -> Iterator[str]:

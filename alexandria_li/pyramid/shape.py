@@ -32,9 +32,13 @@ class Writer(Protocol):
         """The level above these blocks."""
 
 
+def blocks_of(sections: Sequence[str]) -> list[Block]:
+    return [Block(text, range(i, i + 1), count_words(text)) for i, text in enumerate(sections)]
+
+
 def grow(sections: Sequence[str], writer: Writer) -> list[list[Block]]:
     """Every level, from the sections up to the apex."""
-    levels = [[Block(text, range(i, i + 1), count_words(text)) for i, text in enumerate(sections)]]
+    levels = [blocks_of(sections)]
     while len(levels) == 1 or len(levels[-1]) > 1:
         levels.append(writer.write_level(levels[-1]))
     return levels

@@ -29,7 +29,7 @@ def note_calls(text: str, links: Iterable[tuple[int, int]], bounds: Iterable[int
     def end_of(start: int) -> int:
         index = bisect_right(ends, start)
         is_bounded = index < len(ends) and ends[index] - start < _LONGEST_NOTE
-        return ends[index] if is_bounded else _paragraph_end(text, start)
+        return ends[index] if is_bounded else paragraph_end(text, start)
 
     calls = (NoteCall(mark, start, end_of(start)) for mark, start in starts)
     return [call for call in calls if not call.start <= call.offset < call.end]
@@ -61,7 +61,7 @@ def _paired(text: str, openings: Sequence[re.Match[str]]) -> Iterator[tuple[int,
     for name, indexes in notes.items():
         for offset, index in _in_turn(marks[name], [openings[each].start() for each in indexes]):
             opening, following = openings[indexes[index]], openings[indexes[index] + 1 :][:1]
-            end = _paragraph_end(text, opening.start())
+            end = paragraph_end(text, opening.start())
             yield offset, opening, min([end, *(each.start() for each in following)])
 
 
@@ -75,6 +75,6 @@ def _in_turn(marks: list[int], notes: list[int]) -> Iterator[tuple[int, int]]:
             yield from ((mark, index) for mark in between if len(between) == 1)
 
 
-def _paragraph_end(text: str, start: int) -> int:
+def paragraph_end(text: str, start: int) -> int:
     found = _PARAGRAPH_END.search(text, start)
     return found.start() if found else len(text)

@@ -182,7 +182,9 @@ class Searcher:
             if part.kind is Kind.CATALOGUE:
                 return list_books(part)
             ranked = rankers[id(part)].rank(forms) if id(part) in rankers else []
-            ranked = [match for match in ranked if match.node.id not in seen][:count]
+            # If a second look finds nothing new, the first one's passages are still the evidence.
+            fresh = [match for match in ranked if match.node.id not in seen]
+            ranked = (fresh or [match for match in ranked if match.node.id not in self.seen])[:count]
             return read(index.bounded(part.bounds), part, ranked, count) if part.kind in _READ_IN_PLACE else ranked
 
         with metrics.timed(metrics.SEARCH_LATENCY), self.store.session():
@@ -220,6 +222,8 @@ class Searcher:
             is_narrowed = index.books and (plan.bounds or index.scope != all_of())
             warn(_NOTHING_MORE if plan.seen else _NOTHING_IN_REACH if is_narrowed else NOTHING_FOUND)
             warn(*() if index.books else empty_filters(index.catalogue, options))
+        elif plan.seen and all(result["id"] in plan.seen for result in expansion.results):
+            warn(_NOTHING_MORE)
         for part in plan.parts if expansion.results and len(plan.parts) > 1 else ():
             if not any(
                 answered and answered.side == part.side and answered.text == part.text for answered in expansion.parts

@@ -54,6 +54,7 @@ def health(
         for key, name in _COUNTS.items():
             table.add_row(name, f"{dict(report)[key]:,}")
         table.add_row("Hierarchy coverage", f"{report['hierarchy_coverage']:.1%}")
+        table.add_row("Books that may have been misread", f"{len(report['doubted_books']):,}")
         for method, count in report["detection_methods"].items():
             table.add_row(plain(f"Books with chapters by {method}"), f"{count:,}")
         out.print(table)

@@ -31,7 +31,9 @@ def ingest(
         bool, typer.Option("--prune-all", help="Prune, even where a subfolder's drive may only be away.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Rebuild books that have not changed too.")] = False,
-    reread: Annotated[bool, typer.Option("--reread", help="Read again the books that an older version read.")] = False,
+    reread: Annotated[
+        bool, typer.Option("--reread/--no-reread", help="Read again the books that an older version read.")
+    ] = True,
     recut: Annotated[bool, typer.Option("--recut", help="Cut again the books that other settings cut.")] = False,
     embed_later: Annotated[
         bool, typer.Option("--embed-later", help="Make books searchable by keywords now, and leave vectors to `embed`.")

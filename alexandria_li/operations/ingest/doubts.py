@@ -8,9 +8,20 @@ from alexandria_li.readers import READER_VERSION
 from alexandria_li.text.words import counted
 
 
+def doubted(entries: Iterable[ManifestEntry]) -> list[ManifestEntry]:
+    """The books that have a reading warning, worst first: by how much is searched and how sure its chapters are."""
+
+    def soundness(entry: ManifestEntry) -> tuple[float, int, int]:
+        sound = (entry.structure_confidence or 0) * (entry.searchable_share or 0)
+        return sound, -len(entry.reading_warnings), -entry.token_count
+
+    return sorted((each for each in entries if each.reading_warnings), key=soundness)
+
+
 def reading_warnings(entries: Sequence[ManifestEntry]) -> list[str]:
     """A line for each doubt about a book, and one for all the books that an older reader read."""
-    lines = [f"{each.source or each.book.title}: {warning}" for each in entries for warning in each.reading_warnings]
+    books = doubted(entries)
+    lines = [f"{each.source or each.book.title}: {warning}" for each in books for warning in each.reading_warnings]
     return lines + offer_to_reread(entries)
 
 
@@ -19,9 +30,9 @@ def offer_to_reread(entries: Iterable[ManifestEntry]) -> list[str]:
     count = sum(each.reader_version < READER_VERSION and not each.stored_by for each in entries)
     message = (
         f"An older version of Alexandria read {counted(count, 'book')}, and may have missed text or chapters. "
-        "Reading a book again embeds only the passages that change."
+        "The next ingest reads them again, and embeds only the passages that change."
     )
-    return [upkeep(message, "alexandria ingest --reread PATH")] if count else []
+    return [upkeep(message, "alexandria ingest PATH")] if count else []
 
 
 def offer_to_recut(entries: Iterable[ManifestEntry], recipe: str) -> list[str]:

@@ -33,7 +33,7 @@ class Policy:
     domain: str | None = None
     tag_domains: Mapping[str, str] = field(default_factory=dict)
     force: bool = False
-    reread: bool = False  # Build again the books that an older reader read.
+    reread: bool = True  # Build again the books that an older reader read.
     embed: bool = True
     recut: bool = False  # Build again the books that were cut by another recipe.
 

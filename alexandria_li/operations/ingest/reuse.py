@@ -16,8 +16,8 @@ from alexandria_li.stores.filters import of_book
 from alexandria_li.stores.points import Point
 from alexandria_li.text.names import command_for
 
-# From a stored book and the points of its new revision, to those points with the summaries that still hold.
-CarryOver = Callable[[PointStore, ManifestEntry, Sequence[Point]], list[Point]]
+# From a stored book, and the entry and points of its new revision, to those points with the summaries that still hold.
+CarryOver = Callable[[PointStore, ManifestEntry, ManifestEntry, Sequence[Point]], list[Point]]
 
 
 def stored_vectors(store: PointStore, entry: ManifestEntry) -> dict[str, Vectors]:
@@ -38,7 +38,7 @@ def stored_vectors(store: PointStore, entry: ManifestEntry) -> dict[str, Vectors
 
 def with_summaries(store: PointStore, built: BuiltBook, earlier: ManifestEntry, carry_over: CarryOver) -> BuiltBook:
     """The book with the earlier revision's summaries, and a warning if a model's have given way to extracts."""
-    points = carry_over(store, earlier, built.points)
+    points = carry_over(store, earlier, built.entry, built.points)
     summaries = [node for point in points[len(built.points) :] if isinstance(node := point.node(), Summary)]
     if not summaries:
         dropped = "It has no sections now, and so no summaries. A model's replies are kept, for when it has them again."

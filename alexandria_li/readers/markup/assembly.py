@@ -11,7 +11,7 @@ from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.markup.flow import PARAGRAPH
 from alexandria_li.readers.markup.rendering import Renderer, Target
 from alexandria_li.readers.markup.semantics import starts_with_marker
-from alexandria_li.readers.notes import note_calls
+from alexandria_li.readers.notes import note_calls, paragraph_end
 from alexandria_li.readers.pages import known_pages
 
 _GAP = re.compile(r"(?:\s*\n| )?")  # Indentation belongs to the line that follows.
@@ -114,13 +114,14 @@ def _calls(text: str, layout: Layout, links: list[tuple[int, int]], edges: list[
     headed = [(each.offset, role_of(each.title) == "notes") for each in layout.headings]
     spans = [span for span in layout.matter if span.matter == "notes"]
 
-    def is_note(offset: int) -> bool:
-        line = text[text.rfind("\n", 0, offset) + 1 : offset + _LONGEST_MARK]
-        is_marked = any(start <= offset < end for start, end, _ in spans)
-        return is_marked or in_force(headed, offset) or starts_with_marker(line)
+    def is_among_notes(offset: int) -> bool:
+        return any(start <= offset < end for start, end, _ in spans) or bool(in_force(headed, offset))
 
+    strays = {at for _, at in links if not is_among_notes(at)}
+    numbered = {at for at in strays if starts_with_marker(text[text.rfind("\n", 0, at) + 1 : at + _LONGEST_MARK])}
     bounds = [*edges, *(offset for offset, _ in headed), *(edge for span in layout.matter for edge in span[:2])]
-    return note_calls(text, [link for link in links if is_note(link[1])], bounds)
+    bounds += [paragraph_end(text, at) for at in numbered]  # The prose goes on after such a note.
+    return note_calls(text, [link for link in links if link[1] in numbered or link[1] not in strays], bounds)
 
 
 def _outermost(spans: list[Span]) -> list[Span]:
