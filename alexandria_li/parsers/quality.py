@@ -43,7 +43,9 @@ def assess(book: Book, outline: Outline, searched: Sequence[Chapter]) -> Quality
     return Quality(
         searchable_share=round(1 - sum(each.end - each.start for each in left_out) / max(len(book.text), 1), 3),
         structure_confidence=round(confidence, 2),
-        reading_warnings=list(filter(None, [*book.warnings, _hidden(book, left_out), *doubts, _anonymous(book), *_garbled(book.text)])),
+        reading_warnings=list(
+            filter(None, [*book.warnings, _hidden(book, left_out), *doubts, _anonymous(book), *_garbled(book.text)])
+        ),
     )
 
 

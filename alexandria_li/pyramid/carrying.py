@@ -27,7 +27,9 @@ class _Pyramid(NamedTuple):
     sources: Mapping[tuple[int, Block], Point]  # By height and block, the stored summary that it takes over.
 
 
-def carried_over(store: PointStore, earlier: ManifestEntry, entry: ManifestEntry, points: Sequence[Point]) -> list[Point]:
+def carried_over(
+    store: PointStore, earlier: ManifestEntry, entry: ManifestEntry, points: Sequence[Point]
+) -> list[Point]:
     """The new revision's points, with a pyramid and abstracts if the earlier one has them.
 
     A summary of text that has changed gives way to an extract, which costs no call and no embedding. If the file
@@ -96,7 +98,9 @@ def _regrown(stored: Sequence[Point], old: Sequence[Section], new: Sequence[Sect
     keeper = _Keeper(_summaries(stored, old), new)
     levels = grow([section.text for section in new], keeper)
     heights = ((height, block) for height, level in enumerate(levels) for block in level)
-    return _Pyramid(levels, {(height, block): point for height, block in heights if (point := keeper.stored(height, block))})
+    return _Pyramid(
+        levels, {(height, block): point for height, block in heights if (point := keeper.stored(height, block))}
+    )
 
 
 def _moved(stored: Sequence[Point], old: Sequence[Section], new: Sequence[Section]) -> _Pyramid | None:

@@ -112,7 +112,9 @@ _TITLES: dict[Role, str] = {
     "|titel(?:seite|blatt)|impressum|widmung|(?:sach|personen)register|anmerkungen zur transkription"
     "|danksagung|(?:literatur|quellen|stichwort|abbildungs)verzeichnis|über (?:den autor|die autorin)"
     "|couverture|page de titre|dédicace|remerciements|bibliogra(?:ph|f)ie|du même auteur|à propos de l['’]auteure?"
-    "|cubierta|portada|créditos|dedicat[oó]ria|agradecimi?entos|licencia|bibliograf[ií]j?a|sobre (?:el|la|o|a) autora?"
+    "|cubierta|portada|créditos|dedicat[oó]ria"
+    "|[ií]ndice (?:de (?:nombres|grabados|láminas|materias).*|alfabético|onomástico)"
+    "|agradecimi?entos|licencia|bibliograf[ií]j?a|sobre (?:el|la|o|a) autora?"
     "|copertina|frontespizio|ringraziamenti|indice (?:analitico|dei nomi)|dankwoord|colofon|over de auteur"
     "|naslovnica|impresum|indeks|zahvale|o autor(?:u|ici|ze)|podziękowania|обложка|благодарности|об авторе"
     "|список литературы|библиография|参考文献|致[谢謝]"
@@ -131,7 +133,7 @@ _TITLES: dict[Role, str] = {
     "|序[言章]?|前言|楔子|[后後][记記]|尾[声聲]|あとがき|まえがき",
 }
 _ROLES = re.compile("|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items()), re.IGNORECASE)
-_INDEX = re.compile("ind(?:ex|eks|ice)|register|stichwort|索引", re.IGNORECASE)
+_INDEX = re.compile("[ií]nd(?:ex|eks|ice)|register|stichwort|索引", re.IGNORECASE)
 _NAMED_INDEX = re.compile(r".{0,50} index|index (?:of|to) .{0,50}", re.IGNORECASE)
 _BOILERPLATE = re.compile(
     "licen|copyright|legal|boilerplate|imprint|impres|colo(?:ph|f)on|crédit|trans[ck]ri|praise|by |newsletter|advert"

@@ -58,7 +58,10 @@ def _paired(text: str, openings: Sequence[re.Match[str]]) -> Iterator[tuple[int,
     for mark in _MARK.finditer(text):
         if mark.start() and text[mark.start() - 1] != "\n":
             marks[mark[1] or mark[2]].append(mark.start())
+    numbers = {int(name) for name in notes if name.isdecimal()}
     for name, indexes in notes.items():
+        if name.isdecimal() and name != "1" and numbers.isdisjoint((int(name) - 1, int(name) + 1)):
+            continue  # Notes count on, where the line numbers of a poem go in fives.
         for offset, index in _in_turn(marks[name], [openings[each].start() for each in indexes]):
             opening, following = openings[indexes[index]], openings[indexes[index] + 1 :][:1]
             end = paragraph_end(text, opening.start())

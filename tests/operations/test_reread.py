@@ -32,16 +32,46 @@ def test_an_edit_embeds_only_the_passages_that_it_changes(empty_library, embedde
         assert list(point.dense) == pytest.approx(fresh, abs=1e-3)
 
 
-def test_a_book_that_an_older_reader_read_is_offered_and_read_again(empty_library, embedder, book):
+def test_a_book_that_an_older_reader_read_is_read_again_unless_that_is_put_off(empty_library, embedder, book):
     (entry,) = empty_library.ingest(book).added
     changes.update_entry(empty_library.store, entry["book_id"], reader_version=0, searchable_share=None)
-    before, report = embedder.texts_embedded, empty_library.ingest(book)
+    before, report = embedder.texts_embedded, empty_library.ingest(book, reread=False)
     assert (len(report.unchanged), report.warnings) == (1, empty_library.health()["warnings"])
-    assert "--reread" in report.warnings[0].command
+    assert report.warnings[0].command == "alexandria ingest PATH"
 
-    assert empty_library.ingest(book, reread=True).updated[0]["searchable_share"] == 1
+    assert empty_library.ingest(book).updated[0]["searchable_share"] == 1
     again = empty_library.ingest(book, reread=True)
     assert (len(again.unchanged), again.warnings, embedder.texts_embedded) == (1, [], before)
+
+
+def test_summaries_outlive_another_cut_of_the_same_file(empty_library, book, llm_server):
+    llm_server.reply = lambda _: f"Summary number {len(llm_server.requests)} tells of the miller. " * 8
+    (before,) = empty_library.ingest(book).added
+    empty_library.summarize("Annals", llm=llm_server.llm(), concurrency=1)
+    written = [(each["text"], each["model"]) for each in empty_library.summaries("Annals")]
+
+    empty_library.settings = empty_library.settings.model_copy(update={"chapter_detection_strategy": "fallback"})
+    report = empty_library.ingest(book, recut=True)
+    assert report.updated[0]["section_count"] != before["section_count"] and report.warnings == []
+    assert [(each["text"], each["model"]) for each in empty_library.summaries("Annals")] == written
+    assert_healthy(empty_library)
+
+
+def test_health_lists_the_doubted_books_worst_first(empty_library, tmp_path):
+    def write(name, titles):
+        body = "".join(f"<h1>{title}</h1><p>{prose(45, seed)}</p>" for seed, title in enumerate(titles))
+        (tmp_path / f"{name}.html").write_text(f"<title>{name}</title>{body}", encoding="utf-8")
+        return tmp_path / f"{name}.html"
+
+    shapes = {
+        "Sound": ["1. Oar", "2. Eel"],
+        "Odd": ["1. Oar", "2. Eel", "1. Ice", "2. Fog"],
+        "Bad": ["I", "II", "III"] * 2,
+    }
+    empty_library.ingest([write(*each) for each in shapes.items()], embed=False)
+    doubted = empty_library.health()["doubted_books"]
+    assert [each["book_title"] for each in doubted] == ["Bad", "Odd"]
+    assert "mend its table of contents" in doubted[0]["warnings"][0]
 
 
 def test_an_edit_keeps_the_summaries_that_are_still_true(empty_library, book, llm_server):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from alexandria_li.book import Book, Heading
-from alexandria_li.parsers.chapters.numbering import WORDED, labels_in_context
+from alexandria_li.parsers.chapters.numbering import WORDED, labels_in_context, one_title_each
 from alexandria_li.readers.labels import DIVISIONS, Label, label_of, role_of
 from alexandria_li.readers.line_headings import line_headings
 
@@ -20,7 +20,7 @@ _MOST_OF_A_BOOK = 2 / 3
 
 
 def with_counts_completed(book: Book, headings: Sequence[Heading]) -> list[Heading]:
-    found = sorted(headings, key=lambda each: each.offset)
+    found = one_title_each(book, sorted(headings, key=lambda each: each.offset))
     for missing in (_skipped, _after_the_last, _inside_long_entries, _divisions_before_firsts, _first_divisions):
         # A part that starts where its first chapter does comes before it.
         found = sorted([*missing(book, found, labels_in_context(found)), *found], key=lambda each: each.offset)
@@ -37,7 +37,7 @@ def _skipped(book: Book, headings: Sequence[Heading], labels: _Labels) -> Iterat
     for heading, label in zip(headings, labels, strict=True):
         if not (label and label.number):
             continue
-        number, start = last.get(label.kind, (0, 0))
+        number, start = last.get(label.kind, (0, -1))
         last[label.kind] = label.number, heading.offset
         if label.number <= number + 1 or (not number and label.kind != "chapter"):
             continue

@@ -15,6 +15,7 @@ _EDIT_CONTENTS = "Check `alexandria outline`, and mend its table of contents, as
 _HEADING_MISSING = "so a part's or a work's heading may be missing."
 # Sizes are in tokens.
 _SCRAP, _LONG_CHAPTER, _LONG_BOOK = 500, 15_000, 40_000
+_LONG_OPENING = 4000
 _OUTSIZE = 4  # Times the size of the usual chapter.
 _FEWEST_REPEATS = 3  # Fewer are the book's own misprints.
 
@@ -32,7 +33,7 @@ def structure_doubts(book: Book, body: Sequence[Chapter], is_cut_blindly: bool) 
     else:
         found = [
             *[*_repeats(body, sizes), *_homeless(sizes)][:1],
-            *[*_overgrown_prefaces(sizes), *_outsize(body, sizes)][:1],
+            *[*_unheaded(book, body, sizes), *_overgrown_prefaces(sizes), *_outsize(body, sizes)][:1],
         ]
     return [f"{each} {_EDIT_CONTENTS}" for each in found]
 
@@ -65,6 +66,19 @@ def _homeless(sizes: Counter[_Path]) -> Iterator[str]:
     in_numbered, in_others = (sum(sizes[path] for path in each) for each in (numbered, others))
     if len(numbered) >= _FEWEST_REPEATS and len(others) > 1 and in_others > in_numbered:
         yield f"“{numbered[0][0]}” and those after it stand under no heading, {_HEADING_MISSING}"
+
+
+def _unheaded(book: Book, body: Sequence[Chapter], sizes: Counter[_Path]) -> Iterator[str]:
+    marked = {each.offset for each in (*book.layout.toc, *book.layout.headings)}
+    first = next((each for each in body if sizes[each.breadcrumbs] > _SCRAP), None)
+    if (
+        first
+        and first.title == book.title
+        and not any(each.start in marked for each in body if each.start > first.start)
+    ):
+        size = sizes[first.breadcrumbs]
+        if size > max(_LONG_OPENING, sizes[()] / 4) and size < sizes[()] - _SCRAP:
+            yield f"{size / sizes[()]:.0%} of it comes before its first heading, so others may have been missed."
 
 
 def _overgrown_prefaces(sizes: Counter[_Path]) -> Iterator[str]:

@@ -17,10 +17,11 @@ from alexandria_li.parsers.chapters.repairs import (
 )
 from alexandria_li.parsers.chapters.trees import BARE, Node
 from alexandria_li.parsers.chapters.works import mark_works
-from alexandria_li.readers.labels import DIVISIONS, Kind, Label, is_appended, letters
+from alexandria_li.readers.labels import DIVISIONS, Kind, Label, is_appended, is_cast, letters
 
 _MAX_DEPTH = 12
 _TITLE_PAGE = 200  # Tokens: a subtitle, a motto, a short cast.
+_FEWEST_IN_A_PART = 4  # Chapters. More frequent titles are captions or running heads.
 _OUTERMOST = -1.0  # A tier.
 # Kinds of one tier nest in the order in which they appear: some books have parts, and some parts books.
 _TIERS: dict[Kind, float] = {
@@ -91,7 +92,7 @@ def _continued(trail: list[Node], label: Label) -> int | None:
 
 
 def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
-    owners = _owners(book, siblings)
+    owners, part_names = _owners(book, siblings), _part_names(book, siblings)
     last_chapter = _last_offset(siblings, WORDED) or _last_offset(siblings, NUMERALS)
     with_pieces = {kind for kind in DIVISIONS if _has_pieces(siblings, kind)}
     counted: set[Kind] = set()
@@ -104,7 +105,6 @@ def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
                 continue
         opened = None
         is_late_addition = is_appended(node.title) and 3 * node.offset > len(book.text)
-        is_one_of_several = len(owners) > 1 or any(each.is_plain and each.size > 4 * _TITLE_PAGE for each in top)
         in_appendix = bool(trail) and trail[0].tier == _OUTERMOST
         if node.label:
             counted.add(node.label.kind)
@@ -113,12 +113,10 @@ def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
             # A commentary goes through the book's parts and chapters again.
             is_inside = in_appendix and not trail[0].node.holds_prose
             trail, opened = trail[:is_inside], _Open(node, None, _OUTERMOST)
-        elif (
-            coming
-            and node in owners
-            and (trail or is_one_of_several or coming.kind in counted or letters(node.title) in letters(book.title))
-        ):
+        elif coming and node in owners and (trail or coming.kind in counted or _is_a_work(book, node, owners, top)):
             trail, opened = _succeeding(trail, node, coming)
+        elif node in part_names and not any(each.node.kind in DIVISIONS for each in trail):
+            trail, opened = [], _Open(node, None, _OUTERMOST / 2)
         elif node.role and trail and _awaits_chapters(trail[-1].node) and not trail[-1].node.children:
             pass
         elif node.role and last_chapter is not None and node.offset > last_chapter:
@@ -133,10 +131,11 @@ def _nested_by_label(book: Book, siblings: list[Node]) -> list[Node]:
 def _owners(book: Book, siblings: list[Node]) -> set[Node]:
     """The titles with no text that each stand before a first chapter or act. A preface or a cast may come between."""
     owners: set[Node] = set()
-    owner = None
+    owner, in_cast = None, False
     for node in siblings:
+        in_cast = is_cast(node.title) or (in_cast and node.is_plain and not node.has_prose)
         is_marked = any(start <= node.offset < end for start, end, _ in book.layout.matter)
-        is_title = not (_heads_a_text(node) or is_marked or node.role in ("contents", "apparatus", "notes"))
+        is_title = not (_heads_a_text(node) or is_marked or in_cast or node.role in ("contents", "apparatus", "notes"))
         if node.label:
             owners |= {owner} if owner and node.label.is_first else set()
             owner = None
@@ -151,6 +150,24 @@ def _owners(book: Book, siblings: list[Node]) -> set[Node]:
         elif owner and not owner.is_plain:
             owner = None
     return owners
+
+
+def _is_a_work(book: Book, owner: Node, owners: set[Node], before: list[Node]) -> bool:
+    """Whether a title before the first chapter is one of several pieces, and not a dedication or the like."""
+    is_among_others = any(each.is_plain and each.size > 4 * _TITLE_PAGE for each in before)
+    return len(owners) > 1 or (owner.is_plain and (is_among_others or letters(owner.title) in letters(book.title)))
+
+
+def _part_names(book: Book, siblings: list[Node]) -> set[Node]:
+    """A few titles with no text, each between two chapters of one count: "LIFE AS A FREEMAN"."""
+    names = {
+        node
+        for before, node, after in zip(siblings, siblings[1:], siblings[2:], strict=False)
+        if before.label and after.label and before.kind == after.kind == "chapter" and not after.label.is_first
+        if node.is_plain and not node.children and not names_the_book(node.title, book)
+        if node.size > 1 and is_only(node.title, book.text, node.offset, after.offset)
+    }
+    return names if _FEWEST_IN_A_PART * len(names) <= sum(each.kind == "chapter" for each in siblings) else set()
 
 
 def _heads_a_text(node: Node) -> bool:
@@ -208,7 +225,7 @@ def _above_unnumbered(trail: list[_Open], node: Node, coming: Label | None, with
 
 def _awaits_chapters(node: Node) -> bool:
     """A part with no text of its own holds the headings after it, numbered or not."""
-    return node.kind in DIVISIONS and node.own_size <= 4 * BARE
+    return node.own_size <= (4 * BARE if node.kind in DIVISIONS else BARE if node.kind == "section" else -1)
 
 
 def _series(label: Label) -> object:

@@ -76,15 +76,19 @@ def _with_parts_split_off(headings: list[Heading]) -> Iterator[Heading]:
     """Before a "II", the title "PART ONE I" is a part and its first chapter."""
     for heading, following in zip_longest(headings, headings[1:]):
         title, second = heading.title, following and label_of(following.title)
-        kind = second.kind if second and second.number in (2, None) else None
-        for gap in _GAP.finditer(title, 0, _LONGEST_TITLE) if kind in ("chapter", *NUMERALS) else ():
+        kind = second.kind if second else None
+        for gap in _GAP.finditer(title, 0, _LONGEST_TITLE) if second and kind in ("chapter", *NUMERALS) else ():
             part, first = label_of(title[: gap.start()]), label_of(title[gap.end() :])
-            if part and first and part.kind in DIVISIONS and first.is_first and first.kind == kind:
+            if part and first and second and part.kind in DIVISIONS and first.kind == kind and _leads_to(first, second):
                 yield heading._replace(title=title[: gap.start()])
                 yield Heading(heading.offset, title[gap.end() :], following.depth)
                 break
         else:
             yield heading
+
+
+def _leads_to(first: Label, second: Label) -> bool:
+    return first.is_first if second.number is None else first.number == second.number - 1
 
 
 def _with_names_joined(text: str, headings: list[Heading]) -> list[Heading]:

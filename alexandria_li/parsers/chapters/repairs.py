@@ -44,10 +44,14 @@ def without_title_pages(book: Book, top: list[Node]) -> list[Node]:
             return False
         if is_early and (_CREDIT.match(node.title) or set(words(node.title)) <= set(words(f"by {book.author}"))):
             return True
-        has_prefaces = any(each.role for each in node.children)
+        has_prefaces = _has_prefaces(node)
         # "Inferno" opens its book too, but has peers. So has the story that a collection is named after.
         others = (each for each in siblings if each.is_plain and letters(each.title) != letters(node.title))
-        peers = (each for each in others if each.size > _PIECE and not names_the_book(each.title, book))
+        peers = (
+            each
+            for each in others
+            if (each.size > _PIECE or _has_prefaces(each)) and not names_the_book(each.title, book)
+        )
         if is_named or letters(node.title) in furniture:
             return not any(peers) or (is_early and has_prefaces and not any(each.label for each in node.children))
         is_large = 2 * node.size > total or letters(node.title) in repeated
@@ -68,6 +72,10 @@ def without_title_pages(book: Book, top: list[Node]) -> list[Node]:
             yield from freed(children[stop:])
 
     return list(freed(top))
+
+
+def _has_prefaces(node: Node) -> bool:
+    return any(each.role for each in node.children)
 
 
 def _first_that_it_cannot_hold(node: Node, total: int, repeated: set[str]) -> int:

@@ -1,0 +1,135 @@
+"""Which note a mark calls, which page a word is on, and what a picture is said to show."""
+
+import pytest
+
+from alexandria_li.nodes import in_force
+from alexandria_li.readers import read_book
+from tests.readers.epubs import page, prose, write_epub
+
+TEXT = "".join(f"<p>{each}</p>" for each in prose(400))
+
+
+@pytest.fixture
+def epub(tmp_path):
+    return lambda *bodies: read_book(
+        write_epub(tmp_path, {f"{at}.xhtml": page(each) for at, each in enumerate(bodies)})
+    )
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def read(name, text):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return read_book(tmp_path / name)
+
+    return read
+
+
+def calls(book):
+    """The word before each mark, and its note."""
+    return [(book.text[:at].split()[-1], book.text[start:end].strip()) for at, start, end in book.layout.calls]
+
+
+def page_of(book, word):
+    return in_force(book.layout.pages, book.text.index(word))
+
+
+@pytest.mark.parametrize(
+    ("notes", "first", "second"),
+    [
+        ('<aside epub:type="footnote" id="a"><p>Of oak.</p><p>Or elm.</p></aside><aside id="b">Late.</aside>', "", ""),
+        (
+            '<section epub:type="endnotes"><ol><li epub:type="endnote" id="a"><p>Of oak.</p><p>Or elm.</p></li>'
+            '<li epub:type="endnote" id="b">Late.</li></ol></section>',
+            "",
+            "",
+        ),
+        ('<h2>Notes</h2><p><a id="a"/>[1] Of oak.</p><p>Or elm.</p><p><a id="b"/>[2] Late.</p>', "[1] ", "[2] "),
+    ],
+)
+def test_a_linked_mark_calls_all_of_its_note_and_no_more(epub, notes, first, second):
+    marked = '<p>The weir<a href="1.xhtml#a"><sup>1</sup></a> fell.<a href="1.xhtml#b">[2]</a> It rained.</p>'
+    assert calls(epub(marked + TEXT, notes)) == [("weir", f"{first}Of oak.\n\nOr elm."), ("fell.", f"{second}Late.")]
+
+
+def test_a_link_that_leads_to_a_chapter_calls_no_note(epub):
+    assert calls(epub(f'<p>As shown<a href="1.xhtml#c">(2)</a>.</p>{TEXT}', f'<h2 id="c">Flood</h2>{TEXT}')) == []
+
+
+def test_marks_in_plain_text_are_paired_though_each_chapter_counts_from_one(saved):
+    text = "Ebb[1] tide.\n\n[Footnote 1: Low.]\n\nFlood[1] tide{2} too.\n\n[1] High.\n\n{2} Daily.\n\nIt went on."
+    assert calls(saved("a.txt", text)) == [
+        ("Ebb", "[Footnote 1: Low.]"),
+        ("Flood", "[1] High."),
+        ("tide", "{2} Daily."),
+    ]
+
+
+def test_markdown_has_notes_and_its_code_has_none(saved):
+    text = "# Gate\n\nShut it.[^why]\n\n```\nitems[1]\n```\n\n[^why]: It leaks.\n\n[1] A list.\n"
+    assert calls(saved("a.md", text)) == [("it.", "[^why]: It leaks.")]
+
+
+def test_line_numbers_are_no_notes(saved):
+    assert calls(saved("a.txt", "The tide goes out [5]\n\nand on\n\n[5] The tide comes in\n\n[10] and on")) == []
+
+
+def test_a_footnote_of_a_word_processor_is_called_where_its_mark_stood(tmp_path):
+    pypandoc = pytest.importorskip("pypandoc")
+    pytest.importorskip("unstructured")
+    source = "The weir^[Of oak.] fell.^[Late.] It rained."
+    pypandoc.convert_text(source, "docx", "markdown", outputfile=tmp_path / "a.docx")
+    book = read_book(tmp_path / "a.docx")
+    assert calls(book) == [("weir", "Of oak."), ("fell.", "Late.")] and "The weir fell. It rained." in book.text
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        '<span class="folio"><a id="page{0}"/>[{0}: vv. 1-30.]</span>',
+        '<a id="Page_{0}"/>',
+        '<span class="tei-pb" id="pg{0}">[pg {0}]</span>',
+        '<span role="doc-pagebreak" aria-label="{0}"/>',
+        "[Pg {0}]",
+    ],
+)
+def test_a_page_mark_counts_in_any_form(epub, mark):
+    book = epub("".join(f"<p>{mark.format(number)} Word{number}</p>{TEXT}" for number in range(7, 13)))
+    assert [page_of(book, f"Word{number}") for number in (7, 9, 12)] == [7, 9, 12]
+
+
+def test_no_page_is_given_after_the_marks_have_stopped(epub):
+    marked = "".join(f'<p><span class="pagenum">[{each}]</span> On{each}.</p>{TEXT}' for each in ("vii", "viii"))
+    book = epub(marked, f"<h1>The Tale</h1>{TEXT * 4}<p>Samphire.</p>")
+    assert (page_of(book, "Onviii"), page_of(book, "Samphire")) == ("viii", None)
+
+
+def test_a_heading_is_on_the_page_whose_mark_follows_it(epub):
+    book = epub(f'<p><a id="page1"/>Ebb.</p>{TEXT}<h1>Flood</h1><p><a id="page2"/>High.</p>{TEXT}')
+    assert page_of(book, "Flood") == 2
+
+
+def test_references_to_pages_are_no_page_marks(saved):
+    assert saved("a.txt", " ".join(f"As Smith says [p. {each}]." for each in (12, 90, 4, 33, 34))).layout.pages == []
+
+
+def test_a_gathered_footnote_has_the_page_of_its_mark(epub):
+    pages = "".join(f'<p><a id="page{at}"/>Tide<a class="fnanchor" href="#n{at}">[{at}]</a></p>{TEXT}' for at in (1, 2))
+    book = epub(pages + "".join(f'<div class="footnote" id="n{at}">Remark{at}.</div>' for at in (1, 2)))
+    assert (page_of(book, "Remark1"), page_of(book, "Remark2")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("alt", "is_kept"),
+    [
+        ("Bar chart: seepage is highest in November.", True),
+        ("ornament_04.png", False),
+        ("Decorative graphic", False),
+        ("The order in which gates open", False),  # Its caption says so already.
+    ],
+)
+def test_a_description_of_a_picture_is_searched(epub, alt, is_kept):
+    book = epub(
+        f'{TEXT}<figure><img src="a.png" alt="{alt}"/><figcaption>The order in which gates open</figcaption></figure>'
+    )
+    assert (f"[Picture: {alt}]" in book.text) == is_kept
