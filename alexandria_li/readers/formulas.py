@@ -5,6 +5,7 @@ import re
 from alexandria_li.readers.markup.parsing import Element, local_name
 
 _RAISED = str.maketrans("0123456789+-−=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _ATOM = re.compile(r"√?(?:[\d.]+|[^\W\d_]+|\S|\([^()]*\))[⁰¹²³⁴-⁹′]*")
 _RELATION = re.compile(r"\s*([=≠<>≤≥≈≡∈→⇒⇔]+)\s*")
 _INVISIBLE = str.maketrans("\u2061\u2062\u2063\u2064", " · +")  # Applied to, times, a separator, plus.
@@ -25,6 +26,16 @@ def superscript(text: str) -> str | None:
     return text.translate(_RAISED) if all(ord(each) in _RAISED for each in text.strip()) else None
 
 
+def subscript(text: str) -> str | None:
+    """The text in lowered characters, if it is a number."""
+    return text.translate(_LOWERED) if text.isascii() and text.isdecimal() else None
+
+
+def grouped(text: str) -> str:
+    """The text, in brackets unless it is one number, name or sign."""
+    return text if _ATOM.fullmatch(text := text.strip()) else f"({text})"
+
+
 def _written(element: Element, parts: list[str]) -> str:
     match _tag(element), parts:
         case tag, _ if tag in _UNREAD:
@@ -32,12 +43,12 @@ def _written(element: Element, parts: list[str]) -> str:
         case "mfrac", [above, below] if re.match(r"0(?![.\d])", element.get("linethickness", "")):
             return f"{above} choose {below}"
         case "mfrac" | "f", [above, below]:
-            fraction = f"{_grouped(above)}/{_grouped(below)}"
+            fraction = f"{grouped(above)}/{grouped(below)}"
             return f"({fraction})" if _has_factor_beside(element) else fraction
         case "msqrt", _:
-            return f"√{_grouped(''.join(parts))}"
+            return f"√{grouped(''.join(parts))}"
         case ("mroot", [base, degree]) | ("rad", [degree, base]):
-            return _scripted(base, "", f"1/{_grouped(degree)}") if degree else f"√{_grouped(base)}"
+            return _scripted(base, "", f"1/{grouped(degree)}") if degree else f"√{grouped(base)}"
         case "msup" | "mover" | "sSup" | "limUpp", [base, upper]:
             return _scripted(base, "", upper)
         case "msub" | "munder" | "sSub" | "limLow", [base, lower]:
@@ -63,15 +74,11 @@ def _tag(element: Element) -> str:
     return local_name(str(element.tag))
 
 
-def _grouped(text: str) -> str:
-    return text if _ATOM.fullmatch(text := text.strip()) else f"({text})"
-
-
 def _scripted(base: str, lower: str, upper: str) -> str:
     """A space ends a script that is written with a mark, or x_i y would read as x_iy."""
-    below = lower and f"_{_grouped(lower)}"
-    above = upper if upper in "′″" else superscript(upper) or f"^{_grouped(upper)}"
-    return f"{base and _grouped(base)}{below}{above}{' ' if below or above.startswith('^') else ''}"
+    below = lower and f"_{grouped(lower)}"
+    above = upper if upper in "′″" else superscript(upper) or f"^{grouped(upper)}"
+    return f"{base and grouped(base)}{below}{above}{' ' if below or above.startswith('^') else ''}"
 
 
 def _has_factor_beside(fraction: Element) -> bool:

@@ -160,7 +160,7 @@ def test_real_book_with_bookmarks(corpus):
     method, titles = body_titles(book)
     assert (method, sum(bool(re.match("[IVX]+:", title)) for title in titles)) == ("pdf_outline", 17)
     second = next(entry for entry in book.layout.toc if entry.title.startswith("II:"))
-    assert (page_at(book, second.offset), book.text[second.offset :][:11]) == (11, "CHAPTER II\n")
+    assert (page_at(book, second.offset), book.text[second.offset :][:11]) == (7, "CHAPTER II\n")
     assert book.text.count("VARIABLES") == 2  # In the contents and over the chapter.
     assert "the use of letters for the ideas of any number" in book.text
     assert (book.title, book.author) == ("An Introduction to Mathematics", "Alfred North Whitehead")

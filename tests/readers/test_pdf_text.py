@@ -129,7 +129,7 @@ def test_columns_are_read_in_order_however_they_were_drawn(read, order, count):
 def test_a_table_is_read_by_rows(read):
     rows = [("Lamp", "12", "oil"), ("Bell", "3", "rope"), ("Boat", "7", "tar"), ("Horn", "1", "air")]
     page = [Text(cell, 100 + 14 * y, 72 + 150 * x) for y, row in enumerate(rows) for x, cell in enumerate(row)]
-    assert read(page).text.split() == [cell for row in rows for cell in row]
+    assert read(page).text.splitlines() == [f"| {' | '.join(row)} |" for row in rows]
 
 
 def test_code_keeps_its_lines_and_indents(read):

@@ -26,6 +26,9 @@ _TOP_ARGUMENT = {
     raw.PDFDEST_VIEW_FITR: 3,
 }
 _REACH = 40  # Pages. A bookmark may count from the first printed page number, and so miss by the front matter.
+_ABOVE_TARGET = 2  # Points by which a heading's baseline may lie above the spot that its bookmark points to.
+_LONGEST_HEADING = 400  # Characters.
+_SHORTEST_MATCH = 4  # Letters.
 _NUMBER_ROOM = 16  # Characters by which a printed heading and its bookmark may differ: "Chapter 12".
 
 
@@ -53,7 +56,7 @@ def place_bookmarks(
 
     def below(bookmark: Bookmark) -> list[int]:
         own = on_pages(bookmark.page, bookmark.page)
-        return [index for index in own if paragraphs[index].lines[0].baseline >= bookmark.y - 2]
+        return [index for index in own if paragraphs[index].lines[0].baseline >= bookmark.y - _ABOVE_TARGET]
 
     def heading_among(indexes: Iterable[int], bookmark: Bookmark) -> int | None:
         wanted = letters(bookmark.title)
@@ -126,9 +129,9 @@ def _height_on_page(document: pdfium.PdfDocument, index: int, destination: pdfiu
 
 
 def _is_heading(paragraph: Paragraph, wanted: str) -> bool:
-    for text in (paragraph.text[:400], paragraph.lines[0].text):
+    for text in (paragraph.text[:_LONGEST_HEADING], paragraph.lines[0].text):
         shorter, longer = sorted((letters(text), wanted), key=len)
-        close = len(shorter) > 3 and len(longer) - len(shorter) <= _NUMBER_ROOM
+        close = len(shorter) >= _SHORTEST_MATCH and len(longer) - len(shorter) <= _NUMBER_ROOM
         if shorter and (shorter == longer or (close and longer.endswith(shorter))):
             return True
     return False

@@ -9,13 +9,27 @@ from itertools import pairwise
 
 from alexandria_li.readers.pdf.page import Line, joined
 
+COLUMN_RISE = 2  # Ems. A line that stands so much higher than the last begins another column.
+
 _MIN_COLUMN_LINES = 4
+_WIDEST_LEADING = 1.7  # Ems.
+_FLOWING = 0.7  # Of a column's lines: those that follow the last without a gap.
 _MIN_PROSE_LENGTH = 20  # Characters. Table cells are mostly shorter.
 
 
 def in_reading_order(parts: list[Line]) -> list[Line]:
     """Whole lines, from the parts of lines in the order in which they were drawn."""
     return [joined(row) for column in _columns(parts) for row in _rows(_upper_blocks_first(column))]
+
+
+def split_columns(lines: list[Line]) -> list[list[Line]]:
+    """Lines in reading order, cut wherever they go back up the page."""
+    columns: list[list[Line]] = []
+    for line in lines:
+        if not columns or line.baseline < columns[-1][-1].baseline - COLUMN_RISE * line.size:
+            columns.append([])
+        columns[-1].append(line)
+    return columns
 
 
 def _columns(parts: list[Line]) -> list[list[Line]]:
@@ -55,16 +69,17 @@ def _gutter(prose: list[Line]) -> float | None:
 def _flows(column: list[Line]) -> bool:
     """Line follows on line, where a table would leave space between its rows."""
     steps = [
-        below.baseline - above.baseline < 1.7 * above.size
+        below.baseline - above.baseline < _WIDEST_LEADING * above.size
         for above, below in pairwise(sorted(column, key=lambda part: part.baseline))
     ]
-    return sum(steps) > 0.7 * len(steps)
+    return sum(steps) > _FLOWING * len(steps)
 
 
 def _rows(parts: list[Line]) -> list[list[Line]]:
     rows: list[list[Line]] = []
     for part in parts:
-        if rows and part.level_with(max(rows[-1], key=lambda each: len(each.text))):
+        longest = max(rows[-1], key=lambda each: len(each.text)) if rows else None
+        if longest and part.level_with(longest) and part.table is None and longest.table is None:
             rows[-1].append(part)
         else:
             rows.append([part])
@@ -75,7 +90,7 @@ def _upper_blocks_first(parts: list[Line]) -> list[Line]:
     """A block drawn late, often the title, moves ahead of the blocks that lie wholly beneath it."""
     blocks: list[list[Line]] = []
     for part in parts:
-        if blocks and part.baseline > blocks[-1][-1].baseline - part.size:
+        if blocks and part.baseline > blocks[-1][-1].baseline - part.size and part.table == blocks[-1][-1].table:
             blocks[-1].append(part)
         else:
             blocks.append([part])

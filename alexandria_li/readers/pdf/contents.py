@@ -10,6 +10,9 @@ from alexandria_li.readers.pdf.page import Paragraph
 LEADER = re.compile(r"(?:[.·…_] ?){4}\s*(?:\d{1,4}|[ivxl]{1,7})$")
 _ENTRY = re.compile(r"[\W\d]*[^\W\d].*[\s.·…_](\d{1,4})")
 _MIN_ENTRIES = 3
+_RISING = 0.75  # Of the steps between page numbers.
+_NUMBERED = 0.4  # Of the lines.
+_VERY_FRONT, _FRONT, _BACK = 0.1, 0.2, 0.8  # Places in the text, as shares of its length.
 
 
 def contents_spans(paragraphs: list[Paragraph]) -> list[MatterSpan]:
@@ -26,14 +29,16 @@ def contents_spans(paragraphs: list[Paragraph]) -> list[MatterSpan]:
         listing = on_page[min(titles[:1] + entries[:1]) : entries[-1] + 1]
         lines = [line for paragraph in listing for line in paragraph.lines]
         numbers = [number for paragraph in listing for number in _page_numbers(paragraph)]
-        rising = sum(one <= other for one, other in pairwise(numbers)) >= 0.75 * (len(numbers) - 1)
-        if len(numbers) < max(_MIN_ENTRIES, 0.4 * len(lines)) or not rising:
+        rising = sum(one <= other for one, other in pairwise(numbers)) >= _RISING * (len(numbers) - 1)
+        if len(numbers) < max(_MIN_ENTRIES, _NUMBERED * len(lines)) or not rising:
             continue
         has_leaders = sum(bool(LEADER.search(line.text)) for line in lines) >= _MIN_ENTRIES
         if last_page == page - 1:
             spans[-1] = spans[-1]._replace(end=listing[-1].end)
-        elif (titles and not 0.2 < place < 0.8) or (has_leaders and place < 0.1):  # Not a chapter's own list.
-            spans.append(MatterSpan(listing[0].offset, listing[-1].end, "back" if place > 0.8 else "front"))
+        elif (titles and not _FRONT < place < _BACK) or (
+            has_leaders and place < _VERY_FRONT
+        ):  # Not a chapter's own list.
+            spans.append(MatterSpan(listing[0].offset, listing[-1].end, "back" if place > _BACK else "front"))
         else:
             continue
         last_page = page

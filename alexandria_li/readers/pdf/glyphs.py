@@ -19,8 +19,14 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-_ACCENT_REACH = 150  # An accent over a capital can come out at the far end of its line.
-_WIDEST_STROKE = 10
+_ACCENT_REACH = 150  # Glyphs. An accent over a capital can come out at the far end of its line.
+_ACCENT_RISE = 0.6  # Of the accent's height, above or below its letter.
+_WIDEST_STROKE = 10  # Points.
+_TOUCHING = 0.12  # Of a glyph's height: a narrower gap is no space.
+_SCRIPT_RISE = 0.7  # Of a glyph's height, above or below the glyph before it.
+_SIZE_STEP = 0.5  # Points. Sizes are rounded to it.
+_LONGEST_FONT_NAME = 256  # Bytes.
+_LINE_END_HYPHEN = 2  # PDFium's code for it.
 _DOTLESS = {"ı": "i", "ȷ": "j"}
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|cmbx|cmb\d|sfbx|ssbx", re.IGNORECASE)
 _MONOSPACED = re.compile(r"courier|mono(?!type)|monl|consol|menlo|typewriter|cmtt|sftt", re.IGNORECASE)
@@ -47,6 +53,7 @@ class Glyphs:
 
     def __init__(self, page: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> None:
         self._page = text_page.raw
+        self._fonts: dict[bytes, Font] = {}
         self.characters = [self._character(index) for index in range(text_page.count_chars())]
         if "ˇ" in self.characters:
             self._attach_strokes(page)
@@ -58,12 +65,31 @@ class Glyphs:
         raw.FPDFText_GetLooseCharBox(self._page, index, rect)
         return Box(rect.left, rect.bottom, rect.right, rect.top)
 
+    def ink(self, index: int) -> Box:
+        """The box of what the glyph prints, which for a vowel sign lies apart from the room that it takes."""
+        left, right, bottom, top = ctypes.c_double(), ctypes.c_double(), ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetCharBox(self._page, index, left, right, bottom, top)
+        return Box(left.value, bottom.value, right.value, top.value)
+
+    def is_generated(self, index: int) -> bool:
+        """True of the spaces and line breaks that PDFium adds."""
+        return not self.characters[index].strip() and bool(raw.FPDFText_IsGenerated(self._page, index))
+
     def origin(self, index: int) -> tuple[float, float]:
         x, y = ctypes.c_double(), ctypes.c_double()
         raw.FPDFText_GetCharOrigin(self._page, index, x, y)
         return x.value, y.value
 
+    def string(self, index: int) -> bytes:
+        """Which of the page's strings the glyph is in. The glyphs of one string share a font and a baseline."""
+        return bytes(raw.FPDFText_GetTextObject(self._page, index))
+
     def font(self, index: int) -> Font:
+        if (string := self.string(index)) not in self._fonts:
+            self._fonts[string] = self._font(index)
+        return self._fonts[string]
+
+    def _font(self, index: int) -> Font:
         matrix = raw.FS_MATRIX()
         raw.FPDFText_GetMatrix(self._page, index, matrix)
         size = abs(raw.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.c, matrix.d)
@@ -71,7 +97,7 @@ class Glyphs:
         # The name says more than the weight, which PDFium guesses from the stem width.
         bold = bool(_BOLD.search(family) or flags & _FORCE_BOLD)
         degrees = math.degrees(math.atan2(matrix.b, matrix.a))
-        return Font(Style(round(size * 2, 0) / 2, bold), bool(_MONOSPACED.search(family)), degrees)
+        return Font(Style(round(size / _SIZE_STEP, 0) * _SIZE_STEP, bold), bool(_MONOSPACED.search(family)), degrees)
 
     def invisible(self, index: int) -> bool:
         """True of the text that OCR software lays over a scan."""
@@ -82,16 +108,16 @@ class Glyphs:
         code = raw.FPDFText_GetUnicode(self._page, index)
         if code == ord("0") and "CMSY" in self._font_info(index)[0]:
             return "′"  # TeX's symbol font has no zero, and keeps the prime in its place.
-        if code > 32:
+        if code > ord(" "):
             return chr(code) if code <= sys.maxunicode else "\ufffd"
-        if code in (10, 13) and raw.FPDFText_IsGenerated(self._page, index):
+        if chr(code) in "\r\n" and raw.FPDFText_IsGenerated(self._page, index):
             return "\n"
-        if code == 2 and raw.FPDFText_IsHyphen(self._page, index):
+        if code == _LINE_END_HYPHEN and raw.FPDFText_IsHyphen(self._page, index):
             return "-\n"
-        return " " if code == 9 else chr(code)
+        return chr(code).replace("\t", " ")
 
     def _font_info(self, index: int) -> tuple[str, int]:
-        name, flags = ctypes.create_string_buffer(256), ctypes.c_int()
+        name, flags = ctypes.create_string_buffer(_LONGEST_FONT_NAME), ctypes.c_int()
         raw.FPDFText_GetFontInfo(self._page, index, name, len(name), flags)
         return name.value.decode("latin-1"), flags.value
 
@@ -122,7 +148,7 @@ class Glyphs:
                 character = self.characters[other] if 0 <= other < len(self.characters) else ""
                 if character.isalpha() and character not in _ACCENTS:
                     box = self.box(other)
-                    if box.left < middle < box.right and abs(box.bottom - accent.bottom) < 0.6 * height:
+                    if box.left < middle < box.right and abs(box.bottom - accent.bottom) < _ACCENT_RISE * height:
                         return other
         return None
 
@@ -136,6 +162,7 @@ class Glyphs:
             if before is not None and ("\n" in between or "" in between):
                 one, other = self.box(before), self.box(index)
                 height = other.top - other.bottom
-                if abs(other.left - one.right) < 0.12 * height and abs(other.bottom - one.bottom) < 0.7 * height:
+                touches = abs(other.left - one.right) < _TOUCHING * height
+                if touches and abs(other.bottom - one.bottom) < _SCRIPT_RISE * height:
                     self.characters[before + 1 : index] = [""] * len(between)
             before = index

@@ -10,13 +10,18 @@ from alexandria_li.readers.labels import DIVISIONS, is_caption, label_of, role_o
 from alexandria_li.readers.line_headings import line_headings
 from alexandria_li.readers.pdf.page import Paragraph, Style, commonest_style
 
+TITLE_PAGES = 3  # At the start of a file.
+
 _NUMBERING = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.? (?=\W*[^\W\d])")
 _APPENDIX = re.compile(r"(?i:appendix|annex) [A-Z\d]\b(?!\.\d)")
-_LARGER = 1.12
-_MAX_LENGTH = 160
+_LARGER = 1.12  # Times the size of the text.
+_SMALLEST_BOLD = 0.9  # Likewise.
+_MAX_LENGTH = 160  # Characters.
 _MAX_LINES = 4
 _MAX_DEPTH = 6
-_TITLE_PAGES = 3
+_SHORTEST_PROSE = 60  # Characters.
+_PROSE_WITHIN = 4  # Paragraphs below a heading.
+_OPENING = 12  # Characters in capitals that make a title of a line under "Chapter 4".
 
 
 class _Candidate(NamedTuple):
@@ -55,7 +60,7 @@ def headings_by_type(paragraphs: list[Paragraph], contents: list[MatterSpan]) ->
     candidates = [  # Those before the first page of prose are on the title page.
         each
         for each in _candidates(paragraphs, body, listed)
-        if paragraphs[each.position].page >= min(first_prose, _TITLE_PAGES + 1) or label_of(each.title)
+        if paragraphs[each.position].page >= min(first_prose, TITLE_PAGES + 1) or label_of(each.title)
     ]
     candidates = _in_recurring_styles(candidates, paragraphs, body)
     ranks = _ranks(candidates)
@@ -107,12 +112,14 @@ def _is_division(title: str) -> bool:
 
 
 def _is_prose(paragraph: Paragraph, body: Style) -> bool:
-    return len(paragraph.text) > 60 and not _stands_out(paragraph, body)
+    return len(paragraph.text) > _SHORTEST_PROSE and not _stands_out(paragraph, body)
 
 
 def _stands_out(paragraph: Paragraph, body: Style) -> bool:
     style = paragraph.style
-    return style.size >= _LARGER * body.size or (style.bold and not body.bold and style.size >= 0.9 * body.size)
+    return style.size >= _LARGER * body.size or (
+        style.bold and not body.bold and style.size >= _SMALLEST_BOLD * body.size
+    )
 
 
 def _reads_as_title(paragraph: Paragraph) -> bool:
@@ -121,6 +128,7 @@ def _reads_as_title(paragraph: Paragraph) -> bool:
     return (
         len(text) <= room * _MAX_LENGTH
         and len(paragraph.lines) <= room * _MAX_LINES
+        and paragraph.lines[0].table is None
         and not (text.endswith((",", ";")) or text.startswith("•") or is_caption(text))
     )
 
@@ -129,7 +137,7 @@ def _names_label(paragraph: Paragraph, label: Paragraph, body: Style) -> bool:
     return (
         (paragraph.page == label.page or paragraph.style == label.style)
         and _reads_as_title(paragraph)
-        and (_stands_out(paragraph, body) or paragraph.text[:12].isupper())
+        and (_stands_out(paragraph, body) or paragraph.text[:_OPENING].isupper())
         and not (is_label(paragraph.text) or _NUMBERING.match(paragraph.text))
     )
 
@@ -138,7 +146,7 @@ def _in_recurring_styles(candidates: list[_Candidate], paragraphs: list[Paragrap
     """A heading's style recurs, and prose follows it. Title pages and the labels in figures fail this."""
 
     def leads_prose(candidate: _Candidate) -> bool:
-        following = paragraphs[candidate.position + 1 : candidate.position + 5]
+        following = paragraphs[candidate.position + 1 : candidate.position + 1 + _PROSE_WITHIN]
         return any(_is_prose(each, body) for each in following)
 
     by_style: defaultdict[Style, list[bool]] = defaultdict(list)

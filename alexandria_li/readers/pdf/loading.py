@@ -18,6 +18,8 @@ from alexandria_li.readers.pdf.tesseract import installed_languages
 from alexandria_li.readers.pdf.text_layer import read_text_layer
 
 _FEW_PAGES = 10
+_OCR_GAIN = 1.5  # Times the characters of the text layer, which OCR must find to replace it.
+_MOST_RANGES = 8  # Of pages, in a warning.
 _AGAIN = "ingest this file again with --force"  # Or a book that was stored in part would count as unchanged.
 _GET_TESSERACT = (
     "Install Tesseract (`apt install tesseract-ocr`, `brew install tesseract` or, on Windows, its installer "
@@ -57,7 +59,7 @@ def load_pages(document: pdfium.PdfDocument, path: Path) -> tuple[list[Page], li
             if page is not None:
                 unread.remove(number)
                 # OCR of a plate finds only its caption, which the text layer has without errors.
-                if len(page.text) > 1.5 * len(pages[number].text):
+                if len(page.text) > _OCR_GAIN * len(pages[number].text):
                     pages[number] = page
         remedy = "OCR could not make them out. Check the scan, and that Tesseract has data for its language."
         if (name := recognition.missing_language) and not is_cover_only:
@@ -94,7 +96,7 @@ def _legible(lines: list[Line]) -> list[Line]:
     return [line for line in plain if line.text.strip("\xad")]
 
 
-def _ranges(numbers: set[int], most: int = 8) -> str:
+def _ranges(numbers: set[int]) -> str:
     runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])]
     names = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
-    return ", ".join(names[:most]) + (" and more" if len(names) > most else "")
+    return ", ".join(names[:_MOST_RANGES]) + (" and more" if len(names) > _MOST_RANGES else "")

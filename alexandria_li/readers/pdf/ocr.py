@@ -13,16 +13,17 @@ import pypdfium2.raw as raw
 from alexandria_li.readers.heartbeat import beat
 from alexandria_li.readers.language import guess_language
 from alexandria_li.readers.pdf.page import Page
-from alexandria_li.readers.pdf.tesseract import Picture, recognise
+from alexandria_li.readers.pdf.tesseract import POINTS_PER_INCH, Picture, recognise
 
 _STAMP_LENGTH = 200  # Characters that a scan may carry as text: "Digitized by...", a page number.
 _MIN_COVER = 0.4  # The share of a page that a scan fills.
+_MIN_COVER_ALONE = 0.1  # Likewise, where the page has no text at all.
 _MIN_OUTLINES = 300  # Shapes on a page whose letters were converted to curves.
 _DPI_RANGE = (150, 300)
 _MAX_PIXELS_A_SIDE = 4200
 _MAX_LANGUAGES_AT_ONCE = 5
 _MAX_WORKERS = 8
-_SAMPLE_LENGTH = 1000
+_SAMPLE_LENGTH = 1000  # Characters.
 _TESSERACT_NAMES = {
     "ar": "ara", "bg": "bul", "bs": "bos", "ca": "cat", "cs": "ces", "da": "dan", "de": "deu", "el": "ell",
     "en": "eng", "es": "spa", "fa": "fas", "fi": "fin", "fr": "fra", "he": "heb", "hi": "hin", "hr": "hrv",
@@ -48,7 +49,7 @@ def is_scanned(source: pdfium.PdfPage, page: Page) -> bool:
     # A picture inside a form has the form's coordinates, so the form's own bounds stand in for it.
     holders = source.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM], max_depth=1)
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in (h.get_bounds() for h in holders))
-    needed = _MIN_COVER if page.lines else _MIN_COVER / 4
+    needed = _MIN_COVER if page.lines else _MIN_COVER_ALONE
     return raw.FPDF_PAGEOBJ_IMAGE in kinds and covered > needed * source.get_width() * source.get_height()
 
 
@@ -90,10 +91,12 @@ def _in_parallel(document: pdfium.PdfDocument, numbers: list[int], languages: st
 def _picture(document: pdfium.PdfDocument, number: int) -> Picture:
     """Drawn at the resolution of the scan, as more would cost time and add nothing."""
     with closing(document[number - 1]) as source:
-        inches = max(*source.get_size(), 1) / 72
+        inches = max(*source.get_size(), 1) / POINTS_PER_INCH
         sides = [max(image.get_px_size()) for image in source.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
         lowest, highest = _DPI_RANGE
         native = sides[0] / inches if len(sides) == 1 and is_scanned(source, Page(number, 0)) else highest
         dpi = max(1, round(min(max(lowest, native), highest, _MAX_PIXELS_A_SIDE / inches)))
-        with closing(source.render(scale=dpi / 72, grayscale=True, force_bitmap_format=raw.FPDFBitmap_Gray)) as bitmap:
+        with closing(
+            source.render(scale=dpi / POINTS_PER_INCH, grayscale=True, force_bitmap_format=raw.FPDFBitmap_Gray)
+        ) as bitmap:
             return Picture(number, dpi, bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy())

@@ -4,9 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 SENTENCE_END = re.compile(r"[.!?:…。！？][\"'”’»«)\]」』]*$")
+SMALL_PRINT = 0.93  # Of the size of the text.
+
+_USUAL_LEADING = 1.2  # Ems from one baseline to the next.
+_LEADINGS = (0.8, 3)  # Ems, the least and the most.
+_SHORT_LINE = 30  # Characters.
+_LEVEL = 0.6  # Ems by which the baselines of one line may differ.
+_MOST_PLAIN_IN_BOLD = 0.15  # Of a line's characters.
 
 
 class Style(NamedTuple):
@@ -14,6 +22,22 @@ class Style(NamedTuple):
 
     size: float
     bold: bool = False
+
+
+USUAL_STYLE = Style(10)
+
+
+class Rule(NamedTuple):
+    """A straight line that is drawn across or down the page."""
+
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+    @property
+    def is_upright(self) -> bool:
+        return self.bottom - self.top > self.right - self.left
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +51,11 @@ class Line:
     baseline: float
     style: Style
     monospaced: bool = False
+    table: int | None = None  # Set if it is a row. The tables and the notes of a file are each numbered through.
+    is_header: bool = False  # Of its table.
+    at_foot: bool = False  # Below the running text of its column.
+    note: int | None = None  # Set if it is a line of a footnote.
+    calls: tuple[tuple[int, int], ...] = ()  # Where in the text a mark stood, and the note that it called.
 
     @property
     def size(self) -> float:
@@ -36,9 +65,13 @@ class Line:
     def width(self) -> float:
         return self.right - self.left
 
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
     def level_with(self, other: "Line") -> bool:
         """On the same line of print, allowing for superscripts."""
-        return abs(self.baseline - other.baseline) < 0.6 * max(self.size, other.size)
+        return abs(self.baseline - other.baseline) < _LEVEL * max(self.size, other.size)
 
     def distance_to(self, other: "Line") -> float:
         """The horizontal gap, in either direction of writing; negative for an overlap."""
@@ -52,6 +85,7 @@ class Page:
     lines: list[Line] = field(default_factory=list)
     sideways: list[Line] = field(default_factory=list)  # Axis labels and margin stamps.
     recognised: bool = False  # From OCR, ours or an earlier one: type sizes and weights mean little.
+    rules: list[Rule] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -85,7 +119,34 @@ def commonest_style(lines: Iterable[Line]) -> Style:
     characters: Counter[Style] = Counter()
     for line in lines:
         characters[line.style] += len(line.text)
-    return max(characters, key=characters.__getitem__, default=Style(10))
+    return max(characters, key=characters.__getitem__, default=USUAL_STYLE)
+
+
+def body_style(pages: Iterable[Page]) -> Style:
+    return commonest_style(line for page in pages for line in page.lines)
+
+
+def leading_of(pages: Iterable[Page]) -> float:
+    """The usual distance between baselines, in ems."""
+    steps = Counter(
+        round(step, 1)
+        for page in pages
+        for above, below in pairwise(page.lines)
+        if len(above.text) > _SHORT_LINE and above.size and above.table is None
+        if _LEADINGS[0] < (step := (below.baseline - above.baseline) / above.size) < _LEADINGS[1]
+    )
+    return steps.most_common(1)[0][0] if steps else _USUAL_LEADING
+
+
+def by_baseline(parts: Iterable[Line]) -> list[list[Line]]:
+    """The lines of print from the top down, each as its parts from the left."""
+    rows: list[list[Line]] = []
+    for part in sorted(parts, key=lambda part: part.baseline):
+        if rows and part.level_with(rows[-1][0]):
+            rows[-1].append(part)
+        else:
+            rows.append([part])
+    return [sorted(row, key=lambda part: part.left) for row in rows]
 
 
 def joined(parts: list[Line], separator: str = " ") -> Line:
@@ -100,6 +161,6 @@ def joined(parts: list[Line], separator: str = " ") -> Line:
         text=text,
         left=min(part.left for part in parts),
         right=max(part.right for part in parts),
-        style=Style(size, plain < 0.15 * len(text)),
+        style=Style(size, plain < _MOST_PLAIN_IN_BOLD * len(text)),
         monospaced=all(part.monospaced for part in parts),
     )

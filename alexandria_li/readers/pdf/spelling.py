@@ -3,7 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 
+from spellchecker import SpellChecker
+
+from alexandria_li.readers.pdf.page import Line
 from alexandria_li.text.words import UNSPACED
 
 AFTER_DROP_CAP = "\u2060"  # It stands for a space or for nothing, until the book's vocabulary says which.
@@ -21,6 +26,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _HYPHENATED_PAIR = re.compile(r"\b(?=(\w+-\w+))")
 _BROKEN = re.compile(r"(\w+)[-‐\xad]$")
 _UNSPACED = re.compile(rf"(?![\uac00-\ud7af])[{UNSPACED}\u3000-\u303f\uff00-\uffef]")  # Korean has spaces.
+_LONGEST_AFFIX = 3  # Letters. "Be" and "for" are words too, but "be-fore" is no compound.
 _AFTER_SUSPENDED_HYPHEN = frozenset({"and", "or", "und", "oder", "ili", "och", "og"})
 
 
@@ -31,8 +37,18 @@ def plain_characters(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
+def english_uses(word: str) -> int:
+    """How often the corpus behind an English dictionary has the word, or its American spelling."""
+    return max(_dictionary()[each] for each in (word.lower(), word.lower().replace("our", "or")))
+
+
+@cache
+def _dictionary() -> SpellChecker:
+    return SpellChecker(distance=1)
+
+
 def ends_in_broken_word(text: str) -> bool:
-    return bool(_BROKEN.search(text[-40:]))
+    return bool(_BROKEN.search(text[-2:]))
 
 
 class Vocabulary:
@@ -47,16 +63,15 @@ class Vocabulary:
             self._words.update(_HYPHENATED_PAIR.findall(line.lower()))  # "state-of" in "state-of-the-art".
             after_break = broken
 
-    def with_drop_cap(self, line: str) -> str:
+    def with_drop_cap(self, line: Line) -> Line:
         """The line, with its drop cap as a word ("A man") or as the start of one ("Along")."""
 
         def spelled(found: re.Match[str]) -> str:
-            initial, rest = found[1].lower(), found[2].lower()
-            is_word = initial in "aio" or initial in self._words
-            are_two = is_word and rest in self._words and initial + rest not in self._words
-            return found[1] + " " * are_two + found[2]
+            return found[1] + " " * self._are_two_words(found[1].lower(), found[2].lower()) + found[2]
 
-        return _DROP_CAP.sub(spelled, line).replace(AFTER_DROP_CAP, "") if AFTER_DROP_CAP in line else line
+        if AFTER_DROP_CAP not in line.text:
+            return line
+        return replace(line, text=_DROP_CAP.sub(spelled, line.text).replace(AFTER_DROP_CAP, ""))
 
     def ending(self, line: str, following: str) -> str:
         """`line` as it should stand when `following` is appended to it."""
@@ -69,6 +84,14 @@ class Vocabulary:
             return line[:-1]
         return f"{line} " if tail in _AFTER_SUSPENDED_HYPHEN and not following.startswith(f"{tail}-") else line
 
+    def _are_two_words(self, initial: str, rest: str) -> bool:
+        """The book's own words decide if they can, and a dictionary if the book has neither spelling again."""
+        if not rest or initial + rest in self._words or not (initial in "aio" or initial in self._words):
+            return False
+        if rest in self._words:
+            return True
+        return initial in "aio" and "the" in self._words and not english_uses(initial + rest) and english_uses(rest) > 0
+
     def _is_one_word(self, head: str, tail: str) -> bool:
         first, second = head.lower(), tail.lower()
         if f"{first}-{second}" in self._words or not (head + tail).isalpha():
@@ -77,4 +100,4 @@ class Vocabulary:
             return True
         if head[-1].isupper() != tail[0].isupper() or tail in _AFTER_SUSPENDED_HYPHEN:
             return False
-        return not all(len(half) > 3 and half in self._words for half in (first, second))
+        return not all(len(half) > _LONGEST_AFFIX and half in self._words for half in (first, second))

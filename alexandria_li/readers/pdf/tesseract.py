@@ -1,5 +1,6 @@
 """Running Tesseract on one picture of a page."""
 
+import csv
 import os
 import re
 import shutil
@@ -12,9 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alexandria_li.readers.pdf.page import Line, Page, Style
+from alexandria_li.readers.pdf.frame import QUARTER_TURN
+from alexandria_li.readers.pdf.page import USUAL_STYLE, Line, Page, Style
 
 PAGE_SECONDS = 120
+POINTS_PER_INCH = 72
+_EM = 1.1  # Times the height of a line's tallest word.
+_ON_THE_BASELINE = 1 / 3  # Of a line's words, at least.
 _MIN_LINE_CONFIDENCE = 40  # Of 100. Below it a line is a rule, a smudge or part of a picture.
 _MIN_PAGE_CONFIDENCE = 60  # Below it the page is turned, or in a script that the language data lacks.
 
@@ -59,7 +64,7 @@ def _read(picture: Picture, languages: str) -> list[list[_Word]] | None:
         ["stdin", "stdout", "-l", languages, "--dpi", str(picture.dpi), "-c", "tessedit_create_tsv=1"],
         picture.pgm,
     )
-    return None if table is None else _rows(table, 72 / picture.dpi)
+    return None if table is None else _rows(table, POINTS_PER_INCH / picture.dpi)
 
 
 def _are_legible(rows: list[list[_Word]]) -> bool:
@@ -76,7 +81,7 @@ def _turns_to_upright(picture: Picture) -> int:
     """Quarter turns, clockwise."""
     report = _run(["stdin", "stdout", "--dpi", str(picture.dpi), "--psm", "0"], picture.pgm)
     degrees = re.search(r"Rotate: (\d+)", report or "")
-    return int(degrees[1]) // 90 if degrees else 0
+    return int(degrees[1]) // QUARTER_TURN if degrees else 0
 
 
 def _run(arguments: list[str], picture: bytes = b"") -> str | None:
@@ -100,20 +105,20 @@ def _run(arguments: list[str], picture: bytes = b"") -> str | None:
 
 def _rows(table: str, scale: float) -> list[list[_Word]]:
     rows: defaultdict[tuple[str, ...], list[_Word]] = defaultdict(list)
-    for record in table.splitlines()[1:]:
-        cells = record.split("\t")
-        if len(cells) == 12 and cells[11].strip():
-            left, top, width, height = (scale * int(cell) for cell in cells[6:10])
-            rows[tuple(cells[2:5])].append(_Word(left, top, width, height, float(cells[10]), cells[11].strip()))
+    for record in csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE):
+        if text := (record.get("text") or "").strip():
+            left, top, width, height = (scale * int(record[key]) for key in ("left", "top", "width", "height"))
+            line = (record["block_num"], record["par_num"], record["line_num"])
+            rows[line].append(_Word(left, top, width, height, float(record["conf"]), text))
     return list(rows.values())
 
 
 def _page(rows: list[list[_Word]], picture: Picture) -> Page:
     lines = [_line(row, picture.page) for row in rows if fmean(w.confidence for w in row) >= _MIN_LINE_CONFIDENCE]
-    style = Style(max(1, round(median(line.size for line in lines)))) if lines else Style(10)
+    style = Style(max(1, round(median(line.size for line in lines)))) if lines else USUAL_STYLE
     return Page(
         picture.page,
-        len(picture.pixels) * 72 / picture.dpi,
+        len(picture.pixels) * POINTS_PER_INCH / picture.dpi,
         [replace(line, style=style) for line in lines],
         recognised=True,
     )
@@ -126,6 +131,6 @@ def _line(words: list[_Word], page: int) -> Line:
         page=page,
         left=min(word.left for word in words),
         right=max(word.left + word.width for word in words),
-        baseline=bottoms[len(bottoms) // 3],  # The lowest have descenders.
-        style=Style(1.1 * max(word.height for word in words)),
+        baseline=bottoms[int(_ON_THE_BASELINE * len(bottoms))],  # The lowest have descenders.
+        style=Style(_EM * max(word.height for word in words)),
     )

@@ -1,8 +1,6 @@
-"""From the glyphs of a page's text layer to words, and from words to runs of words on one baseline."""
+"""From the words of a page's text layer to runs of words on one baseline."""
 
-import math
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,153 +10,117 @@ from statistics import median
 
 import pypdfium2 as pdfium
 
+from alexandria_li.readers.pdf.bidi import LEFTWARD, in_logical_order, leftward_share, runs_leftward
+from alexandria_li.readers.pdf.drop_caps import with_drop_caps_joined
+from alexandria_li.readers.pdf.frame import frames_of
 from alexandria_li.readers.pdf.glyphs import Box, Glyphs
-from alexandria_li.readers.pdf.page import Line, Page, Style, joined
-from alexandria_li.readers.pdf.spelling import AFTER_DROP_CAP
+from alexandria_li.readers.pdf.page import Line, Page, Rule, Style, joined
+from alexandria_li.readers.pdf.rules import read_rules
+from alexandria_li.readers.pdf.scripts import is_raised, with_scripts
+from alexandria_li.readers.pdf.words import pieces_of, word_indexes
 
-_WIDEST_SPACE = 0.9  # In ems. A wider gap may be a gutter, so the line is cut there for now.
-_MAX_SLANT = 20  # Degrees. Text further off the square is a watermark.
-_SMALLEST_TYPE = 2
-_DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))  # Of writing, for each quarter turn.
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_TAKES_A_NOTE = re.compile(r"([^\W\d]{4}\)?|[.,;:!?”’\"]\)?)$")  # Unlike x or cm, which take exponents.
+# In ems, beside no figure, one and two. A wider gap may part columns, so the line is cut there for now.
+_WIDEST_SPACES = (0.9, 0.5, 0.35)
+_WIDEST_AFTER_A_LABEL = 3  # Ems between a note's raised number and its text.
+_SMALLEST_TYPE = 2  # Points.
+_LETTERS_TO_AN_EM = 2.2
+_FEWEST_SPACED_LETTERS = 4  # One fewer will do in bold.
+_WIDER_BETWEEN_WORDS = 0.2  # Ems more than between spaced letters.
+_FIGURE = re.compile(r"\W?\d[\d.,]*(?<![.,])%? ")
 
 
 def read_text_layer(source: pdfium.PdfPage, number: int) -> Page:
     """The page in the order in which it was drawn, turned so that most of its text is upright."""
-    frame = source.get_bbox()
+    bounds = source.get_bbox()
+    frames = frames_of(bounds)
     by_turn: defaultdict[int, list[Line]] = defaultdict(list)
     with closing(source.get_textpage()) as text_page:
         glyphs = Glyphs(source, text_page)
-        words = list(_word_indexes(glyphs.characters))
-        if frame != source.get_mediabox():  # A printer's marks, or the other half of a spread, are cropped away.
-            words = [word for word in words if any(_is_inside(glyphs.box(word[end]), frame) for end in (0, -1))]
-        for indexes in words:
-            if placed := _word(glyphs, _in_logical_order(glyphs, indexes), frame, number):
-                by_turn[placed[0]].append(placed[1])
+        words = list(word_indexes(glyphs, frames))
+        if bounds != source.get_mediabox():  # A printer's marks, or the other half of a spread, are cropped away.
+            words = [word for word in words if any(_is_inside(glyphs.box(word[end]), bounds) for end in (0, -1))]
+        for word in words:
+            if placed := pieces_of(glyphs, word, frames, number):
+                by_turn[placed[0]] += placed[1]
         recognised = bool(words) and glyphs.invisible(words[len(words) // 2][0])
     if not by_turn:
         return Page(number, source.get_height())
     upright = max(by_turn, key=lambda turn: len(by_turn[turn]))
-    body = by_turn.pop(upright)
-    if recognised or median(word.size for word in body) < _SMALLEST_TYPE:
+    body, rules = by_turn.pop(upright), read_rules(source, frames[upright])
+    if recognised or median(piece.size for piece in body) < _SMALLEST_TYPE:
         body, recognised = _with_estimated_size(body), True
-    height = frame[2] - frame[0] if upright % 2 else frame[3] - frame[1]
-    sideways = [line for group in by_turn.values() for line in _runs(group)]
-    return Page(number, height, _runs(_with_drop_caps_joined(body)), sideways, recognised)
+    sideways = [run for group in by_turn.values() for run in _runs(group, [])]
+    return Page(number, frames[upright].height, _runs(with_drop_caps_joined(body), rules), sideways, recognised, rules)
 
 
-def _is_inside(box: Box, frame: tuple[float, ...]) -> bool:
-    return box.right > frame[0] and box.top > frame[1] and box.left < frame[2] and box.bottom < frame[3]
+def _is_inside(box: Box, bounds: tuple[float, ...]) -> bool:
+    left, bottom, right, top = bounds
+    return box.right > left and box.top > bottom and box.left < right and box.bottom < top
 
 
-def _word_indexes(characters: list[str]) -> Iterator[list[int]]:
-    word: list[int] = []
-    for index, character in enumerate([*characters, " "]):
-        if character not in ("", " ", "\n", "\xa0"):
-            word.append(index)
-        if word and character in (" ", "\n", "\xa0", "-\n"):
-            yield word
-            word = []
+def _with_estimated_size(pieces: list[Line]) -> list[Line]:
+    """OCR layers and bitmap fonts state no true size."""
+    letter = median(piece.width / max(1, len(piece.text.strip())) for piece in pieces)
+    style = Style(max(1, round(_LETTERS_TO_AN_EM * letter)))
+    return [replace(piece, style=style, monospaced=False) for piece in pieces]
 
 
-def _in_logical_order(glyphs: Glyphs, indexes: list[int]) -> list[int]:
-    """PDFium spells some Arabic and Hebrew words backwards, so their letters are sorted by position."""
-    if max(glyphs.characters[index] for index in indexes) < "א":
-        return indexes
-    kinds = {index: unicodedata.bidirectional(glyphs.characters[index][0]) for index in indexes}
-    letters = [index for index in indexes if kinds[index] in ("R", "AL")]
-    if len(letters) < 2 or {"L", "EN", "AN"} & set(kinds.values()):
-        return indexes
-    x = {index: (box.left + box.right) / 2 for index in indexes for box in [glyphs.box(index)]}
-    if all(x[one] >= x[other] for one, other in pairwise(letters)):
-        return indexes
-    for mark in (index for index in indexes if kinds[index] == "NSM"):  # A vowel sign follows its letter.
-        x[mark] = min((abs(x[letter] - x[mark]), x[letter]) for letter in letters)[1] - 0.01
-    return sorted(indexes, key=lambda index: (-x[index], -index))
-
-
-def _word(glyphs: Glyphs, indexes: list[int], frame: tuple[float, ...], page: int) -> tuple[int, Line] | None:
-    """A word and its direction in quarter turns."""
-    letters = [index for index in indexes if glyphs.characters[index].isalpha()] or indexes[:1]
-    typical = letters[len(letters) // 2]
-    font = glyphs.font(typical)
-    if not math.isfinite(font.degrees) or abs((font.degrees + 45) % 90 - 45) > _MAX_SLANT:
-        return None
-    turn = round(font.degrees / 90) % 4
-    dx, dy = _DIRECTIONS[turn]
-    edges = [
-        dx * x + dy * y for box in (glyphs.box(indexes[0]), glyphs.box(indexes[-1])) for x, y in (box[:2], box[2:])
-    ]
-    baseline = max(_height(frame[:2], turn), _height(frame[2:], turn)) - _height(glyphs.origin(typical), turn)
-    text = _spelling(glyphs, indexes, typical, font.style.size, turn)
-    return turn, Line(text, page, min(edges), max(edges), baseline, font.style, font.monospaced)
-
-
-def _height(point: tuple[float, ...], turn: int) -> float:
-    dx, dy = _DIRECTIONS[turn]
-    return dx * point[1] - dy * point[0]
-
-
-def _spelling(glyphs: Glyphs, indexes: list[int], typical: int, size: float, turn: int) -> str:
-    """Raised digits are a note's number before a word, a note's marker after one, or an exponent."""
-    text = ""
-    for index in indexes:
-        character = glyphs.characters[index]
-        raised = (
-            character.isdigit()
-            and _height(glyphs.origin(index), turn) - _height(glyphs.origin(typical), turn) > 0.2 * size
-        )
-        if not raised:
-            text += character.rstrip("\n")
-        elif not text or (text.rstrip().isdecimal() and index < typical):
-            text = f"{text.rstrip()}{character} "
-        elif not _TAKES_A_NOTE.search(text):
-            text += character.translate(_SUPERSCRIPTS)
-    # Characters beyond the Basic Multilingual Plane can arrive as two halves.
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _with_estimated_size(words: list[Line]) -> list[Line]:
-    """OCR layers and bitmap fonts state no true size. A letter is about half an em wide."""
-    style = Style(max(1, round(2.2 * median(word.width / max(1, len(word.text)) for word in words))))
-    return [replace(word, style=style, monospaced=False) for word in words]
-
-
-def _with_drop_caps_joined(words: list[Line]) -> list[Line]:
-    result = words[:1]
-    for initial, rest in pairwise(words):
-        if (
-            len(initial.text.lstrip('“‘"')) == 1
-            and initial.text.isupper()
-            and initial.size > 1.8 * rest.size
-            and abs(rest.left - initial.right) < rest.size
-            and -0.2 * rest.size < initial.baseline - rest.baseline < initial.size
-        ):
-            result[-1] = replace(rest, text=initial.text + AFTER_DROP_CAP + rest.text, left=initial.left)
-        else:
-            result.append(rest)
+def _runs(pieces: list[Line], rules: list[Rule]) -> list[Line]:
+    """The runs of each line, in the order in which they are read and with their text in that order."""
+    page_share = leftward_share("".join(piece.text for piece in pieces))
+    borders = [rule for rule in rules if rule.is_upright]
+    result = []
+    for line in _lines(pieces):
+        runs = [_run(with_scripts(group, rules)) for group in _cut_at_gaps(line, borders)]
+        if page_share and (LEFTWARD.search(text := " ".join(run.text for run in runs)) or page_share > 1 / 2):
+            leftward = runs_leftward(text, page_share)
+            runs = [replace(run, text=in_logical_order(run.text, leftward)) for run in runs][:: -1 if leftward else 1]
+        result += runs
     return result
 
 
-def _runs(words: list[Line]) -> list[Line]:
-    runs = [words[:1]]
-    for before, word in pairwise(words):
-        if word.level_with(before) and before.distance_to(word) < _WIDEST_SPACE * max(before.size, word.size):
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    return [joined(_without_letter_spacing(run)) for run in runs]
+def _lines(pieces: list[Line]) -> Iterator[list[Line]]:
+    line, base = pieces[:1], pieces[0]
+    for before, piece in pairwise(pieces):
+        if not (piece.level_with(before) or piece.level_with(base) or not before.text.endswith(" ")):
+            yield line
+            line, base = [], piece
+        line.append(piece)
+        base = piece if piece.size >= base.size else base
+    yield line
+
+
+def _cut_at_gaps(line: list[Line], borders: list[Rule]) -> Iterator[list[Line]]:
+    borders = [rule for rule in borders if rule.top < line[0].baseline - line[0].size / 2 < rule.bottom]
+    run, edge = line[:1], line[0].right
+    for before, piece in pairwise(line):
+        em = max(before.size, piece.size) or 1
+        gap = max(piece.left - edge, min(before.left, run[0].left) - piece.right) / em
+        figures = 0 if piece.monospaced else sum(bool(_FIGURE.fullmatch(each.text)) for each in (before, piece))
+        is_border = gap > 0 and any(edge - 1 <= rule.left <= piece.left + 1 for rule in borders)
+        is_label = before is line[0] and gap < _WIDEST_AFTER_A_LABEL and is_raised(before, piece)
+        if is_border or (gap >= _WIDEST_SPACES[figures] and not is_label):
+            yield run
+            run, edge = [], piece.right
+        run.append(piece)
+        edge = max(edge, piece.right)
+    yield run
+
+
+def _run(words: list[Line]) -> Line:
+    run = joined(_without_letter_spacing(words), "")
+    return replace(run, text=run.text.strip())
 
 
 def _without_letter_spacing(words: list[Line]) -> list[Line]:
     """A title set as T H E  E N D has wider gaps between its words than between its letters."""
-    if len(words) < 4 - words[0].style.bold or not all(len(w.text) == 1 and w.text.isupper() for w in words):
+    if len(words) < _FEWEST_SPACED_LETTERS - words[0].style.bold or not all(
+        len(word.text.strip()) == 1 and word.text.isupper() for word in words
+    ):
         return words
-    narrowest = min(before.distance_to(word) for before, word in pairwise(words))
-    groups = [words[:1]]
-    for before, word in pairwise(words):
-        if before.distance_to(word) > narrowest + 0.2 * word.size:
-            groups.append([])
-        groups[-1].append(word)
-    return [joined(group, "") for group in groups]
+    gaps = [before.distance_to(word) for before, word in pairwise(words)]
+    widest = min(gaps) + _WIDER_BETWEEN_WORDS * words[0].size
+    closed = (
+        word if gap > widest else replace(word, text=word.text[0]) for word, gap in zip(words, gaps, strict=False)
+    )
+    return [*closed, words[-1]]
