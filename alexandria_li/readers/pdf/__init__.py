@@ -57,11 +57,12 @@ def read(path: Path) -> Book:
         calls=flow.calls,
     )
     printed = printed_title(typeset, {heading.offset for heading in headings})
-    title, language = title or (printed.one_line if printed else None), guess_language(flow.text)
+    titles = [each for each in (title, printed.one_line if printed else None) if each]
+    language = guess_language(flow.text)
     return Book(
-        title=title or path.stem,
+        title=titles[0] if titles else path.stem,
         text=flow.text,
-        author=author or title_page_author(flow.paragraphs, title, flow.text, language) or UNKNOWN_AUTHOR,
+        author=author or title_page_author(flow.paragraphs, titles, flow.text, language) or UNKNOWN_AUTHOR,
         language=language,
         layout=layout,
         warnings=warnings,

@@ -8,7 +8,10 @@ import regex
 from alexandria_li.readers.pdf.page import Line
 from alexandria_li.readers.pdf.spelling import english_uses
 
-_BY = re.compile(r"(?:(?:written|an? \w+) )?(?:by|von|par|por|door|av|af|authors?|autor|auteur)\b(?::? |:?$)", re.I)
+_BY = re.compile(
+    r"(?:(?:written|prepared|an? \w+) )?(?:by|von|par|por|door|av|af|authors?|autor|auteur)\b(?::? |:?$)", re.I
+)
+_BY_ALONE = re.compile(r"\bby:?$", re.IGNORECASE)
 _OTHER_ROLE = re.compile(
     r"\b(?:edit|translat|illustrat|publish|print|design|foreword|preface|introduc(?:tion and|ed)|with an? |revised|"
     r"compiled|select|photograph|cover|copyright|sponsor|approv|supervis|review|dedicat|memory|herausg|übersetz|"
@@ -42,7 +45,7 @@ def printed_author(page: list[Line], title: list[Line], text: str, language: str
     first, last = page.index(title[0]), page.index(title[-1])
     for index in [*range(last + 1, min(last + 1 + _LINES_BELOW, len(page))), *range(first)[-1:]]:
         around = [line for line in page[max(index - 1, 0) : index + 2] if line is not page[index]]
-        if any(_gives_another_role(line, title) or line.text.lower().endswith(" by") for line in around):
+        if any(_gives_another_role(line, title) or _BY_ALONE.search(line.text) for line in around):
             continue
         names = list(takewhile(lambda name: _is_a_person(name, text, language), _names_from(page[index:], 0)))
         if names:

@@ -1,25 +1,19 @@
 """From a grid's lines to its rows, in which a cell may have several lines or none."""
 
-import re
 from itertools import pairwise
 from statistics import median
 
-from alexandria_li.readers.pdf.grids import Extent, Grid, columns_under
+from alexandria_li.readers.pdf.grids import Extent, Grid, columns_under, is_figure
 from alexandria_li.readers.pdf.page import Line, Rule, by_baseline, joined
 
 Row = list[list[Line]]  # The lines of each cell.
 
-_FIGURE = re.compile(r"\W*\d[\d\W]*")
 _OVERLAP = 0.85  # Ems between baselines. Closer lines are those of cells that are centred in one row.
 _LOOSER = 1.12  # Times the step between a cell's lines, which the step between rows exceeds if they are padded.
 _PADDED_SHARE = 0.25  # Of the steps, which shows that the rows are padded and not only the header.
 _FEWEST_RULED_ROWS = 3
 _FEW_WORDS = 2
 _SLACK = 1.5  # Ems: a space, and a cell's padding.
-
-
-def is_figure(cell: list[Line]) -> bool:
-    return bool(cell) and all(_FIGURE.fullmatch(line.text) for line in cell)
 
 
 def rows_of(grid: Grid, rules: list[Rule]) -> list[Row]:

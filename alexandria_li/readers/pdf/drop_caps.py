@@ -7,8 +7,9 @@ from statistics import median
 from alexandria_li.readers.pdf.page import Line
 from alexandria_li.readers.pdf.spelling import AFTER_DROP_CAP
 
+DROP_CAP_SIZE = 1.8  # Times the size of the text, at least.
+
 _INITIAL = re.compile(r"[“‘\"'«]?[^\W\d_]['’]? ?")
-_LARGER = 1.8  # Times the size of the text.
 _WIDEST_GAP = 1.5  # Ems of the text, between the initial and its line.
 _HIGHEST = 0.2  # Ems of the text, by which the initial's baseline may lie above that of its line.
 
@@ -16,7 +17,7 @@ _HIGHEST = 0.2  # Ems of the text, by which the initial's baseline may lie above
 def with_drop_caps_joined(words: list[Line]) -> list[Line]:
     """The words, with each large initial moved to the start of the highest line that stands against it."""
     words = list(words)
-    least = _LARGER * median(word.size for word in words)
+    least = DROP_CAP_SIZE * median(word.size for word in words)
     for initial in [word for word in words if word.size > least or word is words[0]]:
         if not (_INITIAL.fullmatch(initial.text) and initial.text.isupper()):
             continue
@@ -31,7 +32,7 @@ def with_drop_caps_joined(words: list[Line]) -> list[Line]:
 
 def _stands_against(word: Line, initial: Line) -> bool:
     return (
-        initial.size > _LARGER * word.size
+        initial.size > DROP_CAP_SIZE * word.size
         and abs(word.left - initial.right) < _WIDEST_GAP * word.size
         and -_HIGHEST * word.size < initial.baseline - word.baseline < initial.size - word.size
     )

@@ -63,9 +63,11 @@ def _calls(placed: list[tuple[Line, Span]], text: str) -> list[NoteCall]:
     notes: dict[int, Span] = {}
     for line, span in placed:
         if line.note is not None:
-            notes[line.note] = Span(notes.get(line.note, span).start, span.end)
-    return [
-        NoteCall(text.find(line.text[:at], span.start) + at, *notes[note])  # A line of code or a row may be led in.
+            so_far = notes.setdefault(line.note, span)
+            if span.start <= so_far.end + len(_BETWEEN_PARAGRAPHS):
+                notes[line.note] = Span(so_far.start, span.end)
+    return [  # An indent or a table's header may stand before the line.
+        NoteCall(max(text.find(line.text[:at], *span), span.start) + at, *notes[note])
         for line, span in placed
         for at, note in line.calls
     ]

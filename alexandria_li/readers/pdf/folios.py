@@ -14,11 +14,12 @@ from alexandria_li.text.numerals import value_of
 
 ROMAN = r"(?=[ivxl])(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
 
+_PAGE = r"(?i:page|seite|p[aá]gina|p\.)"
 _FOLIO = rf"(?:(?P<prefix>(?:[A-Z]{{1,3}}|\d{{1,2}})[-–]|[A-Z](?=\d))?(?P<arabic>\d{{1,5}})|(?P<roman>(?i:{ROMAN})))"
 _PLACES = [
     re.compile(rf"^\W*{_FOLIO}(?!\w|[.,:/-]\d)"),
     re.compile(rf"(?:^|\s)\W*{_FOLIO}(?: ?(?:of|/) ?\d+)?\W*$"),
-    re.compile(rf"\b(?i:page|seite|página|pagina|p\.) {_FOLIO}\b"),
+    re.compile(rf"\b{_PAGE} {_FOLIO}\b"),
 ]
 _NUMBERS_SOMETHING_ELSE = re.compile(
     r"(?:\b(?:chapter|part|book|section|volume|vol|no|lesson|act|scene|canto|table|figure|fig|of)|§)\.? ?$",
@@ -103,6 +104,8 @@ def _folios(margins: dict[int, list[str]]) -> dict[int, Series]:
     folios: dict[int, Series] = {}
     covered: set[int] = set()
     for series, pages in sorted(uses.items(), key=lambda use: (-len(use[1]), use[0])):
+        if all(_is_part_of_a_title(series.label(page), margins[page]) for page in pages):
+            continue
         for one, other in pairwise(pages):
             if other - one <= _NEARBY and all(folios.get(page, series) == series for page in range(one, other + 1)):
                 folios[one] = folios[other] = series
@@ -113,6 +116,15 @@ def _folios(margins: dict[int, list[str]]) -> dict[int, Series]:
         if len(alone) == 1 and (folios or alone[0].numerals == "i" or len(margins) <= 2):
             folios[page] = alone[0]
     return dict(sorted(folios.items()))
+
+
+def _is_part_of_a_title(label: PageLabel, texts: list[str]) -> bool:
+    """As in "Sonnet 18" or "3 March 1871", which may also rise page by page."""
+    number = re.escape(str(label))
+    return any(
+        re.search(rf"^(?!{_PAGE} )\w+ {number}$|^{number} \w+(?: \d{{4}})?$|\b[A-Z]\w+ {number}, \d{{4}}$", text)
+        for text in texts
+    )
 
 
 def _stands_alone(label: PageLabel, texts: list[str]) -> bool:

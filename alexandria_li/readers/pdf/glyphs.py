@@ -27,6 +27,8 @@ _SCRIPT_RISE = 0.7  # Of a glyph's height, above or below the glyph before it.
 _SIZE_STEP = 0.5  # Points. Sizes are rounded to it.
 _LONGEST_FONT_NAME = 256  # Bytes.
 _LINE_END_HYPHEN = 2  # PDFium's code for it.
+_SUPERIOR_RISE = 0.2  # Ems from the baseline to the ink.
+_MAY_BE_SUPERIOR = re.compile(r"[0-9]+[a-z]{0,2}")
 _DOTLESS = {"ı": "i", "ȷ": "j"}
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|cmbx|cmb\d|sfbx|ssbx", re.IGNORECASE)
 _MONOSPACED = re.compile(r"courier|mono(?!type)|monl|consol|menlo|typewriter|cmtt|sftt", re.IGNORECASE)
@@ -59,6 +61,7 @@ class Glyphs:
             self._attach_strokes(page)
         self._attach_accents()
         self._close_false_breaks()
+        self.superiors = self._find_superiors()
 
     def box(self, index: int) -> Box:
         rect = raw.FS_RECTF()
@@ -120,6 +123,20 @@ class Glyphs:
         name, flags = ctypes.create_string_buffer(_LONGEST_FONT_NAME), ctypes.c_int()
         raw.FPDFText_GetFontInfo(self._page, index, name, len(name), flags)
         return name.value.decode("latin-1"), flags.value
+
+    def _find_superiors(self) -> set[int]:
+        """A font's own raised figures and letters have the baseline and the size of the text. Only their ink is high."""
+        text = "".join(character[:1] or "\0" for character in self.characters)
+        return {
+            index
+            for found in _MAY_BE_SUPERIOR.finditer(text)
+            for index in range(*found.span())
+            if text[index].isalnum() and self._is_high(index)
+        }
+
+    def _is_high(self, index: int) -> bool:
+        rise, font = self.ink(index).bottom - self.origin(index)[1], self.font(index)
+        return not font.degrees and _SUPERIOR_RISE * font.style.size < rise < font.style.size
 
     def _attach_strokes(self, page: pdfium.PdfPage) -> None:
         """A font that needs a loose caron for ž has no đ either, so TeX rules a bar through a d."""

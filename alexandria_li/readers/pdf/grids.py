@@ -1,5 +1,6 @@
 """Finding the parts of a page that are laid out in rows and columns, by their rules or by the space between them."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +14,11 @@ from alexandria_li.readers.pdf.page import Line, Page, Rule, by_baseline
 
 Extent = tuple[float, float]  # From left to right.
 
+LONGEST_SHORT_CELL = 20  # Characters.
+
+_FIGURE = re.compile(r"\W*\d[\d\W]*")
+_STACKED = 3  # Cells one under another that show a table to be drawn column by column.
+_STACKED_SHARE = 0.2  # Of the parts, likewise. The axis of a chart beside a column of prose has fewer.
 _TOUCHING = 3  # Points between rules that meet.
 _TALLEST_CELL = 10  # Ems. Text that is drawn further up the page than that begins another column of the page.
 _NARROWEST_COLUMN = 10  # Points. An empty one that is narrower lies within a double rule.
@@ -68,7 +74,8 @@ def _ruled(page: Page) -> Iterator[Grid]:
             bands = by_baseline(inside)
             spaced = _columns(bands)  # A table may rule off its first column only.
             yield Grid(bands, spaced if _has_figures_in_each(bands, spaced, columns) else columns, True)
-            free = [part for part in free if part not in inside]
+            taken = set(inside)
+            free = [part for part in free if part not in taken]
 
 
 def _has_figures_in_each(bands: list[list[Line]], spaced: list[Extent], ruled: list[Extent]) -> bool:
@@ -85,12 +92,19 @@ def _meet(upright: Rule, across: Rule) -> bool:
 def _stacks(parts: list[Line], taken: set[int]) -> list[list[Line]]:
     """The parts in the order in which they were drawn, cut wherever that goes back far up the page."""
     stacks: list[list[Line]] = [[]]
-    for part in parts:
-        if id(part) in taken or (stacks[-1] and stacks[-1][-1].baseline - part.baseline > _TALLEST_CELL * part.size):
+    for index, part in enumerate(parts):
+        goes_back = bool(stacks[-1]) and stacks[-1][-1].baseline - part.baseline > _TALLEST_CELL * part.size
+        if id(part) in taken or (goes_back and not _opens_a_column_of_cells(parts[index:], stacks[-1])):
             stacks.append([])
         if id(part) not in taken:
             stacks[-1].append(part)
     return [stack for stack in stacks if stack]
+
+
+def _opens_a_column_of_cells(parts: list[Line], before: list[Line]) -> bool:
+    cells, baselines = parts[:_STACKED], {part.baseline for part in before}
+    is_stacked = all(above.baseline < below.baseline for above, below in pairwise(cells))
+    return is_stacked and all(len(cell.text) < LONGEST_SHORT_CELL and cell.baseline in baselines for cell in cells)
 
 
 def _bands(stack: list[Line]) -> list[list[Line]]:
@@ -102,7 +116,20 @@ def _bands(stack: list[Line]) -> list[list[Line]]:
         if below - above > _SAME_LINE * part.size:
             bands.append([])
         bands[-1].append(part)
-    return bands
+    return [row for band in bands for row in (by_baseline(band) if _is_drawn_by_columns(band) else [band])]
+
+
+def _is_drawn_by_columns(band: list[Line]) -> bool:
+    """No cell holds figures one under another."""
+    stacked = (
+        one.distance_to(other) < 0 and one.baseline < other.baseline and is_figure([one, other])
+        for one, other in pairwise(band)
+    )
+    return sum(stacked) >= max(_STACKED - 1, _STACKED_SHARE * len(band))
+
+
+def is_figure(cell: list[Line]) -> bool:
+    return bool(cell) and all(_FIGURE.fullmatch(line.text) for line in cell)
 
 
 def _extents(parts: list[Line]) -> list[Extent]:

@@ -69,7 +69,8 @@ def _counts_lines(stack: list[Line], page: Page) -> bool:
     if step is None or len(stack) < (_FEWEST if step == 1 else 2):
         return False
     top, bottom = stack[0].baseline - stack[0].size, stack[-1].baseline + stack[0].size / 2
-    beside = [part for part in page.lines if top < part.baseline < bottom and part not in stack]
+    numbers = set(stack)
+    beside = [part for part in page.lines if top < part.baseline < bottom and part not in numbers]
     rows = by_baseline(beside)
     if not rows:
         return False

@@ -48,7 +48,8 @@ class _Row:
         self.depth = baseline if self.at_top else self.page.height - baseline
         self.wording = re.sub(r"\W+", "", _NUMBER.sub("", self.text)).lower()
         self.is_a_number = bool(_ONLY_A_NUMBER.fullmatch(self.text))
-        self.texts = [self.text, *(part.text for part in self.parts[1:-1])]  # A folio may stand between two titles.
+        # A folio may also stand between two titles.
+        self.texts = [" | ".join(part.text for part in self.parts), *(part.text for part in self.parts[1:-1])]
         self.series = {each for text in self.texts for each in series_in(text, self.page.number)}
 
     def in_place_of(self, other: "_Row") -> bool:
@@ -71,7 +72,7 @@ def remove_running_text(pages: list[Page]) -> dict[int, list[str]]:
                 row
                 for at_top in (True, False)
                 for row in _edge_rows(page, at_top)
-                if (page.recognised or row.size <= largest) and not _is_a_note(row)
+                if (page.recognised or row.size <= largest or (row.is_a_number and not at_top)) and not _is_a_note(row)
             ]
             for page in pages
         ]
@@ -100,10 +101,10 @@ def _is_a_note(row: _Row) -> bool:
 
 
 def _is_running(row: _Row, peers: list[_Row], recurring: set[int], page_count: int) -> bool:
-    if row.is_a_number and (
-        id(row) in recurring or (row.set_apart and not row.at_top and not _YEAR.fullmatch(row.text))
-    ):
-        return True
+    if row.is_a_number:
+        is_at_foot = row.set_apart and not row.at_top and row.depth <= _MARGIN * row.page.height
+        if id(row) in recurring or (is_at_foot and not _YEAR.fullmatch(row.text)):
+            return True
     if not row.set_apart or len(row.parts) > _MOST_PARTS:
         return False
     # What counts is the place: a short chapter's header never recurs, and a footnote's "Ibid." does.
@@ -121,7 +122,7 @@ def _edge_rows(page: Page, at_top: bool) -> list[_Row]:
     pitch = pitches[int(_TIGHT_SHARE * len(pitches))] if len(pitches) > _FEW_LINES else None
     rows = [_Row(group, page, at_top) for group in groups[: _MAX_ROWS + 1]]
     for count, row in enumerate(rows[:_MAX_ROWS], 1):
-        if row.depth > _MARGIN * page.height:
+        if row.depth > _MARGIN * page.height and not row.is_a_number:  # A small book may be printed on a large sheet.
             break
         usual = _ASSUMED_LEADING * row.size if pitch is None else min(pitch, _WIDEST_LEADING * row.size)
         inner = rows[count] if count < len(rows) else None

@@ -32,11 +32,11 @@ def printed_title(paragraphs: list[Paragraph], heading_offsets: set[int]) -> Par
     return None if largest.offset in heading_offsets or is_label(largest.text) else largest
 
 
-def title_page_author(paragraphs: list[Paragraph], title: str | None, text: str, language: str) -> str | None:
-    """The author on a page that prints this title, or failing that on the first. A half-title comes with none."""
+def title_page_author(paragraphs: list[Paragraph], titles: list[str], text: str, language: str) -> str | None:
+    """The author on a page that prints one of these titles, or failing that on the first. A half-title comes with none."""
     opening = list(takewhile(lambda each: each.page <= TITLE_PAGES + 2, paragraphs))
-    titles = [each for each in opening if title and letters(each.text) == letters(title)]
-    for page, lines in [(each.page, each.lines) for each in titles] or [(each.page, []) for each in opening[:1]]:
+    printed = [each for each in opening if letters(each.text) in map(letters, titles)]
+    for page, lines in [(each.page, each.lines) for each in printed] or [(each.page, []) for each in opening[:1]]:
         display = takewhile(
             lambda each: len(each.text) <= _LONGEST_TITLE, (each for each in opening if each.page == page)
         )

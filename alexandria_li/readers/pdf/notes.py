@@ -11,11 +11,12 @@ from alexandria_li.readers.pdf.scripts import END, RAISED, SCRIPT, written
 
 _SIGNS = r"[*∗†‡§¶]{1,3}"
 _LABEL = re.compile(
-    rf"{RAISED}\W*?(\w{{1,4}}|{_SIGNS})\W*?{END}|({_SIGNS})|[\[(]?(\d{{1,3}})[.)\]]? (?=\S)|\(?([a-z])[.)] "
+    rf"{RAISED}\W*?(\w{{1,4}}|{_SIGNS})\W*?{END}|({_SIGNS})|[\[(]?(\d{{1,3}})[.)\]]?(?: |(?=[A-Z“\"]))|\(?([a-z])[.)] "
 )
 _MARK = re.compile(rf"(?<=\S) ?{SCRIPT.pattern}|(?<=[^\s*∗]{{2}})({_SIGNS})(?![\w*∗])")
 _AFTER_PUNCTUATION = re.compile(r"[.,;:!?”’\"»]\)?$")
 _AFTER_A_WORD = re.compile(r"[^\W\d]{4}\)?$")  # Unlike x or cm, which take exponents.
+_AFTER_LETTERS = re.compile(r"[^\W\d]{2}$|\d{3}$")
 _POWERS_OF_WORDS = ("2", "3")  # As in "metres²".
 _NOTE_GAP = 2.5  # Ems between baselines. What stands further below a note is no part of it.
 
@@ -24,6 +25,10 @@ class _Mark(NamedTuple):
     line: int
     found: re.Match[str]
     label: str
+
+    @property
+    def follows_a_symbol(self) -> bool:
+        return not _AFTER_LETTERS.search(self.found.string[: self.found.start()])
 
     @property
     def likelihood(self) -> int:
@@ -74,7 +79,7 @@ def _marks(lines: Iterable[Line]) -> Iterator[_Mark]:
     for index, line in enumerate(lines):
         for found in _MARK.finditer(line.text):
             if not (found[0][0] == " " and line.text[found.end() :][:1].isalnum()):  # That one leads the next word.
-                for label in (found[1] or found[2]).replace("∗", "*").split(","):
+                for label in (found[1] or found[2] or "").replace("∗", "*").split(","):
                     yield _Mark(index, found, label.strip("[]() "))
 
 
@@ -105,7 +110,9 @@ def _called(marks: list[_Mark], notes: dict[str, int]) -> dict[_Mark, int | None
     previous = -1
     for label, note in notes.items():
         if own := [index for index, mark in enumerate(marks) if mark.label == label]:
-            previous = max(own, key=lambda index: (marks[index].likelihood, index > previous))
+            previous = max(
+                own, key=lambda index: (marks[index].likelihood, not marks[index].follows_a_symbol, index > previous)
+            )
             called |= {marks[index]: note for index in own if index == previous or marks[index].likelihood == 2}
     return called
 
@@ -119,15 +126,15 @@ def _is_of_an_endnote(mark: _Mark, last: str) -> bool:
 
 
 def _written_out(line: Line, marks: dict[_Mark, int | None]) -> Line:
-    if not marks and RAISED not in line.text:
-        return line
     text, calls, done = "", [], 0
-    if line.note is not None and (label := SCRIPT.match(line.text)):
-        text, done = label[1] + " " * (line.text[label.end() :][:1] != " "), label.end()
+    if line.note is not None and (label := _LABEL.match(line.text)) and not label[0].endswith(" "):
+        text, done = SCRIPT.sub(r"\1", label[0]) + " " * (line.text[label.end() :][:1] != " "), label.end()
+    elif not marks and RAISED not in line.text:
+        return line
     for mark, note in sorted(marks.items(), key=lambda item: item[0].found.start()):
         text += SCRIPT.sub(written, line.text[done : mark.found.start()])
         done = mark.found.end()
         calls += [] if note is None else [(len(text), note)]
         text += " " * (line.text[done:][:1].isalnum() and text[-1:] != " ")
     text += SCRIPT.sub(written, line.text[done:])
-    return replace(line, text=text.replace(RAISED, "").replace(END, "") or "·", calls=tuple(calls))
+    return replace(line, text=text.replace(RAISED, "").replace(END, "").rstrip() or "·", calls=tuple(calls))

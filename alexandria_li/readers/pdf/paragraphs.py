@@ -1,9 +1,11 @@
 """Rebuilding paragraphs from lines, across columns and pages."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from alexandria_li.readers.pdf.bidi import leftward_share
 from alexandria_li.readers.pdf.columns import COLUMN_RISE, split_columns
 from alexandria_li.readers.pdf.contents import LEADER
 from alexandria_li.readers.pdf.page import SENTENCE_END, Line, Page, joined, leading_of
@@ -63,6 +65,8 @@ def paragraphs_of(pages: list[Page], typewritten: bool) -> list[list[Setting]]:
 
 
 def _settings(column: list[Line]) -> list[Setting]:
+    if leftward_share("".join(line.text for line in column)) > 1 / 2:  # Its lines start on the right.
+        column = [replace(line, left=-line.right, right=-line.left) for line in column]
     settings = []
     for index, line in enumerate(column):
         near = column[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]

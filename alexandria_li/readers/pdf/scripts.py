@@ -16,6 +16,7 @@ SCRIPT = re.compile(f"{RAISED}([^{END}]*){END}")
 _SMALLER = 0.9  # Of the size of the text that it is attached to.
 _SMALLEST = 0.4  # Likewise. Beside anything larger it is ordinary text, and the other is an initial or a sign.
 _LEAST_RISE = 0.23  # Ems. The A of the LaTeX logo is raised a little less.
+_HIGHEST_UNSHRUNK = 0.6  # Ems, for a script in the size of the text. TeX's large signs hang from higher up.
 _LEAST_DROP = 0.08  # Ems.
 _WIDEST_GAP = 0.2  # Ems between a script and what it is attached to.
 _BAR_OVERHANG = 0.5  # Ems by which a fraction's bar may be wider than its terms.
@@ -42,7 +43,7 @@ def with_scripts(pieces: list[Line], rules: list[Rule]) -> list[Line]:
 def written(script: re.Match[str]) -> str:
     """What stands in the text for something raised that is no note's mark: "ⁿ", "^k", or the "th" of "4th"."""
     text, before, after = script[1], script.string[: script.start()][-1:], script.string[script.end() :]
-    if not any(map(str.isalnum, text)) and text not in "+-−":
+    if not any(map(str.isalnum, text)) and text not in ("+", "-", "−"):
         return text  # A prime, a degree or an asterisk is high by nature.
     if _ENDING.fullmatch(before + text) or (text, before) in (("r", "M"), ("c", "M")):
         return text
@@ -62,7 +63,8 @@ def _shift(piece: Line, base: Line) -> int:
         return 0
     if piece.size <= _SMALLER * base.size:
         return 1 if rise > 0 else -1
-    return int(rise > 0 and piece.size <= base.size and base.text[-1] != " " and piece.text.strip().isdecimal())
+    is_attached = piece.size <= base.size and not base.text.endswith(" ")
+    return int(is_attached and 0 < rise < _HIGHEST_UNSHRUNK and any(map(str.isalnum, piece.text)))
 
 
 def _folded(pieces: list[Line], rules: list[Rule]) -> list[Line]:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.pdf.bidi import leftward_share
-from alexandria_li.readers.pdf.cells import Row, is_figure, is_ruled_off, rows_of
-from alexandria_li.readers.pdf.grids import Extent, Grid, columns_under, find_grids
+from alexandria_li.readers.pdf.cells import Row, is_ruled_off, rows_of
+from alexandria_li.readers.pdf.grids import LONGEST_SHORT_CELL, Extent, Grid, columns_under, find_grids, is_figure
 from alexandria_li.readers.pdf.page import Line, Page, by_baseline, joined
 from alexandria_li.readers.pdf.spelling import Vocabulary
 
 _FEWEST_ROWS = 3  # Of a table without rules.
 _MOST_LINES_IN_A_CELL = 25  # A taller one is a column of a framed page.
-_LONGEST_SHORT_CELL = 20  # Characters.
 _LONGEST_VALUE = 40  # Characters. Two columns with longer ones are speeches or definitions, unless they have a header.
 _MOST_ASTRIDE = 0.15  # Of the parts: those that lie across columns or share a cell's line.
 _LEAST_FILLED = 0.6  # Of the cells, unless every column has a heading.
@@ -152,7 +151,7 @@ def _rows_if_table(grid: Grid, page: Page) -> list[Row] | None:
         return None
     if len(columns) == 2 and all(map(_LIST_LABEL.fullmatch, columns[0])) and not is_figure(full[-1][1]):
         return None
-    is_prose = min(lengths) >= _LONGEST_SHORT_CELL or (len(columns) == 2 and max(lengths) > _LONGEST_VALUE)
+    is_prose = min(lengths) >= LONGEST_SHORT_CELL or (len(columns) == 2 and max(lengths) > _LONGEST_VALUE)
     return rows if has_header or not is_prose else None
 
 

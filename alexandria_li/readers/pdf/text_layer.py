@@ -10,7 +10,7 @@ from statistics import median
 
 import pypdfium2 as pdfium
 
-from alexandria_li.readers.pdf.bidi import LEFTWARD, in_logical_order, leftward_share, runs_leftward
+from alexandria_li.readers.pdf.bidi import in_reading_direction
 from alexandria_li.readers.pdf.drop_caps import with_drop_caps_joined
 from alexandria_li.readers.pdf.frame import frames_of
 from alexandria_li.readers.pdf.glyphs import Box, Glyphs
@@ -67,16 +67,9 @@ def _with_estimated_size(pieces: list[Line]) -> list[Line]:
 
 def _runs(pieces: list[Line], rules: list[Rule]) -> list[Line]:
     """The runs of each line, in the order in which they are read and with their text in that order."""
-    page_share = leftward_share("".join(piece.text for piece in pieces))
     borders = [rule for rule in rules if rule.is_upright]
-    result = []
-    for line in _lines(pieces):
-        runs = [_run(with_scripts(group, rules)) for group in _cut_at_gaps(line, borders)]
-        if page_share and (LEFTWARD.search(text := " ".join(run.text for run in runs)) or page_share > 1 / 2):
-            leftward = runs_leftward(text, page_share)
-            runs = [replace(run, text=in_logical_order(run.text, leftward)) for run in runs][:: -1 if leftward else 1]
-        result += runs
-    return result
+    lines = [[_run(with_scripts(group, rules)) for group in _cut_at_gaps(line, borders)] for line in _lines(pieces)]
+    return in_reading_direction(lines)
 
 
 def _lines(pieces: list[Line]) -> Iterator[list[Line]]:

@@ -3,18 +3,23 @@
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from alexandria_li.readers.pdf.bidi import LEFTWARD
+from alexandria_li.readers.pdf.drop_caps import DROP_CAP_SIZE
 from alexandria_li.readers.pdf.frame import Frame, turn_of
 from alexandria_li.readers.pdf.glyphs import Glyphs
-from alexandria_li.readers.pdf.page import Line
+from alexandria_li.readers.pdf.page import Line, Style
+from alexandria_li.readers.pdf.scripts import END, RAISED
 
 _SPACES = (" ", "\n", "\xa0")
 _SAME_BASELINE = 0.05  # Ems.
 _SAME_LINE = 0.7  # Ems between the baselines of a line and its scripts.
 _NARROWEST_SPACE = 0.17  # Ems.
+_SUPERIOR_RISE, _SUPERIOR_SIZE = 0.35, 0.6  # Ems.
+_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁾ⁿ]+")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -40,7 +45,8 @@ def pieces_of(glyphs: Glyphs, word: list[int], frames: list[Frame], page: int) -
     if turn is None:
         return None
     frame = frames[turn]
-    groups = [word] if glyphs.string(word[0]) == glyphs.string(word[-1]) else _by_level(glyphs, word, frame)
+    is_plain = glyphs.string(word[0]) == glyphs.string(word[-1]) and glyphs.superiors.isdisjoint(word)
+    groups = [word] if is_plain else _by_level(glyphs, word, frame)
     pieces = []
     for group in groups:
         letters = [index for index in group if glyphs.characters[index].isalpha()] or group[:1]
@@ -49,8 +55,11 @@ def pieces_of(glyphs: Glyphs, word: list[int], frames: list[Frame], page: int) -
         text = "".join([glyphs.characters[index] for index in group]).replace("\n", "") + " " * (group is groups[-1])
         if _HALF_A_CHARACTER.search(text):  # Of one beyond the Basic Multilingual Plane.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        baseline = frame.down(*glyphs.origin(typical))
-        pieces.append(Line(text, page, min(edges), max(edges), baseline, font.style, font.monospaced))
+        if not text.isascii():
+            text = _SUPERSCRIPTS.sub(lambda found: RAISED + unicodedata.normalize("NFKC", found[0]) + END, text)
+        baseline, size = _level(glyphs, typical, frame)
+        style = font.style if size == font.style.size else Style(size, font.style.bold)
+        pieces.append(Line(text, page, min(edges), max(edges), baseline, style, font.monospaced))
     return turn, pieces
 
 
@@ -58,18 +67,26 @@ def _is_mark(character: str) -> bool:
     return unicodedata.category(character[0]) == "Mn"
 
 
+def _level(glyphs: Glyphs, index: int, frame: Frame) -> tuple[float, float]:
+    """The baseline and the size that a glyph has to the eye."""
+    baseline, size = frame.down(*glyphs.origin(index)), glyphs.font(index).style.size
+    if index in glyphs.superiors:
+        return baseline - _SUPERIOR_RISE * size, _SUPERIOR_SIZE * size
+    return baseline, size
+
+
 def _by_level(glyphs: Glyphs, word: list[int], frame: Frame) -> list[list[int]]:
     groups: list[list[int]] = []
-    level = math.inf
-    for _, string in groupby(word, glyphs.string):
+    level, last_size = math.inf, 0.0
+    for _, string in groupby(word, lambda index: (glyphs.string(index), index in glyphs.superiors)):
         indexes = list(string)
-        baseline = frame.down(*glyphs.origin(indexes[0]))
-        is_level = abs(baseline - level) <= _SAME_BASELINE * glyphs.font(indexes[0]).style.size
+        baseline, size = _level(glyphs, indexes[0], frame)
+        is_level = abs(baseline - level) <= _SAME_BASELINE * size and last_size <= DROP_CAP_SIZE * size
         if groups and (is_level or _is_mark(glyphs.characters[indexes[0]])):
             groups[-1] += indexes
         else:
             groups.append(indexes)
-            level = baseline
+            level, last_size = baseline, size
     return groups
 
 
@@ -83,8 +100,7 @@ def _lines(glyphs: Glyphs, frames: list[Frame]) -> Iterator[tuple[list[int], Fra
         font = glyphs.font(index)
         own = frames[turn_of(font.degrees) or 0] if math.isfinite(font.degrees) else frame
         baseline = own.down(*glyphs.origin(index))
-        is_level = own == frame and abs(baseline - level) < _SAME_LINE * max(size, font.style.size)
-        if not (is_level or _is_mark(character)):
+        if own != frame or abs(baseline - level) >= _SAME_LINE * max(size, font.style.size):
             yield line, frame
             line, frame, level, size = [], own, baseline, font.style.size
         line.append(index)
@@ -93,23 +109,31 @@ def _lines(glyphs: Glyphs, frames: list[Frame]) -> Iterator[tuple[list[int], Fra
 
 def _from_the_left(glyphs: Glyphs, line: list[int], frame: Frame) -> Iterator[list[int]]:
     """PDFium's own order for such a line is right in some files only, so only the positions are used."""
-    extents = {index: frame.extent(glyphs.box(index)) for index in line}
-    marks = [index for index in line if _is_mark(glyphs.characters[index])]
-    bases = sorted(set(line) - set(marks), key=lambda index: (sum(extents[index]), index))
-    letters = [index for index in bases if glyphs.characters[index] not in _SPACES]
-    borne: dict[int, list[int]] = {index: [] for index in letters}
-    for mark in marks if letters else []:
-        middle = sum(frame.extent(glyphs.ink(mark)))
-        borne[min(letters, key=lambda letter: abs(sum(extents[letter]) - middle))].append(mark)
+    cells: dict[float, list[int]] = defaultdict(list)  # By origin, which a ligature's letters share.
+    for index in line:
+        left, right = frame.extent(glyphs.box(index))
+        if right > left or glyphs.characters[index] not in _SPACES:
+            cells[round(frame.along(*glyphs.origin(index)), 1)].append(index)
+    extents = {
+        origin: (origin, max(frame.extent(glyphs.box(index))[1] for index in cell))
+        for origin, cell in sorted(cells.items())
+        if any(glyphs.characters[index] not in _SPACES and not _is_mark(glyphs.characters[index]) for index in cell)
+    }
+    gaps = set(cells) - set(extents)
+    for origin in sorted(gaps) if extents else []:  # A vowel sign that was drawn by itself joins the letter under it.
+        for mark in (index for index in cells[origin] if glyphs.characters[index] not in _SPACES):
+            middle = sum(frame.extent(glyphs.ink(mark)))
+            cells[min(extents, key=lambda letter: abs(sum(extents[letter]) - middle))].append(mark)
+    spaces = [origin for origin in gaps if any(glyphs.characters[index] in _SPACES for index in cells[origin])]
     word: list[int] = []
-    edge = -math.inf
-    for index in bases:
-        left, right = extents[index]
-        if word and (index not in borne or left - edge > _NARROWEST_SPACE * glyphs.font(index).style.size):
+    last, edge = -math.inf, -math.inf
+    for left, right in extents.values():
+        is_apart = left - edge > _NARROWEST_SPACE * glyphs.font(cells[left][0]).style.size
+        if word and (is_apart or any(last < space < left for space in spaces)):
             yield word
             word = []
-        if index in borne:
-            word += [index, *borne[index]]
-        edge = max(edge, right)
+        printed = (index for index in cells[left] if glyphs.characters[index] not in _SPACES)
+        word += sorted(printed, key=lambda at: (_is_mark(glyphs.characters[at]), frame.extent(glyphs.box(at)), at))
+        last, edge = left, max(edge, right)
     if word:
         yield word
