@@ -77,4 +77,34 @@ def cut_pages(source, numbers, path):
 
 
 def page_at(book, offset):
-    return [page.label for page in book.layout.pages if page.offset <= offset][-1]
+    return [None, *(page.label for page in book.layout.pages if page.offset <= offset)][-1]
+
+
+def scripted(y, *pieces, x=72, size=11):
+    """A line of which a piece that starts with ^ is raised, and one that starts with _ is lowered."""
+
+    def draw(canvas):
+        text = canvas.beginText(x, HEIGHT - y)
+        for piece in pieces:
+            rise = {"^": 0.36, "_": -0.2}.get(piece[0], 0)
+            text.setFont("Times-Roman", 0.7 * size if rise else size)
+            text.setRise(rise * size)
+            text.textOut(piece[1:] if rise else piece)
+        text.setRise(0)
+        canvas.drawText(text)
+
+    return draw
+
+
+def rule(left, top, right, bottom):
+    return lambda canvas: canvas.line(left, HEIGHT - top, right, HEIGHT - bottom)
+
+
+def cells(rows, y=100, x=72, pitch=100, leading=15, **style):
+    """A table without rules, row by row."""
+    return [
+        Text(cell, y + leading * down, x + pitch * across, **style)
+        for down, row in enumerate(rows)
+        for across, cell in enumerate(row)
+        if cell
+    ]

@@ -33,6 +33,7 @@ def read(path: Path) -> Book:
     vocabulary = Vocabulary(part.text for page in pages for part in page.lines)
     for page in pages:
         page.lines = [vocabulary.with_drop_cap(part) for part in page.lines]
+    parts = [part for page in pages for part in page.lines]
     join_tables(pages, vocabulary)
     for page in pages:
         page.lines = in_reading_order(page.lines)
@@ -62,7 +63,7 @@ def read(path: Path) -> Book:
     return Book(
         title=titles[0] if titles else path.stem,
         text=flow.text,
-        author=author or title_page_author(flow.paragraphs, titles, flow.text, language) or UNKNOWN_AUTHOR,
+        author=author or title_page_author(flow, parts, titles, language) or UNKNOWN_AUTHOR,
         language=language,
         layout=layout,
         warnings=warnings,

@@ -13,7 +13,7 @@ import regex
 from alexandria_li.readers.pdf.page import Line
 from alexandria_li.readers.pdf.scripts import SCRIPT
 
-LEFTWARD = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+LEFTWARD = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}](?<=\p{L})")
 
 _RIGHTWARD = regex.compile(r"\p{Bidi_Class=L}")
 _UNIT = regex.compile(rf"{SCRIPT.pattern}|.\p{{M}}*", regex.DOTALL)  # What is never turned round within itself.

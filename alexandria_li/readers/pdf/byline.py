@@ -1,7 +1,7 @@
 """The author that a title page names. No author is better than a wrong one."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import regex
 
@@ -9,7 +9,7 @@ from alexandria_li.readers.pdf.page import Line
 from alexandria_li.readers.pdf.spelling import english_uses
 
 _BY = re.compile(
-    r"(?:(?:written|prepared|an? \w+) )?(?:by|von|par|por|door|av|af|authors?|autor|auteur)\b(?::? |:?$)", re.I
+    r"(?:(?:written|prepared|an? \w+) )?(?:by|von|par|por|door|av|af|authors?|autor|auteur)\b(?::?;? |:?$)", re.I
 )
 _BY_ALONE = re.compile(r"\bby:?$", re.IGNORECASE)
 _OTHER_ROLE = re.compile(
@@ -27,8 +27,9 @@ _PART = r"\p{Lu}(?:[\p{L}'’-]+|\.(?:-?\p{Lu}\.)*)"
 _PARTICLE = r"(?:van|von|der?|den|del|della|d[aiu]|dos|l[ae]|ter|bin|ibn|al|y)"
 _NAME = regex.compile(rf"{_PART}(?: (?:{_PARTICLE} )*{_PART}){{1,4}}")
 _HONOURS = regex.compile(r"^(?:(?:dr|prof|rev|mrs?|ms)\.? )+|,? (?:(?:\p{L}{1,2}\.){2,}|PhD|MD)|[^\p{L}.]+$", regex.I)
-_BETWEEN_NAMES = re.compile(r",? (?:and|und|et|&) |[,;] ", re.IGNORECASE)
-_LINES_BELOW = 3  # The title, within which a name stands if no "by" announces it.
+_BETWEEN_NAMES = re.compile(r"[,;]? (?:and|und|et|&);? |[,;] ", re.IGNORECASE)
+_LINES_BELOW = 3  # Lines below the title, within which a name stands if no "by" announces it.
+_WIDEST_STEP = 2  # Ems between the baselines of a list of names.
 _COMMON_WORD = 12_000  # Uses in the dictionary's corpus. Given names have fewer.
 
 
@@ -55,7 +56,7 @@ def printed_author(page: list[Line], title: list[Line], text: str, language: str
 
 def _gives_another_role(line: Line, title: list[Line]) -> bool:
     """As "Translated from the French" does, to the name on the next line."""
-    is_whole = re.search(r"\bby \w|edition", line.text, re.IGNORECASE)
+    is_whole = re.search(r"\bby \w|edition|\d{4} \w", line.text, re.IGNORECASE)
     return line not in title and bool(_OTHER_ROLE.search(line.text)) and not is_whole
 
 
@@ -64,10 +65,10 @@ def _names_from(lines: list[Line], start: int) -> list[str]:
     if start == len(lines[0].text):
         return _names_from(lines[1:], 0) if lines[1:] else []
     names = _names_in(lines[0].text[start:])
-    for above, line in zip(lines, lines[1:] if names else [], strict=False):
+    for above, line in pairwise(lines if names else []):
         more = _names_in(re.sub(r"(?i)^(?:and|&) ", "", line.text))
         is_joined = re.search(r"(?i)(?:,| and)$", above.text) or re.match(r"(?i)(?:and|&)\b", line.text)
-        is_listed = line.style == above.style and line.baseline - above.baseline < 2 * line.size
+        is_listed = line.style == above.style and line.baseline - above.baseline < _WIDEST_STEP * line.size
         if not (
             is_joined or above.text.lower() == "and" or (is_listed and more and not english_uses(more[0].split()[-1]))
         ):

@@ -84,18 +84,21 @@ def _start_of_footer(
         is_prose = line.size == size and line.table is None and not line.monospaced
         return is_prose and line.width > full and not SENTENCE_END.search(SCRIPT.sub("", line.text))
 
-    start = len(column)
+    start, goes_on = len(column), following[0].text[0].islower()
     for index in range(len(column) - 1, 0, -1):
         above, line = column[index - 1 : index + 1]
         if line.size >= SMALL_PRINT * size and not _may_be_in_a_footer(line, foot):
             break
         is_ruled_off = _has_rule_between(above, line, page)
-        if breaks_off(above) and (is_ruled_off or _is_set_apart(above, line, leading)):
+        is_cut_short = goes_on and above.size == size and above.text[-1].islower()
+        if (breaks_off(above) or (is_cut_short and not (above.style.bold or above.monospaced))) and (
+            is_ruled_off or _is_set_apart(above, line, leading)
+        ):
             is_far = is_ruled_off or _is_set_apart(above, line, _GAP * leading)
             rest = [each for each in column[index:] if each.size >= SMALL_PRINT * size]
             runs_on = bool(rest) and breaks_off(rest[-1]) and len(rest[-1].text) > _FULL_LINE * len(above.text)
             opens_as_text = bool(rest) and (rest[0].text[0].islower() or rest[0].style.bold)
-            start = index if is_far + following[0].text[0].islower() > runs_on + opens_as_text else start
+            start = index if is_far + (goes_on and breaks_off(above)) > runs_on + opens_as_text else start
     return start
 
 

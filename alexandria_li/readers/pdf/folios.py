@@ -12,10 +12,10 @@ from alexandria_li.readers.pdf.page import Page
 from alexandria_li.readers.pdf.spelling import plain_characters
 from alexandria_li.text.numerals import value_of
 
-ROMAN = r"(?=[ivxl])(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
+ROMAN = r"(?=[ivxl])(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})(?<=[ivxl])"
 
 _PAGE = r"(?i:page|seite|p[aá]gina|p\.)"
-_FOLIO = rf"(?:(?P<prefix>(?:[A-Z]{{1,3}}|\d{{1,2}})[-–]|[A-Z](?=\d))?(?P<arabic>\d{{1,5}})|(?P<roman>(?i:{ROMAN})))"
+_FOLIO = rf"(?:(?P<prefix>(?:[A-Z]{{1,3}}|\d{{1,2}})[-–]|[A-Z](?=\d))?(?P<arabic>\d{{1,5}})|(?P<roman>(?ai:{ROMAN})))"
 _PLACES = [
     re.compile(rf"^\W*{_FOLIO}(?!\w|[.,:/-]\d)"),
     re.compile(rf"(?:^|\s)\W*{_FOLIO}(?: ?(?:of|/) ?\d+)?\W*$"),

@@ -125,7 +125,7 @@ class Glyphs:
         return name.value.decode("latin-1"), flags.value
 
     def _find_superiors(self) -> set[int]:
-        """A font's own raised figures and letters have the baseline and the size of the text. Only their ink is high."""
+        """A font's own raised figures and letters have the text's baseline and size. Only their ink is high."""
         text = "".join(character[:1] or "\0" for character in self.characters)
         return {
             index

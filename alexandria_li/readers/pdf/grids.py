@@ -17,6 +17,7 @@ Extent = tuple[float, float]  # From left to right.
 LONGEST_SHORT_CELL = 20  # Characters.
 
 _FIGURE = re.compile(r"\W*\d[\d\W]*")
+_SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.?|\d\.")
 _STACKED = 3  # Cells one under another that show a table to be drawn column by column.
 _STACKED_SHARE = 0.2  # Of the parts, likewise. The axis of a chart beside a column of prose has fewer.
 _TOUCHING = 3  # Points between rules that meet.
@@ -36,11 +37,15 @@ class Grid(NamedTuple):
     columns: list[Extent]
     is_ruled: bool
 
+    @property
+    def parts(self) -> list[Line]:
+        return [part for band in self.bands for part in band]
+
 
 def find_grids(page: Page) -> list[Grid]:
     """Whatever may be a table, in the order in which it was drawn."""
     grids = list(_ruled(page))
-    taken = {id(part) for grid in grids for band in grid.bands for part in band}
+    taken = {id(part) for grid in grids for part in grid.parts}
     for stack in _stacks(page.lines, taken):
         grids += [Grid(bands, _columns(bands), False) for bands in _aligned(_bands(stack))]
     order = {id(part): index for index, part in enumerate(page.lines)}
@@ -73,13 +78,10 @@ def _ruled(page: Page) -> Iterator[Grid]:
         if len(used) > 1:
             bands = by_baseline(inside)
             spaced = _columns(bands)  # A table may rule off its first column only.
-            yield Grid(bands, spaced if _has_figures_in_each(bands, spaced, columns) else columns, True)
+            has_more = min(len(spaced), median(map(len, bands))) > len(columns)
+            yield Grid(bands, spaced if has_more else columns, True)
             taken = set(inside)
             free = [part for part in free if part not in taken]
-
-
-def _has_figures_in_each(bands: list[list[Line]], spaced: list[Extent], ruled: list[Extent]) -> bool:
-    return len(spaced) > len(ruled) and median(map(len, bands)) > len(ruled)
 
 
 def _meet(upright: Rule, across: Rule) -> bool:
@@ -165,7 +167,8 @@ def _aligned(bands: list[list[Line]]) -> Iterator[list[list[Line]]]:
 
 
 def _is_no_row(band: list[Line]) -> bool:
-    return is_caption(band[0].text) or bool(LEADER.search(" ".join(part.text for part in band)))
+    is_heading = len(band) == 2 and band[1].style.bold and bool(_SECTION_NUMBER.fullmatch(band[0].text))
+    return is_heading or is_caption(band[0].text) or bool(LEADER.search(" ".join(part.text for part in band)))
 
 
 def _carries_on(run: list[list[Line]], band: list[Line]) -> bool:
@@ -182,6 +185,14 @@ def _carries_on(run: list[list[Line]], band: list[Line]) -> bool:
 
 
 def _columns(bands: list[list[Line]]) -> list[Extent]:
+    """A centred heading may stand clear of its column, so a header with a cell for each is matched in order."""
+    header, below = _extents(bands[0]), _columns_of_rows(bands[1:])
+    both = [(min(one[0], other[0]), max(one[1], other[1])) for one, other in zip(header, below, strict=False)]
+    is_matched = len(header) == len(below) and all(one[1] < other[0] for one, other in pairwise(both))
+    return both if is_matched and len(bands) > _STACKED else _columns_of_rows(bands)
+
+
+def _columns_of_rows(bands: list[list[Line]]) -> list[Extent]:
     """The commonest rows set the columns. Other rows widen them or add to them, but a cell across two joins none."""
     rows = [_extents(band) for band in bands]
     counts = Counter(len(row) for row in rows if len(row) > 1)

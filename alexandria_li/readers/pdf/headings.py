@@ -112,7 +112,8 @@ def _is_division(title: str) -> bool:
 
 
 def _is_prose(paragraph: Paragraph, body: Style) -> bool:
-    return len(paragraph.text) > _SHORTEST_PROSE and not _stands_out(paragraph, body)
+    is_table = paragraph.lines[0].table is not None
+    return len(paragraph.text) > _SHORTEST_PROSE and (is_table or not _stands_out(paragraph, body))
 
 
 def _stands_out(paragraph: Paragraph, body: Style) -> bool:

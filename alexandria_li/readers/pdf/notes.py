@@ -18,6 +18,7 @@ _AFTER_PUNCTUATION = re.compile(r"[.,;:!?”’\"»]\)?$")
 _AFTER_A_WORD = re.compile(r"[^\W\d]{4}\)?$")  # Unlike x or cm, which take exponents.
 _AFTER_LETTERS = re.compile(r"[^\W\d]{2}$|\d{3}$")
 _POWERS_OF_WORDS = ("2", "3")  # As in "metres²".
+_SURE = 2  # The likelihood of a mark after punctuation. After a word it is 1, and after a symbol 0.
 _NOTE_GAP = 2.5  # Ems between baselines. What stands further below a note is no part of it.
 
 
@@ -32,9 +33,9 @@ class _Mark(NamedTuple):
 
     @property
     def likelihood(self) -> int:
-        """That it calls a note, as far as the text before it shows: 0, 1 or 2."""
+        """How surely it calls a note, as far as the text before it shows."""
         before = self.found.string[: self.found.start()]
-        return 2 if _AFTER_PUNCTUATION.search(before) else int(bool(_AFTER_A_WORD.search(before)))
+        return _SURE if _AFTER_PUNCTUATION.search(before) else int(bool(_AFTER_A_WORD.search(before)))
 
 
 def note_label(text: str) -> str | None:
@@ -113,7 +114,7 @@ def _called(marks: list[_Mark], notes: dict[str, int]) -> dict[_Mark, int | None
             previous = max(
                 own, key=lambda index: (marks[index].likelihood, not marks[index].follows_a_symbol, index > previous)
             )
-            called |= {marks[index]: note for index in own if index == previous or marks[index].likelihood == 2}
+            called |= {marks[index]: note for index in own if index == previous or marks[index].likelihood == _SURE}
     return called
 
 

@@ -99,6 +99,8 @@ def _continues(before: Setting, after: Setting, leading: float, recognised: bool
     if _LIST_ITEM.match(below.text) and (ended or short or not below.text[0].isalnum()):
         return False
     if not same_column:
+        if not (ended or above.monospaced or below.monospaced) and above.text[-1].islower() and below.text[0].islower():
+            return not above.style.bold  # Even after a short line.
         return not (ended or short or below.text.isupper()) and len(above.text) > _LONGEST_LABEL
     indented = (
         after.indent > _INDENT * em and below.left - above.left > _INDENT * em and not _LIST_ITEM.match(above.text)
@@ -127,6 +129,8 @@ def prose_lines(group: list[Setting], vocabulary: Vocabulary) -> list[str]:
 def _keeps_line_break(setting: Setting, following: Line) -> bool:
     """True of verse, addresses and rows of figures."""
     text = setting.line.text
-    if ends_in_broken_word(text) or (following.text[0].islower() and len(text) > _LONGEST_VERSE):
+    if ends_in_broken_word(text) or (
+        following.text[0].islower() and (len(text) > _LONGEST_VERSE or following.page != setting.line.page)
+    ):
         return False
     return _next_word_fits(setting, following) or bool(_ROW_OF_FIGURES.search(text))

@@ -15,12 +15,13 @@ SCRIPT = re.compile(f"{RAISED}([^{END}]*){END}")
 
 _SMALLER = 0.9  # Of the size of the text that it is attached to.
 _SMALLEST = 0.4  # Likewise. Beside anything larger it is ordinary text, and the other is an initial or a sign.
-_LEAST_RISE = 0.23  # Ems. The A of the LaTeX logo is raised a little less.
+_LEAST_RISE = 0.23  # Ems.
 _HIGHEST_UNSHRUNK = 0.6  # Ems, for a script in the size of the text. TeX's large signs hang from higher up.
 _LEAST_DROP = 0.08  # Ems.
+_SAME_BASELINE = 1  # Points.
 _WIDEST_GAP = 0.2  # Ems between a script and what it is attached to.
 _BAR_OVERHANG = 0.5  # Ems by which a fraction's bar may be wider than its terms.
-_ENDING = re.compile(r"\w(?:st|nd|rd|th|er|re|ère|ème|me|lle)|[IVX]e")  # The letter before, and then "th".
+_ENDING = re.compile(r"\w(?:st|nd|rd|th|er|re|ère|ème|me|lle)|[IVX]e|M[cr]|LA")  # "4th", "Mr", "LATEX".
 _OPEN_ENDED = re.compile(r"[_/][^\W_]+$")  # Or x_i and y would read as x_iy.
 _DINGBAT = re.compile(r"[\x00-\x1f\u2500-\u27bf]")
 _ELEMENT = re.compile(r"(?![BDGHMNSTW][eoy]|O[fnr]|Up)[B-HK-Z][a-z]?\b")
@@ -45,15 +46,16 @@ def written(script: re.Match[str]) -> str:
     text, before, after = script[1], script.string[: script.start()][-1:], script.string[script.end() :]
     if not any(map(str.isalnum, text)) and text not in ("+", "-", "−"):
         return text  # A prime, a degree or an asterisk is high by nature.
-    if _ENDING.fullmatch(before + text) or (text, before) in (("r", "M"), ("c", "M")):
+    if _ENDING.fullmatch(before + text):
         return text
     if not before.strip() and not _ELEMENT.match(after):  # The number of a note or a verse, unlike that of ¹⁴C.
         return text + " " * bool(after[:1].strip())
     return superscript(text.replace(" ", "").replace("–", "-")) or f"^{grouped(text)}{' ' * after[:1].isalnum()}"
 
 
-def is_raised(piece: Line, base: Line) -> bool:
-    return _shift(piece, base) > 0
+def leads(label: Line, text: Line) -> bool:
+    """Whether a piece is raised before its text, as the number of a note is."""
+    return (label.size <= _SMALLER * text.size or label.text.isdecimal()) and _shift(label, text) > 0
 
 
 def _shift(piece: Line, base: Line) -> int:
@@ -71,17 +73,20 @@ def _folded(pieces: list[Line], rules: list[Rule]) -> list[Line]:
     """The pieces on the run's baseline, with the text of each script added to the piece that it belongs to."""
     if len({piece.baseline for piece in pieces}) == 1:
         return pieces
-    first = next((piece for piece in pieces if is_raised(pieces[0], piece)), pieces[0])
+    first = next((piece for piece in pieces if leads(pieces[0], piece)), pieces[0])
     groups: list[tuple[Line | None, list[Line]]] = [(None, [])]
     for piece in pieces:
         base, scripts = groups[-1]
-        if _shift(piece, base or first):
+        is_back_on_the_line = (
+            piece.size > _SMALLER * first.size and abs(piece.baseline - first.baseline) < _SAME_BASELINE
+        )
+        if _shift(piece, base or first) and not is_back_on_the_line:  # As after the lowered E of TeX.
             scripts.append(piece)
         else:
             groups.append((piece, []))
     result = []
     for base, scripts in groups:
-        if base and scripts and base.distance_to(scripts[0]) < _WIDEST_GAP * base.size:
+        if base and scripts and _follows(scripts, base):
             text = _script_text(scripts, base, rules)
             result.append(replace(base, text=base.text.rstrip() + text, right=max(each.right for each in scripts)))
             continue
@@ -92,6 +97,12 @@ def _folded(pieces: list[Line], rules: list[Rule]) -> list[Line]:
                 replace(base or first, text=_script_text(scripts, base or first, rules), left=left, right=right)
             )
     return result
+
+
+def _follows(scripts: list[Line], base: Line) -> bool:
+    """Whether scripts belong to the word before them. PDFium puts a space after an italic letter."""
+    opens_next_word = base.text.endswith(" ") and len(base.text) > 2 and scripts[-1].text.isdecimal()
+    return base.distance_to(scripts[0]) < (_WIDEST_GAP / 2 if opens_next_word else _WIDEST_GAP) * base.size
 
 
 def _script_text(scripts: list[Line], base: Line, rules: list[Rule]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import pairwise, takewhile
 from statistics import fmean
 from typing import NamedTuple
 
@@ -28,39 +28,39 @@ _FORMULA = re.compile(r"=|^[+−×] |[+−×]$")
 
 class _Table(NamedTuple):
     number: int
-    grid: Grid
+    columns: list[Extent]
     header: Row  # Its first row, in any case.
+    end: Line  # Its last part so far.
 
 
 def join_tables(pages: list[Page], vocabulary: Vocabulary) -> None:
     """Replace the parts of each table with a line for each of its rows."""
-    numbers = count()
-    last: _Table | None = None
-    since: list[Line] = []  # What was drawn after the last table.
+    table: _Table | None = None
+    since: list[Line] = []  # What was drawn after that table.
     for page in pages:
-        starts: dict[int, Grid] = {}
+        order = {id(part): index for index, part in enumerate(page.lines)}
+        written = [[part] for part in page.lines]
+        done = 0
         for grid in [] if page.recognised else find_grids(page):
-            starts |= {id(part): grid for band in grid.bands for part in band}
-        lines, taken = [], set[int]()
-        for part in page.lines:
-            if id(part) in taken:
+            places = sorted(order[id(part)] for part in grid.parts)
+            between = since + page.lines[done : places[0]]
+            if table and (rows := _further_rows(grid, table, between, page)) is not None:
+                table = table._replace(end=grid.parts[-1])
+                lines = _lines(rows, grid, table, vocabulary)
+            elif rows := _rows_if_table(grid, page):
+                titles = list(takewhile(lambda row: _filled(row) == 1, rows))
+                rows = rows[len(titles) :]
+                table = _Table(table.number + 1 if table else 0, grid.columns, rows[0], grid.parts[-1])
+                first, *rest = _lines(rows, grid, table, vocabulary)
+                first = replace(first, is_header=_has_header(rows, grid, page))
+                lines = [*(_title(row, vocabulary) for row in titles), first, *rest]
+            else:
                 continue
-            if found := starts.get(id(part)):
-                starts = {key: grid for key, grid in starts.items() if grid is not found}
-                header, rows = None, _further_rows(found, last, since, page) if last else None
-                if rows is None and (rows := _rows_if_table(found, page)):
-                    last = _Table(next(numbers), found, next((row for row in rows if _filled(row) > 1), rows[0]))
-                    lines += [_title(row, vocabulary) for row in rows[: rows.index(last.header)]]
-                    rows = rows[rows.index(last.header) :]
-                    header = rows[0] if _has_header(rows, found, page) else None
-                if last and rows is not None:
-                    last, since = last._replace(grid=last.grid._replace(bands=found.bands)), []
-                    lines += _lines(rows, last, header, vocabulary)
-                    taken |= {id(line) for band in found.bands for line in band}
-                    continue
-            lines.append(part)
-            since.append(part)
-        page.lines = lines
+            for place in places:
+                written[place] = lines if place == places[0] else []
+            since, done = [], places[-1] + 1
+        since = [part for part in since + page.lines[done:] if part.page == page.number]
+        page.lines = [line for lines in written for line in lines]
 
 
 def _filled(row: Row) -> int:
@@ -77,15 +77,15 @@ def _is_bold(row: Row) -> bool:
 
 def _further_rows(grid: Grid, table: _Table, since: list[Line], page: Page) -> list[Row] | None:
     """The grid's rows if it carries a table on, in the next column or on the next page."""
-    end, start = table.grid.bands[-1][-1], grid.bands[0][0]
+    end, start = table.end, grid.parts[0]
     between = [part for part in since if part.size >= end.size and part.page == start.page]
     is_next = start.page == end.page + 1 or (start.page == end.page and start.baseline < end.baseline)
     below = [part for part in since if part.page == end.page and part.size > end.size - 1]
     if not is_next or max(len(by_baseline(between)), len(by_baseline(below)) - _LINES_BETWEEN) > 1:
         return None
-    parts = [part for band in grid.bands for part in band]
-    shifts = (0, grid.columns[0][0] - table.grid.columns[0][0])  # Left and right pages have other margins.
-    choices = [[(left + shift, right + shift) for left, right in table.grid.columns] for shift in shifts]
+    parts = grid.parts
+    shifts = (0, grid.columns[0][0] - table.columns[0][0])  # Left and right pages have other margins.
+    choices = [[(left + shift, right + shift) for left, right in table.columns] for shift in shifts]
     fitting = next((each for each in choices if _astride(parts, each) <= _MOST_ASTRIDE * len(parts)), None)
     columns = grid.columns if len(grid.columns) == len(table.header) else fitting
     if columns is None:
@@ -135,7 +135,7 @@ def _rows_if_table(grid: Grid, page: Page) -> list[Row] | None:
         return None
     if grid.is_ruled:
         return rows if len(full) > 1 or _is_bold(full[0]) else None
-    parts = [part for band in grid.bands for part in band]
+    parts = grid.parts
     has_header = len(full) > 1 and (_is_header(full[0], full[1:]) or is_ruled_off(full[0], full[1], page.rules))
     if len(full) < _FEWEST_ROWS - (has_header and _is_bold(full[0])) or all(part.monospaced for part in parts):
         return None
@@ -200,9 +200,9 @@ def _title(row: Row, vocabulary: Vocabulary) -> Line:
     return replace(joined(cell), text=_cell_text(cell, vocabulary))
 
 
-def _lines(rows: list[Row], table: _Table, header: Row | None, vocabulary: Vocabulary) -> list[Line]:
+def _lines(rows: list[Row], grid: Grid, table: _Table, vocabulary: Vocabulary) -> list[Line]:
     direction = -1 if leftward_share("".join(_texts(table.header))) > 1 / 2 else 1
-    whole = joined([part for band in table.grid.bands for part in band])
+    whole = joined(grid.parts)
     return [
         replace(
             whole,
@@ -211,7 +211,6 @@ def _lines(rows: list[Row], table: _Table, header: Row | None, vocabulary: Vocab
             style=whole.style._replace(bold=False),
             monospaced=False,
             table=table.number,
-            is_header=row is header,
         )
         for row in rows
     ]

@@ -16,12 +16,13 @@ from alexandria_li.readers.pdf.frame import frames_of
 from alexandria_li.readers.pdf.glyphs import Box, Glyphs
 from alexandria_li.readers.pdf.page import Line, Page, Rule, Style, joined
 from alexandria_li.readers.pdf.rules import read_rules
-from alexandria_li.readers.pdf.scripts import is_raised, with_scripts
+from alexandria_li.readers.pdf.scripts import leads, with_scripts
 from alexandria_li.readers.pdf.words import pieces_of, word_indexes
 
 # In ems, beside no figure, one and two. A wider gap may part columns, so the line is cut there for now.
 _WIDEST_SPACES = (0.9, 0.5, 0.35)
 _WIDEST_AFTER_A_LABEL = 3  # Ems between a note's raised number and its text.
+_ROUNDING = 1  # Points by which a rule's place may be off.
 _SMALLEST_TYPE = 2  # Points.
 _LETTERS_TO_AN_EM = 2.2
 _FEWEST_SPACED_LETTERS = 4  # One fewer will do in bold.
@@ -75,7 +76,8 @@ def _runs(pieces: list[Line], rules: list[Rule]) -> list[Line]:
 def _lines(pieces: list[Line]) -> Iterator[list[Line]]:
     line, base = pieces[:1], pieces[0]
     for before, piece in pairwise(pieces):
-        if not (piece.level_with(before) or piece.level_with(base) or not before.text.endswith(" ")):
+        is_attached = not before.text.endswith(" ") and abs(piece.baseline - before.baseline) < base.size
+        if not (is_attached or piece.level_with(before) or piece.level_with(base)):
             yield line
             line, base = [], piece
         line.append(piece)
@@ -90,8 +92,8 @@ def _cut_at_gaps(line: list[Line], borders: list[Rule]) -> Iterator[list[Line]]:
         em = max(before.size, piece.size) or 1
         gap = max(piece.left - edge, min(before.left, run[0].left) - piece.right) / em
         figures = 0 if piece.monospaced else sum(bool(_FIGURE.fullmatch(each.text)) for each in (before, piece))
-        is_border = gap > 0 and any(edge - 1 <= rule.left <= piece.left + 1 for rule in borders)
-        is_label = before is line[0] and gap < _WIDEST_AFTER_A_LABEL and is_raised(before, piece)
+        is_border = gap > 0 and any(edge - _ROUNDING <= rule.left <= piece.left + _ROUNDING for rule in borders)
+        is_label = before is line[0] and gap < _WIDEST_AFTER_A_LABEL and leads(before, piece)
         if is_border or (gap >= _WIDEST_SPACES[figures] and not is_label):
             yield run
             run, edge = [], piece.right

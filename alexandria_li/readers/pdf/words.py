@@ -18,6 +18,7 @@ _SPACES = (" ", "\n", "\xa0")
 _SAME_BASELINE = 0.05  # Ems.
 _SAME_LINE = 0.7  # Ems between the baselines of a line and its scripts.
 _NARROWEST_SPACE = 0.17  # Ems.
+_NARROWEST_HINTED = 0.12  # Ems, where PDFium sees a space too.
 _SUPERIOR_RISE, _SUPERIOR_SIZE = 0.35, 0.6  # Ems.
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁾ⁿ]+")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -128,7 +129,11 @@ def _from_the_left(glyphs: Glyphs, line: list[int], frame: Frame) -> Iterator[li
     word: list[int] = []
     last, edge = -math.inf, -math.inf
     for left, right in extents.values():
-        is_apart = left - edge > _NARROWEST_SPACE * glyphs.font(cells[left][0]).style.size
+        is_hinted = glyphs.characters[cells[left][0] - 1] in _SPACES
+        is_apart = (
+            left - edge
+            > (_NARROWEST_HINTED if is_hinted else _NARROWEST_SPACE) * glyphs.font(cells[left][0]).style.size
+        )
         if word and (is_apart or any(last < space < left for space in spaces)):
             yield word
             word = []
