@@ -87,8 +87,9 @@ class Glyphs:
         """Which of the page's strings the glyph is in. The glyphs of one string share a font and a baseline."""
         return bytes(raw.FPDFText_GetTextObject(self._page, index))
 
-    def font(self, index: int) -> Font:
-        if (string := self.string(index)) not in self._fonts:
+    def font(self, index: int, string: bytes | None = None) -> Font:
+        string = string or self.string(index)
+        if string not in self._fonts:
             self._fonts[string] = self._font(index)
         return self._fonts[string]
 

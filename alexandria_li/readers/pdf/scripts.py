@@ -29,6 +29,8 @@ _ELEMENT = re.compile(r"(?![BDGHMNSTW][eoy]|O[fnr]|Up)[B-HK-Z][a-z]?\b")
 
 def with_scripts(pieces: list[Line], rules: list[Rule]) -> list[Line]:
     """The words of a run. A piece ends in a space unless the next one belongs to the same word."""
+    if all(piece.baseline == pieces[0].baseline and piece.text.endswith(" ") for piece in pieces):
+        return pieces
     words: list[Line] = []
     for piece in _folded(pieces, rules):
         if words and not words[-1].text.endswith(" "):

@@ -76,7 +76,8 @@ def _runs(pieces: list[Line], rules: list[Rule]) -> list[Line]:
 def _lines(pieces: list[Line]) -> Iterator[list[Line]]:
     line, base = pieces[:1], pieces[0]
     for before, piece in pairwise(pieces):
-        is_attached = not before.text.endswith(" ") and abs(piece.baseline - before.baseline) < base.size
+        step = abs(piece.baseline - before.baseline)
+        is_attached = not step or (step < base.size and not before.text.endswith(" "))
         if not (is_attached or piece.level_with(before) or piece.level_with(base)):
             yield line
             line, base = [], piece
@@ -91,8 +92,11 @@ def _cut_at_gaps(line: list[Line], borders: list[Rule]) -> Iterator[list[Line]]:
     for before, piece in pairwise(line):
         em = max(before.size, piece.size) or 1
         gap = max(piece.left - edge, min(before.left, run[0].left) - piece.right) / em
-        figures = 0 if piece.monospaced else sum(bool(_FIGURE.fullmatch(each.text)) for each in (before, piece))
-        is_border = gap > 0 and any(edge - _ROUNDING <= rule.left <= piece.left + _ROUNDING for rule in borders)
+        is_narrow = gap < _WIDEST_SPACES[-1] or piece.monospaced
+        figures = 0 if is_narrow else sum(bool(_FIGURE.fullmatch(each.text)) for each in (before, piece))
+        is_border = (
+            borders and gap > 0 and any(edge - _ROUNDING <= rule.left <= piece.left + _ROUNDING for rule in borders)
+        )
         is_label = before is line[0] and gap < _WIDEST_AFTER_A_LABEL and leads(before, piece)
         if is_border or (gap >= _WIDEST_SPACES[figures] and not is_label):
             yield run

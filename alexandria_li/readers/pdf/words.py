@@ -10,7 +10,7 @@ from itertools import groupby
 from alexandria_li.readers.pdf.bidi import LEFTWARD
 from alexandria_li.readers.pdf.drop_caps import DROP_CAP_SIZE
 from alexandria_li.readers.pdf.frame import Frame, turn_of
-from alexandria_li.readers.pdf.glyphs import Glyphs
+from alexandria_li.readers.pdf.glyphs import Font, Glyphs
 from alexandria_li.readers.pdf.page import Line, Style
 from alexandria_li.readers.pdf.scripts import END, RAISED
 
@@ -21,7 +21,6 @@ _NARROWEST_SPACE = 0.17  # Ems.
 _NARROWEST_HINTED = 0.12  # Ems, where PDFium sees a space too.
 _SUPERIOR_RISE, _SUPERIOR_SIZE = 0.35, 0.6  # Ems.
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁾ⁿ]+")
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def word_indexes(glyphs: Glyphs, frames: list[Frame]) -> Iterator[list[int]]:
@@ -41,27 +40,31 @@ def word_indexes(glyphs: Glyphs, frames: list[Frame]) -> Iterator[list[int]]:
 
 def pieces_of(glyphs: Glyphs, word: list[int], frames: list[Frame], page: int) -> tuple[int, list[Line]] | None:
     """A word's direction in quarter turns, and its pieces, of which the last ends in a space. None if it is slanted."""
-    font = glyphs.font(word[0])
+    string = glyphs.string(word[0])
+    font = glyphs.font(word[0], string)
     turn = turn_of(font.degrees) if math.isfinite(font.degrees) else None
     if turn is None:
         return None
     frame = frames[turn]
-    is_plain = glyphs.string(word[0]) == glyphs.string(word[-1]) and glyphs.superiors.isdisjoint(word)
-    groups = [word] if is_plain else _by_level(glyphs, word, frame)
-    pieces = []
+    if string == glyphs.string(word[-1]) and glyphs.superiors.isdisjoint(word):  # Nearly every word, so it is quick.
+        return turn, [_piece(glyphs, word, " ", frame, page, font, frame.down(*glyphs.origin(word[0])))]
+    pieces, groups = [], _by_level(glyphs, word, frame)
     for group in groups:
         letters = [index for index in group if glyphs.characters[index].isalpha()] or group[:1]
         typical = letters[len(letters) // 2]
-        font, edges = glyphs.font(typical), frame.extent(glyphs.box(group[0])) + frame.extent(glyphs.box(group[-1]))
-        text = "".join([glyphs.characters[index] for index in group]).replace("\n", "") + " " * (group is groups[-1])
-        if _HALF_A_CHARACTER.search(text):  # Of one beyond the Basic Multilingual Plane.
-            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        if not text.isascii():
-            text = _SUPERSCRIPTS.sub(lambda found: RAISED + unicodedata.normalize("NFKC", found[0]) + END, text)
-        baseline, size = _level(glyphs, typical, frame)
-        style = font.style if size == font.style.size else Style(size, font.style.bold)
-        pieces.append(Line(text, page, min(edges), max(edges), baseline, style, font.monospaced))
+        font, (baseline, size) = glyphs.font(typical), _level(glyphs, typical, frame)
+        font = font._replace(style=Style(size, font.style.bold))
+        pieces.append(_piece(glyphs, group, " " * (group is groups[-1]), frame, page, font, baseline))
     return turn, pieces
+
+
+def _piece(glyphs: Glyphs, group: list[int], end: str, frame: Frame, page: int, font: Font, baseline: float) -> Line:
+    edges = frame.extent(glyphs.box(group[0])) + frame.extent(glyphs.box(group[-1]))
+    text = "".join([glyphs.characters[index] for index in group]).replace("\n", "") + end
+    if not text.isascii():  # Characters beyond the Basic Multilingual Plane can arrive as two halves.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = _SUPERSCRIPTS.sub(lambda found: RAISED + unicodedata.normalize("NFKC", found[0]) + END, text)
+    return Line(text, page, min(edges), max(edges), baseline, font.style, font.monospaced)
 
 
 def _is_mark(character: str) -> bool:
