@@ -5,7 +5,7 @@ import re
 _JUNK_TITLE = re.compile(
     r".*\.(?:pdf|dvi|tex|ps|docx?|odt|rtf|txt|indd|qx[dp]|fm|p65|pmd|pptx?|tiff?|jpe?g|djvu|html?)"
     r"|microsoft (?:word|powerpoint) - .*|\(?(?:untitled|unknown|unspecified|anonymous"
-    r"|no title|none)\)?[\W\d]*"
+    r"|no title|none|about:blank)\)?[\W\d]*"
     r"|(?:title|(?:word )?document|layout|slide|print|scan(?:ned document)?"
     r"|powerpoint presentation|(?:table of )?contents|cover|title page)[\W\d]*"
     r"|\S*[_\\]\S*|[\W\d]{5,}|\S*\d{6}\S*",

@@ -126,7 +126,7 @@ def test_the_emergency_switch_costs_no_tree_and_no_summary(empty_library, embedd
     assert outcomes(flat.ingest(book.parent, reread=True)) == {"updated": 1, "unchanged": 1}
     assert [(each["hierarchy_enabled"], each["awaits_vectors"]) for each in flat.books()] == [(True, False)] * 2
     assert flat.summaries("Annals") == summaries
-    assert outcomes(empty_library.ingest(book.parent)) == {"unchanged": 2}
+    assert outcomes(empty_library.ingest(book.parent, reread=False)) == {"unchanged": 2}
     assert any("no summaries" in each for each in flat.ingest(book, recut=True).warnings)
 
 
