@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -17,15 +17,16 @@ from .common import (
     Location,
     conclude,
     err,
-    open_library,
     out,
     plain,
     print_json,
 )
 from .consent import agreeing
+from .handing_over import run_on_library
+from .relay import at_the_terminal
 
 if TYPE_CHECKING:
-    from alexandria_li import Turn
+    from alexandria_li import Library, Turn
 
 _HOW_TO_GET_ANSWERS = "For a written answer, set OPENROUTER_API_KEY, or ALEXANDRIA_LLM_BASE_URL for a local model."
 
@@ -70,66 +71,84 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Find the passages that bear on a question, and answer it if an LLM is set up."""
-    from alexandria_li import Turn
-
     if not question.strip():
         raise alexandria_li.UsageError('The question is empty. Try: alexandria ask "Why did the oysters disappear?"')
-    with open_library(library, collection) as opened:
-        llm = opened.load_llm(model, temperature)
-        engine = opened.as_query_engine(
-            llm,
-            effort=effort or opened.settings.alexandria_effort or ("planned" if llm and answer else "quick"),
-            chapter=chapter,
-            up_to=up_to,
-            voice=voice,
-            hints=hint,
-            context_mode=mode,
-            max_context_tokens=max_tokens,
-            limit=limit,
-            threshold=threshold,
-            sibling_window=sibling_window,
-            keyword_search=keywords,
-            summaries=summaries,
-            multi_query=multi_query,
-            hyde=hyde,
-            late_interaction=late_interaction,
-            cross_encoder=cross_encoder,
-            enable_reranking=rerank,
-            rerank_model=rerank_model,
-            check=check,
-            **scope,
-        )
-        desk, earlier = opened.desk(), None if conversation == "new" else conversation
-        history = desk.history(earlier, question)
-        turn, draft, shown = Turn(question, state="stopped"), None, list[SurveyRow]()
+    options = {
+        "chapter": chapter,
+        "up_to": up_to,
+        "voice": voice,
+        "hints": hint,
+        "context_mode": mode,
+        "max_context_tokens": max_tokens,
+        "limit": limit,
+        "threshold": threshold,
+        "sibling_window": sibling_window,
+        "keyword_search": keywords,
+        "summaries": summaries,
+        "multi_query": multi_query,
+        "hyde": hyde,
+        "late_interaction": late_interaction,
+        "cross_encoder": cross_encoder,
+        "enable_reranking": rerank,
+        "rerank_model": rerank_model,
+        "check": check,
+        **scope,
+    }
+    request = _Request(question, options, model, temperature, effort, answer, conversation, full, audit, as_json)
+    run_on_library(_answer, library, collection, request=request)
 
-        def show(row: SurveyRow) -> None:
-            print_row(row)
-            shown.append(row)
 
-        def keep() -> None:
-            if conversation:
-                desk.save(desk.add(turn, earlier), draft.bounds if draft else ())
-                err.print(f"Kept in conversation {turn.conversation_id}.", style="dim")
+class _Request(NamedTuple):
+    question: str
+    options: dict[str, Any]  # Of the search.
+    model: str | None
+    temperature: float | None
+    effort: str | None
+    answer: bool
+    conversation: str | None
+    full: bool
+    audit: bool
+    as_json: bool
 
-        try:
-            if answer:
-                draft = engine.draft(question, history, on_step=_print_step)
-                result, turn.result = draft.result, replace(draft.result)
-                draft.on_estimate = agreeing(opened, yes=False)
-                draft.on_row = None if as_json else show
-                if as_json and not conversation:
-                    engine.answer(draft)
-                else:
-                    _follow(engine.stream(draft), turn, is_shown=not as_json)
+
+def _answer(opened: "Library", request: _Request) -> None:
+    from alexandria_li import Turn
+
+    question, options, model, temperature, effort, answer, conversation, full, audit, as_json = request
+    llm = opened.load_llm(model, temperature)
+    effort = effort or opened.settings.alexandria_effort or ("planned" if llm and answer else "quick")
+    engine = opened.as_query_engine(llm, effort=effort, **options)
+    desk, earlier = opened.desk(), None if conversation == "new" else conversation
+    history = desk.history(earlier, question)
+    turn, draft, shown = Turn(question, state="stopped"), None, list[SurveyRow]()
+
+    def show(row: SurveyRow) -> None:
+        _show_row(row, is_shown=not as_json)
+        shown.append(row)
+
+    def keep() -> None:
+        if conversation:
+            desk.save(desk.add(turn, earlier), draft.bounds if draft else ())
+            err.print(f"Kept in conversation {turn.conversation_id}.", style="dim")
+
+    try:
+        if answer:
+            draft = engine.draft(question, history, on_step=_print_step)
+            result, turn.result = draft.result, replace(draft.result)
+            draft.on_estimate = agreeing(opened, yes=False)
+            draft.on_row = show
+            if as_json and not conversation:
+                engine.answer(draft)
             else:
-                result = engine.search(question, history, on_step=_print_step)
-        except KeyboardInterrupt:
-            keep()
-            raise
-        turn.state, turn.result, turn.error = "finished", replace(result), result.error
-        turn.answer = result.answer or turn.answer
+                _follow(engine.stream(draft), turn, is_shown=not as_json)
+        else:
+            result = engine.search(question, history, on_step=_print_step)
+    except KeyboardInterrupt:
         keep()
+        raise
+    turn.state, turn.result, turn.error = "finished", replace(result), result.error
+    turn.answer = result.answer or turn.answer
+    keep()
 
     if as_json:
         print_json(result.to_dict())
@@ -142,6 +161,12 @@ def ask(
         if result.results and engine.llm is None and answer:
             out.print(_HOW_TO_GET_ANSWERS, style="dim")
     conclude(result.warnings, result.error)
+
+
+@at_the_terminal  # Even to show nothing, so that a survey stops when its asker does.
+def _show_row(row: SurveyRow, *, is_shown: bool) -> None:
+    if is_shown:
+        print_row(row)
 
 
 def _print_step(line: str) -> None:

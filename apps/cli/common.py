@@ -17,6 +17,8 @@ from rich.text import Text
 import alexandria_li
 from alexandria_li.display import command_line, escape_controls, with_command, without_controls
 
+from .relay import at_the_terminal
+
 if TYPE_CHECKING:
     from alexandria_li import Library
 
@@ -30,8 +32,19 @@ Collection = Annotated[str, typer.Option("--collection", help="The collection in
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 _Debug = Annotated[bool, typer.Option("--debug", help="Show tracebacks and detailed logs.")]
 
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+class _Terminal(Console):
+    def print(self, *objects: Any, **options: Any) -> None:
+        _print(self.stderr, objects, options)
+
+
+@at_the_terminal
+def _print(is_remark: bool, objects: tuple[Any, ...], options: dict[str, Any]) -> None:
+    Console.print(err if is_remark else out, *objects, **options)
+
+
+out = _Terminal(markup=False, emoji=False, highlight=False)
+err = _Terminal(markup=False, emoji=False, highlight=False, stderr=True)
 _library_options: ContextVar[tuple[str, ...]] = ContextVar("library_options", default=())
 
 
@@ -48,6 +61,7 @@ def plain(value: object, style: str = "") -> Text:
     return Text(without_controls(str(value)), style)
 
 
+@at_the_terminal
 def print_json(value: object) -> None:
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     print(escape_controls(json.dumps(value, indent=2, ensure_ascii=not is_utf8, default=str)))
@@ -58,10 +72,12 @@ def with_remedy(message: object) -> str:
     return with_command(message, command_line(*_library_options.get()))
 
 
+@at_the_terminal
 def print_warning(message: str) -> None:
     err.print(Text("Warning: ", "yellow") + plain(with_remedy(message)), soft_wrap=True)
 
 
+@at_the_terminal
 def print_error(message: object) -> None:
     err.print(Text.assemble(("Error: ", "red"), plain(" ".join(with_remedy(message).splitlines()))), soft_wrap=True)
 
@@ -77,12 +93,17 @@ def conclude(warnings: Iterable[str], error: str | None = None) -> None:
 
 def open_library(location: str | None, collection: str, *, must_exist: bool = True) -> "Library":
     library = alexandria_li.Library.open(location, collection)
-    if must_exist and not library.exists:
+    if must_exist:
+        check_exists(library)
+    return library
+
+
+def check_exists(library: "Library") -> None:
+    if not library.exists:
         raise alexandria_li.AlexandriaError(
             f"There is no library at {library.location} yet. "
             "Add books with `alexandria ingest PATH`, or name another with --library."
         )
-    return library
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:

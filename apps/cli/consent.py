@@ -10,6 +10,7 @@ from alexandria_li import Allowance
 from alexandria_li.types import UsageReport
 
 from .answer_view import print_estimate
+from .relay import at_the_terminal
 
 if TYPE_CHECKING:
     from alexandria_li import Library
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 YesToCost = Annotated[bool, typer.Option("--yes", "-y", help="Agree to the estimate, even above ALEXANDRIA_MAX_COST.")]
 
 
+@at_the_terminal
 def has_consent(question: str, *, yes: bool) -> bool:
     """False if there is nobody to ask. A "no" ends the command."""
     return yes or (_is_attended() and typer.confirm(question, abort=True, err=True))

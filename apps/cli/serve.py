@@ -14,6 +14,7 @@ import alexandria_li
 from ..uploads import home_of
 from .common import AsJson, Collection, Location, err, open_library, plain, print_json
 from .extras import require_extra
+from .handing_over import taking_commands
 
 _SECONDS_FOR_OPEN_PAGES = 2
 
@@ -43,7 +44,11 @@ def serve(
     from ..web.access import Access
 
     access = Access.configured(host, tuple(each.expanduser() for each in root or ()), max_upload_mb)
-    with open_library(library, collection, must_exist=False) as opened, _listen(host, port) as listener:
+    with (
+        open_library(library, collection, must_exist=False) as opened,
+        _listen(host, port) as listener,
+        taking_commands(opened, library, collection),
+    ):
         from ..web.server import create_app
 
         app = create_app(
