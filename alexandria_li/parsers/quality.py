@@ -37,7 +37,8 @@ class Quality:
 def assess(book: Book, outline: Outline, searched: Sequence[Chapter]) -> Quality:
     """The quality of a reading in which these of the outline's chapters are searched."""
     body = [chapter for chapter in outline.chapters if chapter.matter == "body"]
-    left_out = [chapter for chapter in outline.chapters if chapter not in searched and chapter.matter != "body"]
+    starts = {chapter.start for chapter in searched}
+    left_out = [chapter for chapter in outline.chapters if chapter.start not in starts and chapter.matter != "body"]
     doubts = [] if book.layout.markdown else structure_doubts(book, body, outline.method == FALLBACK)
     confidence = 0 if outline.method == FALLBACK else _confidence(book, body) / 2 ** len(doubts)
     return Quality(

@@ -75,6 +75,7 @@ _NUMBER = rf"(?P<number>\d{{1,4}}(?:st|nd|rd|th|er)?|{_ROMAN}|(?:{_SPELLED})(?:[
 _CJK_NUMBER = r"(?P<number>[\d〇○零一二三四五六七八九十百千两兩廿卅]{1,7})"
 _WORD = "(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _WORDS.items()) + ")"
 _CJK_WORD = "(?:" + "|".join(f"(?P<{kind}>[{signs}])" for kind, signs in _CJK_WORDS.items()) + ")"
+_AND_LAST = "(?: and (?:last|final|concluding)| und letzte[rs]| et derni(?:er|ère))?"
 _PUNCTUATION = r"\s*(?:$|[.:)\]—–·、：．-]+\s*)"
 _BEFORE_NAME = rf"(?:{_PUNCTUATION}|\s+(?!(?-i:[a-zà-ÿа-я])))"  # "Chapter 3 shows that" is a sentence.
 
@@ -82,7 +83,7 @@ _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
         rf"{_WORD}\s*(?:the\s+)?(?:\b|(?=\d)){_NUMBER}{_BEFORE_NAME}",
-        rf"(?:the\s+)?{_NUMBER}\.?(?: and last| und letzte[rs]| et derni(?:er|ère))?\s+{_WORD}{_PUNCTUATION}",
+        rf"(?:the\s+)?{_NUMBER}\.?{_AND_LAST}\s+{_WORD}{_PUNCTUATION}",
         rf"[第제]\s*{_CJK_NUMBER}\s*{_CJK_WORD}(?:{_PUNCTUATION}|\s+|(?=[^，。,]{{1,30}}$))",
         rf"(?P<volume>[卷巻])之?{_CJK_NUMBER}(?:{_PUNCTUATION}|\s+)",
         rf"(?P<decimal>\d{{1,2}}(?:\.\d{{1,2}})*)\.(?P<number>\d{{1,2}})(?!\.?\d){_BEFORE_NAME}",
@@ -92,7 +93,11 @@ _FORMS = [
     )
 ]
 
-_CAST = "dramatis person(?:ae|æ)|(?:the )?(?:persons|characters) (?:of|in) the (?:play|drama)|persons represented"
+_CAST = (
+    "dramatis person(?:ae|æ)|(?:the )?(?:(?:cast|list) of (?:the )?)?(?:persons|characters)"
+    "(?: (?:of|in) the (?:play|drama|comedy|tragedy)| represented)?|personen|personnages|personajes|personaggi"
+)
+_ADDENDA = "(?:addend(?:a|um)|corrigenda|errata)(?: (?:and|et) (?:addenda|corrigenda|errata))?"
 _TITLES: dict[Role, str] = {
     "contents": r"(?:(?:brief|detailed|table of) )?contents(?: (?:of vol|in ).*)?|toc|inhalt(?:sverzeichnis)?"
     "|sommaire|table des matières.*|[ií]ndice(?: general)?|contenidos?|sumário|sommario|inhoud(?:sopgave)?"
@@ -125,7 +130,7 @@ _TITLES: dict[Role, str] = {
     "prose": "(?:(?:the |an )?(?:author|translator|editor)['’]s |(?:first|second) )?"
     "(?:preface|foreword|introduction|prologue|epilogue|afterword|conclusions?|postscript)"
     r"(?: to the .*| by .*|\s?[:—].*)?|appendix(?: (?:\d+|[a-z]|[ivx]+|one|two)\b.*|\s?[.:—–-].*)?|appendices|glossary"
-    f"|addend(?:a|um)|errata|(?:the )?(?:argument|induction|overture|proem|prelude|finale)|{_CAST}"
+    f"|{_ADDENDA}|(?:the )?(?:argument|induction|overture|proem|prelude|finale)|{_CAST}"
     "|vorwort|vorrede|einleitung|nachwort|prolog|epilog|anhang|préface|avant-propos|épilogue"
     "|pref[aá]cio|pr[oó]logo|introdu(?:cción|ção)|ep[ií]logo|prefazione|introduzione|voorwoord|inleiding|nawoord"
     "|predgovor|uvod|pogovor|zaključak|przedmowa|wstęp|posłowie"
@@ -134,19 +139,20 @@ _TITLES: dict[Role, str] = {
 }
 _ROLES = re.compile("|".join(f"(?P<{role}>{titles})" for role, titles in _TITLES.items()), re.IGNORECASE)
 _INDEX = re.compile("[ií]nd(?:ex|eks|ice)|register|stichwort|索引", re.IGNORECASE)
-_NAMED_INDEX = re.compile(r".{0,50} index|index (?:of|to) .{0,50}", re.IGNORECASE)
+_NAMED_INDEX = re.compile(r"(?:.{0,50} )?index (?:of|to) .{0,50}|.{0,50} index|register", re.IGNORECASE)
 _BOILERPLATE = re.compile(
     "licen|copyright|legal|boilerplate|imprint|impres|colo(?:ph|f)on|crédit|trans[ck]ri|praise|by |newsletter|advert"
     "|זכויות|版|奥付",
     re.IGNORECASE,
 )
 _SPACED_OUT = re.compile(r"^(?:[A-Z] ){2,}[A-Z](?=\.|\s\w{2})")  # "C H A P. IV"
-_APPENDED = re.compile("appendi|addend|glossar|anhang", re.IGNORECASE)
+_APPENDED = re.compile("appendi|addend|corrigend|errata|glossar|anhang", re.IGNORECASE)
 _INTRODUCTION = re.compile("introdu|einleitung|inleiding|uvod|wstęp|введение|epilog|conclusion", re.IGNORECASE)
 _ORNAMENTS = " \t\u3000*_=#~[]【】"
 _DECORATED = re.compile(r"#{1,6} +(.+?)(?: +#+)?|([-=*~#_]+) *([^-=*~#_ ].*?) *\2")
 _CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|exhibit|abbildung|slika|tablica) ?[A-Z]?-?\d", re.IGNORECASE)
 _LONGEST_TITLE = 300
+_MOST_INITIALS = 4
 
 
 @lru_cache(maxsize=4096)
@@ -178,15 +184,26 @@ def is_index(title: str) -> bool:
     return bool(_NAMED_INDEX.fullmatch(title.rstrip(".")) or (role_of(title) == "apparatus" and _INDEX.search(title)))
 
 
+def is_initials(title: str) -> bool:
+    """Whether a title is only the letters that divide an index: "A", "I, J" or "S–Z"."""
+    found = words(title[:_LONGEST_TITLE])
+    return 0 < len(found) <= _MOST_INITIALS and all(len(each) == 1 and each.isalpha() for each in found)
+
+
 def is_appended(title: str) -> bool:
     """Whether a title names what is added after a work: an appendix, a glossary or notes."""
     role = role_of(title)
     return role == "notes" or (role == "prose" and _APPENDED.match(title.strip(_ORNAMENTS)) is not None)
 
 
+def is_addenda(title: str) -> bool:
+    return role_of(title) == "prose" and re.match(_ADDENDA, title.strip(_ORNAMENTS), re.IGNORECASE) is not None
+
+
 def is_preface(title: str) -> bool:
     """Whether a title names something that is short by nature, unlike an introduction or an appendix."""
-    return role_of(title) == "prose" and not (is_appended(title) or _INTRODUCTION.search(title))
+    is_customary = role_of(title) == "prose" and not (is_appended(title) or _INTRODUCTION.search(title))
+    return is_customary or letters(title).endswith("tothereader")
 
 
 def is_cast(title: str) -> bool:

@@ -183,3 +183,60 @@ def test_an_unusual_book_that_was_read_rightly_is_not_doubted(lines):
 def test_a_long_book_with_no_author_is_doubted():
     (warning,) = doubts(book_of(*chapters(1, 2, 3, size=9000), author="Unknown")).reading_warnings
     assert "names no author" in warning
+
+
+@pytest.mark.parametrize("cast", ["Cast of Characters", "The Persons", "Personnages"])
+@pytest.mark.parametrize(("setting", "dots"), [(0, ""), (0, "."), (400, "")])
+def test_acts_stand_under_their_play_whatever_its_cast_is_called(cast, setting, dots):
+    plays = ["The Glover", "Michaelmas"]
+    acts = chapters("I", "II", word="ACT", dots=dots)
+    book = book_of(*(line for play in plays for line in (f"{play}={setting}", f"{cast}=100", *acts)), title="Stage")
+    assert [each for each in paths(book) if "ACT" in each] == [f"{a} > ACT {b}" for a in plays for b in ("I", "II")]
+
+
+@pytest.mark.parametrize(("title", "are_works"), [("The Fen Trilogy", True), ("The Fen", False)])
+def test_the_numbered_novels_of_a_collection_are_works(title, are_works):
+    novels = ["Book One: The Glover", "Book Two: Michaelmas"]
+    book = book_of(*(line for novel in novels for line in (f"{novel}=0", *chapters(1, 2, dots="."))), title=title)
+    assert works(book) == novels * are_works
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["Part I", "The Second Part of the Voyage", "Part the Third, and Last"],
+        ["Here Begins the First Book", "BOOK II", "THIRD AND FINAL BOOK"],
+    ],
+)
+def test_a_part_is_known_by_its_place_in_the_count_however_it_is_worded(parts):
+    book = book_of(
+        *(line for at, part in enumerate(parts) for line in (f"{part}=0", *chapters(2 * at + 1, 2 * at + 2)))
+    )
+    assert paths(book)[::2] == [f"{part} > Chapter {2 * at + 1}" for at, part in enumerate(parts)]
+
+
+def test_plays_that_are_named_as_parts_stay_works():
+    plays = ["The First Part of King Orsolo", "The Second Part of King Orsolo"]
+    assert (
+        works(book_of(*(line for play in plays for line in (f"{play}=0", "ACT I", "ACT II")), title="Plays")) == plays
+    )
+
+
+def test_the_work_of_the_title_leaves_the_errata_and_other_pieces_there_are_doubted():
+    tales = [".The Drover", ".The Hare", ".The Ford"]
+    book = book_of("Introduction", "Errata=100", ".MOOR SKETCHES=0", *tales, title="Moor Sketches")
+    assert paths(book)[-3:] == ["The Drover", "The Hare", "The Ford"]
+    (warning,) = doubts(book_of("Introduction", "Addenda and Corrigenda=100", *tales, ".The Inn")).reading_warnings
+    assert "stands under “Addenda and Corrigenda”" in warning
+
+
+@pytest.mark.parametrize("title", ["Index", "Alphabetical Index of Words", "Register"])
+@pytest.mark.parametrize("entries", [INDEX, "Anchor: see Boats\n\n" * 60])
+def test_an_index_may_be_divided_by_ranges_of_letters(title, entries):
+    letters = [line for each in ("A–C", "D", "I, J", "M–R", "X Y Z") for line in (f"{each}=0", f"~{entries}=0")]
+    assert paths(book_of(*chapters(1, 2, size=12_000), f"{title}=0", *letters)) == ["Chapter 1", "Chapter 2"]
+
+
+def test_a_book_that_stands_under_its_address_to_the_reader_is_doubted():
+    book = book_of("Account=9000", "The Pilot to the Reader", ".Ebb=9000", ".Flood=9000")
+    assert any("The Pilot to the Reader" in each for each in doubts(book).reading_warnings)

@@ -7,7 +7,7 @@ from statistics import median
 from alexandria_li.book import Book
 from alexandria_li.parsers.chapters.measures import body_size
 from alexandria_li.parsers.chapters.model import Chapter
-from alexandria_li.readers.labels import is_preface, label_of, role_of
+from alexandria_li.readers.labels import is_addenda, is_preface, label_of, role_of
 
 _Path = tuple[str, ...]
 
@@ -84,7 +84,9 @@ def _unheaded(book: Book, body: Sequence[Chapter], sizes: Counter[_Path]) -> Ite
 def _overgrown_prefaces(sizes: Counter[_Path]) -> Iterator[str]:
     for path, size in sizes.items():
         share = size / max(sizes[()], 1)
-        if path and role_of(path[-1]) and size > _LONG_CHAPTER and share > (1 / 3 if is_preface(path[-1]) else 3 / 5):
+        # A short book may be mostly its preface, but never its errata.
+        is_long = size > _LONG_CHAPTER or any(map(is_addenda, path[-1:]))
+        if path and is_long and (share > 1 / 3 if is_preface(path[-1]) else role_of(path[-1]) and share > 3 / 5):
             yield f"{share:.0%} of it stands under “{_spelled(path)}”, so the work's own heading may be missing."
 
 

@@ -132,6 +132,7 @@ def _owners(book: Book, siblings: list[Node]) -> set[Node]:
     """The titles with no text that each stand before a first chapter or act. A preface or a cast may come between."""
     owners: set[Node] = set()
     owner, in_cast = None, False
+    before_casts = {node for node, after in pairwise(siblings) if node.is_plain and is_cast(after.title)}
     for node in siblings:
         in_cast = is_cast(node.title) or (in_cast and node.is_plain and not node.has_prose)
         is_marked = any(start <= node.offset < end for start, end, _ in book.layout.matter)
@@ -139,6 +140,8 @@ def _owners(book: Book, siblings: list[Node]) -> set[Node]:
         if node.label:
             owners |= {owner} if owner and node.label.is_first else set()
             owner = None
+        elif node in before_casts and not owner and not node.children:  # A play may open with a note on its setting.
+            owner = node
         elif (
             node.is_furniture
             or (node.is_plain and _heads_a_text(node))

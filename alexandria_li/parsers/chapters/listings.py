@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from alexandria_li.book import Book, Heading, MatterSpan
 from alexandria_li.parsers.chapters.measures import SOME_PROSE, prose_lines, refers_to_places
-from alexandria_li.readers.labels import is_index, label_of, letters, role_of
+from alexandria_li.readers.labels import is_index, is_initials, label_of, letters, role_of
 
 _LINE = re.compile(r"^[^\S\n]*(\S.*)\s*", re.MULTILINE)
 _PAGE_NUMBER = re.compile(r"[\s.·…_|]+\d{1,4}$")
@@ -33,21 +33,22 @@ def contents_lists(book: Book, headings: Sequence[Heading]) -> Iterator[MatterSp
 def indexes(book: Book) -> Iterator[MatterSpan]:
     """From a line such as "Index", late in the book, up to the next title or running prose."""
     text, layout = book.text, book.layout
-    titled = {each.offset for each in (*layout.toc, *layout.headings) if len(letters(each.title)) > 1}
+    titles = (each for each in (*layout.toc, *layout.headings) if not is_initials(each.title))
+    titled = {each.offset for each in titles if len(letters(each.title)) > 1}
     end = 0
     for line in _LINE.finditer(text, text.rfind("\n", 0, len(text) // 3) + 1):
         if line.start() < end or len(line[1]) > 60 or not is_index(line[1]):
             continue
         if line.start() not in titled and not role_of(line[1]):
             continue
-        titles = (each.start() for each in _LINE.finditer(text, line.end()) if _is_title(each, titled))
-        end = next(titles, len(text))
+        later = (each.start() for each in _LINE.finditer(text, line.end()) if _is_title(each, titled))
+        end = next(later, len(text))
         # A note on its use may come first.
         prose = [each for each in prose_lines(text, line.end(), end) if not refers_to_places(text, *each)]
         running = (each.start for each in prose if each.start > line.end() + SOME_PROSE and _is_long(*each))
         end = next((start for start in running if end - start > SOME_PROSE), end)
         in_prose = sum(each.end - each.start for each in prose if each.start < end)
-        entries = len(re.findall(r",|\d+", text[line.end() : end]))
+        entries = len(re.findall(r",|\d+|\b[Ss]ee\b", text[line.end() : end]))
         size = len(re.sub(r"[\s.]", "", text[line.end() : end]))  # Without its leaders.
         if entries >= 5 * _FEWEST_ENTRIES and 3 * in_prose < size < 40 * entries:
             yield MatterSpan(line.start(), end, "back")

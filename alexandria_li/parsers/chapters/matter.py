@@ -1,6 +1,7 @@
 """Front matter, back matter and notes. In doubt text is body, since the rest is not searched."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
@@ -43,7 +44,11 @@ def settle_matter(book: Book, drafts: list[Draft]) -> list[Chapter]:
 
 def _with_marked_matter(book: Book, drafts: list[Draft]) -> list[Draft]:
     """Each span that the reader marked becomes a chapter, and the chapters around it give way."""
-    spans = [span for span in _tidy(book) if not any(_is_aside(book, span, draft) for draft in drafts)]
+    spans = [
+        span
+        for span in _tidy(book)
+        if not any(_is_aside(book, span, draft) for draft in _overlapping(drafts, span.start, span.end))
+    ]
     result: list[Draft] = []
     position = 0
     for span in [*spans, MatterSpan(len(book.text), len(book.text), "back")]:
@@ -75,7 +80,8 @@ def _tidy(book: Book) -> list[MatterSpan]:
 
 
 def _overlapping(drafts: list[Draft], start: int, end: int) -> list[Draft]:
-    return [draft for draft in drafts if max(draft.chapter.start, start) < min(draft.chapter.end, end)]
+    first = bisect_right(drafts, start, key=lambda draft: draft.chapter.end)
+    return drafts[first : bisect_left(drafts, end, key=lambda draft: draft.chapter.start)] if start < end else []
 
 
 def _is_front(offset: int, spans: list[MatterSpan]) -> bool:

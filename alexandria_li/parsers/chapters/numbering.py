@@ -7,6 +7,7 @@ from itertools import groupby, pairwise, zip_longest
 
 from alexandria_li.book import Book, Heading
 from alexandria_li.readers.labels import DIVISIONS, Kind, Label, label_of, letters, role_of
+from alexandria_li.text.numerals import ORDINAL
 
 NUMERALS: tuple[Kind, ...] = ("roman", "number")
 WORDED: tuple[Kind, ...] = (*DIVISIONS, "act", "chapter")
@@ -15,6 +16,7 @@ _LETTERED = re.compile(r"\(?([A-Z])[.)]\s+(\S.*)")
 _GAP = re.compile(r"[\s,.:;—–-]*\s")
 _UNSTOPPED = re.compile(r"([IVXLC]+) (?=[^a-z])")
 _ABOUT = re.compile(r"\b(?:of|to|on|in)(?: the)?$", re.IGNORECASE)  # "End of Book I" only speaks of it.
+_MENTIONED_PART = re.compile(rf"\b(?:({ORDINAL}) (part|book|volume)|(part|book|volume) the ({ORDINAL}))\b", re.I)
 _LONGEST_TITLE = 200
 _SHORTEST_LOOSE_RUN = 4  # A play may be in three parts.
 
@@ -34,6 +36,7 @@ def labels_in_context(headings: Sequence[Heading]) -> list[Label | None]:
     """Each heading's label, as the headings around it bear it out."""
     loose = _loose_labels([heading.title for heading in headings])
     labels = [loose[at][0] if at in loose else label_of(heading.title) for at, heading in enumerate(headings)]
+    labels = _with_parts_counted_on([heading.title for heading in headings], labels)
     for depth in {heading.depth for heading in headings}:
         row = [index for index, heading in enumerate(headings) if heading.depth == depth]
         found = _with_letters([headings[index].title for index in row], [labels[index] for index in row])
@@ -70,6 +73,28 @@ def _possible_label(title: str) -> tuple[Label | None, int]:
         if label and (label.kind in WORDED or (label.kind == "roman" and not label.name)):
             return None if _ABOUT.search(title, 0, gap.start()) else label, gap.end()
     return None, 0
+
+
+def _with_parts_counted_on(titles: list[str], labels: list[Label | None]) -> list[Label | None]:
+    """The labels, with one for "Here Begins the Second Book" where the book before or after it is plainly numbered."""
+    row = [
+        (index, label)
+        for index, title in enumerate(titles)
+        if (label := labels[index] or _mentioned_part(title)) and label.kind in DIVISIONS and label.number
+    ]
+    result = list(labels)
+    pairs = list(pairwise(row))
+    for (before, first), (after, second) in [*pairs, *reversed(pairs)]:
+        if first.kind == second.kind and _leads_to(first, second) and (result[before] or result[after]):
+            result[before], result[after] = first, second
+    return result
+
+
+def _mentioned_part(title: str) -> Label | None:
+    found = None if role_of(title) else _MENTIONED_PART.search(title, 0, _LONGEST_TITLE)
+    if not found or _ABOUT.search(title[: found.start()].rstrip()):
+        return None
+    return label_of(f"{found[2] or found[3]} {found[1] or found[4]}")
 
 
 def _with_parts_split_off(headings: list[Heading]) -> Iterator[Heading]:

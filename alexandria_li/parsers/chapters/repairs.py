@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from alexandria_li.book import UNKNOWN_AUTHOR, Book
 from alexandria_li.parsers.chapters.numbering import WORDED
 from alexandria_li.parsers.chapters.trees import Node
-from alexandria_li.readers.labels import DIVISIONS, is_appended, is_cast, is_index, letters
+from alexandria_li.readers.labels import DIVISIONS, is_appended, is_cast, is_index, is_initials, letters
 from alexandria_li.text.words import words
 
 _CREDIT = re.compile(
@@ -30,6 +30,10 @@ def names_the_book(title: str, book: Book) -> bool:
     return bool(own) and own <= set(words(f"{book.title} {book.author.replace(UNKNOWN_AUTHOR, '')}"))
 
 
+def _is_the_books_title(node: Node, book: Book) -> bool:
+    return node.is_plain and len(set(words(node.title)) - _LINKING_WORDS) > 1 and names_the_book(node.title, book)
+
+
 def without_title_pages(book: Book, top: list[Node]) -> list[Node]:
     """The headings, with what stood under a line of a title page, a contents page or a cast now beside it."""
     nodes = [each for node in top for each in (node, *node.descendants())]
@@ -46,11 +50,11 @@ def without_title_pages(book: Book, top: list[Node]) -> list[Node]:
             return True
         has_prefaces = _has_prefaces(node)
         # "Inferno" opens its book too, but has peers. So has the story that a collection is named after.
-        others = (each for each in siblings if each.is_plain and letters(each.title) != letters(node.title))
+        pieces = (each for each in siblings if (each.size > _PIECE or _has_prefaces(each)) and each.is_plain)
         peers = (
             each
-            for each in others
-            if (each.size > _PIECE or _has_prefaces(each)) and not names_the_book(each.title, book)
+            for each in pieces
+            if letters(each.title) != letters(node.title) and not names_the_book(each.title, book)
         )
         if is_named or letters(node.title) in furniture:
             return not any(peers) or (is_early and has_prefaces and not any(each.label for each in node.children))
@@ -66,7 +70,7 @@ def without_title_pages(book: Book, top: list[Node]) -> list[Node]:
                 yield node
                 yield from freed(children)
                 continue
-            stop = _first_that_it_cannot_hold(node, total, repeated)
+            stop = _first_that_it_cannot_hold(book, node, total, repeated)
             node.children = list(freed(children[:stop]))
             yield node
             yield from freed(children[stop:])
@@ -78,8 +82,9 @@ def _has_prefaces(node: Node) -> bool:
     return any(each.role for each in node.children)
 
 
-def _first_that_it_cannot_hold(node: Node, total: int, repeated: set[str]) -> int:
+def _first_that_it_cannot_hold(book: Book, node: Node, total: int, repeated: set[str]) -> int:
     """The index of a child with which the book itself begins, under a heading that is no part of it."""
+    size = node.size
     for index, child in enumerate(node.children):
         is_chapter = child.kind in WORDED
         is_entry = letters(child.title) in repeated and child.size < 2 * _PIECE  # With a summary of its chapter.
@@ -88,7 +93,8 @@ def _first_that_it_cannot_hold(node: Node, total: int, repeated: set[str]) -> in
         ):
             before = node.children[index - 1] if index else None  # The first part's heading has no text of its own.
             return index - bool(before and before.kind in DIVISIONS and before.label and before.label.is_first)
-        if is_chapter and node.role and node.size > _MOST_OF_A_BOOK * total:
+        is_the_work = is_appended(node.title) and _is_the_books_title(child, book)
+        if (is_chapter or is_the_work) and node.role and size > _MOST_OF_A_BOOK * total:
             return index
     return len(node.children)
 
@@ -110,20 +116,21 @@ def name_unheaded_texts(book: Book, siblings: list[Node]) -> None:
 
 def with_letters_in_their_index(siblings: list[Node]) -> list[Node]:
     """The headings, with "A" to "Z" under the index or list of contents that they divide."""
-    if sum(len(letters(node.title)) == 1 for node in siblings) < _FEWEST_LETTERS:
+    if sum(is_initials(node.title) for node in siblings) < _FEWEST_LETTERS:
         return siblings
     kept: list[Node] = []
     for node in siblings:
         last = kept[-1] if kept else None
-        is_letter = len(letter := letters(node.title)) == 1 and letter.isalpha()
-        goes_on = last and (
-            letter == "a" or is_index(last.title) or any(len(letters(each.title)) == 1 for each in last.children[-1:])
-        )
-        if last and is_letter and goes_on and (is_index(last.title) or not (node.has_prose or last.label)):
+        if last and is_initials(node.title) and (is_index(last.title) or _goes_on_a_list(node, last)):
             last.children.append(node)
         else:
             kept.append(node)
     return kept
+
+
+def _goes_on_a_list(letter: Node, owner: Node) -> bool:
+    is_in_turn = letters(letter.title).startswith("a") or any(is_initials(each.title) for each in owner.children[-1:])
+    return is_in_turn and not (letter.has_prose or owner.label)
 
 
 def with_the_end_set_free(book: Book, siblings: list[Node]) -> list[Node]:
@@ -139,10 +146,9 @@ def with_the_end_set_free(book: Book, siblings: list[Node]) -> list[Node]:
     numbered = max((at for at, each in enumerate(children) if each.label), default=0 if last.has_prose else 1)
 
     def is_beyond(node: Node) -> bool:
-        is_the_book = len(set(words(node.title)) - _LINKING_WORDS) > 1 and names_the_book(node.title, book)
         is_epilogue = node.role == "prose" and last.kind in DIVISIONS and bool(node.children)
         ending = _kind_of_ending(node)
-        return is_epilogue or (is_the_book and node.is_plain) or (ending is not None and ending not in recurring)
+        return is_epilogue or _is_the_books_title(node, book) or (ending is not None and ending not in recurring)
 
     stop = next((at for at, each in enumerate(children) if at >= numbered and is_beyond(each)), len(children))
     last.children, after = children[:stop], siblings.index(last) + 1

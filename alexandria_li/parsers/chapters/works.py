@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from alexandria_li.book import Book
+from alexandria_li.parsers.chapters.numbering import NUMERALS
 from alexandria_li.parsers.chapters.trees import Node
 from alexandria_li.readers.labels import DIVISIONS
 from alexandria_li.text.numerals import ORDINAL
@@ -22,12 +23,14 @@ _SERIES = (*DIVISIONS, "act", "chapter")
 
 def mark_works(book: Book, top: list[Node]) -> None:
     """Mark the works, if the title speaks of several, or if several headings each have a first chapter or act."""
-    pieces = [node for node in _pieces(top) if node.size >= _SHORTEST_WORK and node.holds_prose]
+    is_collection = bool(_COLLECTION.search(_SERIES_NOTE.sub("", book.title)))
+    # "Book Two: Michaelmas" is a novel in a trilogy, and a part in a novel.
+    numbered = [node for node in top if is_collection and _is_a_numbered_work(node)]
+    candidates = numbered if len(numbered) > 1 else _pieces(top)
+    pieces = [node for node in candidates if node.size >= _SHORTEST_WORK and node.holds_prose]
     # "Second Narrative" is a part of one work.
     whole = [node for node in pieces if any(map(_starts_a_series, node.children)) and not _ORDINAL.match(node.title)]
-    if len(whole) > 1 or (
-        len(pieces) > 1 and _COLLECTION.search(_SERIES_NOTE.sub("", book.title)) and not any(map(_starts_a_series, top))
-    ):
+    if len(whole) > 1 or (len(pieces) > 1 and is_collection and not any(map(_starts_a_series, top))):
         for node in pieces:
             node.is_work = True
 
@@ -39,6 +42,11 @@ def _pieces(siblings: list[Node]) -> Iterator[Node]:
             yield from _pieces(node.children)
         elif node.is_plain:
             yield node
+
+
+def _is_a_numbered_work(node: Node) -> bool:
+    is_named = node.kind in (*DIVISIONS, *NUMERALS) and bool(node.label and node.label.name)
+    return is_named and any(map(_starts_a_series, node.children))
 
 
 def _starts_a_series(node: Node) -> bool:
