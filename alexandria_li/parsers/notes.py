@@ -15,9 +15,11 @@ _CHARACTERS_FOR_A_PASSAGE = 1200
 _SHORTEST_SHARE = 120
 # Its number, and the link back to its place.
 _OWN_MARK = re.compile(
-    r"(?:\[\^[\w-]+\]:|\[?(?:Footnote|Note) \w+(?: \(\w+\))?:|[\[{(]?(?:\d{1,4}[a-z*]?|[*†‡]+)[\]})]?\.?:?|\[\w\])"
+    r"(?:\[\^[\w-]+\]:|\[?(?:Footnote|Note) \w+(?: \(\w+\))?:"
+    r"|[\[{(]?(?:\d{1,4}[a-z*]?|[*†‡⁰¹²³⁴-⁹]+)[\]})]?\.?:?|\[\w\])"
     r"\s(?:\((?:return|retour|back)\)\s(?:\[\s?)?)?"
 )
+_WAY_BACK = " ↩↑\ufe0e\ufe0f"
 _EDITORS = "Editor's note: "
 
 
@@ -41,7 +43,7 @@ class Notes:
     def _text_of(self, call: NoteCall) -> str:
         whole = " ".join(self._book.text[call.start : call.end].split())
         mark = _OWN_MARK.match(whole)
-        text = whole[mark.end() :] if mark else whole
+        text = (whole[mark.end() :] if mark else whole).rstrip(_WAY_BACK)
         text = text.removesuffix("]") if text.count("]") > text.count("[") else text
         trail, chapter = in_force(self._places, call.start) or ((), None)
         among = ""

@@ -1,7 +1,8 @@
 """The printed pages of a text that flows: where each begins, and where none is known. Pure functions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
@@ -29,20 +30,25 @@ def written_pages(text: str) -> list[PageStart]:
     return known_pages(pages, len(text)) if count_on else []
 
 
-def known_pages(marks: Iterable[PageStart], length: int) -> list[PageStart]:
-    """The pages in reading order, in a text of this length. Where marks are missing, a page ends at its usual size."""
+def known_pages(marks: Iterable[PageStart], length: int, headings: Sequence[int] = ()) -> list[PageStart]:
+    """The pages in reading order, in a text of this length.
+
+    Where marks stop or skip, a page ends at its usual size, or at the next of the `headings` if that is sooner.
+    """
     pages = sorted({mark.offset: mark for mark in marks}.values(), key=lambda page: page.offset)  # Or it is blank.
     sizes = [after.offset - page.offset for page, after in pairwise(pages) if _follows(page, after)]
     usual = round(median(sizes)) if sizes else _FULL_PAGE
-    return list(_with_ends([*pages, PageStart(length, None)], usual))
+    return list(_with_ends([*pages, PageStart(length, None)], usual, headings))
 
 
-def _with_ends(pages: list[PageStart], usual: int) -> Iterator[PageStart]:
+def _with_ends(pages: list[PageStart], usual: int, headings: Sequence[int]) -> Iterator[PageStart]:
     for page, after in pairwise(pages):
         yield page
         is_overlong = after.offset - page.offset > max(_MOST_PAGES_IN_ONE * usual, _FULL_PAGE)
-        if is_overlong and page.label is not None and not _follows(page, after):
-            yield PageStart(page.offset + usual, None)
+        index = bisect_right(headings, page.offset)
+        end = min([page.offset + usual if is_overlong else after.offset, *headings[index : index + 1]])
+        if end < after.offset and page.label is not None and not _follows(page, after):
+            yield PageStart(end, None)
 
 
 def _follows(page: PageStart, after: PageStart) -> bool:

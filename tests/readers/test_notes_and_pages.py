@@ -7,6 +7,7 @@ from alexandria_li.readers import read_book
 from tests.readers.epubs import page, prose, write_epub
 
 TEXT = "".join(f"<p>{each}</p>" for each in prose(400))
+LINKS = ('<a href="#a">1</a>', '<a href="#b">[2]</a>')
 
 
 @pytest.fixture
@@ -133,3 +134,42 @@ def test_a_description_of_a_picture_is_searched(epub, alt, is_kept):
         f'{TEXT}<figure><img src="a.png" alt="{alt}"/><figcaption>The order in which gates open</figcaption></figure>'
     )
     assert (f"[Picture: {alt}]" in book.text) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("marks", "notes"),
+    [
+        (("<sup>1</sup>", "<sup>2</sup>"), "<p><sup>1</sup> Of oak.</p><p><sup>2</sup>Late.</p>"),
+        (("[1]", "[2]"), "<h1>Notes</h1><p>1. Of oak.</p><p>2. Late.</p>"),
+        (LINKS, '<h1>Notes</h1><h2>One</h2><p id="a">Of oak.</p><h2>Two</h2><p id="b">Late.</p>'),
+        (LINKS, '<h1>Remarks</h1><dl><dt id="a">1</dt><dd>Of oak.</dd><dt id="b">2</dt><dd>Late.</dd></dl>'),
+        (LINKS, '<h1>Notes</h1><p id="a">1. Of oak.</p><p>2. Never called.</p><p id="b">3. Late.</p>'),
+    ],
+)
+def test_notes_are_paired_in_the_other_forms_that_books_use(epub, marks, notes):
+    book = epub(f"<h1>One</h1>{TEXT}<p>The weir.{marks[0]} It fell.{marks[1]} So.</p>{notes}")
+    first, second = (note for _, note in calls(book))
+    assert first.endswith("Of oak.") and second.endswith("Late.")
+
+
+def test_an_exponent_and_a_step_of_a_list_are_no_notes(epub):
+    assert (
+        calls(epub("<p>It is 3 m<sup>2</sup>, or x<sup>1</sup>.</p><p><sup>1</sup> A.</p><p><sup>2</sup> B.</p>")) == []
+    )
+    assert calls(epub("<p>See the list.[1]</p><p>1. Beat the eggs.</p><p>2. Fry them.</p>")) == []
+
+
+def test_the_last_note_keeps_all_of_its_paragraphs(epub):
+    book = epub(f'{TEXT}<p>The weir.{LINKS[0]}</p><h1>Notes</h1><p id="a">Of oak.</p><p>Or elm.</p>')
+    assert calls(book) == [("weir.", "Of oak.\n\nOr elm.")]
+
+
+def test_the_last_marked_page_does_not_run_on_into_a_short_tale(epub):
+    preface = "".join(f'<span epub:type="pagebreak" title="{each}"/>{TEXT}' for each in ("vi", "vii"))
+    book = epub(f'{preface}<span epub:type="pagebreak" title="viii"/><p>Farewell.</p>', "<h1>Tale</h1><p>Samphire.</p>")
+    assert (page_of(book, "Farewell"), page_of(book, "Samphire")) == ("viii", None)
+
+
+def test_a_link_to_a_page_that_opens_with_a_line_number_calls_no_note(epub):
+    verse = '<p>So.</p><span epub:type="pagebreak" id="a" title="3"/><p>[50]</p><p>High over his head.</p>'
+    assert calls(epub(f'<p>The Burial<a href="#a">3</a></p>{TEXT}{verse}')) == []

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from alexandria_li.book import Heading, Layout, MatterSpan, NoteCall, PageStart, Span
 from alexandria_li.nodes import in_force
 from alexandria_li.readers.gutenberg import gutenberg_matter
-from alexandria_li.readers.labels import role_of
 from alexandria_li.readers.markup.flow import PARAGRAPH
 from alexandria_li.readers.markup.rendering import Renderer, Target
 from alexandria_li.readers.markup.semantics import starts_with_marker
-from alexandria_li.readers.notes import note_calls, paragraph_end
+from alexandria_li.readers.notes import note_calls, paragraph_end, where_notes_stand
 from alexandria_li.readers.pages import known_pages
 
 _GAP = re.compile(r"(?:\s*\n| )?")  # Indentation belongs to the line that follows.
@@ -65,7 +64,8 @@ def assemble(renderer: Renderer, apparatus: Iterable[Span] = ()) -> Assembled:
     targets = anchors | {target: in_notes(offset) for target, offset in notes.anchors.items()}
     marks = [(in_body(offset - 1) + 1, target) for offset, target in body.calls]
     edges = [*map(in_body, body.note_edges), *map(in_notes, notes.note_edges)]
-    layout.calls = _calls(text, layout, [(at, targets[target]) for at, target in marks if target in targets], edges)
+    tops = {in_body(offset) for offset, _ in body.pages}
+    layout.calls = _calls(text, layout, [(at, targets[key]) for at, key in marks if key in targets], edges, tops)
     links = [(in_body(offset), anchors[target]) for offset, target in body.links if target in anchors]
     layout.listed = _contents_page(text, links)
     layout.pages = _pages(renderer, text, layout, Span(notes_start, notes_start + len(notes_text)), in_body, in_notes)
@@ -79,7 +79,7 @@ def _pages(
     # No page ends with a heading, so a mark that directly follows one belongs before it.
     headed = {_at_word(text, each.offset + len(each.title)): each.offset for each in layout.headings}
     marks = [PageStart(headed.get(at := in_body(offset), at), label) for offset, label in renderer.body.pages]
-    pages = known_pages(marks, len(text))
+    pages = known_pages(marks, len(text), [each.offset for each in layout.headings if each.offset not in headed])
     if not pages or aside.start == aside.end:
         return pages
     among_notes = [PageStart(in_notes(offset), label) for offset, label in renderer.notes.pages]
@@ -109,19 +109,21 @@ def _contents_page(text: str, links: list[tuple[int, int]]) -> list[Heading]:
     return list(entries.values()) if len(entries) >= _FEWEST_ENTRIES else []
 
 
-def _calls(text: str, layout: Layout, links: list[tuple[int, int]], edges: list[int]) -> list[NoteCall]:
-    """The calls for those links that lead to a note. Others look the same, and lead to a chapter or a figure."""
-    headed = [(each.offset, role_of(each.title) == "notes") for each in layout.headings]
-    spans = [span for span in layout.matter if span.matter == "notes"]
-
-    def is_among_notes(offset: int) -> bool:
-        return any(start <= offset < end for start, end, _ in spans) or bool(in_force(headed, offset))
-
-    strays = {at for _, at in links if not is_among_notes(at)}
-    numbered = {at for at in strays if starts_with_marker(text[text.rfind("\n", 0, at) + 1 : at + _LONGEST_MARK])}
-    bounds = [*edges, *(offset for offset, _ in headed), *(edge for span in layout.matter for edge in span[:2])]
+def _calls(text: str, layout: Layout, links: list[tuple[int, int]], edges: list[int], tops: set[int]) -> list[NoteCall]:
+    """The calls for the links that lead to a note. Others lead to a chapter, a figure or one of the pages' `tops`."""
+    among_notes = where_notes_stand(layout, len(text))
+    strays = {at for _, at in links if not in_force(among_notes, at)}
+    numbered = {at for at in strays - tops if starts_with_marker(_first_word(text, at))}
+    bounds = [*edges, *(each.offset for each in layout.headings), *(at for span in layout.matter for at in span[:2])]
+    bounds += [at for at, _ in among_notes]
     bounds += [paragraph_end(text, at) for at in numbered]  # The prose goes on after such a note.
     return note_calls(text, [link for link in links if link[1] in numbered or link[1] not in strays], bounds)
+
+
+def _first_word(text: str, offset: int) -> str:
+    """Of the line that an offset is in."""
+    start = text.rfind("\n", 0, offset) + 1
+    return "".join(text[start : start + _LONGEST_MARK].split()[:1])
 
 
 def _outermost(spans: list[Span]) -> list[Span]:
