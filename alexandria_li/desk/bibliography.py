@@ -11,6 +11,7 @@ from alexandria_li.text.controls import without_controls
 from alexandria_li.text.markdown import line
 from alexandria_li.text.people import Name
 from alexandria_li.text.words import fold
+from alexandria_li.text.works import without_kind
 
 _ARTICLE = re.compile(r"^\W*(?:(?:the|an?) )?", re.IGNORECASE)
 _SUBTITLE = re.compile(r"[:;(—]|,? [Oo]r,? | [/–-] ")
@@ -116,7 +117,8 @@ def _years(work: Work, style: str) -> str:
 
 
 def _short_title(work: Work) -> str:
-    said = (_ARTICLE.sub("", _SUBTITLE.split(work.title)[0]) or work.title).split()
+    title = without_kind(work.title) if work.volume else work.title
+    said = (_ARTICLE.sub("", _SUBTITLE.split(title)[0]) or title).split()
     if len(said) > _LONGEST_TITLE:
         said = said[: next((at for at in range(2, len(said)) if _JOINT.fullmatch(said[at])), _LONGEST_TITLE)]
     return _set_as_title(work, " ".join(said).rstrip(","))

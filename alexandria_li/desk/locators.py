@@ -9,6 +9,7 @@ from alexandria_li.operations.references import Work, as_title
 from alexandria_li.readers.labels import label_of
 from alexandria_li.text.numerals import NUMERAL, value_of
 from alexandria_li.text.words import words
+from alexandria_li.text.works import without_number
 
 _UNITS = {"volume": "vol.", "part": "pt.", "book": "bk.", "chapter": "ch.", "section": "sec.", "decimal": "sec."}
 _OWN_UNIT = re.compile(r"\b(?:canto|letter|lecture|lesson|stave|article)\b", re.IGNORECASE)
@@ -33,9 +34,9 @@ class _Step(NamedTuple):
 
 def locator(work: Work, headings: Sequence[str]) -> str:
     """Such as "3.1", "bk. 2, ch. 4", "Genesis 1:3" or “Preface”. It is empty if no heading lies below the title."""
-    titles = [words(each) for each in (work.title, work.volume) if each]
+    titles = [words(without_number(each)) for each in (work.title, work.volume) if each]
     titles += [["the", *each] for each in titles]
-    own = [index for index, each in enumerate(headings) if words(each) in titles]
+    own = [index for index, each in enumerate(headings) if words(without_number(each)) in titles]
     steps: list[_Step] = []
     for heading in filter(words, headings[own[-1] + 1 if own else 0 :]):
         steps.append(_step(heading, steps))

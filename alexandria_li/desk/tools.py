@@ -13,14 +13,14 @@ from alexandria_li.answers.tools import Book, as_tool, changed, picked
 from alexandria_li.desk.desk import Desk
 from alexandria_li.desk.records import Note, Turn
 from alexandria_li.nodes import Payload
-from alexandria_li.operations.references import reference, stored_work
+from alexandria_li.operations.references import named_work, reference
 from alexandria_li.options import SearchOptions
 from alexandria_li.quotes.places import find_near_quote
 from alexandria_li.retrieval.similar import passage_at, similar_passages
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import catalogue_of
 from alexandria_li.stores.in_calibre import calibre_folders, list_highlights
-from alexandria_li.stores.lookup import find_book, scope_filter
+from alexandria_li.stores.lookup import scope_filter
 from alexandria_li.stores.texts import fetch_node
 
 _Words = Annotated[str, Field(description="Only those that hold all of these words.")]
@@ -73,7 +73,7 @@ class DeskTools:
         self, book: Book, style: Annotated[str, Field(description="apa, mla, chicago or bibtex.")] = "apa"
     ) -> Payload:
         """Write a book's entry for a bibliography."""
-        return {"reference": reference(stored_work(find_book(self._store, book)), style)}
+        return {"reference": reference(named_work(self._store, book), style)}
 
     def highlights(self, words: _Words = "", limit: _Limit = 30, **scope: Any) -> Payload:
         """List what the user has highlighted in their books, with their own notes on it."""

@@ -14,10 +14,14 @@ import regex
 from alexandria_li.book import Credits
 from alexandria_li.errors import UsageError
 from alexandria_li.nodes import ManifestEntry
+from alexandria_li.stores.base import PointStore
+from alexandria_li.stores.catalogue import catalogue_of
+from alexandria_li.stores.lookup import find_book, only_book, works_named
 from alexandria_li.text.credits import combined, stated_in
 from alexandria_li.text.people import Name, name_of, names_in
 from alexandria_li.text.phrases import STYLES
 from alexandria_li.text.words import fold, words
+from alexandria_li.text.works import without_number
 
 ITALIC = "\ue000", "\ue001"  # Marks that no title holds, so that the text between them can be escaped later.
 
@@ -63,7 +67,7 @@ class Work:
         """The work of that title in this volume, or the volume itself if there is none."""
         if not title or words(title) == words(self.title):
             return self
-        return replace(self, title=as_title(title), volume=self.title)
+        return replace(self, title=as_title(without_number(title)), volume=self.title)
 
 
 def work_of(title: str | None, author: str | None, metadata: Mapping[str, Any], stated: Credits | None = None) -> Work:
@@ -92,6 +96,15 @@ def work_of(title: str | None, author: str | None, metadata: Mapping[str, Any], 
 def stored_work(entry: ManifestEntry) -> Work:
     """A book as the library has it."""
     return work_of(entry.book.title, entry.book.author, entry.book.metadata, stated_in(entry))
+
+
+def named_work(store: PointStore, name: str) -> Work:
+    """The one book, or the one work of a volume, that answers to a name."""
+    catalogue = catalogue_of(store)
+    if works := works_named(catalogue, name):
+        work = only_book(works, name)
+        return stored_work(catalogue.entries[work.id]).part(work.title)
+    return stored_work(find_book(store, name))
 
 
 def reference(work: Work, style: str, *, letter: str = "", italic: str = "", escape: Callable[[str], str] = str) -> str:

@@ -110,7 +110,8 @@ def _moved(stored: Sequence[Point], old: Sequence[Section], new: Sequence[Sectio
     owners = _counterparts(old, new)
     if not owners or not summaries or not all(owner in above for owner in owners):
         return None
-    levels, sources = [blocks_of([section.text for section in new])], {}
+    levels = [blocks_of([section.text for section in new])]
+    sources: dict[tuple[int, Block], Point] = {}
     while owners[0] in above:
         runs = [(key, [at for at, _ in run]) for key, run in groupby(enumerate(owners), lambda each: above[each[1]])]
         level = [block_over(levels[-1], range(run[0], run[-1] + 1), summaries[key][0].text) for key, run in runs]

@@ -18,9 +18,9 @@ from alexandria_li.retrieval.bounds import Bounds, bounds_filter, clipped, is_hi
 from alexandria_li.retrieval.search import empty_library
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.catalogue import Catalogue, consistently
-from alexandria_li.stores.filters import Filter
+from alexandria_li.stores.filters import Filter, all_of
 from alexandria_li.stores.folded_books import FoldedBook, FoldedBooks
-from alexandria_li.stores.lookup import empty_filters, scope_filter
+from alexandria_li.stores.lookup import empty_filters, scope_filter, volumes_in_part
 from alexandria_li.stores.texts import read_chapters
 from alexandria_li.text.folding import pattern_for, spans_of
 from alexandria_li.text.words import counted
@@ -84,6 +84,7 @@ class _Reader:
     def __init__(self, catalogue: Catalogue, scope: Scope, bounds: Bounds) -> None:
         self.catalogue, self._scope, self._bounds = catalogue, scope, bounds
         self._where = scope_filter(catalogue, scope)
+        self._in_part = volumes_in_part(catalogue, scope)
         self._books = [each for each in catalogue.matching(self._where) if not is_hidden(bounds, each.id)]
         self.entries = [catalogue.entries[each.id] for each in self._books if each.id in catalogue.entries]
         self._kept = FoldedBooks(catalogue.store)
@@ -110,7 +111,9 @@ class _Reader:
 
     def _part_of(self, entry: ManifestEntry) -> Filter | None:
         bounds = tuple(each for each in self._bounds if each.covers(entry.book.id))
-        return bounds_filter(self.catalogue, bounds) if bounds else None
+        filters = [bounds_filter(self.catalogue, bounds)] if bounds else []
+        filters += [self._where] if entry.book.id in self._in_part else []
+        return all_of(*filters) if filters else None
 
 
 def _checked_pattern(words: str, limit: int | None, offset: int) -> re.Pattern[bytes]:

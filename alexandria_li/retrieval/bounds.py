@@ -47,8 +47,9 @@ class Bound:
 
     def concerns(self, book: BookInfo) -> bool:
         """Whether it hides any of a book, or of one work of a volume."""
-        is_whole = book.id in self._whole or not book.stretch
-        return self.covers(book.id) and (is_whole or any(each.stretch == book.stretch for each in self.books))
+        if book.id in self._whole or not book.stretch:
+            return self.covers(book.id)
+        return any((each.id, each.stretch) == (book.id, book.stretch) for each in self.books)
 
     def covers(self, book_id: str) -> bool:
         return book_id in self._ids

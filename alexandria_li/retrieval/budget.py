@@ -116,12 +116,14 @@ class _Selection:
         return next((piece for piece in pieces if not self.offer(piece, role, ceiling)), None)
 
     def offer_part(self, piece: Piece, role: Role, ceiling: float) -> None:
-        """Take as many whole sentences as fit, from the side that touches a chosen piece."""
+        """Take as many whole sentences as fit, from the side that touches a chosen piece, or else calls its notes."""
         piece = self._own(piece)
         before, after = self._neighbours(piece)
         is_range = piece.end - piece.start == len(piece.text)
         cuts = [sentence.end for sentence in split_sentences(piece.text, piece.node.book.language or "en")[:-1]]
-        if is_range and after and not before:
+        # It may be too long only by its notes, and to cut off the words that call them would lose both.
+        calls_late = bool(piece.calls) and 2 * piece.calls[0][0] > len(piece.text)
+        if is_range and (after or calls_late) and not before:
             parts = (replace(piece, start=piece.start + cut, text=piece.text[cut:], is_cut=True) for cut in cuts)
         else:
             parts = (
@@ -279,8 +281,9 @@ def _take_matches(
     pieces = [match.piece for match in matches if not match.is_summary]
     assured, others = pieces[: budget.assured_matches], pieces[budget.assured_matches :]
     for piece in assured:
-        if not selection.offer(piece, "matches", total):
-            selection.offer_part(piece, "matches", total)
+        brief = replace(piece, has_brief_notes=True)  # A long note must not push out the words that call it.
+        if not (selection.offer(piece, "matches", total) or selection.offer(brief, "matches", total)):
+            selection.offer_part(brief, "matches", total)
     for piece in filter(selection.holds, assured):
         selection.offer_in_order(_whole_procedure(piece, chapters), "chapter_context", total)
     for piece in others:

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from textwrap import shorten
 
 from alexandria_li.book import UNKNOWN_AUTHOR, PageLabel
-from alexandria_li.nodes import Chapter, Chunk, Node, Passage, Section, Summary, in_force
+from alexandria_li.nodes import Chapter, Chunk, Node, Note, Passage, Section, Summary, in_force
 from alexandria_li.parsers.editorial import is_by_an_editor
 from alexandria_li.text.markdown import table_header
 from alexandria_li.text.sentences import split_sentences
@@ -21,6 +21,7 @@ GAP = "\n\n"
 _PIECE_CHARACTERS = 700  # In a chapter that came without cuts.
 _MAX_TITLE_CHARACTERS = 80
 _MAX_BREADCRUMBS = 4
+_CHARACTERS_OF_A_BRIEF_NOTE = 100
 _CALLING_WORDS, _MOST_CALLING_CHARACTERS = 3, 40  # Enough to tell where a note belongs.
 # What would pass for one of our own headers, marks or labels if a book had it.
 _LOOKS_LIKE_OURS = re.compile(
@@ -46,16 +47,22 @@ class Piece:
     last_page: PageLabel | None = None  # If it runs on to another.
     voice: Voice = "author"
     table_header: str = ""  # If it begins in the middle of a table.
+    has_brief_notes: bool = False  # The budget has no room for all of their words.
 
     @cached_property
     def plain_text(self) -> str:
         return " ".join(self.text.split())
 
     @cached_property
+    def calls(self) -> list[Note]:
+        """The footnotes that its words call, with offsets in its own text."""
+        return [(at - self.start, note) for at, note in self.node.notes or () if self.start < at <= self.end]
+
+    @cached_property
     def notes(self) -> list[str]:
         """The footnotes that its words call, each after those words."""
-        calls = [(at - self.start, note) for at, note in self.node.notes or () if self.start < at <= self.end]
-        return [f"“{_last_words(self.text[:at])}”: {note}" for at, note in calls]
+        size = _CHARACTERS_OF_A_BRIEF_NOTE if self.has_brief_notes else None
+        return [f"“{_last_words(self.text[:at])}”: {_cut(note, size)}" for at, note in self.calls]
 
     @property
     def key(self) -> tuple[str, int]:
@@ -110,7 +117,9 @@ class ChapterMap:
     def own(self, piece: Piece) -> Piece:
         """The same range as this map has it, with what only the chapter knows of it."""
         mine = self[self.index_at(piece.start)]
-        return mine if (mine.start, mine.end, mine.text) == (piece.start, piece.end, piece.text) else piece
+        if (mine.start, mine.end, mine.text) != (piece.start, piece.end, piece.text):
+            return piece
+        return replace(mine, has_brief_notes=True) if piece.has_brief_notes else mine
 
     def index_at(self, offset: int) -> int:
         return min(bisect_right(self._ends, offset), len(self) - 1)
@@ -197,6 +206,10 @@ class Run:
 def note_lines(notes: Iterable[str]) -> str:
     """Footnotes as they follow their run."""
     return "".join(f"\n[footnote to] {as_material(note)}" for note in notes)
+
+
+def _cut(note: str, size: int | None) -> str:
+    return note if size is None or len(note) <= size else f"{note[:size].rsplit(' ', 1)[0]} …"
 
 
 def _last_words(text: str) -> str:

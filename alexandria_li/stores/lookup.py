@@ -62,7 +62,8 @@ def named_filter(catalogue: Catalogue, name: str, wanted: Sequence[str]) -> Filt
     if name == "virtual_library":
         return catalogue.points_of(book for each in wanted for book in books_in_virtual_library(catalogue, each))
     if name == "exclude_book":
-        return none_of(*(_book_or_work(catalogue, each) for each in wanted))
+        copies = [catalogue.points_of([work]) for work in _also_in_volumes(catalogue, wanted)]
+        return none_of(*(_book_or_work(catalogue, each) for each in wanted), *copies)
     if name == "exclude_author":
         if unknown := [each for each in wanted if not with_words(each, filter_values(catalogue, name))]:
             cause = f"No book in the library is by {unknown[0]!r}, so nothing would be left out."
@@ -108,6 +109,18 @@ def works_named(catalogue: Catalogue, name: str) -> list[BookInfo]:
     if exact or ID_PREFIX.fullmatch(name) or with_words(name, catalogue.values("book_title")):
         return exact
     return catalogue.works_called(with_words(name, catalogue.works))
+
+
+def _also_in_volumes(catalogue: Catalogue, names: Sequence[str]) -> list[BookInfo]:
+    """The works with these titles. Whoever leaves out a book means its copy in a collection too."""
+    return catalogue.works_called(form for name in names for form in title_forms(name)[:1])
+
+
+def volumes_in_part(catalogue: Catalogue, scope: Scope) -> set[str]:
+    """The ids of the volumes of which a scope chooses or leaves out single works."""
+    chosen, left_out = listed(scope.book), listed(scope.exclude_book)
+    works = [work for name in (*chosen, *left_out) for work in works_named(catalogue, name)]
+    return {work.id for work in (*works, *_also_in_volumes(catalogue, left_out))}
 
 
 def _book_or_work(catalogue: Catalogue, name: str) -> Filter:

@@ -88,3 +88,9 @@ def test_a_note_that_an_earlier_release_saved_is_exported():
     saved = {"excerpts": [{"text": "Words.", "label": "Dreams › Chapter IV", "work": work, "place": "Chapter IV"}]}
     exported = notes_markdown([Note.from_dict(saved)], "apa")
     assert "> Words. (King, 1963, ch. 4)" in exported and "King, M. L., Jr. (1963). *Dreams*." in exported
+
+
+def test_a_play_in_a_volume_is_cited_without_its_kind():
+    plays = [DIALOGUES.part(each) for each in ("THE LIFE OF KING EDRIC THE FIFTH", "Book Two: Michaelmas")]
+    cited = [Bibliography(plays, "mla").cite([(each, "3.1")]) for each in plays]
+    assert cited == ["(Plato, “King Edric the Fifth” 3.1)", "(Plato, “Michaelmas” 3.1)"]

@@ -5,6 +5,7 @@ import pytest
 from alexandria_li import Library
 from alexandria_li.answers.checks import check_answer
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.operations.references import named_work, reference
 from alexandria_li.parsers.editorial import is_editors_note
 from tests.texts import prose
 
@@ -159,3 +160,85 @@ def test_a_quotation_from_a_sources_note_is_verified(library):
 )
 def test_a_note_is_the_authors_unless_the_book_shows_otherwise(note, heading, among, is_editors):
     assert is_editors_note(note, [heading], "Odile Marrowby", among) == is_editors
+
+
+PLAYS = [
+    "THE TRAGEDY OF ORSOLA",
+    "THE LIFE OF KING EDRIC THE FIFTH",
+    "THE SECOND PART OF KING EDRIC THE FOURTH",
+    "THE LIFE AND DEATH OF KING JOHN",
+    "SILENCE",
+]
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory, embedder):
+    def acts(seed):
+        return "".join(
+            f"<h2>ACT {act}</h2><p>{prose(50, 10 * seed + act)}</p><p>The handkerchief {seed} is lost.</p>"
+            for act in (1, 2)
+        )
+
+    folder = tmp_path_factory.mktemp("stage")
+    novels = "".join(f"<h1>Book {at}: {name}</h1>{acts(at + 20)}" for at, name in enumerate(["Ebb Tide", "Neap"], 1))
+    noted = f'<p>{prose(8, 90)} The sluice burst in May.<a href="#n">1</a></p><aside role="doc-footnote" id="n">'
+    files = {
+        "Plays": "".join(f"<h1>{title}</h1>{acts(at)}" for at, title in enumerate(PLAYS)),
+        "The Fen Trilogy": novels,
+        "Silence": acts(30),
+        "Sluices": f"{noted}It was June. {prose(30, 91)}</aside>",
+    }
+    for title, body in files.items():
+        (folder / f"{title}.html").write_text(html(title, body), encoding="utf-8")
+    with Library.open(folder / "library", embed_model=embedder) as library:
+        library.ingest([folder / f"{title}.html" for title in files])
+        yield library
+
+
+@pytest.mark.parametrize(
+    ("question", "titles"),
+    [
+        ("What happens in act 2 of Edric V?", PLAYS[1:2]),
+        ("What happens in act 2 of Edric IV, Part 2?", PLAYS[2:3]),
+        ("What is lost in Orsola?", PLAYS[:1]),
+        ("what happens in act 2 of orsola?", PLAYS[:1]),
+        ("Compare the handkerchief in Orsola and King John", [PLAYS[0], PLAYS[3]]),
+        ("Is Edric V mentioned in Orsola?", PLAYS[:1]),
+        ("What happens in act 2 of Ebb Tide?", ["Book 1: Ebb Tide"]),
+    ],
+)
+def test_a_work_answers_to_the_names_by_which_it_is_cited(stage, question, titles):
+    assert works(stage.search(question)) == set(titles)
+
+
+@pytest.mark.parametrize("question", ["What is said of a neap in act 2?", "What happens in act 2 of John?"])
+def test_a_word_near_a_place_is_not_taken_for_a_work(stage, question):
+    assert works(stage.search(question)) not in ({"Book 2: Neap"}, {PLAYS[3]})
+
+
+def test_a_concordance_counts_only_the_works_in_scope(stage):
+    scopes = [{"book": "Orsola"}, {"book": "Plays", "exclude_book": "Orsola"}, {"book": "Plays"}]
+    assert [stage.concordance("handkerchief", **scope).total for scope in scopes] == [2, 8, 10]
+
+
+def test_leaving_a_book_out_leaves_out_its_copy_in_a_collection(stage):
+    found = {(each["book_title"], each["work"]) for each in stage.quote("handkerchief", exclude_book="Silence")}
+    assert ("Plays", PLAYS[0]) in found and found.isdisjoint([("Silence", None), ("Plays", "SILENCE")])
+
+
+def test_a_follow_up_leaves_out_the_same_work_and_not_its_volume(library):
+    chat = library.as_chat_engine(llm=None)
+    chat.chat("Who stole the lantern, apart from in The Salt Road?")
+    found = {each.metadata["work"] for each in chat.chat("And why was it stolen?").source_nodes}
+    assert "Winter at Harrowmere" in found and "The Salt Road" not in found
+
+
+def test_a_work_has_a_reference_of_its_own_without_its_number(stage):
+    entry = reference(named_work(stage.store, "Ebb Tide"), "mla")
+    assert "“Ebb Tide.”" in entry and "The Fen Trilogy" in entry
+
+
+def test_a_long_note_is_cut_before_the_words_that_call_it_are(stage):
+    result = stage.search("When did the sluice burst?", context_mode="precise", max_context_tokens=260, limit=1)
+    assert "burst in May" in result.context and "It was June." in result.citations[0]["notes"][0]
+    assert count_tokens(result.context) <= 260

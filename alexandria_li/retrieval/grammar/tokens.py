@@ -1,6 +1,6 @@
 """A message as a row of tokens, in which each place and each name is one. Pure functions."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -9,6 +9,7 @@ from typing import Literal
 import regex
 
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.nodes import BookInfo
 from alexandria_li.retrieval.grammar.places import Place, Step, find_places
 from alexandria_li.text.keywords import query_terms
 from alexandria_li.text.names import author_forms, title_forms
@@ -20,6 +21,8 @@ _MOST_WORDS_IN_A_NAME = 16
 _PIECE = regex.compile(rf"(?:{WORD.pattern})(?:['’](?!s\b)\w+)?|['’]s\b|[&%,.;:?!()—–？]| - |(?<= )-(?=[^\W\d])")
 _WORD_OR_AND = regex.compile(rf"&|{WORD.pattern}")
 _BETWEEN_NAMES = (" ", ". ", "-", " in ", " of ", " of the ")
+_PASSAGES_OF_A_LONG_WORK = 40
+_AFTER_A_PLACE = regex.compile(" (?:of|in) (?:the )?")
 _OPENING_QUOTE = regex.compile(r"[\"“‘'*_]$")
 _OPENING = regex.compile(r"(?:^|(?<!\b(?:Mr|Mrs|Ms|Dr|St))[.?!:] )\W*$")
 # Words that could stand in a question about just any book.
@@ -59,8 +62,8 @@ class Token:
 class Lexicon:
     """The ways in which some books' titles and authors are written."""
 
-    def __init__(self, books: Iterable[tuple[str, str]], works: Container[str] = ()) -> None:
-        self.works = works  # The titles of works in volumes, spelled out.
+    def __init__(self, books: Iterable[tuple[str, str]], works: Mapping[str, Sequence[BookInfo]] | None = None) -> None:
+        self.works = works or {}  # Those in volumes, by their titles spelled out.
         pairs = list(books)
         self._whole: dict[str, Tag] = {form: "title" for title, _ in pairs for form in title_forms(title)}
         self._whole |= {form: "author" for _, author in pairs for form in author_forms(author)}  # Not his biography.
@@ -112,16 +115,27 @@ def opens_a_sentence(text: str, at: int) -> bool:
     return bool(_OPENING.search(text, 0, at))
 
 
-def is_written_as_a_title(text: str, start: int, end: int) -> bool:
-    """Whether some words are quoted, capitalised at both ends, or stand in a question about a chapter or the like.
+def is_written_as_a_title(text: str, start: int, end: int, works: Sequence[BookInfo]) -> bool:
+    """Whether some words, which are the title of these works, are quoted, capitalised or stand next to a place.
 
-    A library's collections have thousands of tales and poems, whose titles are also everyday words.
+    A library's collections have thousands of tales and poems, whose titles are also everyday words. So one
+    capital is enough only for a work as long as a play.
     """
     first, *others = text[start:end].split()
-    is_capitalised = first[0].isupper() and not (others and others[-1][0].islower())
-    is_quoted = bool(_OPENING_QUOTE.search(text, 0, start)) and text[end : end + 1] in set("\"”’'*_")
-    has_place = bool(find_places(text)) and (is_capitalised or not uses_capitals(text))
-    return is_quoted or has_place or (is_capitalised and bool(others) and uses_capitals(text))
+    if _OPENING_QUOTE.search(text, 0, start) and text[end : end + 1] in set("\"”’'*_"):
+        return True
+    places = find_places(text)
+    if first[0].isupper() and not (others and others[-1][0].islower()):
+        is_telling = bool(others) or (any(map(_is_long, works)) and not opens_a_sentence(text, start))
+        return bool(places) or (is_telling and uses_capitals(text))
+    return not uses_capitals(text) and any(
+        _AFTER_A_PLACE.fullmatch(text[place.end : start]) or text[end : place.start] in (" ", ", ") for place in places
+    )
+
+
+def _is_long(work: BookInfo) -> bool:
+    first, last = work.stretch or ((0, 0), (0, 0))
+    return last[0] > first[0] or last[1] - first[1] >= _PASSAGES_OF_A_LONG_WORK
 
 
 def possible_names(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
@@ -139,7 +153,7 @@ def _names(message: str, tokens: Sequence[Token], lexicon: Lexicon, common: Set[
     has_capitals, capitals = uses_capitals(message), capitalised(message)
     names: list[Token] = []
     for spelled, (start, end) in sorted(possible_names(message), key=lambda each: -len(each[0])):
-        is_a_work = spelled in lexicon.works and is_written_as_a_title(message, start, end)
+        is_a_work = spelled in lexicon.works and is_written_as_a_title(message, start, end, lexicon.works[spelled])
         if (tag := lexicon.tag(spelled) or ("title" if is_a_work else "")) and not any(
             each.start < end and start < each.end for each in names
         ):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
-from alexandria_li.nodes import Address
+from alexandria_li.nodes import Address, BookInfo
 from alexandria_li.retrieval.bounds import Span
 from alexandria_li.retrieval.grammar.intent import Kind
 from alexandria_li.retrieval.grammar.places import Place
@@ -73,11 +73,18 @@ class Conversation:
     topics: tuple[Topic, ...] = ()
     bookmarks: tuple[Bookmark, ...] = ()
     excluded: tuple[str, ...] = ()  # Ids of books.
+    excluded_works: tuple[tuple[str, str], ...] = ()  # Each one's volume's id, and its title.
     seen: tuple[str, ...] = ()  # Ids of the passages that earlier tries at the question have shown.
     is_waiting: bool = False  # A bookmark lacks its place or its book.
     is_unanswered: bool = False  # The last question got nothing because of that.
     limit: str | None = None
     turns_in_bounds: int = 0
+
+    def left_out(self, index: Index) -> tuple[BookInfo, ...]:
+        """The books and the works that the last question left out."""
+        called = index.catalogue.works_called(title_forms(title)[0] for _, title in self.excluded_works)
+        works = (work for work in called if (work.id, work.title) in self.excluded_works)
+        return (*books_by_id(index.unscoped, self.excluded), *works)
 
     def to_dict(self) -> dict[str, Any]:
         return dict(_adapter().dump_python(self, mode="json"))

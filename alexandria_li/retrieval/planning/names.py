@@ -131,8 +131,8 @@ def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[M
             for name in spans.keys() & forms:
                 called[name].append(book)
     for name, (start, end) in spans.items():
-        is_free = name in index.catalogue.works and name not in by_title and name not in by_author
-        if is_free and is_written_as_a_title(question, start, end) and (works := _works_called(index, [name])):
+        works = [] if name in by_title or name in by_author else _works_called(index, [name])
+        if works and is_written_as_a_title(question, start, end, works):
             by_title[name] = works
 
     mentions: list[Mention] = []
@@ -150,9 +150,9 @@ def _catalogued(index: Index, question: str, names: Sequence[Mention]) -> list[M
 
 
 def _works_called(index: Index, names: Iterable[str]) -> list[BookInfo]:
-    """Those in scope. If that is one work of a volume, the volume's others are not."""
+    """Those in scope. If that is some works of a volume, the volume's others are not."""
     works = (work for work in index.catalogue.works_called(names) if work.id in index.books)
-    return [work for work in works if index.books[work.id].stretch in (None, work.stretch)]
+    return [work for work in works if work in index.works or all(each.id != work.id for each in index.works)]
 
 
 def _is_meant_as_a_name(question: str, mention: Mention, names: Sequence[Mention]) -> bool:
@@ -231,7 +231,11 @@ def books_by_id(index: Index, ids: Iterable[str]) -> tuple[BookInfo, ...]:
 
 def books_in_scope(index: Index, most: int) -> tuple[BookInfo, ...]:
     """All of the books in scope if they are this few, and otherwise none."""
-    return books_by_id(index, sorted(index.books)) if len(index.books) <= most else ()
+    if len(index.books) > most:
+        return ()
+    books = books_by_id(index, sorted(index.books))
+    found = [each for book in books for each in [work for work in index.works if work.id == book.id] or [book]]
+    return tuple(found) if len(found) <= most else ()
 
 
 def books_with_words(index: Index, key: Literal["title", "author"], typed: str) -> tuple[BookInfo, ...]:

@@ -1,6 +1,7 @@
 """The searches for one question that stands alone: their books, their places and their topic."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -129,7 +130,16 @@ def books_of(mentions: Iterable[Mention]) -> tuple[BookInfo, ...]:
 
 def narrowed(books: Sequence[BookInfo], others: Sequence[BookInfo]) -> tuple[BookInfo, ...]:
     """The books that are among the others too. If none is, the books, or else the others."""
-    shared = [other if other.stretch else book for book in books for other in others if other.id == book.id]
+    by_id = defaultdict[str, list[BookInfo]](list)
+    for other in others:
+        by_id[other.id].append(other)
+    # A volume and one of its works have that work in common. Two of its works have nothing.
+    shared = [
+        other if other.stretch else book
+        for book in books
+        for other in by_id[book.id]
+        if None in (book.stretch, other.stretch) or book.stretch == other.stretch
+    ]
     return tuple({(book.id, book.stretch): book for book in shared}.values()) or tuple(books or others)
 
 

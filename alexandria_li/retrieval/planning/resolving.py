@@ -100,7 +100,8 @@ class Planner:
             question=plan.question[-_CHARACTERS_KEPT:] if parts else before.question,
             topics=tuple(Topic.of(part) for part in parts if not part.quotes_a_source) or before.topics,
             bookmarks=marks,
-            excluded=tuple(book.id for book in plan.excluded),
+            excluded=tuple(book.id for book in plan.excluded if not book.stretch),
+            excluded_works=tuple((book.id, book.title) for book in plan.excluded if book.stretch),
             seen=tuple(sorted(plan.seen)),
             is_waiting=is_waiting,
             is_unanswered=is_waiting and not plan.parts and (bool(parts) or before.is_unanswered),
@@ -170,7 +171,7 @@ class Planner:
         if intent.opposed == "" or (intent.opposed and books_called(self.index.unscoped, intent.opposed)):
             names.append(intent.opposed)
         books = hiding.left_out(self.index, names, self._in_hand() if "" in names else ())
-        still = books_by_id(self.index, self.conversation.excluded) if intent.follows else ()
+        still = self.conversation.left_out(self.index) if intent.follows else ()
         return books and (*books, *still) if names else still
 
     def _parts(self, intent: Intent, excluded: Sequence[BookInfo]) -> list[Part]:
