@@ -45,7 +45,7 @@ from alexandria_li.operations.legacy.replacing import MIN_OVERLAP, Replacer
 from alexandria_li.operations.migration.migrating import MigrationOptions, migrate
 from alexandria_li.operations.migration.report import MigrationReport, OnMigrated
 from alexandria_li.operations.migration.rollback import rollback
-from alexandria_li.operations.references import reference, stored_work
+from alexandria_li.operations.references import named_work, reference
 from alexandria_li.operations.removal import remove
 from alexandria_li.operations.repair import Repair, RepairReport
 from alexandria_li.operations.transfer import OnPoints, export_library, import_library
@@ -628,8 +628,8 @@ class Library:
         return [node_fields(each) for each in fetch_summaries(self.store, find_book(self.store, named(book)).book)]
 
     def reference(self, book: str, style: str = "apa") -> str:
-        """A book's entry for a bibliography, in the style "apa", "mla", "chicago" or "bibtex"."""
-        return reference(stored_work(find_book(self.store, named(book))), style)
+        """The bibliography entry of a book or of a volume's work, in the style "apa", "mla", "chicago" or "bibtex"."""
+        return reference(named_work(self.store, named(book)), style)
 
     def highlights(self, book: str | None = None, *, words: str = "") -> list[Highlight]:
         """The user's highlights, as Calibre has them now.

@@ -1,5 +1,6 @@
 """What a desk keeps. Each holds its own copy of what it cites, and so outlives the books."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
@@ -11,6 +12,8 @@ from alexandria_li.desk.locators import locator
 from alexandria_li.nodes import Payload
 from alexandria_li.operations.references import Work
 from alexandria_li.types import QuotationCheck, SurveyRow
+
+_LABELS_REMARKS = re.compile(r" \((?:(pp?\. [^,)]+)|editor's text)[^()]*\)$")
 
 
 def new_id() -> str:
@@ -62,13 +65,19 @@ class Excerpt:
     parent_id: str | None = None
     start: int | None = None
     end: int | None = None
-    place: str = ""  # Its page, as "p. 12". An earlier release put its heading here if it had none.
+    place: str = ""  # Its page, as "p. 12".
     headings: list[str] = field(default_factory=list)  # The book's own, under which it stands.
 
     @property
     def cited_at(self) -> str:
         """The place that a citation of it gives."""
-        return self.place if self.place.startswith("p. ") else locator(self.work, self.headings or [self.place])
+        return self.place or locator(self.work, self.headings)
+
+
+def _place_in(label: str) -> Payload:
+    """In format version 1, an excerpt's label alone says where it stood."""
+    remarks = _LABELS_REMARKS.search(label)
+    return {"place": (remarks and remarks[1]) or "", "headings": _LABELS_REMARKS.sub("", label).split(" › ")[1:]}
 
 
 @dataclass(frozen=True)
@@ -108,6 +117,7 @@ class Note:
     def from_dict(cls, stored: Payload) -> Self:
         def excerpt(each: Payload) -> Excerpt:
             work: Payload = {key: tuple(own) if isinstance(own, list) else own for key, own in each["work"].items()}
+            each = each if "headings" in each else each | _place_in(each["label"])
             return replace(Excerpt(**_fields_of(Excerpt, each)), work=Work(**_fields_of(Work, work)))
 
         return replace(cls(**_fields_of(cls, stored)), excerpts=list(map(excerpt, stored["excerpts"])))

@@ -85,7 +85,7 @@ def test_apas_letters_are_in_the_bibliography_too():
 
 def test_a_note_that_an_earlier_release_saved_is_exported():
     work = {"title": "Dreams", "authors": ["King, Martin Luther Jr."], "year": 1963, "publisher": None, "isbn": None}
-    saved = {"excerpts": [{"text": "Words.", "label": "Dreams › Chapter IV", "work": work, "place": "Chapter IV"}]}
+    saved = {"excerpts": [{"text": "Words.", "label": "Dreams › Chapter IV", "work": work}]}
     exported = notes_markdown([Note.from_dict(saved)], "apa")
     assert "> Words. (King, 1963, ch. 4)" in exported and "King, M. L., Jr. (1963). *Dreams*." in exported
 
@@ -94,3 +94,18 @@ def test_a_play_in_a_volume_is_cited_without_its_kind():
     plays = [DIALOGUES.part(each) for each in ("THE LIFE OF KING EDRIC THE FIFTH", "Book Two: Michaelmas")]
     cited = [Bibliography(plays, "mla").cite([(each, "3.1")]) for each in plays]
     assert cited == ["(Plato, “King Edric the Fifth” 3.1)", "(Plato, “Michaelmas” 3.1)"]
+
+
+@pytest.mark.parametrize(
+    ("label", "place"),
+    [
+        ("On Liberty › Chapter II. Of the Liberty of Thought", "ch. 2"),
+        ("On Liberty (1991) › Chapter II (pp. 31–32)", "pp. 31–32"),
+        ("On Liberty › Introduction (p. xi, editor's text)", "p. xi"),
+        ("On Liberty › Introduction (editor's text)", "“Introduction”"),
+        ("On Liberty", ""),
+    ],
+)
+def test_a_note_of_format_version_1_is_cited_by_its_label(label, place):
+    stored = {"excerpts": [{"text": "Liberty", "label": label, "work": {"title": "On Liberty", "authors": ["Mill"]}}]}
+    assert Note.from_dict(stored).excerpts[0].cited_at == place

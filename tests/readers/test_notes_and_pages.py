@@ -173,3 +173,35 @@ def test_the_last_marked_page_does_not_run_on_into_a_short_tale(epub):
 def test_a_link_to_a_page_that_opens_with_a_line_number_calls_no_note(epub):
     verse = '<p>So.</p><span epub:type="pagebreak" id="a" title="3"/><p>[50]</p><p>High over his head.</p>'
     assert calls(epub(f'<p>The Burial<a href="#a">3</a></p>{TEXT}{verse}')) == []
+
+
+def test_raised_numbers_call_the_items_of_a_list_of_notes(epub):
+    book = epub(
+        f"<h2>One</h2><p>The weir<sup>1</sup> fell in spring.<sup>2</sup> So it goes.</p>{TEXT}"
+        "<h2>Notes</h2><ol><li>Of oak.</li><li>Late.</li></ol>"
+    )
+    assert [note for _, note in calls(book)] == ["1. Of oak.", "2. Late."]
+
+
+def test_an_empty_block_marks_a_page_and_one_that_holds_a_page_does_not(epub):
+    words = ("alpha", "beta", "gamma", "delta")
+    marked = epub("".join(f'<div id="page{at}"></div><p>{word}</p>{TEXT}' for at, word in enumerate(words, 7)))
+    assert page_of(marked, "gamma") == 9
+    held = epub("".join(f'<div id="page{at}"><p>{word}</p>{TEXT}</div>' for at, word in enumerate(words, 7)))
+    assert not held.layout.pages
+
+
+def test_a_link_to_a_page_makes_no_note_of_its_first_paragraph(epub):
+    book = epub(f'<p>As below<a href="#page9">[9]</a>.</p><p><a id="page9"/>A heron stood there.</p>{TEXT}')
+    assert book.text.index("A heron") < 40 and not book.layout.calls
+
+
+def test_a_drawing_is_described_as_a_picture_is(epub):
+    drawing = '<svg xmlns="http://www.w3.org/2000/svg"><desc>{}</desc></svg>'
+    book = epub(
+        drawing.format("Tolls rise from four pence to nine")
+        + drawing.format("Created with Sketch.")
+        + f'<img src="a.png" aria-label="The weir seen from the east bank"/>{TEXT}'
+    )
+    assert "[Picture: Tolls rise from four pence to nine]" in book.text and "east bank]" in book.text
+    assert "Sketch" not in book.text

@@ -106,8 +106,10 @@ def test_every_point_and_vector_is_there(released, name, form, embedder, tmp_pat
 def test_its_books_need_no_embedding_and_keep_their_summaries(released, form, sample_files, embedder):
     with released("sample", form) as library:
         summaries, embedded = [each["text"] for each in library.summaries("scour")], embedder.texts_embedded
-        report = library.ingest(sample_files)
-        assert (len(report.unchanged), embedder.texts_embedded) == (4, embedded)
+        assert len(library.ingest(sample_files, reread=False).unchanged) == 4
+        assert len(library.ingest(sample_files).updated) == 4  # By today's reader,
+        assert len(library.ingest(sample_files).unchanged) == 4  # once.
+        assert embedder.texts_embedded == embedded
         library.ingest(sample_files, force=True)
         assert [each["text"] for each in library.summaries("scour")] == summaries != []
         assert "oyster" in library.search(OYSTERS).context

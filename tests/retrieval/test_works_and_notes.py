@@ -5,7 +5,6 @@ import pytest
 from alexandria_li import Library
 from alexandria_li.answers.checks import check_answer
 from alexandria_li.models.tokens import count_tokens
-from alexandria_li.operations.references import named_work, reference
 from alexandria_li.parsers.editorial import is_editors_note
 from tests.texts import prose
 
@@ -234,7 +233,7 @@ def test_a_follow_up_leaves_out_the_same_work_and_not_its_volume(library):
 
 
 def test_a_work_has_a_reference_of_its_own_without_its_number(stage):
-    entry = reference(named_work(stage.store, "Ebb Tide"), "mla")
+    entry = stage.reference("Ebb Tide", "mla")
     assert "“Ebb Tide.”" in entry and "The Fen Trilogy" in entry
 
 

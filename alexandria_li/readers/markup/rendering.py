@@ -35,7 +35,7 @@ Target = tuple[str, str]  # A file, and an id in it or "" for its start.
 _UNREAD = frozenset(
     {"title", "script", "style", "template", "audio", "video", "iframe", "select", "textarea", "button"}
     | {"rt", "rp", "rtc"}  # Ruby readings.
-    | {"annotation", "annotation-xml", "case", "desc", "metadata", "defs"}  # Of MathML, epub:switch and SVG.
+    | {"annotation", "annotation-xml", "case", "metadata", "defs"}  # Of MathML, epub:switch and SVG.
 )
 _BLOCKS = frozenset(
     {"body", "main", "article", "section", "nav", "aside", "header", "footer", "hgroup", *HEADING_DEPTHS}
@@ -206,8 +206,8 @@ class Renderer:
             return is_block or (element.tag == "span" and " " in text_of(element))
         if not self._note_targets or element.tag not in ("p", "li", "aside"):
             return False
-        ids = [each.get("id") or each.get("name") for each in islice(element.iter(), 3)]
-        is_target = any((self._file, each) in self._note_targets for each in ids if each)
+        opening = (each for each in islice(element.iter(), 3) if purpose_of(each) is not Purpose.PAGE_NUMBER)
+        is_target = any((self._file, name) in self._note_targets for name in map(page_id, opening) if name)
         return is_target and (element.tag == "aside" or starts_with_marker(text_of(element)))
 
     def _set_note_aside(self) -> None:
@@ -238,7 +238,9 @@ class Renderer:
             self._later(lambda: flow.separate(gap))
         if tag in ("pre", "table") and not element.xpath("(.//tr)[position()<4]/td[@*='z3998:persona']"):
             self._later(lambda: flow.blocks.append(Span(start, flow.length)))
-        if tag == "ol" and not (self._in_notes or purpose or self._under_notes_heading):
+        # Notes that no link leads to are known by their numbers alone.
+        is_apparatus = self._in_notes or purpose or self._under_notes_heading
+        if tag == "ol" and not (is_apparatus and (self._flow is self.notes or element.xpath("li//@id | li//@name"))):
             self._item_numbers |= item_numbers(element)
         if number := self._item_numbers.pop(element, None):
             flow.lead_with(number)
@@ -314,13 +316,13 @@ class Renderer:
 
     def _replacement(self, element: Element, tag: str, purpose: Purpose | None) -> str | None:
         """Text that stands for the element better than its own."""
-        if tag in ("img", "image"):
-            self.pictures += 1
+        if tag in ("img", "image", "desc"):
+            self.pictures += tag != "desc"
             alt: str = element.get("alt", "")
             if len(alt) == 1 and alt.isupper():  # An ornate initial is part of a word.
                 return alt
             description = description_of(element) if self._heading_start is None else None
-            return description and f" [Picture: {description}] "
+            return f" [Picture: {description}] " if description else ""
         if tag == "math":
             return formula_text(element) or element.get("alttext")  # Which is often only a placeholder.
         if tag == "sup":

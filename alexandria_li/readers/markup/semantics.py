@@ -61,9 +61,18 @@ _CAPTION_REACH = 2000  # Characters.
 
 def purpose_of(element: Element) -> Purpose | None:
     purpose = _purpose(element.get("epub:type"), element.get("role"), element.get("class"))
-    if purpose is None and element.tag in ("a", "span") and _PAGE_ID.fullmatch(page_id(element)):
+    # A block that holds a page is a converter's, which counts from the cover.
+    if (
+        purpose is None
+        and _PAGE_ID.fullmatch(page_id(element))
+        and (element.tag in ("a", "span") or _is_empty(element))
+    ):
         return Purpose.PAGE_NUMBER
     return purpose or (Purpose.NAVIGATION if "nav" in (element.tag, element.get("role", "")[:3]) else None)
+
+
+def _is_empty(element: Element) -> bool:
+    return len(element) == 0 and not text_of(element)
 
 
 def page_id(element: Element) -> str:
@@ -121,14 +130,15 @@ def _integer(text: str | None, default: int) -> int:
 
 def description_of(image: Element) -> str | None:
     """What a picture's alternative text says of it, unless that is a file's name, a mere label or its caption."""
-    alt = " ".join(image.get("alt", "").split())
+    alt = " ".join((image.get("alt") or image.get("aria-label") or text_of(image)).split())
     if count_words(alt) < _FEWEST_DESCRIBING_WORDS or _FILE_NAME.search(alt):
         return None
     around = [
         *image.xpath("ancestor::*[position() < 3][not(self::body or self::html)]"),
         *image.xpath("../following-sibling::*[1]"),
     ]
-    return None if any(letters(alt) in letters(text_of(each)[:_CAPTION_REACH]) for each in around) else alt
+    is_caption = any(letters(alt) in letters(text_of(each)[:_CAPTION_REACH]) for each in around)
+    return None if is_caption and not text_of(image) else alt  # A drawing's `desc` is itself among that text.
 
 
 def is_calibre_mark(element: Element) -> bool:
