@@ -3,7 +3,7 @@
 A field is stored under its own name unless `_KEYS` gives another, and is left out while it is None.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -62,6 +62,7 @@ _DERIVED = frozenset(
     {"id", "chunk_level", "strategy", "metadata", "full_text", "section_id", GENERATION, *_BOOK_KEYS.values()}
 )
 _DERIVED_IN = {Summary: {"state"}, ManifestEntry: {"source", "calibre_id", "state", "replaces", "names", "_writer"}}
+_SEQUENCES = (list, tuple)
 _SHOWN_TO_LLM = frozenset({"book_title", "section_name"})
 
 
@@ -229,11 +230,15 @@ def entry_id(book_id: str) -> str:
 
 def _dump(value: Any) -> Payload:
     stored = ((key, getattr(value, name)) for name, key in stored_keys(cast(type, type(value))).items())
-    return {key: _as_json(each) for key, each in stored if each is not None or key in _STORED_WHEN_NONE}
+    return {
+        key: _as_json(each) if isinstance(each, _SEQUENCES) else each
+        for key, each in stored
+        if each is not None or key in _STORED_WHEN_NONE
+    }
 
 
-def _as_json(value: Any) -> Any:
-    return [_as_json(each) for each in value] if isinstance(value, list | tuple) else value
+def _as_json(values: Sequence[Any]) -> list[Any]:
+    return [_as_json(each) if isinstance(each, _SEQUENCES) else each for each in values]
 
 
 # To the public API's dicts

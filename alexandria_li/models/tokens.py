@@ -17,6 +17,7 @@ CountTokens = Callable[[str], int]
 
 _CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
 _END_OF_A_WORD = re.compile(r" (?<=\S )")  # No token of cl100k goes on from a visible character to a space.
+_CHARACTERS_FOR_A_TOKEN = 5  # More than most texts have.
 _environment_lock = Lock()
 
 
@@ -36,7 +37,7 @@ def _cl100k() -> tiktoken.Encoding:
                 os.environ[_CACHE_VARIABLE] = previous
 
 
-_counts_after_a_space = WordMemory(lambda word: len(_cl100k().encode_ordinary(f" {word}")))
+_counts_after_a_space = WordMemory[str, int](lambda word: len(_cl100k().encode_ordinary(f" {word}")))
 
 
 def count_tokens(text: str) -> int:
@@ -51,7 +52,9 @@ def counter_for(tokenizer: Tokenizer | None) -> CountTokens:
 
 def first_tokens(text: str, limit: int) -> str:
     """The start of `text`, `limit` tokens long at most, ending on a whole character."""
-    tokens = _cl100k().encode_ordinary(text)
-    if len(tokens) <= limit:
+    # No token goes on past the end of a word, so a long text need not be encoded to its end.
+    cut = _END_OF_A_WORD.search(text, limit * _CHARACTERS_FOR_A_TOKEN)
+    tokens = _cl100k().encode_ordinary(text[: cut.start()]) if cut else []
+    if len(tokens) <= limit and len(tokens := _cl100k().encode_ordinary(text)) <= limit:
         return text
     return _cl100k().decode_bytes(tokens[:limit]).decode(errors="ignore")

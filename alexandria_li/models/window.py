@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from alexandria_li.models.tokens import count_tokens
 
+_MOST_WORDS = 300_000
 # A tokenizer that counts white space, or joins a word to its punctuation, counts these differently in parts.
 _PROBES = (
     " of the  unaccountably long-winded, “quoted” 1,812 words. \n\n Then! Who?; ",
@@ -52,14 +53,17 @@ def in_cl100k(texts: Sequence[str]) -> list[int]:
     return [count_tokens(text) for text in texts]
 
 
+@lru_cache(maxsize=1)  # The next book has mostly the same words.
 def with_word_memory(window: Window) -> Window:
     """The same window, tokenising each distinct word once if its sizes add up over words (WordPiece does).
 
     Tokenising is half the cost of parsing, and most words recur.
     """
-    sizes: dict[str, int] = {"": 0}
+    known = {"": 0}
 
     def measure(texts: Sequence[str]) -> list[int]:
+        nonlocal known
+        sizes = known = known if len(known) < _MOST_WORDS else {"": 0}  # Not cleared, since another thread may have it.
         words = [_words(text) for text in texts]
         if new := list(set(chain.from_iterable(words)).difference(sizes)):
             sizes.update(zip(new, window.measure(new), strict=True))

@@ -15,7 +15,7 @@ from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import BookInfo, Chapter, Chunk, Level, Node, Passage, Payload, Section
 from alexandria_li.settings import PARENT_MAX_TOKENS
 from alexandria_li.stores.filters import Filter
-from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, document_vector
+from alexandria_li.text.keywords import KEYWORD_FIELDS, SparseVector, document_terms, weighted
 
 Fields = Sequence[str] | None  # Which payload keys to fetch. None: all of them.
 
@@ -125,11 +125,28 @@ class Hit(NamedTuple):
         return book_id_in(self.payload)
 
 
-def to_point(
-    node: Node, dense: DenseVector | None, *, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True
-) -> Point:
+def to_point(node: Node, dense: DenseVector | None) -> Point:
     """The point for a node: indexed by all of its text, and holding only as much of it as its level needs."""
-    return Point(node.id, as_stored(node, parent_max_tokens, store_full_text), dense, keyword_vectors(node))
+    return Point(node.id, as_stored(node), dense, keyword_vectors(node))
+
+
+def tree_points(nodes: Sequence[Node], parent_max_tokens: int, store_full_text: bool) -> list[Point]:
+    """The same for a whole tree, with no dense vectors. Its passages give the terms of its sections and chapters."""
+    terms = defaultdict[str | None, list[int]](list)
+    for node in nodes:
+        if isinstance(node, Passage):
+            terms[node.id] = document_terms(node.text, node.book.language)
+            terms[node.section_id] += terms[node.id]
+            terms[node.chapter_id] += terms[node.id]
+    return [
+        Point(
+            node.id,
+            as_stored(node, parent_max_tokens, store_full_text),
+            None,
+            keyword_vectors(node, terms.get(node.id)),
+        )
+        for node in nodes
+    ]
 
 
 def as_stored(node: Node, parent_max_tokens: int = PARENT_MAX_TOKENS, store_full_text: bool = True) -> Payload:
@@ -150,13 +167,19 @@ def relabelled(point: Point, book: BookInfo) -> Point:
     return replace(point, payload=encode(replace(node, book=book)), sparse=sparse)
 
 
-def keyword_vectors(node: Node) -> dict[str, SparseVector]:
-    """The BM25 vector of a node's text and of the headings above it, which the text seldom repeats."""
+def keyword_vectors(node: Node, terms: list[int] | None = None) -> dict[str, SparseVector]:
+    """The BM25 vector of a node's text and of the headings above it, which the text seldom repeats.
+
+    `terms` are those of its text, if they are known.
+    """
     level = _INDEXED_AS.get(
         str(node.payload.get("chunk_level") if isinstance(node, Chunk) else node.level), Level.PASSAGE
     )
-    text = "\n".join([*node.breadcrumbs, node.text])
-    return {KEYWORD_FIELDS[level]: document_vector(text, level, node.book.language)}
+    language = node.book.language
+    terms = document_terms(node.text, language) if terms is None else terms
+    return {
+        KEYWORD_FIELDS[level]: weighted(document_terms("\n".join(node.breadcrumbs), language) + terms, level, language)
+    }
 
 
 def with_keywords(points: list[Point]) -> list[Point]:

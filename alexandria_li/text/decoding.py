@@ -13,6 +13,7 @@ _C1_CONTROL = re.compile("[\x80-\x9f]")  # As HTML has it, these stand for the q
 _LINE_END = re.compile("\r\r?\n|[\r\v\u2028]")
 _PARAGRAPH_END = re.compile("[\f\u2029]")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+_NEEDS_CLEANING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def read_text(path: Path) -> str:
@@ -46,6 +47,8 @@ def encoding_of(data: bytes, path: Path) -> str:
 
 def clean(text: str) -> str:
     """Composed characters and "\\n" line ends, without controls or lone surrogates."""
+    if not _NEEDS_CLEANING.search(text):  # As a rule. It spares five passes over a book.
+        return unicodedata.normalize("NFC", text)
     text = _C1_CONTROL.sub(lambda control: html.unescape(f"&#{ord(control[0])};"), text)
     text = _PARAGRAPH_END.sub("\n\n", _LINE_END.sub("\n", _COLOUR_CODE.sub("", text)))
     return unicodedata.normalize("NFC", _NOT_TEXT.sub("", text))

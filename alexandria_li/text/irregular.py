@@ -5,8 +5,6 @@ Stored keyword vectors depend on these lists, so a change to them is a change of
 
 import re
 
-from alexandria_li.text.memory import WordMemory
-
 # Forms that are as often another word are left out: bit, bore, bound, ground, rose, wound, and the "won" of "won't".
 _VERBS = """
     arise arose arisen, awake awoke awoken, bear borne, beat beaten, become became, begin began begun, behold beheld,
@@ -39,8 +37,7 @@ _NOUNS = """
 """
 _BASE_OF = {form: forms[0] for forms in map(str.split, f"{_VERBS}, {_NOUNS}".split(",")) for form in forms[1:]}
 _LETTERS = re.compile(r"([a-z]+)")
-_replaced = WordMemory(lambda text: "".join(_BASE_OF.get(part, part) for part in _LETTERS.split(text)))
 
 
 def with_base_forms(text: str) -> str:
-    return " ".join(map(_replaced.__getitem__, text.lower().split(" ")))
+    return "".join(_BASE_OF.get(part, part) for part in _LETTERS.split(text.lower()))

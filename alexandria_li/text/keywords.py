@@ -1,12 +1,15 @@
 """BM25 vectors in a book's own language. Qdrant's analyser makes them, for either kind of store."""
 
 import re
-from collections.abc import Callable, Iterable
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
 import qdrant_edge as edge
+import regex
 
 from alexandria_li.nodes import Level
 from alexandria_li.text.irregular import with_base_forms
@@ -17,6 +20,7 @@ from alexandria_li.text.words import UNSPACED
 _USUAL_TERM_COUNT = {Level.PASSAGE: 65, Level.SECTION: 400, Level.CHAPTER: 2000, Level.SUMMARY: 130}
 KEYWORD_FIELDS = {level: f"bm25_{level.value}" for level in _USUAL_TERM_COUNT}
 _SATURATION = 0.7  # BM25's k, usually 1.2. That a text has a word tells more than how often it has it.
+_LENGTH_WEIGHT = 0.75  # BM25's b.
 
 _STEMMED = {
     "ar": "arabic", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
@@ -29,6 +33,10 @@ _STEM_LETTERS = 5
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _WORD = re.compile(r"[^\W_]+")
 _LONG_WORD = re.compile(r"\b[^\W\d_]{4,}\b")
+_SEPARATOR = regex.compile(r"[^\p{Alphabetic}\p{N}]+")  # Where the analyser itself ends a word.
+_SPACED_ASCII = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
+).lower()
 _STROKES = str.maketrans("đĐłŁ", "dDlL")
 
 
@@ -43,9 +51,27 @@ def analyser_name(language: str | None) -> str:
 
 
 def document_vector(text: str, level: Level, language: str | None) -> SparseVector:
-    name = analyser_name(language)
-    vector = _analyser(name, _USUAL_TERM_COUNT[level]).embed_document(_prepare(_spaced(text), name))
-    return SparseVector(vector.indices, vector.values)
+    return weighted(document_terms(text, language), level, language)
+
+
+def document_terms(text: str, language: str | None) -> list[int]:
+    """Each term of a text, as often as it stands there. The analyser sees a word once, however often that recurs."""
+    pieces = text.encode(errors="replace").translate(_SPACED_ASCII).split()
+    return list(chain.from_iterable(map(_terms_of_pieces(analyser_name(language)).__getitem__, pieces)))
+
+
+def weighted(terms: Sequence[int], level: Level, language: str | None) -> SparseVector:
+    """The terms with their BM25 weights, as Qdrant's analyser gives them. The store applies the IDF."""
+    # With no stop words to drop, a text has about twice as many terms.
+    usual = _USUAL_TERM_COUNT[level] * (1 if has_stop_words(language) else 2)
+    damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(terms) / usual)
+    counts = Counter(terms)
+    distinct = set(counts.values())
+    weights = dict(
+        zip(distinct, array("f", [each * (_SATURATION + 1) / (each + damping) for each in distinct]), strict=True)
+    )
+    indices = sorted(counts)
+    return SparseVector(indices, list(map(weights.__getitem__, map(counts.__getitem__, indices))))
 
 
 def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]:
@@ -86,11 +112,26 @@ def query_vector(terms: Iterable[frozenset[int]]) -> SparseVector:
 
 
 @cache
+def _terms_of_pieces(name: str) -> WordMemory[bytes, tuple[int, ...]]:
+    """From UTF-8 that has no ASCII space or punctuation to its terms."""
+    of_prepared = WordMemory[str, tuple[int, ...]](lambda word: tuple(_analyser(name).embed_query(word).indices))
+
+    def terms(piece: bytes) -> tuple[int, ...]:
+        words = _SEPARATOR.split(_prepare(_spaced(piece.decode()), name))
+        return tuple(chain.from_iterable(map(of_prepared.__getitem__, words)))
+
+    return WordMemory(terms)
+
+
+@cache
 def _terms_in(name: str) -> Callable[[str], tuple[int, ...]]:
     """From text without white space to its terms."""
-    analyser = _analyser(name, _USUAL_TERM_COUNT[Level.PASSAGE])
-    of_word = WordMemory(lambda word: tuple(analyser.embed_query(_prepare(word, name)).indices))
-    of_text = WordMemory(lambda text: tuple(term for word in _words(text) for term in of_word[word]))
+    of_word = WordMemory[str, tuple[int, ...]](
+        lambda word: tuple(_analyser(name).embed_query(_prepare(word, name)).indices)
+    )
+    of_text = WordMemory[str, tuple[int, ...]](
+        lambda text: tuple(term for word in _words(text) for term in of_word[word])
+    )
     return of_text.__getitem__
 
 
@@ -99,18 +140,10 @@ def _words(text: str) -> list[str]:
 
 
 @cache
-def _analyser(name: str, usual_length: int) -> edge.Bm25:
+def _analyser(name: str) -> edge.Bm25:
     if name != _UNSTEMMED:
-        return edge.Bm25(edge.Bm25Config(k=_SATURATION, avg_len=usual_length, language=name))
-    # With no stop words to drop, a text has about twice as many terms.
-    config = edge.Bm25Config(
-        k=_SATURATION,
-        avg_len=2 * usual_length,
-        stemmer=edge.DisabledStemmer(),
-        stopwords=edge.StopwordsSet(),
-        ascii_folding=True,
-    )
-    return edge.Bm25(config)
+        return edge.Bm25(edge.Bm25Config(language=name))
+    return edge.Bm25(edge.Bm25Config(stemmer=edge.DisabledStemmer(), stopwords=edge.StopwordsSet(), ascii_folding=True))
 
 
 def _spaced(text: str) -> str:

@@ -32,3 +32,10 @@ def test_stored_encodings_keep_their_meaning():
     assert muvera.encode_passage(passage)[::1000].tolist() == pytest.approx(
         [0.0862, -0.0031, -0.0623, -0.0692], abs=1e-4
     )
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([*" \n.”é山", " ", "a", "word", "unaccountably"])).map("".join), st.integers(1, 6))
+def test_the_first_tokens_are_those_of_the_whole_text(text, limit):
+    whole = tokens._cl100k().encode_ordinary(text)
+    assert tokens.first_tokens(text, limit) == tokens._cl100k().decode_bytes(whole[:limit]).decode(errors="ignore")

@@ -11,7 +11,7 @@ from alexandria_li.operations.ingest.worker_process import unexpected
 from alexandria_li.parsers.cutter import Cutter
 from alexandria_li.readers import READER_VERSION, heartbeat, read_book
 from alexandria_li.stores.describing import describe
-from alexandria_li.stores.points import Point, to_point
+from alexandria_li.stores.points import Point, tree_points
 from alexandria_li.text.controls import without_surrogates
 from alexandria_li.text.credits import author_among
 
@@ -67,10 +67,7 @@ class FirstPass:
             stated_credits={name: value for name, value in vars(book.credits).items() if value},
             **vars(parsed.quality),
         )
-        points = [
-            to_point(node, None, parent_max_tokens=self.parent_max_tokens, store_full_text=self.store_full_text)
-            for node in parsed.nodes
-        ]
+        points = tree_points(parsed.nodes, self.parent_max_tokens, self.store_full_text)
         return BuiltBook(entry, points, list(parsed.quality.reading_warnings))
 
 

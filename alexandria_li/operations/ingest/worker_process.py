@@ -1,5 +1,6 @@
 """Work on files in a child process. It has a core to itself, and a parser that hangs or crashes costs one file."""
 
+import gc
 import logging
 import os
 import pickle
@@ -26,6 +27,7 @@ _Result = TypeVar("_Result")
 _COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"]
 _START_SECONDS = 60  # On a busy machine Python is slow to start, which is no fault of the file.
 _REMEDY = "The file may be damaged: open it in a reader, or convert it with Calibre."
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 would have it walk a growing tree again and again.
 # Each worker has one core, so threads of its own would only get in the others' way.
 _ONE_THREAD = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -144,6 +146,7 @@ def _serve() -> None:
     logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=reply)))
     logger.setLevel(logging.INFO)
     work = received.get()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     reply(_Sign.ALIVE)
     for request, path in iter(received.get, _Sign.GONE):
         try:
