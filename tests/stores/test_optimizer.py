@@ -73,6 +73,22 @@ def test_a_long_write_optimizes_as_it_goes(store, monkeypatch):
     assert indexed(store) == 600
 
 
+def test_the_steps_of_a_long_write_grow_with_the_library_up_to_a_segment(tmp_path, monkeypatch):
+    def optimize(store):
+        sizes.append(store.size())
+        store._written = 0
+
+    monkeypatch.setattr(embedded, "POINTS_BETWEEN_OPTIMIZING", 50)
+    monkeypatch.setattr(embedded, "MOST_POINTS_BETWEEN_OPTIMIZING", 150)
+    monkeypatch.setattr(EmbeddedQdrantStore, "optimize", optimize)
+    sizes, store = [], EmbeddedQdrantStore(tmp_path)
+    store.create(32)
+    for start in range(0, 600, 50):
+        store.upsert(points(range(start, start + 50)))
+    store.close()
+    assert sizes == [50, 100, 200, 350, 500]
+
+
 @builds_an_index
 def test_queries_are_answered_meanwhile(store, monkeypatch):
     optimize, answers = optimizer.Optimizer.optimize, []

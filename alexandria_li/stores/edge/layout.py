@@ -21,7 +21,8 @@ from alexandria_li.text.keywords import KEYWORD_FIELDS
 
 CONFIG = "edge_config.json"
 POINTS_BEFORE_INDEXING = 10_000  # Fewer are scanned, and their indexes are rebuilt on each opening.
-POINTS_BETWEEN_OPTIMIZING = 20_000
+POINTS_BETWEEN_OPTIMIZING = 20_000  # At least,
+MOST_POINTS_BETWEEN_OPTIMIZING = 105_000  # and at most: a segment that is too full ever to be merged.
 
 _POINTS_IN_A_SEGMENT = 130_000  # The most that one optimisation rebuilds,
 _POINTS_AFTER_SMALL_WRITE = 40_000  # and the most when only a few books were added.

@@ -26,6 +26,7 @@ from alexandria_li.stores.edge.folder import CollectionFolder
 from alexandria_li.stores.edge.groups import GROUP_KEYS, Group, group_of, groups_of
 from alexandria_li.stores.edge.layout import (
     HALF,
+    MOST_POINTS_BETWEEN_OPTIMIZING,
     POINTS_BETWEEN_OPTIMIZING,
     dense_fields,
     may_need_optimizing,
@@ -272,8 +273,11 @@ class EmbeddedQdrantStore(LibraryStore):
             self._folder.lock.release()
 
     def _count_written(self, points: int) -> None:
+        """A long write is indexed in ever larger steps, since small segments would only be built again when merged."""
         self._written += points
-        if self._written >= POINTS_BETWEEN_OPTIMIZING and not self._folder.optimizer.failure:
+        if self._written < POINTS_BETWEEN_OPTIMIZING or self._folder.optimizer.failure:
+            return
+        if self._written >= min(self.size() // 2, MOST_POINTS_BETWEEN_OPTIMIZING):
             self.optimize()
 
     def _optimize_aside(self) -> None:
