@@ -18,6 +18,7 @@ from alexandria_li.models.vectors import Vectors
 from alexandria_li.nodes import Level, ManifestEntry
 from alexandria_li.operations.ingest.trees import OnStep, with_vectors
 from alexandria_li.operations.legacy.replacing import Replacer
+from alexandria_li.operations.pace import Pace
 from alexandria_li.parsers.pooling import vector_key
 from alexandria_li.stores import manifest
 from alexandria_li.stores.asked import asked_about, forget_asked
@@ -55,6 +56,7 @@ class EmbedProgress:
     books_total: int
     passages_done: int
     passages_total: int
+    outlook: str = ""  # The pace and the time left, in words, once they can be told.
 
 
 OnEmbedding = Callable[[EmbedProgress], None]  # It may raise to stop the work.
@@ -83,11 +85,13 @@ def embed(
     books = list(catalogue.entries.values()) if books is None else books
     waiting = {each.book.id: each for each in sorted(books, key=_by_size) if each.book.id in due}
     book_count, total, done = len(waiting), sum(each.passage_count for each in waiting.values()), 0
+    pace = Pace("passage")
 
     def show(share: float) -> None:
         if on_progress:
             passages = done + int(share * entry.passage_count)
-            on_progress(EmbedProgress(entry.book.title, book_count - len(waiting) - 1, book_count, passages, total))
+            counts = book_count - len(waiting) - 1, book_count, passages, total
+            on_progress(EmbedProgress(entry.book.title, *counts, pace.outlook(passages, passages, total)))
 
     while waiting:
         entry = waiting.pop(next(each for each in (*asked_about(store), *waiting) if each in waiting))

@@ -29,8 +29,8 @@ def embed(
 
         def show(progress: "alexandria_li.EmbedProgress") -> None:
             done, total = progress.books_done, progress.books_total
-            bar.log_milestone(done, total, f"books. Now: {progress.title}")
-            bar.move(progress.title, done, total, progress.passages_done, progress.passages_total)
+            bar.log_milestone(done, total, "books", progress.outlook)
+            bar.move(progress.title, done, total, progress.passages_done, progress.passages_total, progress.outlook)
 
         report = opened.embed(books or None, muvera=muvera, on_progress=show)
     if as_json:

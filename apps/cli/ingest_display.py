@@ -38,8 +38,8 @@ class IngestDisplay(WorkBar):
         if not self._is_brief:
             self._list_news(progress.report)
         else:
-            self.log_milestone(done, total, f"files, {len(progress.report.failed):,} failed")
-        self.move(Path(progress.path).name, done, total, progress.work_done, progress.work_total)
+            self.log_milestone(done, total, f"files, {len(progress.report.failed):,} failed", progress.outlook)
+        self.move(Path(progress.path).name, done, total, progress.work_done, progress.work_total, progress.outlook)
 
     def finish(self, report: "IngestReport | None") -> None:
         """Say what is still unsaid. A run that was cut short has no report but that of its progress."""

@@ -85,7 +85,7 @@ class Librarian:
     def start_embedding(self) -> None:
         def embed(job: Job) -> str:
             def show(at: EmbedProgress) -> None:
-                step = f"{at.books_done:,} of {counted(at.books_total, 'book')} done · {at.title}"
+                step = _joined(f"{at.books_done:,} of {counted(at.books_total, 'book')} done", at.outlook, at.title)
                 job.advance(step, at.passages_done / max(at.passages_total, 1), at.books_done)
 
             return f"Embedded {counted(len(self.library.embed(on_progress=show).embedded), 'book')}."
@@ -158,7 +158,8 @@ class Librarian:
 
         def show(progress: IngestProgress) -> None:
             publish(progress.report)
-            step = f"{progress.files_done:,} of {progress.files_total:,} done · {Path(progress.path).name}"
+            count = f"{progress.files_done:,} of {progress.files_total:,} done"
+            step = _joined(count, progress.outlook, Path(progress.path).name)
             job.advance(step, progress.work_done / max(progress.work_total, 1), progress.files_done)
 
         def unused() -> list[Path]:
@@ -177,3 +178,7 @@ class Librarian:
             for file in unused():
                 with suppress(AlexandriaError):
                     discard_upload(file)
+
+
+def _joined(*parts: str) -> str:
+    return " · ".join(filter(None, parts))

@@ -44,6 +44,20 @@ def test_an_unchanged_file_is_not_embedded_again(empty_library, embedder, book):
     assert (embedder.texts_embedded, empty_library.store.count()) == before
 
 
+@pytest.mark.parametrize("is_in_calibre", [False, True])
+def test_an_unchanged_file_is_not_opened(empty_library, book, tmp_path, is_in_calibre):
+    """On a cloud drive, that would download it."""
+    folder, opened = tmp_path / "calibre" if is_in_calibre else book.parent, []
+    if is_in_calibre:
+        add_book(folder, write_book(tmp_path / "annals.txt", "Annals", prose(50)), title="Annals")
+    sys.addaudithook(lambda event, what: event == "open" and str(folder) in str(what[0]) and opened.append(what[0]))
+    empty_library.ingest(folder, embed=False)
+    assert opened
+    opened.clear()
+    assert outcomes(empty_library.ingest(folder, embed=False)) == {"unchanged": 1}
+    assert [each for each in opened if "metadata.db" not in str(each)] == []
+
+
 @pytest.mark.platform
 def test_a_changed_file_replaces_all_of_its_points(empty_library, book):
     (first,) = empty_library.ingest(book, domain="history").added

@@ -179,8 +179,8 @@ def test_workers_cut_books_as_this_process_does(empty_library, sample_library, s
 
 
 def test_two_passes_are_suggested_for_a_wait_of_over_an_hour(empty_library, tmp_path, monkeypatch, caplog):
-    assert "about 2 hours" in ingesting.two_pass_advice(60, 1, 121)
-    assert [ingesting.two_pass_advice(*each) for each in ((60, 1, 60), (1, 1, 9999), (60, 0, 9))] == [None] * 3
+    assert "about 2 hours" in ingesting.two_pass_advice(7200)
+    assert [ingesting.two_pass_advice(each) for each in (3540, None)] == [None] * 2
     monkeypatch.setattr(ingesting, "two_pass_advice", lambda *_: "Try --embed-later.")
     monkeypatch.setattr(ingesting.logger.parent, "propagate", True)
     book = write_book(tmp_path / "annals.html", "Annals", prose(20))

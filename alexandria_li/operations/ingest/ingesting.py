@@ -1,7 +1,6 @@
 """One ingest: have each source built, store it, and report."""
 
 import logging
-import time
 from functools import partial
 
 from llama_index.core.base.embeddings.base import BaseEmbedding
@@ -23,6 +22,7 @@ from alexandria_li.operations.ingest.report import IngestProgress, IngestReport,
 from alexandria_li.operations.ingest.reuse import CarryOver
 from alexandria_li.operations.ingest.sources import Source, Survey, path_text
 from alexandria_li.operations.legacy.replacing import Comparison, Replacer
+from alexandria_li.operations.pace import Pace
 from alexandria_li.operations.section_sizes import size_warning
 from alexandria_li.readers.markdown import ONLY_FRONT_MATTER
 from alexandria_li.stores import changes, manifest
@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_SECONDS_BEFORE_AN_ESTIMATE, _LONG_WAIT_SECONDS = 20, 3600
+_LONG_WAIT_SECONDS = 3600
 
 
 class Ingest:
@@ -60,7 +60,7 @@ class Ingest:
         self._work: dict[str, float] = {}
         self._files_done, self._work_done, self._work_total = 0, 0.0, 0.0
         self._warned_of_language = self._may_suggest_two_passes = False
-        self._started = time.monotonic()
+        self._pace = Pace("book")
 
     def run(self, found: Survey, policy: Policy, *, prune: bool = False, prune_all: bool = False) -> IngestReport:
         store, report = self._store, self._report
@@ -164,24 +164,27 @@ class Ingest:
     def _count_done(self, source: Source) -> None:
         self._files_done += 1
         self._work_done += self._work[source.name]
+        if not (self._report.added or self._report.updated):  # What an earlier run has done goes by in no time.
+            self._pace = Pace("book", self._files_done, self._work_done)
         self._show_progress(self._queue.next_due or source)
 
     def _show_progress(self, source: Source) -> None:
         begun = sum(self._work[name] * share for name, share in list(self._queue.shares_done.items()))
         files, work = (self._files_done, len(self._work)), (self._work_done + begun, self._work_total)
-        if self._may_suggest_two_passes and (advice := two_pass_advice(time.monotonic() - self._started, *work)):
+        if self._may_suggest_two_passes and (advice := two_pass_advice(self._pace.seconds_left(*work))):
             self._may_suggest_two_passes = False
             logger.warning("%s", advice)  # Now, since the report comes when it is too late.
         if self._on_progress:
-            self._on_progress(IngestProgress(self._report, source.name, *files, *work))
+            outlook = self._pace.outlook(self._files_done, *work)
+            self._on_progress(IngestProgress(self._report, source.name, *files, *work, outlook))
 
 
-def two_pass_advice(seconds: float, work_done: float, work_total: float) -> str | None:
+def two_pass_advice(seconds_left: float | None) -> str | None:
     """What to tell someone who has over an hour to wait, at the pace so far."""
-    left = seconds * (work_total - work_done) / work_done if work_done else 0.0
-    if seconds < _SECONDS_BEFORE_AN_ESTIMATE or left <= _LONG_WAIT_SECONDS:
+    if seconds_left is None or seconds_left <= _LONG_WAIT_SECONDS:
         return None
+    hours = counted(round(seconds_left / 3600), "hour")
     return (
-        f"At this pace the rest takes about {counted(round(left / 3600), 'hour')}. To search every book much sooner, "
+        f"At this pace the rest takes about {hours}. To search every book much sooner, "
         "stop, run this again with --embed-later, and then run `alexandria embed`. No stored book is lost."
     )

@@ -35,6 +35,7 @@ class IngestProgress:
     files_total: int
     work_done: float  # Estimated from the files' sizes and kinds, in no particular unit.
     work_total: float
+    outlook: str = ""  # The pace and the time left, in words, once they can be told.
 
 
 OnProgress = Callable[[IngestProgress], None]
