@@ -1,11 +1,13 @@
 """The benchmarks run and count correctly. What they measure is not asserted."""
 
 import json
+import sys
 from contextlib import closing
+from functools import cache
 
 import pytest
 
-from eval.benchmarks import encoders, grow, half_migrated, ingest, memory, queries, server_cost, sharing
+from eval.benchmarks import encoders, first_pass, grow, half_migrated, ingest, memory, queries, server_cost, sharing
 from eval.benchmarks.legacy_chunks import flat_chunks
 from tests.mock_qdrant import Fault, MockQdrant
 from tests.retrieval.half_migrated import BEES, SWARMING, TIDES
@@ -42,6 +44,14 @@ def test_ingest_gives_every_contender_the_same_words(run, book):
     assert len({figures[name]["words"] for name in ingest.CONTENDERS}) == 1
     assert figures["alexandria"]["chunks"] == figures["flat"]["chunks"] == figures["encoder"]["chunks"]
     assert figures["stock"]["chunks"] and figures["semantic"]["chunks"]
+
+
+@pytest.mark.exhaustive
+def test_the_first_pass_is_measured_beside_another_version(run, book, monkeypatch):
+    monkeypatch.setattr(first_pass, "measure", cache(first_pass.measure))
+    figures = run(first_pass, book.parent, "--beside", sys.executable)
+    assert (figures["ours"]["books"], figures["ours"]["unchanged"]) == (1, 1)
+    assert figures["ratios"]["cpu_seconds"] == figures["ratios"]["ask_beside_serve_seconds"] == 1
 
 
 @pytest.mark.exhaustive
