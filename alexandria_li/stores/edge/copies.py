@@ -11,20 +11,22 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 import qdrant_edge as edge
 import zstandard
+from pydantic_core import to_json
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Payload, stable_id
+from alexandria_li.stores.edge import reading
 from alexandria_li.stores.edge.groups import GROUP_KEYS, Group, points_in
+from alexandria_li.stores.edge.layout import dense_fields
 from alexandria_li.stores.files import replacing, sync_folder
 from alexandria_li.stores.point_lines import HALF, from_line, to_line
-from alexandria_li.stores.points import Point, tree_of, with_keywords
+from alexandria_li.stores.points import Point, batches, tree_of, with_keywords
 
 _SUFFIX = ".zst"
 _COMPRESSION = 3  # Its window reaches from a passage back to the same words in its chapter.
@@ -42,8 +44,8 @@ class Label(NamedTuple):
 class Copies:
     """Callers have the lock on the folder."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._changing = folder, folder / "changing.json"
+    def __init__(self, folder: Path, shard_path: Path) -> None:
+        self.folder, self._changing, self._shard_path = folder, folder / "changing.json", shard_path
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob(f"*{_SUFFIX}"))
@@ -75,7 +77,7 @@ class Copies:
 
     def write(self, shard: edge.EdgeShard, groups: Iterable[Group], dimension: int) -> None:
         """Copy what the shard has of these groups. Deletions come last, since points may have moved between them."""
-        emptied = [group for group in groups if not self._write(group, points_in(shard, group), dimension)]
+        emptied = [group for group in groups if not self._write(group, self._stored(shard, group), dimension)]
         for group in emptied:
             self._file(group).unlink(missing_ok=True)
         if emptied and self.folder.exists():
@@ -85,7 +87,7 @@ class Copies:
         """Whether the shard has anything else than the copy. None if there is no sound copy."""
         if (copied := self.read(group)) is None:
             return None
-        stored = list(points_in(shard, group))
+        stored = list(self._stored(shard, group))
         return len(stored) != len(copied) or not all(map(_is_same_point, stored, copied))
 
     def count_beside(self, shard: edge.EdgeShard) -> int:
@@ -109,6 +111,14 @@ class Copies:
         self.write(shard, self.changing(), dimension)
         self._changing.unlink(missing_ok=True)
 
+    def _stored(self, shard: edge.EdgeShard, group: Group) -> Iterator[Point]:
+        """What the shard has, as a copy has it. Reading a tree's keyword vectors would double the time."""
+        found = points_in(shard, group, vectors=list(dense_fields(self._shard_path)))
+        for page in batches(found, reading.PAGE):
+            others = reading.retrieve(shard, [point.id for point in page if not tree_of(point)], vectors=True)
+            whole = {point.id: point for point in others}
+            yield from (whole.get(point.id, point) for point in page)
+
     def _file(self, group: Group) -> Path:
         return self.folder / f"{stable_id(json.dumps(group))}{_SUFFIX}"
 
@@ -116,8 +126,7 @@ class Copies:
         packer, parts, entry = _packer().compressobj(), [], None
         for point in points:
             entry = point.payload if point.payload.get("chunk_level") == Level.BOOK else entry
-            line = to_line(replace(point, sparse={}) if tree_of(point) else point, HALF)
-            parts.append(packer.compress(json.dumps(line, ensure_ascii=False).encode() + b"\n"))
+            parts.append(packer.compress(to_json(to_line(point, HALF)) + b"\n"))
         if not parts:
             return False
         body = b"".join([*parts, packer.flush()])

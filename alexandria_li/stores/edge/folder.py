@@ -52,7 +52,7 @@ class CollectionFolder:
         self._copy = _temporary_copy(location) if _is_read_only(location) else None
         self.path = path = without_length_limit(Path(self._copy.name) if self._copy else location, _DEEPEST)
         self.shard_path, self._rebuilt = path / "shard", path / "rebuilt"
-        self.copies, self.seal = Copies(path / "books"), Seal(path)
+        self.copies, self.seal = Copies(path / "books", self.shard_path), Seal(path)
         self.optimizer = Optimizer(self.shard_path, self._seal_new_segments)
         self._sealed: Sealed | None = None  # What the open shard is known to have started from,
         self._compared: set[Group] = set()  # and the groups that have since been found to match their copies.

@@ -37,9 +37,11 @@ def all_groups(shard: edge.EdgeShard) -> set[Group]:
     return groups_of(reading.scroll(shard, None, GROUP_KEYS))
 
 
-def points_in(shard: edge.EdgeShard, group: Group, fields: Fields = None) -> Iterator[Point]:
-    """By id. With all of their fields come their vectors."""
+def points_in(
+    shard: edge.EdgeShard, group: Group, fields: Fields = None, vectors: reading.Vectors = False
+) -> Iterator[Point]:
+    """By id."""
     earlier = GROUP_KEYS[: GROUP_KEYS.index(group.key)] if group.key else GROUP_KEYS
     where = all_of(None if group.value is None else equals(group.key, group.value), *map(is_empty, earlier))
-    found = reading.scroll(shard, where, fields, vectors=fields is None)
+    found = reading.scroll(shard, where, fields, vectors)
     return (point for point in found if group_of(point.payload) == group)

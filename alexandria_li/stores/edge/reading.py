@@ -10,10 +10,11 @@ from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import Fields, Point, point_id
 
 PAGE = 512
+Vectors = bool | list[str]  # All, none, or those in the fields of these names.
 
 
 def page_of(
-    shard: edge.EdgeShard, offset: Any, size: int, where: Filter | None, fields: Fields, vectors: bool
+    shard: edge.EdgeShard, offset: Any, size: int, where: Filter | None, fields: Fields, vectors: Vectors
 ) -> tuple[list[Point], Any]:
     """Some points, and the offset of the next page or None."""
     records, following = shard.scroll(edge.ScrollRequest(offset, size, to_filter(where), to_selector(fields), vectors))
@@ -21,7 +22,7 @@ def page_of(
 
 
 def scroll(
-    shard: edge.EdgeShard, where: Filter | None, fields: Fields = None, vectors: bool = False
+    shard: edge.EdgeShard, where: Filter | None, fields: Fields = None, vectors: Vectors = False
 ) -> Iterator[Point]:
     offset = None
     while True:

@@ -89,7 +89,9 @@ def _remains(shard: Path, scratch: Path, but_for: set[Group]) -> Iterator[list[P
         # A point that is in two segments is newer in the one that takes writes, which has no index.
         opened.sort(key=lambda each: each.info().indexed_vectors_count, reverse=True)
         for group in set().union(*map(all_groups, opened)) - but_for:
-            found = {point.id: point for each in opened for point in points_in(each, group) if point.payload}
+            found = {
+                point.id: point for each in opened for point in points_in(each, group, vectors=True) if point.payload
+            }
             for point in found.values():
                 point.dense = point.dense if is_unit(point.dense) else None
                 point.sparse = {} if tree_of(point) else point.sparse
