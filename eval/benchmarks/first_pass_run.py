@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import suppress
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -27,39 +27,51 @@ _QUESTIONS = (
 _COMMAND = [sys.executable, "-P", "-m", "alexandria_apps.cli"]
 
 
-def _cpu_of_all() -> float:
-    """The seconds of this process and its children, living or not."""
-    own = psutil.Process()
-    seconds = sum(own.cpu_times()[:4])
+class _Cpu(NamedTuple):
+    """Seconds so far."""
+
+    writer: float
+    workers: float
+    ended: float  # Of child processes. Until the workers end, they are those that built an index.
+
+
+def _cpu() -> _Cpu:
+    own, workers = psutil.Process(), 0.0
     for child in own.children(recursive=True):
         with suppress(psutil.Error):
-            seconds += sum(child.cpu_times()[:2])
-    return float(seconds)
+            workers += sum(child.cpu_times()[:2])
+    return _Cpu(time.process_time(), workers, sum(own.cpu_times()[2:4]))
 
 
 def _ingest(books: str, location: str) -> dict[str, Any]:
-    marks: dict[int, float] = {}  # By the number of books stored, the CPU until then.
+    marks: dict[int, _Cpu] = {}  # By the number of books stored.
 
     def note(progress: Any) -> None:
         if (count := len(progress.report.added)) not in marks:
-            marks[count] = _cpu_of_all()
+            marks[count] = _cpu()
 
     started = time.perf_counter()
     with Library.open(location) as library:
         added = library.ingest(books, embed=False, on_progress=note).added
-    seconds, cpu, some = time.perf_counter() - started, _cpu_of_all(), min(_BOOKS_AT_EACH_END, len(added))
+    seconds, end, count, some = time.perf_counter() - started, _cpu(), len(added), min(_BOOKS_AT_EACH_END, len(added))
+    first, last = (sum(each["token_count"] for each in part) for part in (added[:some], added[-some:]))
 
-    def for_each_token(first: int, cpu_at_the_end: float) -> float:
-        return (cpu_at_the_end - marks[first]) / sum(each["token_count"] for each in added[first : first + some])
+    def last_over_first(finish: _Cpu, parts: slice) -> float:
+        early = sum(marks[some][parts]) - sum(marks[0][parts])
+        late = sum(finish[parts]) - sum(marks[count - some][parts])
+        return round(late / last / (early / first), 2)
 
     return {
-        "books": len(added),
+        "books": count,
         "passages": sum(each["child_count"] for each in added),
         "tokens": sum(each["token_count"] for each in added),
         "seconds": round(seconds, 1),
-        "cpu_seconds": round(cpu, 1),
-        "writers_share": round(time.process_time() / cpu, 2),
-        "last_books_over_first": round(for_each_token(len(added) - some, cpu) / for_each_token(0, marks[some]), 2),
+        "cpu_seconds": round(sum(end), 1),
+        "writers_share": round(end.writer / sum(end), 2),
+        "workers_share": round(marks[count].workers / sum(end), 2),
+        "last_books_over_first": last_over_first(end, slice(3)),
+        # An index is built for a hundred books at a time, which may fall to either end.
+        "the_same_without_indexing": last_over_first(marks[count], slice(2)),
     }
 
 
