@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from statistics import median
 from typing import Any, NamedTuple
@@ -56,10 +57,10 @@ def _ingest(books: str, location: str) -> dict[str, Any]:
     seconds, end, count, some = time.perf_counter() - started, _cpu(), len(added), min(_BOOKS_AT_EACH_END, len(added))
     first, last = (sum(each["token_count"] for each in part) for part in (added[:some], added[-some:]))
 
-    def last_over_first(finish: _Cpu, parts: slice) -> float:
-        early = sum(marks[some][parts]) - sum(marks[0][parts])
-        late = sum(finish[parts]) - sum(marks[count - some][parts])
-        return round(late / last / (early / first), 2)
+    def last_over_first(finish: _Cpu, seconds_in: Callable[[_Cpu], float]) -> float:
+        early = seconds_in(marks[some]) - seconds_in(marks[0])
+        late = seconds_in(finish) - seconds_in(marks[count - some])
+        return float(round(late / last / (early / first), 2))
 
     return {
         "books": count,
@@ -69,9 +70,9 @@ def _ingest(books: str, location: str) -> dict[str, Any]:
         "cpu_seconds": round(sum(end), 1),
         "writers_share": round(end.writer / sum(end), 2),
         "workers_share": round(marks[count].workers / sum(end), 2),
-        "last_books_over_first": last_over_first(end, slice(3)),
+        "last_books_over_first": last_over_first(end, sum),
         # An index is built for a hundred books at a time, which may fall to either end.
-        "the_same_without_indexing": last_over_first(marks[count], slice(2)),
+        "the_same_without_indexing": last_over_first(marks[count], lambda cpu: cpu.writer + cpu.workers),
     }
 
 
