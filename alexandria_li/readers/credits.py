@@ -13,6 +13,7 @@ from alexandria_li.readers.gutenberg import gutenberg_fields, gutenberg_matter
 from alexandria_li.readers.labels import label_of, role_of
 from alexandria_li.readers.properties import storable
 from alexandria_li.text.credits import FIRST_EBOOK_YEAR, author_among, is_a_new_translation, is_among
+from alexandria_li.text.numerals import value_of
 from alexandria_li.text.people import name_of, names_in
 from alexandria_li.text.words import words
 
@@ -83,7 +84,6 @@ _COLOPHON = re.compile(rf"^was (?:first )?published (?:in|between) ({_YEAR})\b",
 _COLOPHON_TRANSLATION = re.compile(
     rf"^It was translated (?:from [^\n]{{1,40}} )?(?:in|between) ({_YEAR})", re.MULTILINE
 )
-_ROMAN = {"M": 1000, "D": 500, "C": 100, "L": 50, "X": 10, "V": 5, "I": 1}
 
 
 def with_credits(book: Book) -> Book:
@@ -169,7 +169,7 @@ def _with_years(credits: Credits, header: dict[str, str], lines: Sequence[str], 
     latest = FIRST_EBOOK_YEAR if credits.is_transcript else date.today().year + 1
 
     def years(found: Sequence[str]) -> list[int]:
-        return [year for year in map(_year_of, found) if year <= latest]
+        return [year for each in found if (year := int(value_of(each.replace(".", "")))) <= latest]
 
     statements = list(_FIRST_PUBLISHED.finditer(legal))
     under_title = years([line[1:-1] for line in page[:_UNDER_THE_TITLE] if re.fullmatch(rf"\({_YEAR}\)", line)])
@@ -223,10 +223,3 @@ def _imprint_years(page: Sequence[str]) -> Iterator[str]:
 
 def _names_an_author(notice: str, credits: Credits) -> bool:
     return any(set(words(name_of(each).family)) <= set(words(notice)) for each in credits.authors)
-
-
-def _year_of(written: str) -> int:
-    if written.isdigit():
-        return int(written)
-    values = [_ROMAN[letter] for letter in written if letter in _ROMAN]
-    return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))

@@ -13,7 +13,7 @@ _ORDINALS = {
     _IRREGULAR.get(word) or re.sub("ve$", "f", re.sub("y$", "ie", word)) + "th": value
     for word, value in _CARDINALS.items()
 }
-_ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
+_ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100, "d": 500, "m": 1000}
 _ANY_TENS = f"(?:(?:{_TENS.replace(' ', '|')})[- ])?"
 
 # ASCII alone, or a pattern that ignores case would take the Turkish İ for a one.
@@ -25,7 +25,7 @@ NUMERAL = (
 
 
 def value_of(numeral: str) -> str:
-    """What `NUMERAL` matched, in digits. It is text, since a section may be numbered 3.10."""
+    """What `NUMERAL` matched, or a Roman year, in digits. It is text, since a section may be numbered 3.10."""
     numeral = numeral.lower()
     if digits := re.match(r"[\d.]+", numeral):
         return digits[0].lstrip("0") or "0"

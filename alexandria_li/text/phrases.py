@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from alexandria_li.text.markdown import table_header
-from alexandria_li.text.words import counted
+from alexandria_li.text.words import counted, first_few
 from alexandria_li.types import Citation, UsageReport
 
 VERDICTS = {
@@ -23,9 +23,8 @@ _INVALID_NAMED = 5
 
 def describe_invalid(numbers: Sequence[int]) -> str:
     """What an answer cites that is no source, in few words however many: "[9]", or "7 numbers: [9], ... and 2 more"."""
-    named = ", ".join(f"[{number}]" for number in numbers[:_INVALID_NAMED])
-    more = f" and {len(numbers) - _INVALID_NAMED:,} more" if len(numbers) > _INVALID_NAMED else ""
-    return named if len(numbers) == 1 else f"{len(numbers):,} numbers: {named}{more}"
+    named = first_few([f"[{number}]" for number in numbers], _INVALID_NAMED)
+    return named if len(numbers) == 1 else f"{len(numbers):,} numbers: {named}"
 
 
 def in_words(usage: UsageReport) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import datetime
 
 import regex
@@ -43,6 +44,11 @@ def count_words(text: str) -> int:
 def counted(count: int, noun: str) -> str:
     """A number and its English noun: "1 book", "1,200 books"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    """A list that stays short: "a, b and 1,200 more"."""
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def local_time(stored: str) -> str:

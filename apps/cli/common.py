@@ -106,6 +106,13 @@ def check_exists(library: "Library") -> None:
         )
 
 
+def explained(error: Exception) -> "alexandria_li.AlexandriaError":
+    """One of our own errors as it is, and any other as a line that says how to see more."""
+    if isinstance(error, alexandria_li.AlexandriaError):
+        return error
+    return alexandria_li.AlexandriaError(f"{type(error).__name__}: {error}. Add --debug for the details.")
+
+
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command `--debug`, logs on standard error, and one line in place of a traceback."""
     signature = inspect.signature(command)
@@ -129,8 +136,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         except Exception as error:
             if debug:
                 raise
-            is_expected = isinstance(error, alexandria_li.AlexandriaError)
-            print_error(error if is_expected else f"{type(error).__name__}: {error}. Add --debug for the details.")
+            print_error(explained(error))
             raise typer.Exit(WRONG_USAGE if isinstance(error, alexandria_li.UsageError) else FAILED) from None
 
     debug_option = inspect.Parameter("debug", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Debug)

@@ -23,7 +23,7 @@ import typer
 
 import alexandria_li
 
-from .common import check_exists, open_library
+from .common import check_exists, explained, open_library
 from .relay import Asker, Call, asker
 
 if TYPE_CHECKING:
@@ -83,10 +83,8 @@ def _serve(library: "Library", connection: Connection) -> None:
             work(library, **options)
         except typer.Exit as exit_:
             ending = exit_.exit_code
-        except alexandria_li.AlexandriaError as error:
-            ending = error
         except Exception as error:
-            ending = alexandria_li.AlexandriaError(f"{type(error).__name__}: {error}. Add --debug for the details.")
+            ending = explained(error)
         connection.send(ending)
 
 

@@ -16,7 +16,7 @@ from tests.answers.shelf import shelve
 from tests.answers.test_essays import DRAFT, FALSE, judging
 from tests.answers.test_survey import reading
 from tests.apps.serving import PATIENCE_MS, PHONE, serving, visiting, with_a_model
-from tests.mock_llm import MODEL, MockLLM, Scripted
+from tests.mock_llm import MODEL, Scripted
 from tests.texts import OYSTERS, add_legacy, prose, write_book
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_workers")]
@@ -35,13 +35,6 @@ def browser():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
         yield launched
-
-
-@pytest.fixture(scope="module")
-def model():
-    server = MockLLM()
-    yield server
-    server.close()
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import pytest
 from alexandria_apps.cli import handing_over
 
 from alexandria_li import Library
-from tests.mock_llm import MockLLM, Scripted
+from tests.mock_llm import Scripted
 from tests.operations.processes import in_own_terminal, press_ctrl_c
 from tests.texts import OYSTERS
 
@@ -27,17 +27,10 @@ main()
 
 
 @pytest.fixture(scope="module")
-def llm():
-    server = MockLLM()
-    yield server
-    server.close()
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory, sample_files, embedder, llm):
+def served(tmp_path_factory, sample_files, embedder, model):
     """As `serve` has it, but for the web app."""
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in llm.environment.items():
+        for name, value in model.environment.items():
             patch.setenv(name, value)
         with Library.open(tmp_path_factory.mktemp("served"), embed_model=embedder) as library:
             library.ingest(sample_files)
@@ -61,8 +54,8 @@ def ask(library, *arguments, **environment):
     return done.returncode, done.stdout, remarks, place
 
 
-def test_the_server_answers_as_the_command_would(served, llm):
-    llm.reply = lambda _: "The silt [1], “which is nowhere in the book” [99]."
+def test_the_server_answers_as_the_command_would(served, model):
+    model.reply = lambda _: "The silt [1], “which is nowhere in the book” [99]."
     *there, place = ask(served, OYSTERS, COLUMNS="60")
     *here, other_place = ask(served, OYSTERS, COLUMNS="60", ALEXANDRIA_LLM_TIMEOUT="99")
     assert (place, other_place) == ("there", "here")
@@ -76,12 +69,12 @@ def test_json_comes_from_the_server_whatever_its_password(served):
     assert json.loads(printed)["citations"][0]["book_title"] == served.search(OYSTERS).citations[0]["book_title"]
 
 
-def test_errors_keep_their_words_and_their_exit_status(served, llm):
+def test_errors_keep_their_words_and_their_exit_status(served, model):
     status, _, remarks, place = ask(served, OYSTERS, "--book", "No Such Book")
     assert (status, place) == (1, "there") and "No Such Book" in remarks[-1]
     status, _, remarks, _ = ask(served, OYSTERS, "--limit", "0")
     assert status == 2
-    llm.script.append(Scripted(status=401, error={"message": "No"}))
+    model.script.append(Scripted(status=401, error={"message": "No"}))
     status, printed, remarks, place = ask(served, OYSTERS)
     assert (status, place) == (1, "there") and "[1]" in printed and remarks[-1].startswith("Error: ")
 
@@ -90,8 +83,8 @@ def test_another_key_is_not_answered_with_the_servers(served):
     assert ask(served, OYSTERS, "--no-answer", ALEXANDRIA_LLM_API_KEY="another")[3] == "here"
 
 
-def test_ctrl_c_stops_the_server_s_answer_and_keeps_it_so_far(served, llm):
-    llm.reply = lambda _: (
+def test_ctrl_c_stops_the_server_s_answer_and_keeps_it_so_far(served, model):
+    model.reply = lambda _: (
         "First the silt [1], " + "then more " * 10_000 + "and last the sand."
     )  # More than a pipe holds.
     asking = command(served, OYSTERS, "--conversation", "new")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from alexandria_li.nodes import ManifestEntry
 from alexandria_li.operations.ingest.sources import Survey, path_text
-from alexandria_li.text.words import counted
+from alexandria_li.text.words import counted, first_few
 
 _FEW_BOOKS = 10  # Up to this many may go at once, even if they are most of their folder.
 _MOST_NAMED = 3
@@ -25,19 +25,17 @@ class Vanished:
 
     def offers_to_prune(self) -> list[str]:
         """For an ingest that removes nothing: which files have gone, and how to remove their books."""
-        named = "; ".join(f"{each.book.title} ({each.source})" for each in self.gone[:_MOST_NAMED])
-        more = f" and {len(self.gone) - _MOST_NAMED:,} more" if len(self.gone) > _MOST_NAMED else ""
+        named = first_few([f"{each.book.title} ({each.source})" for each in self.gone], _MOST_NAMED, "; ")
         gone = (
-            f"The library still has {counted(len(self.gone), 'book')} whose file has gone: {named}{more}. "
+            f"The library still has {counted(len(self.gone), 'book')} whose file has gone: {named}. "
             "To remove such books, ingest again with --prune."
         )
         return [*([gone] if self.gone else []), *([self.warning()] if self.in_doubt else [])]
 
     def warning(self) -> str:
-        folders = sorted(map(str, self.in_doubt))
-        more = f" and {len(folders) - _MOST_NAMED:,} more" if len(folders) > _MOST_NAMED else ""
+        folders = first_few(sorted(map(str, self.in_doubt)), _MOST_NAMED)
         return (
-            f"{counted(len(self.doubtful), 'book')} of {', '.join(folders[:_MOST_NAMED])}{more} could not be found, "
+            f"{counted(len(self.doubtful), 'book')} of {folders} could not be found, "
             "and nothing there was pruned, since a drive that is away or still syncing looks the same. "
             "If the files are gone for good, ingest again with --prune-all."
         )

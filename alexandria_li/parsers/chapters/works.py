@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from alexandria_li.book import Book
-from alexandria_li.parsers.chapters.numbering import NUMERALS
+from alexandria_li.parsers.chapters.numbering import NUMERALS, WORDED
 from alexandria_li.parsers.chapters.trees import Node
 from alexandria_li.readers.labels import DIVISIONS
 from alexandria_li.text.numerals import ORDINAL
@@ -18,7 +18,6 @@ _COLLECTION = re.compile(
 _SERIES_NOTE = re.compile(r" / (?!and |with ).*| \(.*\)", re.IGNORECASE)  # "Ecce Homo / Complete Works, Volume 17"
 _ORDINAL = re.compile(rf"(?:the )?{ORDINAL}\b", re.IGNORECASE)
 _SHORTEST_WORK = 300  # Tokens.
-_SERIES = (*DIVISIONS, "act", "chapter")
 
 
 def mark_works(book: Book, top: list[Node]) -> None:
@@ -50,4 +49,4 @@ def _is_a_numbered_work(node: Node) -> bool:
 
 
 def _starts_a_series(node: Node) -> bool:
-    return node.kind in _SERIES and node.kind != "volume" and bool(node.label and node.label.is_first)
+    return node.kind in WORDED and node.kind != "volume" and bool(node.label and node.label.is_first)

@@ -18,11 +18,11 @@ from alexandria_li.readers.markup.semantics import (
     HEADING_DEPTHS,
     Purpose,
     description_of,
+    id_of,
     is_calibre_mark,
     is_simple_row,
     item_numbers,
     note_link,
-    page_id,
     purpose_of,
     starts_with_marker,
 )
@@ -188,7 +188,7 @@ class Renderer:
 
     def _page_number(self, element: Element) -> bool:
         text = text_of(element)
-        named = (element.get("title"), element.get("aria-label"), text, _PAGE_WORD.sub("", page_id(element)))
+        named = (element.get("title"), element.get("aria-label"), text, _PAGE_WORD.sub("", id_of(element)))
         label = page_label(next(filter(None, named), ""))
         if label is not None:
             offset = self._flow.length if self._heading_start is None else self._heading_start
@@ -207,7 +207,7 @@ class Renderer:
         if not self._note_targets or element.tag not in ("p", "li", "aside"):
             return False
         opening = (each for each in islice(element.iter(), 3) if purpose_of(each) is not Purpose.PAGE_NUMBER)
-        is_target = any((self._file, name) in self._note_targets for name in map(page_id, opening) if name)
+        is_target = any((self._file, name) in self._note_targets for name in map(id_of, opening) if name)
         return is_target and (element.tag == "aside" or starts_with_marker(text_of(element)))
 
     def _set_note_aside(self) -> None:

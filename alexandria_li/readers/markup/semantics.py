@@ -62,11 +62,7 @@ _CAPTION_REACH = 2000  # Characters.
 def purpose_of(element: Element) -> Purpose | None:
     purpose = _purpose(element.get("epub:type"), element.get("role"), element.get("class"))
     # A block that holds a page is a converter's, which counts from the cover.
-    if (
-        purpose is None
-        and _PAGE_ID.fullmatch(page_id(element))
-        and (element.tag in ("a", "span") or _is_empty(element))
-    ):
+    if purpose is None and _PAGE_ID.fullmatch(id_of(element)) and (element.tag in ("a", "span") or _is_empty(element)):
         return Purpose.PAGE_NUMBER
     return purpose or (Purpose.NAVIGATION if "nav" in (element.tag, element.get("role", "")[:3]) else None)
 
@@ -75,7 +71,7 @@ def _is_empty(element: Element) -> bool:
     return len(element) == 0 and not text_of(element)
 
 
-def page_id(element: Element) -> str:
+def id_of(element: Element) -> str:
     return str(element.get("id") or element.get("name", ""))
 
 
