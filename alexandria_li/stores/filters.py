@@ -27,7 +27,7 @@ def none_of(*conditions: Filter) -> Filter:
     return {"must_not": list(conditions)}
 
 
-def equals(key: str, value: str | int | bool) -> Filter:
+def equals(key: str, value: str | int) -> Filter:
     return {"key": key, "match": {"value": str(value) if isinstance(value, str) else value}}
 
 

@@ -226,7 +226,11 @@ def work_and_die(location, collection, database, backups, books, fatal_step):
         return call
 
     library = Library.open(location, collection, embed_model=CachedEmbedding(database=database))
-    for kind, name in [(EmbeddedQdrantStore, "_check_space"), (EmbeddedQdrantStore, "_update"), (Collection, "write")]:
+    for kind, name in [
+        (EmbeddedQdrantStore, "_check_space"),
+        (EmbeddedQdrantStore, "_changing"),
+        (Collection, "write"),
+    ]:
         setattr(kind, name, fatal(getattr(kind, name)))
     os.fsync = fatal(os.fsync)
     library.migrate(books, dry_run=False)

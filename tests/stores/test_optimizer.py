@@ -34,7 +34,7 @@ def nearest(store, number):
 
 def indexed(store):
     with store._shard() as shard:
-        return shard.info().indexed_vectors_count
+        return shard.engine.info().indexed_vectors_count
 
 
 @pytest.fixture

@@ -29,44 +29,43 @@ def to_filter(where: Filter | None) -> Any:
     return condition if isinstance(condition, edge.Filter) else edge.Filter(must=[condition])
 
 
-def to_selector(fields: Fields) -> bool | list[str]:
-    if fields is None:
-        return True
-    return [*fields, "text", _REST] if "full_text" in fields else list(fields) or False
+def to_selector(fields: Fields) -> Fields:
+    """The stored keys that give these fields."""
+    return [*fields, "text", _REST] if fields and "full_text" in fields else fields
 
 
-def to_request(search: Search) -> edge.QueryRequest:
+def to_request(search: Search, where: Any, selector: bool | list[str]) -> edge.QueryRequest:
     return edge.QueryRequest(
         limit=search.limit,
         query=edge.Query.Nearest(_vector(search.one_vector), using=search.using),
-        filter=to_filter(search.where),
-        with_payload=to_selector(search.fields),
+        filter=where,
+        with_payload=selector,
         params=_PARAMS,
     )
 
 
 def to_edge_point(point: Point) -> edge.Point:
-    return edge.Point(point_id(point.id), _vectors(point), _to_payload(point.payload))
+    return edge.Point(point_id(point.id), _vectors(point), point.payload)
 
 
 def to_vector_update(point: Point) -> edge.PointVectors:
     return edge.PointVectors(point_id(point.id), _vectors(point))
 
 
-def from_record(record: edge.Record) -> Point:
+def from_record(record: edge.Record, payload: Payload) -> Point:
     stored: Any = record.vector
     vectors = dict(stored) if isinstance(stored, dict) else {DENSE: stored}
     dense, muvera = vectors.pop(DENSE, None), vectors.pop(MUVERA, None)
     sparse = {name: SparseVector(each.indices, each.values) for name, each in vectors.items()}
-    return Point(str(record.id), _from_payload(record.payload), dense, sparse, muvera)
+    return Point(str(record.id), payload, dense, sparse, muvera)
 
 
-def from_scored(hit: edge.ScoredPoint, search: Search) -> Hit:
+def from_scored(hit: edge.ScoredPoint, search: Search, payload: Payload) -> Hit:
     score = min(hit.score, 1.0) if search.using == DENSE else hit.score  # In half precision, a cosine may pass 1.
-    return Hit(str(hit.id), score, _from_payload(hit.payload))
+    return Hit(str(hit.id), score, payload)
 
 
-def _to_payload(payload: Payload) -> Payload:
+def to_payload(payload: Payload) -> Payload:
     """A chapter's `text` is the start of its `full_text`, and is not stored twice."""
     text, whole = payload.get("text"), payload.get("full_text")
     if not (isinstance(text, str) and isinstance(whole, str)):
@@ -77,10 +76,10 @@ def _to_payload(payload: Payload) -> Payload:
     return {key: value for key, value in payload.items() if key != "full_text"} | {_REST: rest}
 
 
-def _from_payload(stored: Payload | None) -> Payload:
-    if stored and _REST in stored:
+def from_payload(stored: Payload) -> Payload:
+    if _REST in stored:
         stored["full_text"] = _joined(stored["text"], stored.pop(_REST))
-    return stored or {}
+    return stored
 
 
 def _joined(text: str, rest: str) -> str:

@@ -15,15 +15,14 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import qdrant_edge as edge
 import zstandard
 from pydantic_core import to_json
 
 from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Level, Payload, stable_id
-from alexandria_li.stores.edge import reading
 from alexandria_li.stores.edge.groups import GROUP_KEYS, Group, points_in
 from alexandria_li.stores.edge.layout import dense_fields
+from alexandria_li.stores.edge.shard import PAGE, Shard
 from alexandria_li.stores.files import replacing, sync_folder
 from alexandria_li.stores.point_lines import HALF, from_line, to_line
 from alexandria_li.stores.points import Point, batches, tree_of, with_keywords
@@ -75,7 +74,7 @@ class Copies:
             with_keywords([point for point in points if tree_of(point)])
         return points
 
-    def write(self, shard: edge.EdgeShard, groups: Iterable[Group], dimension: int) -> None:
+    def write(self, shard: Shard, groups: Iterable[Group], dimension: int) -> None:
         """Copy what the shard has of these groups. Deletions come last, since points may have moved between them."""
         emptied = [group for group in groups if not self._write(group, self._stored(shard, group), dimension)]
         for group in emptied:
@@ -83,14 +82,14 @@ class Copies:
         if emptied and self.folder.exists():
             sync_folder(self.folder)
 
-    def differs(self, shard: edge.EdgeShard, group: Group) -> bool | None:
+    def differs(self, shard: Shard, group: Group) -> bool | None:
         """Whether the shard has anything else than the copy. None if there is no sound copy."""
         if (copied := self.read(group)) is None:
             return None
         stored = list(self._stored(shard, group))
         return len(stored) != len(copied) or not all(map(_is_same_point, stored, copied))
 
-    def count_beside(self, shard: edge.EdgeShard) -> int:
+    def count_beside(self, shard: Shard) -> int:
         """How many points the shard should have."""
         changing = self.changing()
         settled = sum(label.points for label in self.labels() if label.group not in changing)
@@ -106,16 +105,16 @@ class Copies:
         with replacing(self._changing) as stream:
             stream.write(json.dumps(list(groups | self.changing())).encode())
 
-    def catch_up(self, shard: edge.EdgeShard, dimension: int) -> None:
+    def catch_up(self, shard: Shard, dimension: int) -> None:
         """For a shard that has been flushed."""
         self.write(shard, self.changing(), dimension)
         self._changing.unlink(missing_ok=True)
 
-    def _stored(self, shard: edge.EdgeShard, group: Group) -> Iterator[Point]:
+    def _stored(self, shard: Shard, group: Group) -> Iterator[Point]:
         """What the shard has, as a copy has it. Reading a tree's keyword vectors would double the time."""
         found = points_in(shard, group, vectors=list(dense_fields(self._shard_path)))
-        for page in batches(found, reading.PAGE):
-            others = reading.retrieve(shard, [point.id for point in page if not tree_of(point)], vectors=True)
+        for page in batches(found, PAGE):
+            others = shard.retrieve([point.id for point in page if not tree_of(point)], vectors=True)
             whole = {point.id: point for point in others}
             yield from (whole.get(point.id, point) for point in page)
 

@@ -13,19 +13,19 @@ import os
 import shutil
 import time
 import uuid
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
-import qdrant_edge as edge
 from filelock import FileLock
 
 from alexandria_li.errors import StoreError
 from alexandria_li.stores.damage import DamageError
 from alexandria_li.stores.edge import apart, version_1
 from alexandria_li.stores.edge.copies import Copies
+from alexandria_li.stores.edge.dictionary import DICTIONARY
 from alexandria_li.stores.edge.failures import in_short
 from alexandria_li.stores.edge.groups import Group
 from alexandria_li.stores.edge.layout import create_shard
@@ -33,6 +33,7 @@ from alexandria_li.stores.edge.optimizer import Optimizer
 from alexandria_li.stores.edge.process_lock import ProcessLock
 from alexandria_li.stores.edge.repair_lock import RepairLock
 from alexandria_li.stores.edge.seal import STAMP, Seal, Sealed
+from alexandria_li.stores.edge.shard import Shard
 from alexandria_li.stores.files import copy_sparse, move, replacing, without_length_limit
 
 logger = logging.getLogger(__name__)
@@ -111,27 +112,27 @@ class CollectionFolder:
 
     # With the shard open
 
-    def before_changing(self, shard: edge.EdgeShard, groups: set[Group]) -> None:
+    def before_changing(self, shard: Shard, groups: set[Group]) -> None:
         """Their copies are about to be replaced by what the shard has, so that must be sound."""
         if fresh := groups - self.copies.changing():
             for group in fresh - self._compared:
                 self.compare(shard, group)
             self.copies.mark(fresh)
 
-    def copy_changes(self, shard: edge.EdgeShard) -> None:
+    def copy_changes(self, shard: Shard) -> None:
         shard.flush()
         self.copies.catch_up(shard, self.stamp()["dimension"])
 
-    def compare(self, shard: edge.EdgeShard, group: Group) -> bool:
+    def compare(self, shard: Shard, group: Group) -> bool:
         """Whether the group has a sound copy. Raises if the shard differs from that."""
         if differs := self.copies.differs(shard, group):
             raise self.damaged(f"its index differs from its copy of {group.key} {group.value}")
         self._compared.add(group)
         return differs is not None
 
-    def check_count(self, shard: edge.EdgeShard) -> int:
+    def check_count(self, shard: Shard) -> int:
         """Raise if the shard has lost points. Returns how many it has that no copy accounts for."""
-        found, expected = shard.info().points_count, self.copies.count_beside(shard)
+        found, expected = shard.size(), self.copies.count_beside(shard)
         if found < expected:
             raise self.damaged(f"its index has lost {expected - found:,} of its {expected:,} points")
         return found - expected
@@ -174,7 +175,7 @@ class CollectionFolder:
     def _identity(self) -> int:
         return self.location.stat().st_ino
 
-    def _load(self) -> edge.EdgeShard:
+    def _load(self) -> Shard:
         self.finish_moves()
         if (stamp := self.stamp())["format"] < FOLDER_FORMAT:
             self._upgrade(stamp["dimension"])
@@ -182,22 +183,28 @@ class CollectionFolder:
         self.seal.open(self._identity)
         if self._sealed is None:
             self._put_on_trial()
-        return edge.EdgeShard.load(str(self.shard_path))
+        shard = Shard(self.shard_path)
+        with ExitStack() as unless_sound:
+            unless_sound.callback(shard.close)
+            if lost := shard.count_undecodable():
+                raise self.damaged(f"{DICTIONARY} has lost the fields of {lost:,} points")
+            unless_sound.pop_all()
+        return shard
 
     def _put_on_trial(self) -> None:
         """No checksum vouches for the files, so the engine first opens them where it can do no harm."""
         try:
             if cause := apart.try_out("open", self.shard_path, self.path / "trial.lock"):
                 raise self.damaged(in_short(cause, self.path))
-            with closing(edge.EdgeShard.load(str(self.shard_path))) as shard:
+            with closing(Shard(self.shard_path)) as shard:
                 self.check_count(shard)
         except DamageError as error:
             self.seal.condemn(error.cause)
             raise
 
-    def _close(self, shard: edge.EdgeShard) -> None:
+    def _close(self, shard: Shard) -> None:
         with closing(shard):
-            points = shard.info().points_count
+            points = shard.size()
             if self.copies.changing() and not self.write_lock.is_locked:  # A write was cut off,
                 with suppress(StoreError, OSError), self.write_lock.acquire(blocking=False):  # or another is at it.
                     self.copy_changes(shard)

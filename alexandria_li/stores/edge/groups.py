@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import qdrant_edge as edge
-
 from alexandria_li.nodes import Payload
-from alexandria_li.stores.edge import reading
+from alexandria_li.stores.edge.shard import Shard, Vectors
 from alexandria_li.stores.filters import all_of, equals, is_empty
 from alexandria_li.stores.points import Fields, Point
 
@@ -33,15 +31,13 @@ def groups_of(points: Iterable[Point]) -> set[Group]:
     return {group_of(point.payload) for point in points}
 
 
-def all_groups(shard: edge.EdgeShard) -> set[Group]:
-    return groups_of(reading.scroll(shard, None, GROUP_KEYS))
+def all_groups(shard: Shard) -> set[Group]:
+    return groups_of(shard.scroll(None, GROUP_KEYS))
 
 
-def points_in(
-    shard: edge.EdgeShard, group: Group, fields: Fields = None, vectors: reading.Vectors = False
-) -> Iterator[Point]:
+def points_in(shard: Shard, group: Group, fields: Fields = None, vectors: Vectors = False) -> Iterator[Point]:
     """By id."""
     earlier = GROUP_KEYS[: GROUP_KEYS.index(group.key)] if group.key else GROUP_KEYS
     where = all_of(None if group.value is None else equals(group.key, group.value), *map(is_empty, earlier))
-    found = reading.scroll(shard, where, fields, vectors)
+    found = shard.scroll(where, fields, vectors)
     return (point for point in found if group_of(point.payload) == group)

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 
 import qdrant_edge as edge
 
+from alexandria_li.stores.edge.dictionary import CODE, OWN_KEYWORDS
 from alexandria_li.stores.files import MEBIBYTE
 from alexandria_li.stores.points import (
     GRAPH_BUILD_DEPTH,
     GRAPH_LINKS,
     INTEGER_INDEXES,
-    KEYWORD_INDEXES,
     POINTS_SCANNED,
     kilobytes,
 )
@@ -66,7 +66,7 @@ def create_shard(path: Path, dimension: int) -> None:
     try:
         keywords = edge.KeywordIndexParams(memory=_ON_DISK, enable_hnsw=False)
         integers = edge.IntegerIndexParams(memory=_ON_DISK, enable_hnsw=False)
-        indexes = dict.fromkeys(KEYWORD_INDEXES, keywords) | dict.fromkeys(INTEGER_INDEXES, integers)
+        indexes = dict.fromkeys((CODE, *OWN_KEYWORDS), keywords) | dict.fromkeys(INTEGER_INDEXES, integers)
         for key, kind in indexes.items():
             shard.update(edge.UpdateOperation.create_field_index(key, kind))
     finally:

@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-import qdrant_edge as edge
-
 from alexandria_li.errors import StoreError
 from alexandria_li.stores.base import PointStore
 from alexandria_li.stores.damage import Mended
 from alexandria_li.stores.edge import apart, version_1
 from alexandria_li.stores.edge.copies import Label
+from alexandria_li.stores.edge.dictionary import DICTIONARY
 from alexandria_li.stores.edge.folder import CollectionFolder
 from alexandria_li.stores.edge.groups import Group, all_groups, points_in
 from alexandria_li.stores.edge.layout import dense_fields, segments_of
 from alexandria_li.stores.edge.seal import STAMP
+from alexandria_li.stores.edge.shard import Shard
 from alexandria_li.stores.files import check_space, copy_sparse, space_used
 from alexandria_li.stores.points import DENSE, Point, is_unit, tree_of, with_keywords
 
@@ -83,11 +83,11 @@ def _remains(shard: Path, scratch: Path, but_for: set[Group]) -> Iterator[list[P
             alone = scratch / str(number)
             shutil.copytree(segment, alone / "segments" / segment.name, copy_function=copy_sparse)
             if apart.try_out("read", alone, scratch / "trial.lock") is None and segments_of(alone):
-                opened.append(stack.enter_context(closing(edge.EdgeShard.load(str(alone)))))
+                opened.append(stack.enter_context(closing(Shard(alone, shard / DICTIONARY))))
             else:
                 shutil.rmtree(alone)
         # A point that is in two segments is newer in the one that takes writes, which has no index.
-        opened.sort(key=lambda each: each.info().indexed_vectors_count, reverse=True)
+        opened.sort(key=lambda each: each.engine.info().indexed_vectors_count, reverse=True)
         for group in set().union(*map(all_groups, opened)) - but_for:
             found = {
                 point.id: point for each in opened for point in points_in(each, group, vectors=True) if point.payload

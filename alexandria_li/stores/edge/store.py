@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import qdrant_edge as edge
 from pydantic import Field, PrivateAttr
 
 from alexandria_li.errors import StoreError, UsageError
@@ -19,13 +18,11 @@ from alexandria_li.nodes import Payload
 from alexandria_li.notices import upkeep, warn
 from alexandria_li.settings import DEFAULT_COLLECTION
 from alexandria_li.stores.damage import DamageError, Mended
-from alexandria_li.stores.edge import checking, reading
-from alexandria_li.stores.edge.conversions import from_scored, to_edge_point, to_filter, to_request, to_vector_update
+from alexandria_li.stores.edge import checking
 from alexandria_li.stores.edge.failures import explained, in_short
 from alexandria_li.stores.edge.folder import CollectionFolder
-from alexandria_li.stores.edge.groups import GROUP_KEYS, Group, group_of, groups_of
+from alexandria_li.stores.edge.groups import GROUP_KEYS, Group, groups_of
 from alexandria_li.stores.edge.layout import (
-    HALF,
     MOST_POINTS_BETWEEN_OPTIMIZING,
     POINTS_BETWEEN_OPTIMIZING,
     dense_fields,
@@ -33,6 +30,7 @@ from alexandria_li.stores.edge.layout import (
     optimizer_limits,
 )
 from alexandria_li.stores.edge.rebuilding import refill
+from alexandria_li.stores.edge.shard import PAGE, Shard
 from alexandria_li.stores.edge.sharing import shared_folder
 from alexandria_li.stores.files import MEBIBYTE, check_space
 from alexandria_li.stores.filters import Filter
@@ -54,7 +52,7 @@ logger = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
 
-_MAX_DISTINCT = 1_000_000
+_EDIT_BATCH = 4096  # Points in memory at a time.
 _WRITE_WAIT_SECONDS = 600
 _ON_WINDOWS = os.name == "nt"
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*[. ]")
@@ -118,7 +116,7 @@ class EmbeddedQdrantStore(LibraryStore):
         return True
 
     def size(self) -> int:
-        return self._if_exists(lambda shard: shard.info().points_count) or 0  # `count` would visit every point.
+        return self._if_exists(lambda shard: shard.size()) or 0  # `count` would visit every point.
 
     def can_filter_by(self, key: str) -> bool:
         return key in (*KEYWORD_INDEXES, *INTEGER_INDEXES)
@@ -133,8 +131,9 @@ class EmbeddedQdrantStore(LibraryStore):
             return self._folder.exists() and MUVERA in dense_fields(self._folder.shard_path)
 
     def add_muvera_field(self, size: int) -> None:
-        self._update(edge.UpdateOperation.create_dense_vector(MUVERA, size, edge.Distance.Dot, datatype=HALF), set)
-        self.flush()
+        if self._folder.exists():
+            with self._changing(set) as shard:
+                shard.add_dense_field(MUVERA, size)
 
     def shortcomings(self) -> list[str]:
         return [_NOT_OPTIMIZED.format(cause)] if (cause := self._folder.optimizer.failure) else []
@@ -164,64 +163,61 @@ class EmbeddedQdrantStore(LibraryStore):
                 self._folder.create(dimension)
 
     def upsert(self, points: Sequence[Point], only_if: Filter | None = None) -> None:
-        def groups(batch: Sequence[Point]) -> set[Group]:
-            return groups_of(batch) | self._stored_groups(batch)
-
-        condition = to_filter(only_if) if only_if else None
         with self.writing():
-            if points and not self._folder.exists():
+            if not points:
+                return
+            if not self._folder.exists():
                 raise StoreError(f"The library at {self.location} has gone. Check that its disk is there.")
-            for batch in batches(points, WRITE_BATCH):
-                operation = edge.UpdateOperation.upsert_points(list(map(to_edge_point, batch)), condition)
-                room = _ROOM_TO_ADD if any(point.vectors() for point in batch) else _ROOM_TO_REMOVE
-                self._update(operation, partial(groups, batch), room)
-                self._count_written(len(batch))
+            room = _ROOM_TO_ADD if any(point.vectors() for point in points) else _ROOM_TO_REMOVE
+            with self._changing(lambda: groups_of(points) | self._stored_groups(points), room) as shard:
+                encoded = shard.encode(points)
+            for batch in batches(encoded, WRITE_BATCH):
+                with self._changing(set, room) as shard:
+                    shard.upsert(batch, only_if)
+            self._count_written(len(points))
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
-        def groups() -> set[Group]:
-            change = {under: values} if under else values
-            before = [point.payload for point in self.scroll(where, GROUP_KEYS)]
-            return {group_of(payload) for each in before for payload in (each, each | change)}
-
-        self._update(edge.UpdateOperation.set_payload_by_filter(to_filter(where), values, under), groups)
+        """The points are written anew, since a key may be in the dictionary. The engine would move them anyway."""
+        with self.writing():
+            ids = [point.id for point in self.scroll(where, ())]
+            for start in range(0, len(ids), _EDIT_BATCH):
+                points = self.retrieve(ids[start : start + _EDIT_BATCH], vectors=True)
+                self.upsert([replace(point, payload=_edited(point.payload, values, under)) for point in points])
 
     def set_vectors(self, points: Sequence[Point]) -> None:
         with self.writing():
-            for batch in batches(points, WRITE_BATCH):
-                operation = edge.UpdateOperation.update_vectors([to_vector_update(point) for point in batch])
-                self._update(operation, partial(self._stored_groups, batch))
+            for batch in batches(points if self._folder.exists() else (), WRITE_BATCH):
+                with self._changing(partial(self._stored_groups, batch)) as shard:
+                    shard.set_vectors(batch)
                 self._count_written(len(batch))
 
     def delete_points(self, where: Filter) -> None:
-        operation = edge.UpdateOperation.delete_points_by_filter(to_filter(where))
-        self._update(operation, lambda: groups_of(self.scroll(where, GROUP_KEYS)), _ROOM_TO_REMOVE)
+        if self._folder.exists():
+            with self._changing(lambda: groups_of(self.scroll(where, GROUP_KEYS)), _ROOM_TO_REMOVE) as shard:
+                shard.delete(where)
 
     def retrieve(self, ids: Sequence[str], fields: Fields = None, *, vectors: bool = False) -> list[Point]:
-        return (ids and self._if_exists(lambda shard: reading.retrieve(shard, ids, fields, vectors))) or []
+        return (ids and self._if_exists(lambda shard: shard.retrieve(ids, fields, vectors))) or []
 
     def scroll(
-        self, where: Filter | None, fields: Fields = None, *, vectors: bool = False, page_size: int = reading.PAGE
+        self, where: Filter | None, fields: Fields = None, *, vectors: bool = False, page_size: int = PAGE
     ) -> Iterator[Point]:
         offset = None
         while self._folder.exists():
             with self._shard() as shard:
-                points, offset = reading.page_of(shard, offset, page_size, where, fields, vectors)
+                points, offset = shard.page(offset, page_size, where, fields, vectors)
             yield from points
             if offset is None:
                 return
 
     def _search(self, searches: Sequence[Search]) -> list[list[Hit]]:
-        batch = edge.QueryBatchRequest([to_request(search) for search in searches])
-        found = self._if_exists(lambda shard: shard.query_batch(batch)) or [[] for _ in searches]
-        return [[from_scored(hit, search) for hit in hits] for search, hits in zip(searches, found, strict=True)]
+        return self._if_exists(lambda shard: shard.search(searches)) or [[] for _ in searches]
 
     def count(self, where: Filter | None = None) -> int:
-        return self._if_exists(lambda shard: reading.count(shard, where)) or 0
+        return self._if_exists(lambda shard: shard.count(where)) or 0
 
     def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
-        request = edge.FacetRequest(key, _MAX_DISTINCT, False, to_filter(where))
-        hits = self._if_exists(lambda shard: shard.facet(request).hits) or []
-        return {str(hit.value): hit.count for hit in hits if hit.count}
+        return self._if_exists(lambda shard: shard.distinct(key, where)) or {}
 
     def session(self) -> AbstractContextManager[object]:
         self._folder.repair_lock.turn_away_other_threads()
@@ -283,8 +279,9 @@ class EmbeddedQdrantStore(LibraryStore):
     def _optimize_aside(self) -> None:
         path, lock, optimizer = self._folder.shard_path, self._folder.lock, self._folder.optimizer
         with self._shard() as shard:
-            size, written, self._written = shard.info(), self._written, 0
+            size, written, self._written = shard.engine.info(), self._written, 0
             shard.flush()
+            shard.tidy_dictionary()
             if not may_need_optimizing(path, size.points_count):
                 return
             draft = optimizer.draft(_ROOM_TO_ADD)
@@ -298,15 +295,13 @@ class EmbeddedQdrantStore(LibraryStore):
             optimizer.commit(draft)
             optimizer.clear()
 
-    def _update(
-        self, operation: edge.UpdateOperation, groups: Callable[[], set[Group]], room: int = _ROOM_TO_ADD
-    ) -> None:
-        """`groups` gives those that it changes. Even an edit needs room: the point may move to another segment."""
-        if self._folder.exists():
-            with self.writing(), self._shard() as shard:
-                self._check_space(room)
-                self._folder.before_changing(shard, groups())
-                shard.update(operation)
+    @contextmanager
+    def _changing(self, groups: Callable[[], set[Group]], room: int = _ROOM_TO_ADD) -> Iterator[Shard]:
+        """`groups` gives those that will change. Even an edit needs room: the point may move to another segment."""
+        with self.writing(), self._shard() as shard:
+            self._check_space(room)
+            self._folder.before_changing(shard, groups())
+            yield shard
 
     def _stored_groups(self, points: Iterable[Point]) -> set[Group]:
         return groups_of(self.retrieve([point.id for point in points], GROUP_KEYS))
@@ -349,14 +344,14 @@ class EmbeddedQdrantStore(LibraryStore):
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
 
-    def _if_exists(self, action: Callable[[edge.EdgeShard], _T]) -> _T | None:
+    def _if_exists(self, action: Callable[[Shard], _T]) -> _T | None:
         if not self._folder.exists():
             return None
         with self._shard() as shard:
             return action(shard)
 
     @contextmanager
-    def _hold(self, *, for_query: bool = False) -> Iterator[edge.EdgeShard]:
+    def _hold(self, *, for_query: bool = False) -> Iterator[Shard]:
         lock, is_writer = self._folder.lock, self._folder.write_lock.is_locked
         gives_way = for_query and not is_writer
         with ExitStack() as stack:
@@ -368,7 +363,7 @@ class EmbeddedQdrantStore(LibraryStore):
             yield shard
 
     @contextmanager
-    def _shard(self) -> Iterator[edge.EdgeShard]:
+    def _shard(self) -> Iterator[Shard]:
         with self._hold() as shard, self._explained():
             yield shard
 
@@ -381,3 +376,10 @@ class EmbeddedQdrantStore(LibraryStore):
 
 def _lacks_copies(groups: set[Group]) -> str:
     return f"{counted(len(groups), 'file')} of its spare copy cannot be read"
+
+
+def _edited(payload: Payload, values: Payload, under: str | None) -> Payload:
+    """As in Qdrant, None removes a key."""
+    if under:
+        return payload | {under: _edited(inner if isinstance(inner := payload.get(under), dict) else {}, values, None)}
+    return {key: value for key, value in (payload | values).items() if value is not None or key not in values}

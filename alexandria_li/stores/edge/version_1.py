@@ -8,13 +8,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import qdrant_edge as edge
-
-from alexandria_li.stores.edge import apart, reading
+from alexandria_li.stores.edge import apart
 from alexandria_li.stores.edge.copies import Copies
 from alexandria_li.stores.edge.failures import in_short
 from alexandria_li.stores.edge.groups import all_groups
 from alexandria_li.stores.edge.seal import find_loss, shard_sizes
+from alexandria_li.stores.edge.shard import Shard
 from alexandria_li.stores.files import MEBIBYTE, check_space, copy_sparse, space_used
 from alexandria_li.stores.points import Point
 
@@ -46,11 +45,11 @@ def copy_books(folder: Path, copies: Copies, dimension: int) -> str | None:
         shutil.copytree(shard, scratch, copy_function=copy_sparse)
         if cause := apart.try_out("read", scratch, folder / "trial.lock") or find_loss(sizes, shard_sizes(scratch)):
             return in_short(cause, scratch)
-        with closing(edge.EdgeShard.load(str(scratch))) as opened:
+        with closing(Shard(scratch)) as opened:
             recorded = [each.id for each in records(folder)]
-            if lost := len(recorded) - len(reading.retrieve(opened, recorded, ())):
+            if lost := len(recorded) - len(opened.retrieve(recorded, ())):
                 return f"it has lost {lost} of its {len(recorded)} records of books"
-            if lost := sum(not point.payload for point in reading.scroll(opened, None)):
+            if lost := sum(not point.payload for point in opened.scroll(None)):
                 return f"{lost:,} of its points cannot be read"
             shutil.rmtree(copies.folder, ignore_errors=True)  # Those of an upgrade that was stopped.
             copies.write(opened, all_groups(opened), dimension)

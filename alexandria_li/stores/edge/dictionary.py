@@ -1,0 +1,167 @@
+"""Dictionary encoding of payloads: what many points have in common, such as a book's fields, is stored once.
+
+A point has a code in place of those fields, and a filter on them becomes a filter on codes. So one index stands in for
+a dozen, each of which would cost the engine a pass over every payload whenever it builds a segment.
+
+The file has a line of JSON for each code, which is that line's hash. So a line that is cut short or damaged is never
+taken for another.
+"""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import qdrant_edge as edge
+from pydantic_core import from_json, to_json
+
+from alexandria_li.codec import GENERATION
+from alexandria_li.nodes import Payload
+from alexandria_li.stores.edge.columns import Column, top_key
+from alexandria_li.stores.files import replacing
+from alexandria_li.stores.filters import Filter, all_of, any_of, none_of, one_of
+from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES, Fields
+
+DICTIONARY, CODE = "dictionary.jsonl", "_code"
+# The engine indexes these itself. They have too many values for a dictionary, or are in every filter.
+OWN_KEYWORDS = ("chunk_level", "parent_id")
+
+_ALWAYS = (*(key for key in KEYWORD_INDEXES if key not in OWN_KEYWORDS), "revision", CODE)
+_NEVER = frozenset({*OWN_KEYWORDS, *INTEGER_INDEXES, GENERATION})
+_CODE_BYTES = 8
+
+
+class Dictionary:
+    """For the process that has the shard open."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._lines: dict[str, bytes] = {}
+        self._columns: dict[str, Column] = {}  # Of the keys that filters have named.
+        with suppress(FileNotFoundError):
+            self._lines = {_code_of(line): line for line in file.read_bytes().splitlines() if line}
+
+    @property
+    def codes(self) -> Collection[str]:
+        return self._lines.keys()
+
+    def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        """Their codes are on the disk when this returns, and so before any point that has one."""
+        alike = defaultdict(list)
+        for number, payload in enumerate(payloads):
+            alike[repr([(key, payload[key]) for key in _ALWAYS if key in payload])].append(number)
+        encoded, lines = list(payloads), {}
+        for numbers in alike.values():
+            shared = _shared([payloads[number] for number in numbers])
+            line = to_json(edge.Point(0, {}, shared).payload or {})  # The engine says which values can be stored.
+            lines[code := _code_of(line)] = line
+            for number in numbers:
+                encoded[number] = _without(payloads[number], shared) | {CODE: code}
+        self._add({code: line for code, line in lines.items() if code not in self._lines})
+        return encoded
+
+    def decode(self, stored: Payload, fields: Fields = None) -> Payload:
+        """Without its line, a payload is empty, like any other that the engine cannot read."""
+        if (line := self._lines.get(stored.pop(CODE, ""))) is None:
+            return {}
+        shared = from_json(line)  # Anew, since the caller may change it.
+        return _joined(shared if fields is None else {key: shared[key] for key in fields if key in shared}, stored)
+
+    def translate(self, where: Filter) -> Filter:
+        """The filter that finds the same points once they are encoded."""
+        if "has_id" in where or "has_vector" in where:
+            return where
+        if (key := where.get("is_empty", where).get("key")) is None:
+            return {clause: list(map(self.translate, parts)) for clause, parts in where.items()}
+        if top_key(key) in _NEVER:
+            return where
+        column, is_only_here = self._column(key), top_key(key) in _ALWAYS
+        if "is_empty" in where:
+            lacking = self._among(self._lines.keys() - column.filled)
+            return lacking if is_only_here else all_of(lacking, where) if column.filled else where
+        codes = column.matching(where)
+        return self._among(codes) if is_only_here else any_of(self._among(codes), where) if codes else where
+
+    def has_all_values_of(self, key: str) -> bool:
+        return key in _ALWAYS
+
+    def tally(self, key: str, points_by_code: Mapping[str, int]) -> dict[str, int]:
+        """How many of these points have each value of a keyword field."""
+        by_text = self._column(key).names[str]
+        counts = ((text, sum(points_by_code.get(code, 0) for code in codes)) for text, codes in by_text.items())
+        return {text: count for text, count in counts if count}
+
+    def keep_only(self, codes: Collection[str]) -> None:
+        """For a shard that has been flushed, so that no crash can bring back a point with another code."""
+        if len(kept := {code: line for code, line in self._lines.items() if code in codes}) < len(self._lines):
+            with replacing(self._file) as stream:
+                stream.write(b"\n".join(kept.values()))
+            self._lines, self._columns = kept, {}
+
+    def _add(self, lines: Mapping[str, bytes]) -> None:
+        if not lines:
+            return
+        with self._file.open("ab") as stream:
+            stream.write(b"\n".join([b"", *lines.values()]))  # The last line may have been cut short.
+            stream.flush()
+            os.fsync(stream.fileno())
+        self._lines |= lines
+        for column in self._columns.values():
+            _fill(column, lines)
+
+    def _column(self, key: str) -> Column:
+        if key not in self._columns:
+            _fill(column := Column(key), self._lines)
+            self._columns[key] = column
+        return self._columns[key]
+
+    def _among(self, codes: Collection[str]) -> Filter:
+        """By the shorter list, since the engine looks each code up in each segment."""
+        if 2 * len(codes) <= len(self._lines):
+            return one_of(CODE, codes)
+        return none_of(one_of(CODE, self._lines.keys() - codes))
+
+
+def _code_of(line: bytes) -> str:
+    return hashlib.blake2b(line, digest_size=_CODE_BYTES).hexdigest()
+
+
+def _fill(column: Column, lines: Mapping[str, bytes]) -> None:
+    key = to_json(top_key(column.path))
+    for code, line in lines.items():
+        if key in line:
+            with suppress(ValueError):  # It was cut short, and no point has its code.
+                column.add(code, from_json(line))
+
+
+def _shared(payloads: Sequence[Payload]) -> Payload:
+    """The fields to put in the dictionary, of payloads that agree in those that always go there."""
+    common = _common(payloads) if len(payloads) > 1 else {}
+    others = {key: value for key, value in common.items() if key not in _NEVER}
+    return others | {key: payloads[0][key] for key in _ALWAYS if key in payloads[0]}
+
+
+def _common(objects: Sequence[Payload]) -> Payload:
+    """What all of them have, also within nested objects."""
+    common = {}
+    for key, value in objects[0].items():
+        if all(key in each and type(each[key]) is type(value) for each in objects):  # To Python, 1 is True.
+            if all(each[key] == value for each in objects):
+                common[key] = value
+            elif isinstance(value, dict) and (inner := _common([each[key] for each in objects])):
+                common[key] = inner
+    return common
+
+
+def _without(whole: Payload, part: Payload) -> Payload:
+    return {
+        key: _without(value, part[key]) if key in part else value
+        for key, value in whole.items()
+        if key not in part or (isinstance(value, dict) and value != part[key])
+    }
+
+
+def _joined(part: Payload, rest: Payload) -> Payload:
+    return part | rest | {key: _joined(part[key], rest[key]) for key in part.keys() & rest.keys()}
