@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer
 
 from alexandria_li.models.tokens import count_tokens
+from alexandria_li.text.memory import WordMemory
 
-_MOST_WORDS = 300_000
 # A tokenizer that counts white space, or joins a word to its punctuation, counts these differently in parts.
 _PROBES = (
     " of the  unaccountably long-winded, “quoted” 1,812 words. \n\n Then! Who?; ",
@@ -59,15 +58,10 @@ def with_word_memory(window: Window) -> Window:
 
     Tokenising is half the cost of parsing, and most words recur.
     """
-    known = {"": 0}
+    size_of = WordMemory[str, int](lambda word: window.measure([word])[0] if word else 0).__getitem__
 
     def measure(texts: Sequence[str]) -> list[int]:
-        nonlocal known
-        sizes = known = known if len(known) < _MOST_WORDS else {"": 0}  # Not cleared, since another thread may have it.
-        words = [_words(text) for text in texts]
-        if new := list(set(chain.from_iterable(words)).difference(sizes)):
-            sizes.update(zip(new, window.measure(new), strict=True))
-        return [sum(map(sizes.__getitem__, each)) for each in words]
+        return [sum(map(size_of, _words(text))) for text in texts]
 
     return Window(window.size, measure) if measure(_PROBES) == window.measure(_PROBES) else window
 

@@ -1,13 +1,12 @@
 """BM25 vectors in a book's own language. Qdrant's analyser makes them, for either kind of store."""
 
 import re
-from array import array
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import qdrant_edge as edge
 import regex
 
@@ -65,13 +64,9 @@ def weighted(terms: Sequence[int], level: Level, language: str | None) -> Sparse
     # With no stop words to drop, a text has about twice as many terms.
     usual = _USUAL_TERM_COUNT[level] * (1 if has_stop_words(language) else 2)
     damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(terms) / usual)
-    counts = Counter(terms)
-    distinct = set(counts.values())
-    weights = dict(
-        zip(distinct, array("f", [each * (_SATURATION + 1) / (each + damping) for each in distinct]), strict=True)
-    )
-    indices = sorted(counts)
-    return SparseVector(indices, list(map(weights.__getitem__, map(counts.__getitem__, indices))))
+    indices, counts = np.unique(np.fromiter(terms, np.uint32, len(terms)), return_counts=True)
+    weights = counts * (_SATURATION + 1) / (counts + damping)
+    return SparseVector(indices.tolist(), weights.astype(np.float32).tolist())
 
 
 def query_terms(question: str, analysers: Iterable[str]) -> list[frozenset[int]]:
