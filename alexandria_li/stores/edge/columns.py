@@ -21,15 +21,15 @@ class Column:
 
     def __init__(self, path: str) -> None:
         self.path, self._steps = path, _STEP.findall(path)
-        self.filled: set[str] = set()  # Those for which `is_empty` is false.
+        self.empty, self.filled = set[str](), set[str]()  # As `is_empty` has it.
         # By type and then by value, since to Python 1, 1.0 and True are the same. The engine matches no boolean.
         self.names: dict[type, dict[Any, set[str]]] = {kind: defaultdict(set) for kind in (str, int, float)}
 
     def add(self, name: str, payload: Payload) -> None:
-        for found in _values_at(payload, self._steps):
-            if found not in (None, []):
-                self.filled.add(name)
-            for value in found if isinstance(found, list) else [found]:
+        found = [each for each in _values_at(payload, self._steps) if each not in (None, [])]
+        (self.filled if found else self.empty).add(name)
+        for each in found:
+            for value in each if isinstance(each, list) else [each]:
                 if type(value) in self.names:
                     self.names[type(value)][value].add(name)
 

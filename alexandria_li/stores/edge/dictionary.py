@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import qdrant_edge as edge
 from pydantic_core import from_json, to_json
@@ -33,40 +34,46 @@ _NEVER = frozenset({*OWN_KEYWORDS, *INTEGER_INDEXES, GENERATION})
 _CODE_BYTES = 8
 
 
+class _Row(NamedTuple):
+    line: bytes
+    fields: Payload
+
+
 class Dictionary:
     """For the process that has the shard open."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._lines: dict[str, bytes] = {}
+        self._rows: dict[str, _Row] = {}  # By code.
         self._columns: dict[str, Column] = {}  # Of the keys that filters have named.
         with suppress(FileNotFoundError):
-            self._lines = {_code_of(line): line for line in file.read_bytes().splitlines() if line}
+            self._learn(file.read_bytes().splitlines())
 
-    @property
-    def codes(self) -> Collection[str]:
-        return self._lines.keys()
+    def __contains__(self, code: str) -> bool:
+        return code in self._rows
 
     def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
         """Their codes are on the disk when this returns, and so before any point that has one."""
         alike = defaultdict(list)
         for number, payload in enumerate(payloads):
             alike[repr([(key, payload[key]) for key in _ALWAYS if key in payload])].append(number)
-        encoded, lines = list(payloads), {}
+        encoded, new = list(payloads), []
         for numbers in alike.values():
             shared = _shared([payloads[number] for number in numbers])
             line = to_json(edge.Point(0, {}, shared).payload or {})  # The engine says which values can be stored.
-            lines[code := _code_of(line)] = line
+            if (code := _code_of(line)) not in self:
+                new.append(line)
             for number in numbers:
                 encoded[number] = _without(payloads[number], shared) | {CODE: code}
-        self._add({code: line for code, line in lines.items() if code not in self._lines})
+        if new:
+            self._append(new)
         return encoded
 
     def decode(self, stored: Payload, fields: Fields = None) -> Payload:
         """Without its line, a payload is empty, like any other that the engine cannot read."""
-        if (line := self._lines.get(stored.pop(CODE, ""))) is None:
+        if (row := self._rows.get(stored.pop(CODE, ""))) is None:
             return {}
-        shared = from_json(line)  # Anew, since the caller may change it.
+        shared = from_json(row.line)  # Anew, since the caller may change it.
         return _joined(shared if fields is None else {key: shared[key] for key in fields if key in shared}, stored)
 
     def translate(self, where: Filter) -> Filter:
@@ -77,9 +84,10 @@ class Dictionary:
             return {clause: list(map(self.translate, parts)) for clause, parts in where.items()}
         if top_key(key) in _NEVER:
             return where
-        column, is_only_here = self._column(key), top_key(key) in _ALWAYS
+        column, is_only_here = self._column(key), self.has_all_values_of(top_key(key))
         if "is_empty" in where:
-            lacking = self._among(self._lines.keys() - column.filled)
+            is_rare = len(column.empty) <= len(column.filled)
+            lacking = self._among(column.empty) if is_rare else none_of(self._among(column.filled))
             return lacking if is_only_here else all_of(lacking, where) if column.filled else where
         codes = column.matching(where)
         return self._among(codes) if is_only_here else any_of(self._among(codes), where) if codes else where
@@ -95,45 +103,42 @@ class Dictionary:
 
     def keep_only(self, codes: Collection[str]) -> None:
         """For a shard that has been flushed, so that no crash can bring back a point with another code."""
-        if len(kept := {code: line for code, line in self._lines.items() if code in codes}) < len(self._lines):
+        if len(kept := {code: row for code, row in self._rows.items() if code in codes}) < len(self._rows):
             with replacing(self._file) as stream:
-                stream.write(b"\n".join(kept.values()))
-            self._lines, self._columns = kept, {}
+                stream.write(b"\n".join(row.line for row in kept.values()))
+            self._rows, self._columns = kept, {}
 
-    def _add(self, lines: Mapping[str, bytes]) -> None:
-        if not lines:
-            return
+    def _append(self, lines: Sequence[bytes]) -> None:
         with self._file.open("ab") as stream:
-            stream.write(b"\n".join([b"", *lines.values()]))  # The last line may have been cut short.
+            stream.write(b"\n".join([b"", *lines]))  # The last one may have been cut short.
             stream.flush()
             os.fsync(stream.fileno())
-        self._lines |= lines
-        for column in self._columns.values():
-            _fill(column, lines)
+        self._learn(lines)
+
+    def _learn(self, lines: Sequence[bytes]) -> None:
+        for line in lines:
+            with suppress(ValueError):  # It was cut short, and no point has its code.
+                self._rows[code := _code_of(line)] = row = _Row(line, from_json(line))
+                for column in self._columns.values():
+                    column.add(code, row.fields)
 
     def _column(self, key: str) -> Column:
         if key not in self._columns:
-            _fill(column := Column(key), self._lines)
+            column = Column(key)
+            for code, row in self._rows.items():
+                column.add(code, row.fields)
             self._columns[key] = column
         return self._columns[key]
 
     def _among(self, codes: Collection[str]) -> Filter:
         """By the shorter list, since the engine looks each code up in each segment."""
-        if 2 * len(codes) <= len(self._lines):
+        if 2 * len(codes) <= len(self._rows):
             return one_of(CODE, codes)
-        return none_of(one_of(CODE, self._lines.keys() - codes))
+        return none_of(one_of(CODE, self._rows.keys() - codes))
 
 
 def _code_of(line: bytes) -> str:
     return hashlib.blake2b(line, digest_size=_CODE_BYTES).hexdigest()
-
-
-def _fill(column: Column, lines: Mapping[str, bytes]) -> None:
-    key = to_json(top_key(column.path))
-    for code, line in lines.items():
-        if key in line:
-            with suppress(ValueError):  # It was cut short, and no point has its code.
-                column.add(code, from_json(line))
 
 
 def _shared(payloads: Sequence[Payload]) -> Payload:
@@ -147,20 +152,21 @@ def _common(objects: Sequence[Payload]) -> Payload:
     """What all of them have, also within nested objects."""
     common = {}
     for key, value in objects[0].items():
-        if all(key in each and type(each[key]) is type(value) for each in objects):  # To Python, 1 is True.
-            if all(each[key] == value for each in objects):
+        values = [each[key] for each in objects if key in each]
+        if len(values) == len(objects) and len(set(map(type, values))) == 1:  # To Python, 1 is True.
+            if values.count(value) == len(values):
                 common[key] = value
-            elif isinstance(value, dict) and (inner := _common([each[key] for each in objects])):
+            elif isinstance(value, dict) and (inner := _common(values)):
                 common[key] = inner
     return common
 
 
 def _without(whole: Payload, part: Payload) -> Payload:
-    return {
-        key: _without(value, part[key]) if key in part else value
-        for key, value in whole.items()
-        if key not in part or (isinstance(value, dict) and value != part[key])
-    }
+    rest = dict(whole)
+    for key, value in part.items():
+        if isinstance(own := rest.pop(key), dict) and own != value:
+            rest[key] = _without(own, value)
+    return rest
 
 
 def _joined(part: Payload, rest: Payload) -> Payload:

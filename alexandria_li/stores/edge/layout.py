@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import qdrant_edge as edge
 
-from alexandria_li.stores.edge.dictionary import CODE, OWN_KEYWORDS
+from alexandria_li.stores.edge.dictionary import CODE, DICTIONARY, OWN_KEYWORDS
 from alexandria_li.stores.files import MEBIBYTE
 from alexandria_li.stores.points import (
     GRAPH_BUILD_DEPTH,
@@ -62,6 +62,7 @@ def create_shard(path: Path, dimension: int) -> None:
     edge.EdgeShard.create(str(path), _config(dimension)).close()
     (path / CONFIG).write_text(json.dumps(read_config(path) | {"wal_options": _SMALL_LOG}), encoding="utf-8")
     shutil.rmtree(path / "wal")
+    (path / DICTIONARY).touch()
     shard = edge.EdgeShard.load(str(path))
     try:
         keywords = edge.KeywordIndexParams(memory=_ON_DISK, enable_hnsw=False)

@@ -103,7 +103,7 @@ class Shard:
         """How many points have a code that the dictionary has lost."""
         if not self._dictionary:
             return 0
-        return sum(count for code, count in self._facet(CODE).items() if code not in self._dictionary.codes)
+        return sum(count for code, count in self._facet(CODE).items() if code not in self._dictionary)
 
     def tidy_dictionary(self) -> None:
         """Forget the fields that no point has any more."""
