@@ -2,13 +2,14 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 from contextlib import closing
 
 import pytest
 import qdrant_edge as edge
 
-from alexandria_li import EmbeddedQdrantStore, Library
+from alexandria_li import EmbeddedQdrantStore, Library, StoreError
 from alexandria_li.stores.damage import DamageError
 from alexandria_li.stores.edge.dictionary import CODE, DICTIONARY
 from alexandria_li.stores.edge.shard import Shard
@@ -18,7 +19,7 @@ from tests.texts import prose, write_book
 
 pytestmark = pytest.mark.slow
 
-KEYS = ("book_id", "author", "tags", "revision", CODE, "series", "a b", "metadata", "parent_id")
+KEYS = ("book_id", "author", "tags", "revision", "state", "series", "a b", "metadata", "parent_id")
 PATHS = [f'"{key}"' if " " in key else key for key in KEYS]
 PATHS += ["metadata.x", "metadata.y.x", "tags[]", "tags[1]", "series[].x", 'metadata."a b"', "author.x", "unknown"]
 SOUGHT = ("war", "and peace", "pea", "WAR", "peace, war", "war love", "żółć", "zolc", "", "-", "s", "第四")
@@ -144,3 +145,39 @@ def test_damage_that_the_seal_has_missed_is_found_and_repaired(annals, embedder,
             library.books()
         library.repair()
         assert exactly(library.store.scroll(equals("chunk_level", "child"))) == before
+
+
+@pytest.mark.parametrize("loses_dictionary", [False, True])
+def test_a_repair_never_takes_codes_for_payloads(annals, tmp_path, loses_dictionary):
+    """What is left of the engine's files is read, since one book has no spare copy."""
+    folder, children = annals.store.folder, equals("chunk_level", "child")
+    before, copies = exactly(annals.store.scroll(children)), set(folder.glob("books/*.zst"))
+    annals.ingest(write_book(tmp_path / "other.html", "Other", prose(45, 3)))
+    annals.close()
+    for file in (set(folder.glob("books/*.zst")) - copies) | ({dictionary_of(annals)} if loses_dictionary else set()):
+        file.unlink()
+    for index in folder.glob("shard/segments/*/payload_index"):
+        shutil.rmtree(index)
+    annals.repair()
+    assert exactly(annals.store.scroll(all_of(children, equals("book_title", "Annals")))) == before
+    assert sorted(each["book_title"] for each in annals.books()) == ["Annals", "Other"]
+    assert not any(CODE in point.payload for point in annals.store.scroll(None))
+
+
+@pytest.mark.parametrize("values", [([1, 0], [True, False]), ({"x": 1}, {"x": 1.0}), (0.0, -0.0), ({"x": 1}, None)])
+def test_values_that_python_takes_for_equal_stay_as_they_were(annals, values):
+    points = [Point(str(number), {"own": value}) for number, value in enumerate(values)]
+    annals.store.upsert(points)
+    assert exactly(annals.store.retrieve(["0", "1"])) == exactly(points)
+
+
+@pytest.mark.parametrize("key", ["author", "own"])
+def test_what_cannot_be_stored_is_refused_and_harms_nothing(annals, key):
+    with pytest.raises(StoreError, match="only what JSON can hold"):
+        annals.store.upsert([Point("1", {key: "\ud800"})])
+    assert not annals.store.retrieve(["1"]) and annals.store.check(deep=True) is None
+
+
+def test_a_field_may_have_the_name_of_the_code(annals):
+    annals.store.upsert(points := [Point("1", {CODE: "mine"})])
+    assert exactly(annals.store.scroll(equals(CODE, "mine"))) == exactly(points)

@@ -36,6 +36,8 @@ class Column:
     def matching(self, condition: Filter) -> set[str]:
         values: Sequence[Any]
         match condition:
+            case {"is_empty": _}:
+                return self.empty
             case {"match": {"value": value}}:
                 values = [value]
             case {"match": {"any": listed}}:

@@ -8,6 +8,7 @@ from alexandria_li.models.vectors import DenseVector
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.filters import Filter
 from alexandria_li.stores.points import DENSE, MUVERA, SEARCH_DEPTH, Fields, Hit, Point, Search, point_id
+from alexandria_li.stores.refusals import RefusedError
 from alexandria_li.text.keywords import SparseVector
 
 _MATCHES = {"value": edge.MatchValue, "any": edge.MatchAny, "text": edge.MatchText}
@@ -45,7 +46,13 @@ def to_request(search: Search, where: Any, selector: bool | list[str]) -> edge.Q
 
 
 def to_edge_point(point: Point) -> edge.Point:
-    return edge.Point(point_id(point.id), _vectors(point), point.payload)
+    try:
+        return edge.Point(point_id(point.id), _vectors(point), point.payload)
+    except (TypeError, ValueError) as error:
+        cause = " ".join(str(error).split())[:120]
+        raise RefusedError(
+            f"A text or its metadata cannot be stored ({cause}). Use only what JSON can hold."
+        ) from error
 
 
 def to_vector_update(point: Point) -> edge.PointVectors:

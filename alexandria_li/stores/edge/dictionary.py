@@ -13,24 +13,26 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-import qdrant_edge as edge
 from pydantic_core import from_json, to_json
 
 from alexandria_li.codec import GENERATION
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.edge.columns import Column, top_key
+from alexandria_li.stores.edge.conversions import to_edge_point
 from alexandria_li.stores.files import replacing
 from alexandria_li.stores.filters import Filter, all_of, any_of, none_of, one_of
-from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES, Fields
+from alexandria_li.stores.points import INTEGER_INDEXES, KEYWORD_INDEXES, Fields, Point
 
-DICTIONARY, CODE = "dictionary.jsonl", "_code"
+DICTIONARY, CODE = "dictionary.jsonl", "_alexandria"
 # The engine indexes these itself. They have too many values for a dictionary, or are in every filter.
 OWN_KEYWORDS = ("chunk_level", "parent_id")
 
-_ALWAYS = (*(key for key in KEYWORD_INDEXES if key not in OWN_KEYWORDS), "revision", CODE)
-_NEVER = frozenset({*OWN_KEYWORDS, *INTEGER_INDEXES, GENERATION})
+# These stay quick to filter by, with no index of their own. A user's field that has the code's name is safe there too.
+_ALWAYS_SHARED = (*(key for key in KEYWORD_INDEXES if key not in OWN_KEYWORDS), "revision", CODE)
+_NEVER_SHARED = frozenset({*OWN_KEYWORDS, *INTEGER_INDEXES, GENERATION})
+_CLAUSES = ("must", "should", "must_not")
 _CODE_BYTES = 8
 
 
@@ -56,11 +58,11 @@ class Dictionary:
         """Their codes are on the disk when this returns, and so before any point that has one."""
         alike = defaultdict(list)
         for number, payload in enumerate(payloads):
-            alike[repr([(key, payload[key]) for key in _ALWAYS if key in payload])].append(number)
+            alike[repr([(key, payload[key]) for key in _ALWAYS_SHARED if key in payload])].append(number)
         encoded, new = list(payloads), []
         for numbers in alike.values():
             shared = _shared([payloads[number] for number in numbers])
-            line = to_json(edge.Point(0, {}, shared).payload or {})  # The engine says which values can be stored.
+            line = to_json(to_edge_point(Point("0", shared)).payload or {})  # As the engine would store it.
             if (code := _code_of(line)) not in self:
                 new.append(line)
             for number in numbers:
@@ -71,29 +73,28 @@ class Dictionary:
 
     def decode(self, stored: Payload, fields: Fields = None) -> Payload:
         """Without its line, a payload is empty, like any other that the engine cannot read."""
-        if (row := self._rows.get(stored.pop(CODE, ""))) is None:
+        if CODE not in stored:
+            return stored
+        if (row := self._rows.get(stored.pop(CODE))) is None:
             return {}
         shared = from_json(row.line)  # Anew, since the caller may change it.
         return _joined(shared if fields is None else {key: shared[key] for key in fields if key in shared}, stored)
 
     def translate(self, where: Filter) -> Filter:
         """The filter that finds the same points once they are encoded."""
-        if "has_id" in where or "has_vector" in where:
+        if (key := _key_of(where)) is None:
+            return {name: self._clause(name, parts) if name in _CLAUSES else parts for name, parts in where.items()}
+        if top_key(key) in _NEVER_SHARED:
             return where
-        if (key := where.get("is_empty", where).get("key")) is None:
-            return {clause: list(map(self.translate, parts)) for clause, parts in where.items()}
-        if top_key(key) in _NEVER:
-            return where
-        column, is_only_here = self._column(key), self.has_all_values_of(top_key(key))
+        if self.has_all_values_of(key):
+            return self._among(self._matching(where))
+        # Any other field is in the dictionary for some points, and in the payloads of the rest.
         if "is_empty" in where:
-            is_rare = len(column.empty) <= len(column.filled)
-            lacking = self._among(column.empty) if is_rare else none_of(self._among(column.filled))
-            return lacking if is_only_here else all_of(lacking, where) if column.filled else where
-        codes = column.matching(where)
-        return self._among(codes) if is_only_here else any_of(self._among(codes), where) if codes else where
+            return all_of(none_of(self._among(filled)), where) if (filled := self._column(key).filled) else where
+        return any_of(self._among(codes), where) if (codes := self._matching(where)) else where
 
     def has_all_values_of(self, key: str) -> bool:
-        return key in _ALWAYS
+        return top_key(key) in _ALWAYS_SHARED
 
     def tally(self, key: str, points_by_code: Mapping[str, int]) -> dict[str, int]:
         """How many of these points have each value of a keyword field."""
@@ -130,11 +131,25 @@ class Dictionary:
             self._columns[key] = column
         return self._columns[key]
 
+    def _clause(self, name: str, parts: Sequence[Filter]) -> list[Filter]:
+        """Conditions that must all hold are met here where they can be, since one alone may leave most codes."""
+        here = [each for each in parts if name == "must" and (key := _key_of(each)) and self.has_all_values_of(key)]
+        codes = [self._among(set.intersection(*sorted(map(self._matching, here), key=len)))] if here else []
+        return codes + [self.translate(each) for each in parts if each not in here]
+
+    def _matching(self, condition: Filter) -> set[str]:
+        return self._column(_key_of(condition) or "").matching(condition)
+
     def _among(self, codes: Collection[str]) -> Filter:
         """By the shorter list, since the engine looks each code up in each segment."""
         if 2 * len(codes) <= len(self._rows):
             return one_of(CODE, codes)
         return none_of(one_of(CODE, self._rows.keys() - codes))
+
+
+def _key_of(where: Filter) -> str | None:
+    """The field that a condition is on, if it is on one."""
+    return cast(str | None, where.get("is_empty", where).get("key"))
 
 
 def _code_of(line: bytes) -> str:
@@ -144,8 +159,8 @@ def _code_of(line: bytes) -> str:
 def _shared(payloads: Sequence[Payload]) -> Payload:
     """The fields to put in the dictionary, of payloads that agree in those that always go there."""
     common = _common(payloads) if len(payloads) > 1 else {}
-    others = {key: value for key, value in common.items() if key not in _NEVER}
-    return others | {key: payloads[0][key] for key in _ALWAYS if key in payloads[0]}
+    others = {key: value for key, value in common.items() if key not in _NEVER_SHARED}
+    return others | {key: payloads[0][key] for key in _ALWAYS_SHARED if key in payloads[0]}
 
 
 def _common(objects: Sequence[Payload]) -> Payload:
@@ -153,11 +168,10 @@ def _common(objects: Sequence[Payload]) -> Payload:
     common = {}
     for key, value in objects[0].items():
         values = [each[key] for each in objects if key in each]
-        if len(values) == len(objects) and len(set(map(type, values))) == 1:  # To Python, 1 is True.
-            if values.count(value) == len(values):
-                common[key] = value
-            elif isinstance(value, dict) and (inner := _common(values)):
-                common[key] = inner
+        if values.count(value) == len(objects) and len(set(map(repr, values))) == 1:  # To Python, [1] is [True].
+            common[key] = value
+        elif all(isinstance(each.get(key), dict) for each in objects) and (inner := _common(values)):
+            common[key] = inner
     return common
 
 

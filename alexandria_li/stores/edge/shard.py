@@ -31,16 +31,12 @@ _MOST_DISTINCT = 1_000_000
 
 
 class Shard:
-    """One that a release of format version 1 made has no dictionary, and keeps every field in every point."""
+    """One that was made in format version 1 is not encoded: it keeps every field in every point."""
 
     def __init__(self, path: Path, dictionary: Path | None = None) -> None:
+        self._dictionary = Dictionary(dictionary := dictionary or path / DICTIONARY)
         self.engine = edge.EdgeShard.load(str(path))
-        try:
-            is_encoded = CODE in self.engine.info().payload_schema
-            self._dictionary = Dictionary(dictionary or path / DICTIONARY) if is_encoded else None
-        except BaseException:
-            self.close()
-            raise
+        self._is_encoded = dictionary.exists() or CODE in self.engine.info().payload_schema  # Either may be lost.
 
     def size(self) -> int:
         return self.engine.info().points_count
@@ -49,7 +45,7 @@ class Shard:
         return self.engine.count(edge.CountRequest(True, self._filter(where)))
 
     def distinct(self, key: str, where: Filter | None = None) -> dict[str, int]:
-        if self._dictionary and self._dictionary.has_all_values_of(key):
+        if self._is_encoded and self._dictionary.has_all_values_of(key):
             return self._dictionary.tally(key, self._facet(CODE, where))
         return self._facet(key, where)
 
@@ -83,7 +79,7 @@ class Shard:
     def encode(self, points: Sequence[Point]) -> list[Point]:
         """The points as `upsert` takes them. What they have in common is stored once, so give a whole book."""
         payloads = [to_payload(point.payload) for point in points]
-        payloads = self._dictionary.encode(payloads) if self._dictionary else payloads
+        payloads = self._dictionary.encode(payloads) if self._is_encoded else payloads
         return [replace(point, payload=payload) for point, payload in zip(points, payloads, strict=True)]
 
     def upsert(self, encoded: Sequence[Point], only_if: Filter | None = None) -> None:
@@ -101,15 +97,13 @@ class Shard:
 
     def count_undecodable(self) -> int:
         """How many points have a code that the dictionary has lost."""
-        if not self._dictionary:
-            return 0
-        return sum(count for code, count in self._facet(CODE).items() if code not in self._dictionary)
+        codes = self._facet(CODE) if self._is_encoded else {}
+        return sum(count for code, count in codes.items() if code not in self._dictionary)
 
     def tidy_dictionary(self) -> None:
-        """Forget the fields that no point has any more."""
-        if self._dictionary:
-            self.flush()
-            self._dictionary.keep_only(self._facet(CODE).keys())
+        """Forget the fields that no point has any more. It must have been flushed."""
+        if self._is_encoded and len(codes := self._facet(CODE)) < _MOST_DISTINCT:  # Or there may be more.
+            self._dictionary.keep_only(codes.keys())
 
     def flush(self) -> None:
         self.engine.flush()
@@ -122,12 +116,12 @@ class Shard:
         return {str(hit.value): hit.count for hit in hits if hit.count}
 
     def _filter(self, where: Filter | None) -> Any:
-        return to_filter(self._dictionary.translate(where) if self._dictionary and where is not None else where)
+        return to_filter(self._dictionary.translate(where) if self._is_encoded and where is not None else where)
 
     def _selector(self, fields: Fields) -> bool | list[str]:
-        return True if (keys := to_selector(fields)) is None else [*keys, CODE] if keys else False
+        if (keys := to_selector(fields)) is None:
+            return True
+        return [*keys, CODE] if keys else False
 
     def _payload(self, stored: Payload | None, fields: Fields) -> Payload:
-        if not stored:
-            return {}
-        return from_payload(self._dictionary.decode(stored, to_selector(fields)) if self._dictionary else stored)
+        return from_payload(self._dictionary.decode(stored or {}, to_selector(fields)))

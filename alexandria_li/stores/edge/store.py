@@ -52,7 +52,7 @@ logger = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
 
-_EDIT_BATCH = 4096  # Points in memory at a time.
+_EDIT_BATCH = 8192  # Points. All but the longest books are edited in one step, which a kill cannot divide.
 _WRITE_WAIT_SECONDS = 600
 _ON_WINDOWS = os.name == "nt"
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*[. ]")
@@ -132,7 +132,7 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def add_muvera_field(self, size: int) -> None:
         if self._folder.exists():
-            with self._changing(set) as shard:
+            with self._changing() as shard:
                 shard.add_dense_field(MUVERA, size)
 
     def shortcomings(self) -> list[str]:
@@ -164,17 +164,8 @@ class EmbeddedQdrantStore(LibraryStore):
 
     def upsert(self, points: Sequence[Point], only_if: Filter | None = None) -> None:
         with self.writing():
-            if not points:
-                return
-            if not self._folder.exists():
-                raise StoreError(f"The library at {self.location} has gone. Check that its disk is there.")
-            room = _ROOM_TO_ADD if any(point.vectors() for point in points) else _ROOM_TO_REMOVE
-            with self._changing(lambda: groups_of(points) | self._stored_groups(points), room) as shard:
-                encoded = shard.encode(points)
-            for batch in batches(encoded, WRITE_BATCH):
-                with self._changing(set, room) as shard:
-                    shard.upsert(batch, only_if)
-            self._count_written(len(points))
+            if points:
+                self._write(points, only_if, WRITE_BATCH)
 
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         """The points are written anew, since a key may be in the dictionary. The engine would move them anyway."""
@@ -182,7 +173,8 @@ class EmbeddedQdrantStore(LibraryStore):
             ids = [point.id for point in self.scroll(where, ())]
             for start in range(0, len(ids), _EDIT_BATCH):
                 points = self.retrieve(ids[start : start + _EDIT_BATCH], vectors=True)
-                self.upsert([replace(point, payload=_edited(point.payload, values, under)) for point in points])
+                edited = [replace(point, payload=_edited(point.payload, values, under)) for point in points]
+                self._write(edited, None, _EDIT_BATCH)
 
     def set_vectors(self, points: Sequence[Point]) -> None:
         with self.writing():
@@ -268,6 +260,17 @@ class EmbeddedQdrantStore(LibraryStore):
         with self._explained():
             self._folder.lock.release()
 
+    def _write(self, points: Sequence[Point], only_if: Filter | None, batch_size: int) -> None:
+        if not self._folder.exists():
+            raise StoreError(f"The library at {self.location} has gone. Check that its disk is there.")
+        room = _ROOM_TO_ADD if any(point.vectors() for point in points) else _ROOM_TO_REMOVE
+        with self._changing(lambda: groups_of(points) | self._stored_groups(points), room) as shard:
+            encoded = shard.encode(points)
+        for batch in batches(encoded, batch_size):
+            with self._changing(room=room) as shard:
+                shard.upsert(batch, only_if)
+        self._count_written(len(points))
+
     def _count_written(self, points: int) -> None:
         """A long write is indexed in ever larger steps, since small segments would only be built again when merged."""
         self._written += points
@@ -296,7 +299,7 @@ class EmbeddedQdrantStore(LibraryStore):
             optimizer.clear()
 
     @contextmanager
-    def _changing(self, groups: Callable[[], set[Group]], room: int = _ROOM_TO_ADD) -> Iterator[Shard]:
+    def _changing(self, groups: Callable[[], set[Group]] = set, room: int = _ROOM_TO_ADD) -> Iterator[Shard]:
         """`groups` gives those that will change. Even an edit needs room: the point may move to another segment."""
         with self.writing(), self._shard() as shard:
             self._check_space(room)
