@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -43,6 +44,40 @@ def in_child(function, *arguments):
 def kill(pid=None):
     """End a process, or this one, with no chance to clear up. Its `exitcode` is `KILLED`."""
     os.kill(pid or os.getpid(), _KILL)
+
+
+class Fuse:
+    """Counts a child's calls of some functions as steps, and kills it before one of them, or `delay` seconds later."""
+
+    def __init__(self, fatal_step=None, delay=0):
+        self.fatal_step, self.delay, self.steps = fatal_step, delay, processes.RawValue("i")
+
+    def watch(self, owner, *names):
+        for name in names:
+            setattr(owner, name, self._counted(getattr(owner, name)))
+
+    def wait(self):
+        """For a kill that is still on its way."""
+        time.sleep(60 if self.delay else 0)
+
+    def _counted(self, function):
+        def call(*arguments, **options):
+            if self.steps.value == self.fatal_step:
+                if self.delay and os.name == "posix":  # Not by a thread, since the engine holds the GIL.
+                    os.posix_spawnp("sh", ["sh", "-c", f"sleep {self.delay}; kill -9 {os.getpid()}"], os.environ)
+                else:
+                    kill()
+            self.steps.value += 1
+            return function(*arguments, **options)
+
+        return call
+
+
+def steps_to_kill_at(kills, work, *arguments):
+    """So many steps of `work(*arguments, fuse)`, from its first to its last. It runs once, to count them."""
+    (child := in_child(work, *arguments, fuse := Fuse())).join()
+    assert child.exitcode == 0
+    return [number * (fuse.steps.value - 1) // (kills - 1) for number in range(kills)]
 
 
 def in_own_terminal(command, **options):

@@ -1,7 +1,6 @@
 import itertools
 import json
 import os
-import random
 from pathlib import Path
 
 import pytest
@@ -24,7 +23,7 @@ from alexandria_li.stores.points import Point
 from alexandria_li.stores.server.collection import Collection
 from tests.cached_embedding import CachedEmbedding
 from tests.calibre_library import add_book
-from tests.operations.processes import KILLED, in_child, in_this_process, kill
+from tests.operations.processes import KILLED, Fuse, in_child, in_this_process, steps_to_kill_at
 from tests.servers import throwaway_collection
 from tests.texts import assert_healthy, contents, prose, write_book
 
@@ -211,56 +210,35 @@ def test_a_rollback_that_cannot_be_whole_changes_nothing(mixed, books):
     assert contents(mixed) == before
 
 
-def work_and_die(location, collection, database, backups, books, fatal_step):
+def work_and_die(location, collection, database, backups, books, fuse):
     """Migrate and then roll back, until the process is killed just before a write."""
     os.environ["ALEXANDRIA_MIGRATION_BACKUPS"] = backups
     builders.WorkerProcess.run = in_this_process
-    embedded.WRITE_BATCH, steps = 4, itertools.count()
-
-    def fatal(method):
-        def call(*arguments, **options):
-            if next(steps) == fatal_step:
-                kill()
-            return method(*arguments, **options)
-
-        return call
-
+    embedded.WRITE_BATCH = 4
     library = Library.open(location, collection, embed_model=CachedEmbedding(database=database))
-    for kind, name in [
-        (EmbeddedQdrantStore, "_check_space"),
-        (EmbeddedQdrantStore, "_changing"),
-        (Collection, "write"),
-    ]:
-        setattr(kind, name, fatal(getattr(kind, name)))
-    os.fsync = fatal(os.fsync)
+    fuse.watch(EmbeddedQdrantStore, "_check_space", "_changing")
+    fuse.watch(Collection, "write")
+    fuse.watch(os, "fsync")
     library.migrate(books, dry_run=False)
     library.rollback(None)
 
 
 @pytest.mark.parametrize(
-    ("kind", "steps", "kills"),
+    ("kind", "kills"),
     [
-        ("mixed", 70, 2),
-        ("mixed_on_server", 45, 2),
-        pytest.param("mixed", 70, 9, marks=pytest.mark.exhaustive),
-        pytest.param("mixed_on_server", 45, 5, marks=pytest.mark.exhaustive),
+        ("mixed", 4),
+        ("mixed_on_server", 4),
+        pytest.param("mixed", 24, marks=pytest.mark.exhaustive),
+        pytest.param("mixed_on_server", 9, marks=pytest.mark.exhaustive),
     ],
 )
-def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, steps, kills):
+def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, kills):
     library = request.getfixturevalue(kind)
     store, before = library.store, contents(library)
     location = getattr(store, "url", library.location)
-    pick = random.Random(7)
-    for fatal_step in (pick.randrange(steps * n // kills, steps * (n + 1) // kills) for n in range(kills)):
-        arguments = (
-            location,
-            store.collection_name,
-            library.embed_model.database,
-            str(tmp_path / "backups"),
-            books,
-            fatal_step,
-        )
-        (child := in_child(work_and_die, *arguments)).join()
+    arguments = (location, store.collection_name, library.embed_model.database, str(tmp_path / "backups"), books)
+    for fatal_step in steps_to_kill_at(kills, work_and_die, *arguments):
+        (child := in_child(work_and_die, *arguments, Fuse(fatal_step))).join()
         assert child.exitcode == KILLED, fatal_step
 
         leaves = all_of(any_of(LEGACY, at_level(Level.PASSAGE)), catalogue_of(store).visible)

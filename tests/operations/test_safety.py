@@ -22,7 +22,7 @@ from alexandria_li.stores.edge import store as embedded
 from alexandria_li.stores.files import copy_sparse
 from alexandria_li.stores.filters import has_id
 from tests.cached_embedding import CachedEmbedding
-from tests.operations.processes import KILLED, in_child, in_this_process, kill, processes
+from tests.operations.processes import KILLED, Fuse, in_child, in_this_process, processes, steps_to_kill_at
 from tests.texts import assert_healthy, prose, write_book
 
 pytestmark = pytest.mark.slow
@@ -30,26 +30,12 @@ pytestmark = pytest.mark.slow
 QUESTION = "Who sold the copper bell?"
 
 
-def ingest_and_die(location, folder, database, fatal_step, delay):
-    """Kill this process at a step of writing, or a moment into it, so that the engine is caught at work."""
-    embedded.WRITE_BATCH, steps = 4, iter(range(10**6))
+def ingest_and_die(location, folder, database, fuse):
+    embedded.WRITE_BATCH = 4
     WorkerProcess.run = in_this_process
-
-    def fatal(method):
-        def call(*arguments, **options):
-            if next(steps) == fatal_step:
-                if delay and os.name == "posix":
-                    os.posix_spawnp("sh", ["sh", "-c", f"sleep {delay}; kill -9 {os.getpid()}"], os.environ)
-                else:
-                    kill()
-            return method(*arguments, **options)
-
-        return call
-
-    for name in ("_check_space", "flush"):
-        setattr(EmbeddedQdrantStore, name, fatal(getattr(EmbeddedQdrantStore, name)))
+    fuse.watch(EmbeddedQdrantStore, "_check_space", "flush")
     Library.open(location, embed_model=CachedEmbedding(database=database)).ingest(folder)
-    threading.Event().wait(60)  # For a kill that is still on its way.
+    fuse.wait()
 
 
 def write_edition(folder, year):
@@ -67,22 +53,37 @@ def years_seen(library):
 
 
 @pytest.mark.parametrize(
-    "steps",
-    [(0, 9, 2, 4, 6, 8, 3, 7), pytest.param(random.Random(7).choices(range(10), k=24), marks=pytest.mark.exhaustive)],
+    ("is_first_ingest", "kills"),
+    [
+        (False, 5),
+        (True, 3),
+        pytest.param(False, 22, marks=pytest.mark.exhaustive),
+        pytest.param(True, 16, marks=pytest.mark.exhaustive),
+    ],
 )
-def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder, steps):
+def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder, is_first_ingest, kills):
     folder, location, chance = tmp_path / "books", tmp_path / "library", random.Random(7)
     library, survived = Library.open(location, embed_model=embedder), set()
     library.ingest(write_book(tmp_path / "other.html", "Bystander", prose(20, 99)))
-    for year, step in enumerate(steps, 1):
+
+    def prepare(year):
         write_edition(folder, year)
-        if year % 4 == 0:
-            library.remove("Annals")  # This round kills a first ingest.
+        if is_first_ingest:
+            library.remove("Annals")
         before = years_seen(library)
         library.close()
-        arguments = (location, folder, embedder.database, step, chance.choice([0, 0, 0.001, 0.02]))
-        child = in_child(ingest_and_die, *arguments)
-        child.join()
+        return before
+
+    write_edition(folder, 1)
+    library.ingest(folder)
+    prepare(2)
+    arguments = (location, folder, embedder.database)
+    steps = steps_to_kill_at(kills, ingest_and_die, *arguments)
+    # A kill that comes a moment into a step catches the engine at work.
+    late = [Fuse(step, chance.choice([0.001, 0.02])) for step in chance.sample(steps, kills // 2)]
+    for year, fuse in enumerate([*map(Fuse, steps), *late], 3):
+        before = prepare(year)
+        (child := in_child(ingest_and_die, *arguments, fuse)).join()
         assert child.exitcode == KILLED
 
         after = years_seen(library)
@@ -100,7 +101,7 @@ def test_a_kill_at_any_point_loses_nothing(tmp_path, embedder, steps):
 @pytest.mark.platform
 def test_a_kill_while_the_library_is_created(tmp_path, embedder):
     write_edition(tmp_path / "books", 1)
-    in_child(ingest_and_die, tmp_path / "library", tmp_path / "books", embedder.database, 0, 0.05).join()
+    in_child(ingest_and_die, tmp_path / "library", tmp_path / "books", embedder.database, Fuse(0, 0.05)).join()
     with Library.open(tmp_path / "library", embed_model=embedder) as library:
         library.ingest(tmp_path / "books")
         assert years_seen(library) == [1]
