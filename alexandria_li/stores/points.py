@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,6 +37,8 @@ POINTS_SCANNED = 26_000
 SEARCH_DEPTH = 256  # HNSW's ef, at which recall was measured.
 WRITE_BATCH = 256  # Points. The embedded engine holds the GIL while it writes, and queries get in between batches.
 
+_T = TypeVar("_T")
+
 _LENGTH_TOLERANCE = 0.01
 _POINT_ID = re.compile(r"0|[1-9][0-9]{0,19}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _INDEXED_AS = {**{level.value: level for level in KEYWORD_FIELDS}, Level.ABSTRACT.value: Level.SECTION}
@@ -66,9 +68,9 @@ def tree_of(point: Point) -> str | None:
     return str(point.payload["book_id"]) if all(point.payload.get(key) for key in TREE_KEYS) else None
 
 
-def batches(points: Iterable[Point], size: int | None) -> Iterator[list[Point]]:
+def batches(items: Iterable[_T], size: int | None) -> Iterator[list[_T]]:
     """With no `size`, all of them in one."""
-    remaining = iter(points)
+    remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 

@@ -32,7 +32,7 @@ _STEM_LETTERS = 5
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _WORD = re.compile(r"[^\W_]+")
 _LONG_WORD = re.compile(r"\b[^\W\d_]{4,}\b")
-_SEPARATOR = regex.compile(r"[^\p{Alphabetic}\p{N}]+")  # Where the analyser itself ends a word.
+SEPARATOR = regex.compile(r"[^\p{Alphabetic}\p{N}]+")  # Where the analyser itself ends a word.
 _SPACED_ASCII = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
 ).lower()
@@ -112,7 +112,7 @@ def _terms_of_pieces(name: str) -> WordMemory[bytes, tuple[int, ...]]:
     of_prepared = WordMemory[str, tuple[int, ...]](lambda word: tuple(_analyser(name).embed_query(word).indices))
 
     def terms(piece: bytes) -> tuple[int, ...]:
-        words = _SEPARATOR.split(_prepare(_spaced(piece.decode()), name))
+        words = SEPARATOR.split(_prepare(_spaced(piece.decode()), name))
         return tuple(chain.from_iterable(map(of_prepared.__getitem__, words)))
 
     return WordMemory(terms)

@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import regex
-
 from alexandria_li.nodes import Payload
 from alexandria_li.stores.filters import Filter
+from alexandria_li.text.keywords import SEPARATOR
 
 _STEP = re.compile(r'"[^"]*"|\[\d*\]|[^."\[]+')  # Of a path, such as: metadata."a b"[0].c
-_WORD = regex.compile(r"[\p{Alphabetic}\p{N}]+")
 _BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
@@ -20,7 +18,7 @@ class Column:
     """Each payload is known by a name, and conditions give the names of those that match."""
 
     def __init__(self, path: str) -> None:
-        self.path, self._steps = path, _STEP.findall(path)
+        self._steps = _STEP.findall(path)
         self.empty, self.filled = set[str](), set[str]()  # As `is_empty` has it.
         # By type and then by value, since to Python 1, 1.0 and True are the same. The engine matches no boolean.
         self.names: dict[type, dict[Any, set[str]]] = {kind: defaultdict(set) for kind in (str, int, float)}
@@ -58,7 +56,7 @@ def top_key(path: str) -> str:
 
 
 def _words(text: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(text)}
+    return {word.lower() for word in SEPARATOR.split(text) if word}
 
 
 def _values_at(value: Any, steps: Sequence[str]) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """Our filters, points and searches in the types of Qdrant Edge, and back."""
 
+from textwrap import shorten
 from typing import Any
 
 import qdrant_edge as edge
@@ -49,7 +50,7 @@ def to_edge_point(point: Point) -> edge.Point:
     try:
         return edge.Point(point_id(point.id), _vectors(point), point.payload)
     except (TypeError, ValueError) as error:
-        cause = " ".join(str(error).split())[:120]
+        cause = shorten(str(error), 120)
         raise RefusedError(
             f"A text or its metadata cannot be stored ({cause}). Use only what JSON can hold."
         ) from error

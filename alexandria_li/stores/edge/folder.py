@@ -114,7 +114,7 @@ class CollectionFolder:
 
     def before_changing(self, shard: Shard, groups: set[Group]) -> None:
         """Their copies are about to be replaced by what the shard has, so that must be sound."""
-        if fresh := groups - self.copies.changing():
+        if groups and (fresh := groups - self.copies.changing()):
             for group in fresh - self._compared:
                 self.compare(shard, group)
             self.copies.mark(fresh)

@@ -170,9 +170,8 @@ class EmbeddedQdrantStore(LibraryStore):
     def set_payload(self, where: Filter, values: Payload, under: str | None = None) -> None:
         """The points are written anew, since a key may be in the dictionary. The engine would move them anyway."""
         with self.writing():
-            ids = [point.id for point in self.scroll(where, ())]
-            for start in range(0, len(ids), _EDIT_BATCH):
-                points = self.retrieve(ids[start : start + _EDIT_BATCH], vectors=True)
+            for ids in batches([point.id for point in self.scroll(where, ())], _EDIT_BATCH):
+                points = self.retrieve(ids, vectors=True)
                 edited = [replace(point, payload=_edited(point.payload, values, under)) for point in points]
                 self._write(edited, None, _EDIT_BATCH)
 

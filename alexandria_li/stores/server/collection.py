@@ -7,7 +7,7 @@ from typing import Any
 from qdrant_client import models
 
 from alexandria_li.stores.filters import Filter
-from alexandria_li.stores.points import Fields, Point
+from alexandria_li.stores.points import Fields, Point, batches
 from alexandria_li.stores.server import indexes
 from alexandria_li.stores.server.client_types import from_record, to_filter, to_selector
 from alexandria_li.stores.server.connection import Connection
@@ -81,8 +81,7 @@ class Collection:
 
     def query(self, requests: Sequence[models.QueryRequest]) -> Iterator[models.QueryResponse]:
         """An answer to each, in as few round trips as the server allows and can answer within its time limit."""
-        for start in range(0, len(requests), _QUERY_BATCH):
-            batch = requests[start : start + _QUERY_BATCH]
+        for batch in batches(requests, _QUERY_BATCH):
             for answers in in_halves(batch, lambda part: self.call("query_batch_points", requests=part)):
                 yield from answers
 
