@@ -2,15 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from alexandria_li.display import counted
 from alexandria_li.types import BookEntry, LegacyBookEntry
 
 if TYPE_CHECKING:
     from alexandria_li import IngestReport, Library
 
 ListedBook = BookEntry | LegacyBookEntry
-
-_TITLES_NAMED = 5
 
 
 def all_books(library: "Library", words: str = "", **scope: Any) -> list[ListedBook]:
@@ -23,13 +20,6 @@ def remarks_on(book: BookEntry) -> list[str]:
     """What a list has to say of a book besides its title and its author."""
     remarks = (book.get("told_apart_by"), "not embedded yet" if book.get("awaits_vectors") else None)
     return [each for each in remarks if each and each != book["author"]]
-
-
-def describe_missing(report: "IngestReport") -> str:
-    titles = [each["book_title"] for each in report.missing]
-    more = f" and {len(titles) - _TITLES_NAMED:,} more" if len(titles) > _TITLES_NAMED else ""
-    named = "; ".join(titles[:_TITLES_NAMED])
-    return f"The library still has {counted(len(titles), 'book')} whose source is gone: {named}{more}."
 
 
 def outcomes_of(report: "IngestReport") -> str:

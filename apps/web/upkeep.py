@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from alexandria_li import CalibreWatch
 
 from ..failures import explain
-from ..listing import describe_missing, outcomes_of
+from ..listing import outcomes_of
 from .jobs import Job, StoppedError
 from .librarian import Librarian
 
@@ -41,5 +41,4 @@ def _news(calibre: CalibreWatch, job: Job) -> Iterator[str]:
         if report.added or report.updated or report.failed:
             yield outcomes_of(report)
         yield from (f"{each['path']}: {each['reason']}" for each in report.failed)
-        if report.missing:
-            yield f"{describe_missing(report)} `alexandria ingest --prune` removes them."
+        yield from report.warnings

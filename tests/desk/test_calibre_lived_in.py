@@ -154,3 +154,13 @@ def test_the_server_takes_in_what_calibre_gains_and_changes(library, calibre, tm
             calibre, write_book(tmp_path / "bees.md", "Bees", "Bees swarm when the hive is crowded."), title="Bees"
         )
         wait_for("Bees", "Night Owls", "The Scour")
+
+
+def test_the_server_passes_on_an_ingests_warnings(library, calibre, tmp_path, caplog):
+    calibredb(calibre, "remove", "--permanent", 2)
+    caplog.set_level("INFO", "alexandria_li")
+    with TestClient(create_app(library, Access(), tmp_path, watch=True)):
+        for _ in range(1200):
+            if "--prune" not in caplog.text:
+                time.sleep(0.1)
+    assert "Calibre: The library still has 1 book whose file has gone: Owls" in caplog.text
