@@ -210,12 +210,11 @@ def test_a_rollback_that_cannot_be_whole_changes_nothing(mixed, books):
     assert contents(mixed) == before
 
 
-def work_and_die(location, collection, database, backups, books, fuse):
+def work_and_die(location, collection, settings, database, books, fuse):
     """Migrate and then roll back, until the process is killed just before a write."""
-    os.environ["ALEXANDRIA_MIGRATION_BACKUPS"] = backups
     builders.WorkerProcess.run = in_this_process
     embedded.WRITE_BATCH = 4
-    library = Library.open(location, collection, embed_model=CachedEmbedding(database=database))
+    library = Library.open(location, collection, embed_model=CachedEmbedding(database=database), settings=settings)
     fuse.watch(EmbeddedQdrantStore, "_check_space", "_changing")
     fuse.watch(Collection, "write")
     fuse.watch(os, "fsync")
@@ -232,11 +231,11 @@ def work_and_die(location, collection, database, backups, books, fuse):
         pytest.param("mixed_on_server", 9, marks=pytest.mark.exhaustive),
     ],
 )
-def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, tmp_path, kind, kills):
+def test_a_kill_loses_nothing_and_rollback_gives_identical_points(request, books, kind, kills):
     library = request.getfixturevalue(kind)
     store, before = library.store, contents(library)
     location = getattr(store, "url", library.location)
-    arguments = (location, store.collection_name, library.embed_model.database, str(tmp_path / "backups"), books)
+    arguments = (location, store.collection_name, library.settings, library.embed_model.database, books)
     for fatal_step in steps_to_kill_at(kills, work_and_die, *arguments):
         (child := in_child(work_and_die, *arguments, Fuse(fatal_step))).join()
         assert child.exitcode == KILLED, fatal_step
