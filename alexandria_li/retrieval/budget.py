@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -135,7 +135,10 @@ class _Selection:
                 )
                 for cut in reversed(cuts)
             )
-        any(self.offer(part, role, ceiling) for part in parts)
+        # On its own, a scrap would be cited with the relevance of words that were cut off.
+        least = _LEAST_USEFUL_TOKENS if self.choices and not (before or after) else 0
+        useful = takewhile(lambda part: self._count(part.text.strip()) >= least, parts)
+        any(self.offer(part, role, ceiling) for part in useful)
 
     def runs(self) -> list[Run]:
         rank = {choice.piece.key: index for index, choice in enumerate(self.choices)}

@@ -87,6 +87,16 @@ def test_any_text_keeps_the_budget(text, repeats, budget):
     assert tokens == count_tokens(context) <= budget
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_scrap_of_a_match_is_a_source_only_when_nothing_else_fits(annals, mode):
+    chapters, passages = annals
+    matches, chapters = as_matches(passages[3::9]), chapter_maps(typed(chapters), []) if mode != "precise" else {}
+    siblings = nodes(around(passages, passages[3])) if mode == "comprehensive" else []
+    for budget in range(40, 700, 7):
+        _, *others = assemble(matches, chapters, siblings, Budget(budget)).runs
+        assert all(count_tokens(run.text) >= 30 for run in others), budget
+
+
 def test_touching_matches_become_one_run_in_reading_order(annals):
     chapters, passages = annals
     text, _ = assemble_hierarchical_context([passages[6], passages[4], passages[5]], chapters, {}, 4000, "precise")
