@@ -205,3 +205,35 @@ def test_the_kind_of_a_question(shelf, question, kind):
 )
 def test_titles_are_told_from_ordinary_words(shelf, question, titles):
     assert focus(shelf, question)[0] == titles
+
+
+@pytest.fixture(scope="module")
+def rivals(tmp_path_factory, embedder):
+    folder = tmp_path_factory.mktemp("rivals")
+    books = {
+        "On War": [f"In war the soldiers of regiment {n} are counted before they march." for n in range(12)],
+        "Nobody": ["The monument in the church names the officers, and gives only a number for the soldiers."],
+        "The Whale": [f"On day {n}, Ahab hunted the whale because it had taken his leg." for n in range(12)],
+        **{f"Psalter {k}": [f"Hymn {k}.{n} gives thanks to God for the harvest." for n in range(6)] for k in range(6)},
+    }
+    for title, texts in books.items():
+        write_book(folder / "books" / f"{title}.md", title, *texts)
+    with Library.open(folder / "library", embed_model=embedder) as opened:
+        opened.ingest(folder / "books")
+        yield opened
+
+
+@pytest.mark.parametrize(
+    ("question", "titles"),
+    [
+        ("Why are soldiers only counted on war memorials?", set()),
+        ("Why are the soldiers of a regiment counted before they march, by God?", set()),
+        ("Why are soldiers counted before they march to Sedan?", {"On War"}),
+        ("Why does On War have the soldiers counted?", {"On War"}),
+        ("why are soldiers counted in on war", {"On War"}),
+        ("Why does Ahab hunt the whale?", {"The Whale"}),
+        ("why does ahab hunt the whale", {"The Whale"}),
+    ],
+)
+def test_a_likely_book_is_searched_alone_only_if_a_name_singles_it_out(rivals, question, titles):
+    assert {book.title for part in plan_of(rivals, question).parts for book in part.books} == titles

@@ -332,9 +332,18 @@ def without(question: str, mentions: Iterable[Mention]) -> str:
     return " ".join(question.split()).lstrip(",: ")
 
 
-def is_a_description(question: str, mention: Mention) -> bool:
-    """Whether it is one word after an article, as in "the Princess"."""
-    return " " not in mention.text and "".join(words(question[: mention.start])[-1:]) in _ARTICLES
+def singles_out(index: Index, question: str, mention: Mention, books: Iterable[BookInfo]) -> bool:
+    """Whether a name can keep a search to these books: it points to one of them, or it is rare."""
+    if _is_a_description(question, mention):
+        return False
+    return any(book.id in mention.book_ids for book in books) or index.books_with(mention.text).total() < NAME_SAMPLE
+
+
+def _is_a_description(question: str, mention: Mention) -> bool:
+    """Whether it has one word of substance, after an article or in lower case: "the Princess", "on war"."""
+    if " " in mention.text:
+        return mention.text.islower() and len(query_terms(mention.text, ())) == 1
+    return "".join(words(question[: mention.start])[-1:]) in _ARTICLES
 
 
 def is_possessive(question: str, mention: Mention) -> bool:

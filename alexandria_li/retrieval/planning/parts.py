@@ -22,10 +22,10 @@ from alexandria_li.retrieval.planning.names import (
     books_by_id,
     books_in_scope,
     books_with_words,
-    is_a_description,
     is_character,
     is_cited_as_an_author,
     one_of_each_work,
+    singles_out,
     without,
 )
 from alexandria_li.text.words import words
@@ -73,8 +73,8 @@ def part_for(
         books = whole_books(index, books, query)
     elif len(books) != 1 and options.keyword_search:
         likely, weights = likely_books(index, query, names, books)
-        # With no name to go by, a likely book only leads. Many books have a Princess, or a Catholic.
-        if kind is Kind.THREAD or not all(is_a_description(question, each) for each in names):
+        # With no name to go by, a likely book only leads. Many books have God, a Princess or a Catholic.
+        if kind is Kind.THREAD or any(singles_out(index, question, each, likely) for each in names):
             books = likely or books
     if not 0 < len(books) <= FEW_BOOKS and kind in (Kind.BOOK, Kind.ENDING, Kind.THREAD):
         kind = Kind.PASSAGES
