@@ -97,6 +97,7 @@ def _connect(location: str | None, collection: str) -> Connection | None:
 
 def _next_message(connection: Connection) -> Any:
     try:
+        connection.poll(None)  # On Windows, `recv` drops a Ctrl-C that comes while it waits for a message.
         return connection.recv()
     except _GONE:
         raise alexandria_li.AlexandriaError("`alexandria serve` ended while it was answering. Ask again.") from None
