@@ -237,3 +237,33 @@ def rivals(tmp_path_factory, embedder):
 )
 def test_a_likely_book_is_searched_alone_only_if_a_name_singles_it_out(rivals, question, titles):
     assert {book.title for part in plan_of(rivals, question).parts for book in part.books} == titles
+
+
+@pytest.fixture(scope="module")
+def travels(tmp_path_factory, embedder):
+    folder = tmp_path_factory.mktemp("travels")
+    journal = "On day {} in Ireland the potatoes failed, and our meditations were on the famine."
+    books = {
+        "The Birds of Ireland": ["The corncrake nests in hay meadows."],
+        "The Birds of Rockall": ["The gannet nests on ledges."],
+        "The Meditations of an Angler": ["Patience is learned on a river bank."],
+        **{f"Journal {k}": [journal.format(f"{k}.{n}") for n in range(6)] for k in range(6)},
+    }
+    for title, texts in books.items():
+        write_book(folder / "books" / f"{title}.md", title, *texts)
+    with Library.open(folder / "library", embed_model=embedder) as opened:
+        opened.ingest(folder / "books")
+        yield opened
+
+
+@pytest.mark.parametrize(
+    ("question", "titles"),
+    [
+        ("Why was there famine in Ireland?", set()),
+        ("What nests in The Birds of Ireland?", {"The Birds of Ireland"}),
+        ("What nests in Rockall?", {"The Birds of Rockall"}),
+        ("What is said about potatoes in the Meditations?", {"The Meditations of an Angler"}),
+    ],
+)
+def test_a_word_that_many_books_use_stands_for_a_title_only_if_it_opens_it(travels, question, titles):
+    assert {book.title for part in plan_of(travels, question).parts for book in part.books} == titles

@@ -296,14 +296,22 @@ def _placed(index: Index, question: str, name: Mention) -> Mention:
     homes = index.books_with(name.text)
     is_common = max(homes.values(), default=0) >= CHARACTER_PASSAGES
     is_a_source = _AS_A_SOURCE_BEFORE.search(question, 0, name.start) and not is_common
+    if is_a_source and (books := _with_the_short_title(index, name.text)):
+        return replace(name, role="title", books=books, is_source=True)
     # Roderick Random is of the book that has him in its title, though another may have more of a Roderick.
-    if (is_a_source or " " in name.text) and (books := books_with_words(index, "title", name.text)):
-        return replace(name, role="title", books=books, is_source=bool(is_a_source))
+    if " " in name.text and (books := books_with_words(index, "title", name.text)):
+        return replace(name, role="title", books=books)
     if not is_common or is_cited_as_an_author(question, name):
         books = books_with_words(index, "author", name.text) or _by_a_spelling_of(index, name.text)
         if books and (not is_common or max(homes, key=homes.__getitem__) in {book.id for book in books}):
             return replace(name, role="author", books=books, is_source=True)
     return _as_a_subject(index, name)
+
+
+def _with_the_short_title(index: Index, name: str) -> tuple[BookInfo, ...]:
+    """A name that many books use must open the title: "in the Origin" is a book, and "in England" a place."""
+    books, is_rare = books_with_words(index, "title", name), index.books_with(name).total() < NAME_SAMPLE
+    return tuple(book for book in books if is_rare or query_terms(book.title, ())[:1] == query_terms(name, ())[:1])
 
 
 def _by_a_spelling_of(index: Index, name: str) -> tuple[BookInfo, ...]:
