@@ -207,20 +207,23 @@ def test_titles_are_told_from_ordinary_words(shelf, question, titles):
     assert focus(shelf, question)[0] == titles
 
 
+def library_of(books, folder, embedder):
+    for title, texts in books.items():
+        write_book(folder / "books" / f"{title}.md", title, *texts)
+    with Library.open(folder / "library", embed_model=embedder) as opened:
+        opened.ingest(folder / "books")
+        yield opened
+
+
 @pytest.fixture(scope="module")
 def rivals(tmp_path_factory, embedder):
-    folder = tmp_path_factory.mktemp("rivals")
     books = {
         "On War": [f"In war the soldiers of regiment {n} are counted before they march." for n in range(12)],
         "Nobody": ["The monument in the church names the officers, and gives only a number for the soldiers."],
         "The Whale": [f"On day {n}, Ahab hunted the whale because it had taken his leg." for n in range(12)],
         **{f"Psalter {k}": [f"Hymn {k}.{n} gives thanks to God for the harvest." for n in range(6)] for k in range(6)},
     }
-    for title, texts in books.items():
-        write_book(folder / "books" / f"{title}.md", title, *texts)
-    with Library.open(folder / "library", embed_model=embedder) as opened:
-        opened.ingest(folder / "books")
-        yield opened
+    yield from library_of(books, tmp_path_factory.mktemp("rivals"), embedder)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +244,6 @@ def test_a_likely_book_is_searched_alone_only_if_a_name_singles_it_out(rivals, q
 
 @pytest.fixture(scope="module")
 def travels(tmp_path_factory, embedder):
-    folder = tmp_path_factory.mktemp("travels")
     journal = "On day {} in Ireland the potatoes failed, and our meditations were on the famine."
     books = {
         "The Birds of Ireland": ["The corncrake nests in hay meadows."],
@@ -249,11 +251,7 @@ def travels(tmp_path_factory, embedder):
         "The Meditations of an Angler": ["Patience is learned on a river bank."],
         **{f"Journal {k}": [journal.format(f"{k}.{n}") for n in range(6)] for k in range(6)},
     }
-    for title, texts in books.items():
-        write_book(folder / "books" / f"{title}.md", title, *texts)
-    with Library.open(folder / "library", embed_model=embedder) as opened:
-        opened.ingest(folder / "books")
-        yield opened
+    yield from library_of(books, tmp_path_factory.mktemp("travels"), embedder)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def is_character(index: Index, name: str, books: Sequence[BookInfo]) -> bool:
         anywhere = index.books_with(word)  # As a rule it settles the matter, and it has been looked up already.
         if any(count >= CHARACTER_PASSAGES for book, count in anywhere.items() if not ids or book in ids):
             return True
-        is_all_there_is = not ids or anywhere.total() < NAME_SAMPLE
+        is_all_there_is = not ids or _is_rare(index, word)
         return not is_all_there_is and max(index.books_with(word, books).values(), default=0) >= CHARACTER_PASSAGES
 
     return any(map(is_common, name.split()))
@@ -308,9 +308,14 @@ def _placed(index: Index, question: str, name: Mention) -> Mention:
     return _as_a_subject(index, name)
 
 
+def _is_rare(index: Index, name: str) -> bool:
+    """Whether too few passages use it to fill its sample."""
+    return index.books_with(name).total() < NAME_SAMPLE
+
+
 def _with_the_short_title(index: Index, name: str) -> tuple[BookInfo, ...]:
     """A name that many books use must open the title: "in the Origin" is a book, and "in England" a place."""
-    books, is_rare = books_with_words(index, "title", name), index.books_with(name).total() < NAME_SAMPLE
+    books, is_rare = books_with_words(index, "title", name), _is_rare(index, name)
     return tuple(book for book in books if is_rare or query_terms(book.title, ())[:1] == query_terms(name, ())[:1])
 
 
@@ -344,7 +349,7 @@ def singles_out(index: Index, question: str, mention: Mention, books: Iterable[B
     """Whether a name can keep a search to these books: it points to one of them, or it is rare."""
     if _is_a_description(question, mention):
         return False
-    return any(book.id in mention.book_ids for book in books) or index.books_with(mention.text).total() < NAME_SAMPLE
+    return any(book.id in mention.book_ids for book in books) or _is_rare(index, mention.text)
 
 
 def _is_a_description(question: str, mention: Mention) -> bool:
